@@ -1,0 +1,1 @@
+"""Streaming topic mining across many text sources."""

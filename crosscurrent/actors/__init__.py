@@ -1,0 +1,1 @@
+"""The round, its plain classes, and the Ray actors around them."""

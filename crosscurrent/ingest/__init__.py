@@ -1,0 +1,1 @@
+"""Files, Kafka and feeds, turned into documents and then tokens."""

@@ -1,0 +1,27 @@
+"""Settings that a user turns, whatever the model. Importing them loads no kernel."""
+
+from typing import Literal
+
+from pydantic import Field
+
+from crosscurrent.settings import Settings
+
+
+class SeedTopic(Settings):
+    name: str = Field(min_length=1)
+    words: tuple[str, ...] = Field(min_length=1)
+
+
+class ModelSettings(Settings):
+    model: Literal["lift", "mcdmafp", "lda", "blda", "rhdp"] = "lift"
+    seed: int = Field(1, ge=0)
+    topics: int | None = Field(None, ge=1, le=10_000, description="K, for the models that need one")
+    resolution: float = Field(1.0, ge=0.01, le=100, description="Higher gives more topics")
+    themes: int | None = Field(None, ge=1, description="Cut the tree of topics at this many themes")
+    seed_topics: tuple[SeedTopic, ...] = ()
+    window: int = Field(5_000, ge=1, description="Recent documents that a shard keeps open to resampling")
+    half_life_documents: int = Field(200_000, ge=0, description="Counts halve over this many documents; 0 is off")
+    half_life_hours: float | None = Field(None, gt=0, description="Fade by the documents' times instead")
+    max_words: int = Field(200_000, ge=100)
+    max_topics: int = Field(2_000, ge=2, description="Live topics")
+    max_retired_topics: int = Field(2_000, ge=0, description="The latest retired topics that can return")

@@ -1,0 +1,76 @@
+"""Tokenised documents as arrays: what ingest hands to the models."""
+
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+import xxhash
+
+_HAN = re.compile("[\u3400-\u9fff\U00020000-\U0003134f]")
+
+
+def word_hash(word: str) -> int:
+    """A normalised word's stable 64-bit name. Its lowest bit says whether the word is Chinese."""
+    return xxhash.xxh3_64_intdigest(word.encode()) & ~1 | bool(_HAN.search(word))
+
+
+def is_chinese(words: np.ndarray) -> np.ndarray:
+    return (words & np.uint64(1)).astype(bool)
+
+
+@dataclass(frozen=True)
+class Tokens:
+    """Document `d` is `words[indices[offsets[d]:offsets[d + 1]]]`, in reading order. It may be empty."""
+
+    offsets: np.ndarray  # int64, one more than there are documents
+    indices: np.ndarray  # int32
+    words: np.ndarray  # uint64 hashes, distinct
+    spellings: Sequence[str]  # how these documents write each word
+
+    def __len__(self) -> int:
+        return len(self.offsets) - 1
+
+    @property
+    def lengths(self) -> np.ndarray:
+        return np.diff(self.offsets)
+
+    @classmethod
+    def from_words(cls, documents: Iterable[Iterable[str]]) -> Self:
+        """For documents that are already split into normalised words."""
+        index_of: dict[str, int] = {}
+        indices: list[int] = []
+        offsets = [0]
+        for document in documents:
+            indices.extend(index_of.setdefault(word, len(index_of)) for word in document)
+            offsets.append(len(indices))
+        words = np.array([word_hash(word) for word in index_of], np.uint64)
+        return cls(np.array(offsets, np.int64), np.array(indices, np.int32), words, list(index_of))
+
+    @classmethod
+    def concatenate(cls, parts: Sequence["Tokens"]) -> Self:
+        """A word keeps the spelling of the first part that has it."""
+        if not parts:
+            return cls.from_words([])
+        words, first, merged = np.unique(
+            np.concatenate([part.words for part in parts]), return_index=True, return_inverse=True
+        )
+        bases = np.cumsum([0, *(len(part.words) for part in parts[:-1])])
+        indices = np.concatenate([merged[base + part.indices] for base, part in zip(bases, parts, strict=True)])
+        spellings = [spelling for part in parts for spelling in part.spellings]
+        offsets = _offsets(np.concatenate([part.lengths for part in parts]))
+        return cls(offsets, indices.astype(np.int32), words, [spellings[i] for i in first.tolist()])
+
+    def take(self, documents: np.ndarray) -> Self:
+        """The documents at these indices, with only the words that they use."""
+        lengths = self.lengths[documents]
+        offsets = _offsets(lengths)
+        places = np.repeat(self.offsets[documents] - offsets[:-1], lengths) + np.arange(offsets[-1])
+        used, indices = np.unique(self.indices[places], return_inverse=True)
+        spellings = [self.spellings[i] for i in used.tolist()]
+        return type(self)(offsets, indices.astype(np.int32), self.words[used], spellings)
+
+
+def _offsets(lengths: np.ndarray) -> np.ndarray:
+    return np.concatenate([[0], np.cumsum(lengths)]).astype(np.int64)
