@@ -1,0 +1,1 @@
+"""Reading documents from Kafka, and sending documents and results to it."""

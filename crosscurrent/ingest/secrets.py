@@ -1,0 +1,30 @@
+"""Secrets in settings: `${NAME}` stands for an environment variable, read only by the process that connects."""
+
+import os
+import re
+from urllib.parse import urlsplit
+
+from crosscurrent.errors import UserError
+
+HIDDEN = "***"
+REFERENCE = re.compile(r"\$\{([A-Za-z_]\w*)\}")
+# A long unbroken run of letters and digits, as in the path of a private feed.
+_TOKEN = re.compile(r"(?=[A-Za-z]*\d)[A-Za-z\d]{16,}|[\da-fA-F]{8}(?:-[\da-fA-F]{4}){3}-[\da-fA-F]{12}")
+
+
+def resolve(value: str) -> str:
+    """`value` with each `${NAME}` filled in."""
+
+    def look_up(reference: re.Match[str]) -> str:
+        if reference[1] not in os.environ:
+            raise UserError(f"The settings refer to the environment variable {reference[1]}, which is not set.")
+        return os.environ[reference[1]]
+
+    return REFERENCE.sub(look_up, value)
+
+
+def public_url(url: str) -> str:
+    """`url` without the parts that may hold a secret: credentials, the query, and tokens in the path."""
+    parts = urlsplit(url)
+    path = "/".join(HIDDEN if _TOKEN.search(segment) else segment for segment in parts.path.split("/"))
+    return f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{path}" + (f"?{HIDDEN}" if parts.query else "")
