@@ -1,0 +1,1 @@
+"""The steps from a text to its words. `crosscurrent.ingest.text` puts them together."""

@@ -1,0 +1,52 @@
+"""Removes what is not language from a post: markup, links, addresses and handles."""
+
+import html
+import re
+
+HAN = "\u3007\u3400-\u4dbf\u4e00-\u9fff\uf900-\ufaff\U00020000-\U0003134f"
+
+# Chinese is written straight after a link, with no space.
+_REST_OF_LINK = rf"[^\s<>\"“”\u3000-\u303f\uff00-\uffef{HAN}]*+"
+_LINK = re.compile(rf"(?:https?://|ftp://|www\.){_REST_OF_LINK}", re.IGNORECASE)
+_BARE_LINK = re.compile(rf"(?<![A-Za-z0-9.-])(?:[A-Za-z0-9-]++\.)++[a-z]{{2,4}}/{_REST_OF_LINK}")
+_BARE_LINK_HINT = re.compile(r"\.[a-z]{2,4}/")
+_ADDRESS = re.compile(r"(?<![\w.+-])[\w.+-]++@[\w-]++(?:\.[\w-]++)++", re.ASCII)
+# A Chinese handle has no end of its own, so it is one only if it is short and set off from what follows.
+_HANDLE = re.compile(rf"[@＠](?:[\w-]{{1,16}}(?=[\s:：@＠]|$)|[^\W{HAN}]++)")
+_CODE = re.compile(r"<(script|style)\b[^<>]*+>[^<]*+</\1>", re.IGNORECASE)
+_TAG = re.compile(r"</?[A-Za-z][A-Za-z0-9]*+(?:\s[^<>=]*+=[^<>]*+|\s*+/?)>")
+_ENTITY = re.compile(r"&(?:amp;)*(#?\w{1,10};)")
+_BROKEN_ENTITY = re.compile(r"(?<![A-Za-z])(?:quot|amp|lt|gt|nbsp|apos|[mn]dash|hellip|[lr][sd]quo);")
+_BROKEN_ENTITY_HINTS = ("quot;", "amp;", "lt;", "gt;", "nbsp;", "apos;", "dash;", "hellip;", "quo;")
+_INVISIBLE = re.compile("[\u00ad\u200d-\u200f\u2060\u20e3\ufe00-\ufe0f\ufeff]")
+_HASHTAG = re.compile(r"#([A-Za-z0-9]++)")
+_HUMP = re.compile(r"(?<=[a-z]{2})(?=[A-Z0-9])|(?<=[A-Z]{2})(?=[A-Z][a-z]{2})")
+
+
+def clean(text: str) -> str:
+    """Most texts need few of these steps, and a substring test is far cheaper than a pattern's search."""
+    if not text.isascii():
+        text = _INVISIBLE.sub("", text)
+    if ";" in text:
+        text = _ENTITY.sub(lambda entity: html.unescape("&" + entity[1]), text)
+        if any(hint in text for hint in _BROKEN_ENTITY_HINTS):
+            text = _BROKEN_ENTITY.sub(" ", text)
+    if "<" in text:
+        text = _TAG.sub(" ", _CODE.sub(" ", text))
+    if "://" in text or "www." in text or "WWW." in text:
+        text = _LINK.sub(" ", text)
+    if "/" in text and _BARE_LINK_HINT.search(text):
+        text = _BARE_LINK.sub(" ", text)
+    if "@" in text or "＠" in text:
+        text = _HANDLE.sub(" ", _ADDRESS.sub(" ", text))
+    return text
+
+
+def spell_out_hashtags(text: str) -> str:
+    """#WorldCup gives WorldCup, to meet #worldcup, and also World and Cup, to meet plain text."""
+    return _HASHTAG.sub(_with_parts, text) if "#" in text else text
+
+
+def _with_parts(hashtag: re.Match[str]) -> str:
+    parts = _HUMP.split(hashtag[1])
+    return " ".join([hashtag[0], *parts]) if len(parts) > 1 else hashtag[0]

@@ -1,0 +1,93 @@
+"""Texts to tokens: English, Chinese and the two mixed, with no language setting."""
+
+import re
+import unicodedata
+from collections import defaultdict
+from collections.abc import Sequence
+from functools import lru_cache
+from itertools import count
+
+import numpy as np
+
+from crosscurrent.ingest.language.chinese import HAS_HAN, segment
+from crosscurrent.ingest.language.cleaning import HAN, clean, spell_out_hashtags
+from crosscurrent.ingest.language.terms import Terms
+from crosscurrent.ingest.language.words import Lexicon
+from crosscurrent.ingest.settings import TextSettings
+from crosscurrent.tokens import Tokens, word_hash
+
+_CACHED_FORMS = 100_000
+_DROPPED = 0  # in place of a hash
+
+# `\w` leaves out combining marks, without which Hindi, Thai or a decomposed é would fall apart.
+_MARKS = "".join(mark for mark in map(chr, range(0x300, 0x3100)) if unicodedata.category(mark)[0] == "M")
+_FORM = rf"""
+    [\w{_MARKS}] (?:
+        [\w{_MARKS}]++ (?: ['’]t\b | &[A-Z]\b )?    # a word; don't, AT&T
+      | (?: \.[A-Za-z]\b )++                        # U.S
+      | (?<=[A-Za-z]) [-&] \w++                     # F-16, e-mail, S&P
+      | (?<=[OoNn]) ['’] \w++                       # O'Neill, n't
+    )?
+"""
+_find_forms = re.compile(_FORM, re.VERBOSE).findall
+# A lone letter may begin a Chinese word: A股, T恤.
+_split_at_chinese = re.compile(rf"((?:(?<![^\W{HAN}])(?<![-'’.&])[A-Za-z])?[{HAN}]+)").split
+_SURROGATE = re.compile("[\ud800-\udfff]")
+
+
+class Tokenizer:
+    """A text's words depend on that text and the settings alone. Not for use by two threads at once."""
+
+    def __init__(self, settings: TextSettings) -> None:
+        self._segmenter = settings.segmenter
+        self._lexicon = Lexicon(settings)
+        stop_phrases = (word for word in settings.stop_words if len(_find_forms(word)) > 1)
+        self._terms = Terms([*settings.user_words, *stop_phrases])
+        self._hash = lru_cache(_CACHED_FORMS)(self._hash_form)
+
+    def tokenize(self, texts: Sequence[str]) -> Tokens:
+        """Each word is spelled as these texts most often write it."""
+        index_of: defaultdict[str, int] = defaultdict(count().__next__)
+        written: list[int] = []
+        offsets = [0]
+        for text in texts:
+            written += map(index_of.__getitem__, self._forms(text))
+            offsets.append(len(written))
+        hashes = np.fromiter(map(self._hash, index_of), np.uint64, len(index_of))
+        return _merge_forms(np.array(offsets), np.array(written, np.int32), hashes, list(index_of))
+
+    def hash_words(self, words: Sequence[str]) -> np.ndarray:
+        """The distinct hashes of a user's words and phrases, as they would be met in a text."""
+        return self.tokenize(words).words
+
+    def _forms(self, text: str) -> list[str]:
+        if not text.isascii():
+            text = _SURROGATE.sub(" ", text)
+        forms: list[str] = []
+        for index, part in enumerate(self._terms.split(clean(text))):
+            forms += [part] if index % 2 else self._plain_forms(spell_out_hashtags(part).replace("_", " "))
+        return forms
+
+    def _plain_forms(self, text: str) -> list[str]:
+        if text.isascii() or not HAS_HAN.search(text):
+            return _find_forms(text)
+        forms: list[str] = []
+        for index, part in enumerate(_split_at_chinese(text)):
+            forms += segment(part, self._segmenter) if index % 2 else _find_forms(part)
+        return forms
+
+    def _hash_form(self, form: str) -> int:
+        word = self._lexicon.word(form)
+        return word_hash(word) if word else _DROPPED
+
+
+def _merge_forms(offsets: np.ndarray, written: np.ndarray, hashes: np.ndarray, forms: list[str]) -> Tokens:
+    """From texts as indices into `forms` to texts as indices into the words that those forms count as."""
+    is_word = hashes != _DROPPED
+    by_count = np.argsort(-np.bincount(written, minlength=len(forms)), kind="stable")
+    by_count = by_count[is_word[by_count]]
+    words, commonest = np.unique(hashes[by_count], return_index=True)
+    kept = np.flatnonzero(is_word[written])
+    indices = np.searchsorted(words, hashes).astype(np.int32)[written[kept]]
+    spellings = [forms[index] for index in by_count[commonest].tolist()]
+    return Tokens(np.searchsorted(kept, offsets).astype(np.int64), indices, words, spellings)

@@ -1,0 +1,147 @@
+import json
+import os
+import subprocess
+import sys
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from pydantic import ValidationError
+
+from crosscurrent.ingest.settings import TextSettings
+from crosscurrent.ingest.text import Tokenizer
+from crosscurrent.tokens import is_chinese
+
+
+def spelled(text, **options):
+    tokens = Tokenizer(TextSettings(**options)).tokenize([text])
+    return [tokens.spellings[index] for index in tokens.indices]
+
+
+def hashed(text, **options):
+    tokens = Tokenizer(TextSettings(**options)).tokenize([text])
+    return tokens.words[tokens.indices].tolist()
+
+
+def in_new_process(code, **environment):
+    done = subprocess.run([sys.executable, "-c", code], env=os.environ | environment, capture_output=True, check=True)
+    assert not done.stderr
+    return json.loads(done.stdout)
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        ("The tram isn't running, and it won’t until 5pm on the 3rd", "tram running"),
+        ("RT @city_desk: ferry delays https://t.example/a?b=1&c=2 www.example.org/x", "ferry delays"),
+        ("photos pic.example.com/Ab3x from desk@example.org", "photos"),
+        ("#ferry #HarbourStrike #late_again", "ferry HarbourStrike Harbour Strike late"),
+        ("Fish &amp; chips&nbsp;&amp;quot;caf&eacute;&quot; quot;menu quot; #39;s", "Fish chips café menu"),
+        ('<p class="lead">Rents <b>rise</b></p><script>track()</script>&lt;br/&gt;', "Rents rise"),
+        ("price <cost and profit> loss", "price cost profit loss"),
+        ("O'Neill's F-16, AT&T, S&P and 5G in the U.S. bother us", "O'Neill F-16 AT&T S&P 5G U.S bother"),
+        ("Zürich Москва Αθήνα हिन्दी القاهرة 태풍 cafe\u0301", "Zürich Москва Αθήνα हिन्दी القاهرة 태풍 cafe\u0301"),
+        ("ferry\x00strike\ud800 har\u00adbour ❤\ufe0f", "ferry strike harbour"),
+        ("颱風逼近，沿海渡輪停航", "颱風 逼近 沿海 渡輪 停航"),
+        ("我们的iPhone电池 和 A股", "iPhone 电池 A股"),
+        ("#台风#来了 @小明同学: 详见http://t.example/x渡轮停航", "台风 详见 渡轮 停航"),
+    ],
+)
+def test_words_of_a_text(text, words):
+    assert spelled(text) == words.split()
+
+
+@pytest.mark.parametrize(
+    ("one", "other"),
+    [
+        ("颱風逼近，沿海渡輪停航", "台风逼近,沿海渡轮停航"),
+        ("ＦＥＲＲＹ　５Ｇ", "ferry 5g"),
+        ("cafe\u0301", "CAFÉ"),
+        ("strikes delayed", "strike delay"),
+        ("U.S. e-mail", "US email"),
+    ],
+)
+def test_forms_that_count_as_the_same_words(one, other):
+    assert hashed(one) == hashed(other) != []
+
+
+def test_a_word_is_spelled_as_the_batch_most_often_writes_it():
+    assert spelled("ferry Ferries Ferries") == ["Ferries"] * 3
+    assert spelled("ferry Ferries Ferries", stemming=False) == ["ferry", "Ferries", "Ferries"]
+
+
+def test_an_empty_document_keeps_its_place():
+    tokenizer = Tokenizer(TextSettings())
+    assert tokenizer.tokenize(["tram strike downtown", "!!! …", "tram fares rise", ""]).lengths.tolist() == [3, 0, 3, 0]
+    assert len(tokenizer.tokenize([])) == 0
+
+
+def test_stop_words_add_to_the_builtin_ones_or_replace_them():
+    text = "The Harbour Post reports 記者 the harbour closed"
+    stop_words = ["report", "Harbour Post", "记者", "--"]
+    assert spelled(text, stop_words=stop_words) == ["harbour", "closed"]
+    assert spelled(text, stop_words=stop_words, builtin_stop_words=False) == ["The", "The", "harbour", "closed"]
+
+
+@pytest.mark.parametrize("segmenter", ["jieba", "rjieba"])
+def test_user_terms_with_punctuation_or_spaces_are_one_token(segmenter):
+    pytest.importorskip(segmenter)
+    options = {"user_words": ["星河X-7", "Blue Kite耳机"], "segmenter": segmenter}
+    assert spelled("星河X-7和Blue Kite耳机同日发售", **options) == ["星河X-7", "Blue Kite耳机", "同日", "发售"]
+    assert hashed("星河Ｘ－７ blue\n kite耳機", **options) == hashed("星河X-7 Blue Kite耳机", **options)
+
+
+def test_the_longest_term_wins_and_none_matches_inside_a_word():
+    terms = ["new york", "new york city", "art", "C++"]
+    assert spelled("New York City party artist C++", user_words=terms) == ["New York City", "party", "artist", "C++"]
+
+
+@pytest.mark.parametrize("term", [" ", "@acme", "https://example.org"])
+def test_a_term_that_cannot_match_is_refused_by_name(term):
+    with pytest.raises(ValidationError, match=f"'{term}' can never match"):
+        TextSettings(user_words=[term])
+
+
+def test_a_word_list_in_a_file_is_stored_as_its_words(tmp_path):
+    (tmp_path / "terms.txt").write_text("云栖湾\r\n\r\nBlue Kite \r\n", "utf-8-sig")
+    loaded = TextSettings.model_validate({"user_words": "terms.txt"}, context={"folder": tmp_path})
+    assert loaded.model_dump()["user_words"] == ("云栖湾", "Blue Kite")
+    with pytest.raises(ValidationError, match=r"missing\.txt"):
+        TextSettings(stop_words=str(tmp_path / "missing.txt"))
+
+
+def test_another_process_gives_the_same_tokens_and_uses_no_shared_cache(tmp_path):
+    (tmp_path / "jieba.cache").write_bytes(b"someone else's")
+    stored = TextSettings(user_words=["云栖湾"]).model_dump_json()
+    code = f"""
+from crosscurrent.ingest.text import TextSettings, Tokenizer
+tokens = Tokenizer(TextSettings.model_validate_json({stored!r})).tokenize(["云栖湾停水通知"])
+print(tokens.words[tokens.indices].tolist())"""
+    assert in_new_process(code, TMPDIR=str(tmp_path)) == hashed("云栖湾停水通知", user_words=["云栖湾"])
+    assert spelled("云栖湾停水通知", user_words=["云栖湾"])[0] == "云栖湾"
+    assert [path.read_bytes() for path in tmp_path.iterdir()] == [b"someone else's"]
+
+
+def test_english_loads_no_segmenter():
+    code = """
+import json, sys
+from crosscurrent.ingest.text import TextSettings, Tokenizer
+Tokenizer(TextSettings()).tokenize(["café strike"])
+print(json.dumps(sorted({"jieba", "opencc"} & set(sys.modules))))"""
+    assert in_new_process(code) == []
+
+
+def test_hash_words_gives_the_distinct_words_of_phrases():
+    words = Tokenizer(TextSettings()).hash_words(["the ferries", "Ferry", "渡輪"])
+    assert sorted(words.tolist()) == sorted(hashed("ferry 渡轮"))
+    assert is_chinese(words).sum() == 1
+
+
+@settings(derandomize=True, max_examples=150, deadline=None)
+@given(st.lists(st.text(st.sampled_from("abAB 颱風台湾İßé\u0301'.-&#@<>;/_7\ud800") | st.characters()), max_size=4))
+def test_a_text_gives_the_same_words_in_any_company(texts):
+    together = Tokenizer(TextSettings(user_words=["a-b", "台湾"])).tokenize(texts)
+    assert len(set(together.words.tolist())) == len(together.words)
+    assert all(spelling.strip().encode() for spelling in together.spellings)
+    for text, start, end in zip(texts, together.offsets, together.offsets[1:], strict=False):
+        assert together.words[together.indices[start:end]].tolist() == hashed(text, user_words=["a-b", "台湾"])
