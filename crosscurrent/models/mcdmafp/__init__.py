@@ -1,0 +1,1 @@
+"""MCDMAfp: a multi-source Dirichlet multinomial allocation model with feature partition."""
