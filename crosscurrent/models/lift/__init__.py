@@ -1,0 +1,1 @@
+"""The default model: a topic is a lift over each source's own word rates."""

@@ -1,0 +1,109 @@
+"""Documents as weighted bags of words."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numba import njit
+
+from crosscurrent.tokens import Tokens, is_chinese
+
+REPEAT_WEIGHT = 0.5  # a word used n times in a document weighs 1 + REPEAT_WEIGHT * ln(n)
+FULL_LENGTH = 10.0  # beyond this, a document's weight grows as the square root of its length
+CHINESE_SHARE = 0.25  # of a document's words, from which it counts as Chinese
+LANGUAGES = 2  # 0 is English, or anything else that is not Chinese
+
+
+class Bags(NamedTuple):
+    """Document `d` holds the words `words[indices[offsets[d]:offsets[d + 1]]]`, each once."""
+
+    offsets: np.ndarray  # int64
+    indices: np.ndarray  # int32
+    weights: np.ndarray  # float32, one for each index
+    words: np.ndarray  # uint64, ascending
+
+    @classmethod
+    def counted(cls, tokens: Tokens) -> "Bags":
+        """Weights are plain counts."""
+        words, ranks = np.unique(tokens.words, return_inverse=True)
+        indices = ranks.astype(np.int32)[tokens.indices]
+        return cls(*_count(np.array(tokens.offsets), indices, len(words)), words)
+
+    @property
+    def size(self) -> int:
+        return len(self.offsets) - 1
+
+    @property
+    def lengths(self) -> np.ndarray:
+        return np.diff(self.offsets)
+
+    def sums(self, values: np.ndarray) -> np.ndarray:
+        """Each document's total of values given word by word, as `weights` are."""
+        totals = np.zeros(self.size, values.dtype)
+        filled = self.lengths > 0
+        totals[filled] = np.add.reduceat(values, self.offsets[:-1][filled])
+        return totals
+
+    def damped(self) -> "Bags":
+        """From plain counts to weights under which one long article does not outvote a thousand headlines."""
+        weights = 1 + np.float32(REPEAT_WEIGHT) * np.log(self.weights)
+        scales = np.sqrt(FULL_LENGTH / np.maximum(self.sums(weights), FULL_LENGTH))
+        return self._replace(weights=weights * np.repeat(scales, self.lengths))
+
+    def languages(self) -> np.ndarray:
+        chinese = self.sums(is_chinese(self.words).astype(np.int32)[self.indices])
+        return (chinese > CHINESE_SHARE * self.lengths).astype(np.int32)
+
+    def fingerprints(self) -> np.ndarray:
+        """Equal for documents that use the same words."""
+        return self.sums(self.words[self.indices])
+
+    def take(self, documents: np.ndarray) -> "Bags":
+        """These documents, with only the words that they use."""
+        return Bags(*_take(self, documents))
+
+    def followed_by(self, other: "Bags") -> "Bags":
+        words, ranks = np.unique(np.concatenate([self.words, other.words]), return_inverse=True)
+        ranks = ranks.astype(np.int32)
+        return Bags(
+            np.concatenate([self.offsets, self.offsets[-1] + other.offsets[1:]]),
+            np.concatenate([ranks.take(self.indices), ranks[len(self.words) :].take(other.indices)]),
+            np.concatenate([self.weights, other.weights]),
+            words,
+        )
+
+
+@njit(cache=True, nogil=True)
+def _count(offsets: np.ndarray, tokens: np.ndarray, word_count: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    starts, indices, counts = np.zeros_like(offsets), np.empty_like(tokens), np.zeros(len(tokens), np.float32)
+    places = np.full(word_count, -1)
+    end = 0
+    for document in range(len(offsets) - 1):
+        for word in tokens[offsets[document] : offsets[document + 1]]:
+            if places[word] < starts[document]:
+                places[word], indices[end] = end, word
+                end += 1
+            counts[places[word]] += 1
+        starts[document + 1] = end
+    return starts, indices[:end], counts[:end]
+
+
+@njit(cache=True, nogil=True)
+def _take(bags: Bags, documents: np.ndarray) -> tuple[np.ndarray, ...]:
+    offsets = np.zeros(len(documents) + 1, np.int64)
+    for place, document in enumerate(documents):
+        offsets[place + 1] = offsets[place] + bags.offsets[document + 1] - bags.offsets[document]
+    indices, weights = np.empty(offsets[-1], np.int32), np.empty(offsets[-1], np.float32)
+    ranks = np.zeros(len(bags.words), np.int32)
+    for place, document in enumerate(documents):
+        for entry in range(offsets[place], offsets[place + 1]):
+            origin = bags.offsets[document] + entry - offsets[place]
+            indices[entry], weights[entry] = bags.indices[origin], bags.weights[origin]
+            ranks[indices[entry]] = 1
+    words, used = np.empty_like(bags.words), 0
+    for word in range(len(ranks)):
+        if ranks[word]:
+            words[used], ranks[word] = bags.words[word], used
+            used += 1
+    for entry in range(len(indices)):
+        indices[entry] = ranks[indices[entry]]
+    return offsets, indices, weights, words[:used]

@@ -1,0 +1,39 @@
+"""The default model, behind the contract that the round drives."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from crosscurrent.models.contract import Assignments, Batch, Model, State
+from crosscurrent.models.lift.bags import Bags
+from crosscurrent.models.lift.coordinator import LiftCoordinator
+from crosscurrent.models.lift.inference import predict
+from crosscurrent.models.lift.prior import Prior
+from crosscurrent.models.lift.recipe import Recipe
+from crosscurrent.models.lift.sampler import LiftSampler
+from crosscurrent.models.lift.settings import LiftSettings
+from crosscurrent.models.settings import ModelSettings
+
+
+@dataclass(frozen=True)
+class LiftModel:
+    recipe: Recipe
+
+    def coordinator(self, state: State | None = None) -> LiftCoordinator:
+        return LiftCoordinator(self.recipe, state)
+
+    def sampler(self, source: str, shard: int, state: State | None = None) -> LiftSampler:
+        return LiftSampler(self.recipe, source, shard, state)
+
+    def receive(self, prior: Prior | None, update: Prior) -> Prior:
+        """An update is a whole snapshot, which Ray shares between the processes of a node without copying."""
+        update.counts.frozen()
+        return update
+
+    def predict(self, prior: Prior, source: str, batch: Batch) -> Assignments:
+        return predict(self.recipe, prior, source, Bags.counted(batch.tokens))
+
+
+def build(common: ModelSettings, own: LiftSettings, hash_words: Callable[[Sequence[str]], np.ndarray]) -> Model:
+    return LiftModel(Recipe(common, own))
