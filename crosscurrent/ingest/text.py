@@ -32,7 +32,6 @@ _FORM = rf"""
 _find_forms = re.compile(_FORM, re.VERBOSE).findall
 # A lone letter may begin a Chinese word: A股, T恤.
 _split_at_chinese = re.compile(rf"((?:(?<![^\W{HAN}])(?<![-'’.&])[A-Za-z])?[{HAN}]+)").split
-_SURROGATE = re.compile("[\ud800-\udfff]")
 
 
 class Tokenizer:
@@ -61,8 +60,6 @@ class Tokenizer:
         return self.tokenize(words).words
 
     def _forms(self, text: str) -> list[str]:
-        if not text.isascii():
-            text = _SURROGATE.sub(" ", text)
         forms: list[str] = []
         for index, part in enumerate(self._terms.split(clean(text))):
             forms += [part] if index % 2 else self._plain_forms(spell_out_hashtags(part).replace("_", " "))

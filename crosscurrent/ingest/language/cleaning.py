@@ -18,7 +18,7 @@ _TAG = re.compile(r"</?[A-Za-z][A-Za-z0-9]*+(?:\s[^<>=]*+=[^<>]*+|\s*+/?)>")
 _ENTITY = re.compile(r"&(?:amp;)*(#?\w{1,10};)")
 _BROKEN_ENTITY = re.compile(r"(?<![A-Za-z])(?:quot|amp|lt|gt|nbsp|apos|[mn]dash|hellip|[lr][sd]quo);")
 _BROKEN_ENTITY_HINTS = ("quot;", "amp;", "lt;", "gt;", "nbsp;", "apos;", "dash;", "hellip;", "quo;")
-_INVISIBLE = re.compile("[\u00ad\u200d-\u200f\u2060\u20e3\ufe00-\ufe0f\ufeff]")
+_INVISIBLE = re.compile("[\u00ad\u200d-\u200f\u2060\u20e3\ufe00-\ufe0f\ufeff\ud800-\udfff]")
 _HASHTAG = re.compile(r"#([A-Za-z0-9]++)")
 _HUMP = re.compile(r"(?<=[a-z]{2})(?=[A-Z0-9])|(?<=[A-Z]{2})(?=[A-Z][a-z]{2})")
 

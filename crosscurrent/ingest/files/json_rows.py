@@ -1,0 +1,110 @@
+"""JSON Lines, and JSON files: an array, objects one after another, or an array inside an API's reply."""
+
+import json
+import re
+from collections.abc import Iterator, Mapping
+from typing import IO, Any
+
+from crosscurrent.errors import UserError
+from crosscurrent.ingest.columns import find_columns
+from crosscurrent.ingest.files.lines import as_text, decoding_fault, longest_record, read_lines
+from crosscurrent.ingest.files.rows import Ending, Row
+from crosscurrent.ingest.records import JSON, Fault, as_content, decode_object
+from crosscurrent.ingest.settings import Fields, RecordSettings
+
+_CHUNK = 1 << 16
+_LONGEST_VALUE = 1 << 26
+_BETWEEN_VALUES = re.compile(r"[\s,\ufeff]*")
+_SURELY_TEXT = {"text", "content", "body"}
+
+
+def json_line_rows(stream: IO[bytes], settings: RecordSettings, resume: tuple[int, int]) -> Iterator[Row]:
+    for line in read_lines(stream, settings, resume):
+        if text := line.text.strip():
+            content = line.fault or decode_object(text.removesuffix(","))
+            ending = Ending.CUT_SHORT if isinstance(content, Fault) and not line.terminated else Ending.WHOLE
+            yield Row(line.number, content, ending, line.resume)
+
+
+def json_rows(stream: IO[bytes], settings: RecordSettings) -> Iterator[Row]:
+    with as_text(stream, settings) as file:
+        for number, content in enumerate(_contents(_Values(file, settings), settings.fields), 1):
+            yield Row(number, content)
+
+
+def _contents(values: "_Values", fields: Fields) -> Iterator[Mapping | Fault]:
+    while values.peek():
+        if not values.skip("["):
+            value, fault = values.take()
+            items = _wrapped_records(value, fields) or [value]
+            yield from [fault] if fault else (as_content(item, fields) for item in items)
+            continue
+        while not values.skip("]"):
+            value, fault = values.take()
+            yield fault or as_content(value, fields)
+
+
+def _wrapped_records(value: Any, fields: Fields, depth: int = 3) -> list | None:
+    """The documents in {"status": "ok", "articles": [...]}, unless the object is a document itself."""
+    if not isinstance(value, dict) or not depth:
+        return None
+    own_text = find_columns(tuple(value), fields).text
+    if any(isinstance(value[path[0]], str) and (fields.text or path[0] in _SURELY_TEXT) for path in own_text):
+        return None
+    lists = [inner for inner in value.values() if isinstance(inner, list) and inner and isinstance(inner[0], dict)]
+    with_text = [records for records in lists if find_columns(tuple(records[0]), fields).text]
+    if with_text or own_text:
+        return [record for records in with_text for record in records]
+    deeper = (_wrapped_records(inner, fields, depth - 1) for inner in value.values())
+    return next(filter(None, deeper), None) or max(lists, key=len, default=None)
+
+
+class _Values:
+    """Decodes a value at a time, so that an array of any length takes little memory.
+
+    ijson would do this too, but it stops at the NaN that Python writes for a missing value.
+    """
+
+    def __init__(self, file: IO[str], settings: RecordSettings) -> None:
+        self._file, self._settings = file, settings
+        self._buffer, self._at, self._lines_before = "", 0, 0
+
+    def peek(self) -> str:
+        while True:
+            self._at = _BETWEEN_VALUES.match(self._buffer, self._at).end()  # type: ignore[union-attr]
+            if self._at < len(self._buffer) or not self._read_more():
+                return self._buffer[self._at : self._at + 1]
+
+    def skip(self, bracket: str) -> bool:
+        found = self.peek() == bracket
+        self._at += found
+        return found
+
+    def take(self) -> tuple[Any, Fault | None]:
+        while True:
+            try:
+                value, end = JSON.raw_decode(self._buffer, self._at)
+            except json.JSONDecodeError as error:
+                if not self._read_more():
+                    raise UserError(self._explain(error)) from None
+                continue
+            if end < len(self._buffer) or not self._read_more():  # else a number might go on in the next chunk
+                written, self._at = self._buffer[self._at : end], end
+                return value, decoding_fault(written, self._settings)
+
+    def _read_more(self) -> bool:
+        pending = len(self._buffer) - self._at
+        if pending >= max(_LONGEST_VALUE, longest_record(self._settings)):
+            return False
+        if chunk := self._file.read(max(_CHUNK, pending)):
+            self._lines_before += self._buffer.count("\n", 0, self._at)
+            self._buffer, self._at = self._buffer[self._at :] + chunk, 0
+        return bool(chunk)
+
+    def _explain(self, error: json.JSONDecodeError) -> str:
+        if fault := decoding_fault(self._buffer[self._at : error.pos + 1], self._settings):
+            return fault.detail
+        problem = f"line {self._lines_before + error.lineno} is not valid JSON, or is cut short ({error.msg})"
+        if len(self._buffer) - self._at < _LONGEST_VALUE:
+            return problem
+        return f"{problem}, or one object has over {_LONGEST_VALUE:,} characters: save a plain array, or JSON Lines"

@@ -1,0 +1,104 @@
+"""Which files a job's patterns name."""
+
+import glob
+import os
+import shutil
+import sys
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from contextlib import nullcontext
+from itertools import takewhile
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import NamedTuple
+
+from crosscurrent.errors import UserError
+from crosscurrent.ingest.files.formats import EXTENSIONS, extension
+from crosscurrent.ingest.records import storable
+from crosscurrent.ingest.settings import RecordSettings
+
+# Hidden files, Excel's locks, and what is still being written or downloaded.
+_SKIPPED_PREFIXES = (".", "~$", "_SUCCESS")
+_SKIPPED_SUFFIXES = (".tmp", ".part", ".partial", ".crdownload", "~")
+
+
+class InputFile(NamedTuple):
+    path: Path
+    name: str  # its path from the folder that all the patterns share
+    source: str  # for its documents, if nothing else names one
+    is_document: bool = False
+
+    @property
+    def key(self) -> str:
+        return storable(str(self.path))
+
+
+class Listing:
+    """A pattern is a file, a folder or a glob. Standard input ("-") and pipes are copied to disk, to be read twice."""
+
+    def __init__(self, patterns: Sequence[str], settings: RecordSettings) -> None:
+        self._format = settings.format
+        self._spool: TemporaryDirectory | None = None
+        self.patterns = [Path(os.path.abspath(Path(p).expanduser())) for p in patterns if not is_pipe(p)]  # noqa: PTH100
+        self._pipes = [self._copy(pattern, number) for number, pattern in enumerate(filter(is_pipe, patterns), 1)]
+        self._root = Path(os.path.commonpath([root(pattern) for pattern in self.patterns] or [Path()]))
+
+    def files(self) -> list[InputFile]:
+        """In the order of the patterns, then of names."""
+        found = {file.path: file for pattern in self.patterns for file in self.matches(pattern)}
+        sharing = Counter(file.source for file in found.values())
+        return self._pipes + [
+            file._replace(source=file.name) if sharing[file.source] > 1 and not file.is_document else file
+            for file in found.values()
+        ]
+
+    def matches(self, pattern: Path) -> Iterator[InputFile]:
+        if pattern.is_file():
+            yield self._file(pattern)
+        elif pattern.is_dir():
+            for path in _glob(pattern, "**/*"):
+                if path.is_file() and (self._format or extension(path.name) in EXTENSIONS):
+                    yield self._file(path, folder=pattern)
+        else:
+            paths = _glob(root(pattern), str(pattern.relative_to(root(pattern))))
+            yield from (self._file(path) for path in paths if path.is_file())
+
+    def close(self) -> None:
+        if self._spool:
+            self._spool.cleanup()
+
+    def _file(self, path: Path, folder: Path | None = None) -> InputFile:
+        name = storable(path.relative_to(self._root).as_posix() if path.is_relative_to(self._root) else path.name)
+        in_text_folder = folder and not self._format and EXTENSIONS[extension(path.name)] == "lines"
+        if in_text_folder or self._format == "document":
+            return InputFile(path, name, storable((folder or path.parent).name), is_document=True)
+        return InputFile(path, name, storable(Path(path.stem).stem if path.suffix.lower() == ".gz" else path.stem))
+
+    def _copy(self, pipe: str, number: int) -> InputFile:
+        if pipe == "-" and sys.stdin.isatty():
+            raise UserError('"-" reads standard input, but nothing is piped to it')
+        self._spool = self._spool or TemporaryDirectory(prefix="crosscurrent-")
+        name = "stdin" if number == 1 else f"stdin-{number}"
+        copy = Path(self._spool.name, name)
+        with nullcontext(sys.stdin.buffer) if pipe == "-" else Path(pipe).open("rb") as origin, copy.open("wb") as file:
+            shutil.copyfileobj(origin, file)
+        return InputFile(copy, name, name)
+
+
+def is_pipe(pattern: str) -> bool:
+    return pattern in ("-", "/dev/stdin") or Path(pattern).is_fifo()
+
+
+def is_glob(name: str) -> bool:
+    return any(character in name for character in "*?[")
+
+
+def root(pattern: Path) -> Path:
+    """The folder above a pattern's first wildcard. A folder that exists is no wildcard, though named "old [2]"."""
+    folders = [*reversed(pattern.parents), *([pattern] if pattern.is_dir() else [])]
+    return list(takewhile(lambda folder: not is_glob(folder.name) or folder.is_dir(), folders))[-1]
+
+
+def _glob(folder: Path, pattern: str) -> list[Path]:
+    paths = (folder / name for name in sorted(glob.glob(pattern, root_dir=folder, recursive=True)))  # noqa: PTH207
+    return [p for p in paths if not (p.name.startswith(_SKIPPED_PREFIXES) or p.name.endswith(_SKIPPED_SUFFIXES))]

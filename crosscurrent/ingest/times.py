@@ -1,0 +1,138 @@
+"""Times as people, programs and spreadsheets write them."""
+
+import re
+import unicodedata
+from contextlib import suppress
+from datetime import UTC, date, datetime, timedelta
+from decimal import Decimal
+from numbers import Real
+from typing import NamedTuple
+from zoneinfo import ZoneInfo
+
+from dateutil import parser as dateutil
+
+from crosscurrent.ingest.settings import DateOrder, RecordSettings
+
+_YEARS = range(1700, 2200)  # anything else is a placeholder or a slip
+_SPREADSHEET_DAYS = (20_000, 80_000)  # 1954 to 2119
+_SPREADSHEET_EPOCH = datetime(1899, 12, 30)
+_EPOCH_SECONDS = (1e8, 1e10)
+_LONGEST_TIME = 100
+# CST, IST and BST are left out, as each names several zones.
+_ZONE_HOURS = {"UT": 0, "UTC": 0, "GMT": 0, "Z": 0, "CET": 1, "CEST": 2, "HKT": 8, "SGT": 8, "JST": 9, "KST": 9}
+_ZONE_HOURS |= {"EDT": -4, "EST": -5, "CDT": -5, "MDT": -6, "MST": -7, "PDT": -7, "PST": -8, "AEST": 10, "AEDT": 11}
+
+_NUMBER = re.compile(r"\d+(?:[.,]\d+)?(?:[eE]\+?\d+)?")
+_COMPACT = re.compile(r"(?:19|20)\d\d(?:\d{4}|\d{8}|\d{10})?")
+_NUMERIC_DATE = re.compile(r"(?<![\d:./-])(\d\d?)([/.-]|\s)\s?(\d\d?)\2\s?(\d{4}|\d\d)(?![\d:])")
+_REWRITES = [
+    (re.compile(pattern), replacement)
+    for pattern, replacement in [
+        (r"\([^()]*\)|(?:星期|周|週)[一二三四五六日天],?", " "),
+        (r"(?:GMT|UTC)\s*(?=[+-]\d)", ""),  # dateutil would read GMT+8 as POSIX does: eight hours west
+        (r"(\d{4})\s*年\s*(\d\d?)\s*月\s*(\d\d?)\s*[日号號]?", r"\1-\2-\3 "),
+        (r"(\d{4})\s*年\s*(\d\d?)\s*月", r"\1-\2-1 "),
+        (r"(\d\d?)[时時点點](?:(\d\d?)分?)?(?:(\d\d?)秒)?", lambda m: ":".join(m.groups("00"))),
+        (r"(?:上午|早上|凌晨)\s*([\d:]+)", r" \1 AM"),
+        (r"(?:下午|晚上)\s*([\d:]+)", r" \1 PM"),
+        (r"中午", " "),
+    ]
+]
+
+
+class Time(NamedTuple):
+    seconds: float
+    origin: str  # "record", or "zone" if the configured one was assumed
+
+
+class AmbiguousDateError(Exception):
+    def __init__(self, written: str, orders: list[DateOrder]) -> None:
+        choices = " or ".join(f'"{order}"' for order in orders)
+        super().__init__(f"the order of day and month in {written!r} is unclear: set date_order to {choices}")
+
+
+class TimeParser:
+    def __init__(self, settings: RecordSettings) -> None:
+        self._zone = ZoneInfo(settings.timezone)
+        self._order = settings.date_order
+
+    def parse(self, value: object) -> Time | None:
+        """None if the time is absent, unreadable or ambiguous."""
+        try:
+            return self.parse_strictly(value)
+        except AmbiguousDateError:
+            return None
+
+    def parse_strictly(self, value: object) -> Time | None:
+        """As `parse`, but a date such as 03/04/2024 raises AmbiguousDateError, unless `date_order` settles it."""
+        try:
+            moment = self._moment(value)
+        except (ValueError, ArithmeticError):
+            return None
+        if moment is None or moment.year not in _YEARS:
+            return None
+        if moment.tzinfo is None:
+            return Time(moment.replace(tzinfo=self._zone).timestamp(), "zone")
+        return Time(moment.timestamp(), "record")
+
+    def _moment(self, value: object) -> datetime | None:
+        if isinstance(value, str):
+            return self._from_text(value.strip()) if len(value) <= _LONGEST_TIME else None
+        if isinstance(value, datetime):
+            return value
+        if isinstance(value, date):
+            return datetime(value.year, value.month, value.day)
+        return _from_number(float(value)) if isinstance(value, Real | Decimal) else None
+
+    def _from_text(self, text: str) -> datetime | None:
+        text = unicodedata.normalize("NFKC", text)
+        if _NUMBER.fullmatch(text):
+            return _from_number(float(text.replace(",", ".")))
+        with suppress(ValueError):
+            return datetime.fromisoformat(text)
+        for pattern, replacement in _REWRITES:
+            text = pattern.sub(replacement, text)  # type: ignore[call-overload]
+        text = _NUMERIC_DATE.sub(self._settle_date, text, count=1)
+        # What the text leaves out comes from the default, so two defaults show whether it states year and month.
+        one, other = (
+            dateutil.parse(text, default=default, tzinfos=_zone_offset)
+            for default in (datetime(2000, 1, 1), datetime(2004, 3, 1))
+        )
+        return one if one == other and abs(one.utcoffset() or timedelta()) < timedelta(days=1) else None
+
+    def _settle_date(self, written: re.Match[str]) -> str:
+        readings = date_readings(written[0])
+        dates = {day for order, day in readings.items() if self._order in (None, order)}
+        if len(dates) > 1:
+            raise AmbiguousDateError(written[0], list(readings))
+        if not dates:
+            raise ValueError(f"{written[0]} is no date")
+        return dates.pop().isoformat()
+
+
+def date_readings(text: str) -> dict[DateOrder, date]:
+    """What a date such as 03/04/2024 means in each order that makes it a date. Empty for other kinds of time."""
+    readings: dict[DateOrder, date] = {}
+    if written := _NUMERIC_DATE.search(unicodedata.normalize("NFKC", text)):
+        orders: tuple[DateOrder, ...] = ("dmy", "mdy", "ymd")
+        for order in orders:
+            parts = dict(zip(order, written.group(1, 3, 4), strict=True))
+            year = "%Y" if len(parts["y"]) == 4 else "%y"
+            with suppress(ValueError):
+                readings[order] = datetime.strptime("{y} {m} {d}".format(**parts), f"{year} %m %d").date()
+    return readings
+
+
+def _from_number(number: float) -> datetime | None:
+    if number.is_integer() and _COMPACT.fullmatch(digits := str(int(number))):
+        return datetime.strptime(digits, "%Y%m%d%H%M%S"[: len(digits) - 2])
+    if _SPREADSHEET_DAYS[0] <= number < _SPREADSHEET_DAYS[1]:
+        return _SPREADSHEET_EPOCH + timedelta(seconds=round(number * 86_400))
+    for per_second in (1, 1e3, 1e6, 1e9):
+        if _EPOCH_SECONDS[0] <= number / per_second < _EPOCH_SECONDS[1]:
+            return datetime.fromtimestamp(number / per_second, UTC)
+    return None
+
+
+def _zone_offset(name: str | None, offset: int | None) -> int | None:
+    return _ZONE_HOURS[name] * 3600 if offset is None and name in _ZONE_HOURS else offset
