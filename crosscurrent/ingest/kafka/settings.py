@@ -2,14 +2,25 @@
 
 import re
 from datetime import date, datetime
+from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, Field, StringConstraints, field_serializer, field_validator, model_validator
+from pydantic import (
+    BeforeValidator,
+    Field,
+    StringConstraints,
+    ValidationInfo,
+    field_serializer,
+    field_validator,
+    model_validator,
+)
 
 from crosscurrent.ingest.secrets import HIDDEN, REFERENCE
 from crosscurrent.settings import Settings
 
-TopicName = Annotated[str, StringConstraints(pattern=r"^[A-Za-z0-9._-]{1,249}$")]
+TOPIC_NAME = re.compile(r"^[A-Za-z0-9._-]{1,249}$")
+TopicName = Annotated[str, StringConstraints(pattern=TOPIC_NAME.pattern)]
+FILE_OPTIONS = ("ssl_cafile", "ssl_certfile", "ssl_keyfile", "ssl_crlfile")
 
 _SERVER = re.compile(r"(\[[\da-fA-F:.]+\]|[\w.-]+)(:\d{1,5})?")
 _SECRET_OPTION = re.compile(r"password|secret|token|proxy|jaas", re.IGNORECASE)
@@ -59,6 +70,17 @@ class Connection(Settings):
             if name in _RESERVED_OPTIONS:
                 raise ValueError(f"{name} cannot be set: {_RESERVED_OPTIONS[name]}")
         return options
+
+    @field_validator("options")
+    @classmethod
+    def _locate_files(cls, options: dict[str, Any], info: ValidationInfo) -> dict[str, Any]:
+        """Paths are relative to the context's `folder`, which holds the job file."""
+        folder = (info.context or {}).get("folder", "")
+        return options | {
+            name: str(Path(folder, Path(path).expanduser()))
+            for name, path in options.items()
+            if name in FILE_OPTIONS and isinstance(path, str) and not REFERENCE.match(path)
+        }
 
     @field_serializer("options", when_used="json")
     def _hide_secrets(self, options: dict[str, Any]) -> dict[str, Any]:

@@ -1,0 +1,140 @@
+"""Connected kafka-python clients, and failures that name their cause and no secret."""
+
+import logging
+import threading
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from kafka import KafkaConsumer, KafkaProducer
+from kafka.errors import KafkaError, KafkaTimeoutError, RequestTimedOutError
+from kafka.net.compat import KafkaNetClient
+
+from crosscurrent.errors import CrosscurrentError, UserError
+from crosscurrent.ingest.kafka.settings import FILE_OPTIONS, Connection, is_secret
+from crosscurrent.ingest.secrets import HIDDEN, resolve
+
+_DEFAULTS = {
+    "client_id": "crosscurrent",
+    "bootstrap_timeout_ms": 5_000,
+    "request_timeout_ms": 10_000,
+    "reconnect_backoff_max_ms": 2_000,
+    "metrics_enabled": False,
+}
+_CONSUMER_DEFAULTS = {
+    "enable_auto_commit": False,
+    "auto_offset_reset": "none",
+    "isolation_level": "read_committed",
+    "allow_auto_create_topics": False,
+    "fetch_max_wait_ms": 100,
+    "metadata_max_age_ms": 30_000,
+}
+_PRODUCER_DEFAULTS = {"linger_ms": 20, "batch_size": 256 * 1024, "delivery_timeout_ms": 20_000, "max_block_ms": 10_000}
+_PROTOCOLS = ("PLAINTEXT", "SSL", "SASL_PLAINTEXT", "SASL_SSL")
+
+# The client logs every retry as an error, and whole requests, passwords included, when debugging.
+_client_log = logging.getLogger("kafka")
+_client_log.setLevel(logging.WARNING)
+_client_log.addHandler(logging.NullHandler())
+_client_log.propagate = False
+
+
+class BrokerError(CrosscurrentError):
+    """The brokers cannot be reached, or did not do what was asked. Trying again may help."""
+
+
+class Clients:
+    """Opens clients for one connection. The environment's secrets are read here, and go no further."""
+
+    def __init__(self, connection: Connection) -> None:
+        self.name = f"Kafka at {connection.servers}"
+        self._options = {name: _option(name, value) for name, value in connection.options.items()}
+        self._options["bootstrap_servers"] = resolve(connection.servers)
+        _check_options(self._options)
+
+    def consumer(self, group: str | None = None) -> KafkaConsumer:
+        return self._open(KafkaConsumer, {**_CONSUMER_DEFAULTS, "group_id": group})
+
+    def producer(self) -> KafkaProducer:
+        return self._open(KafkaProducer, _PRODUCER_DEFAULTS)
+
+    def explain(self, error: Exception) -> str:
+        """One line that is safe to log."""
+        if isinstance(error, CrosscurrentError):
+            return str(error)
+        return f"{self.name}: {self._without_secrets(str(error) or type(error).__name__)}"
+
+    def _without_secrets(self, message: str) -> str:
+        for name, value in self._options.items():
+            if is_secret(name) and value:
+                message = message.replace(str(value), HIDDEN)
+        return message
+
+    def _open(self, kind: Any, defaults: Mapping[str, Any]) -> Any:
+        options = {name: value for name, value in self._options.items() if name in kind.DEFAULT_CONFIG}
+        try:
+            return kind(**{**_DEFAULTS, **defaults, **options, "kafka_client": self._connect})
+        except (KafkaError, TypeError, ValueError, RuntimeError) as error:
+            raise UserError(f"The options are not usable for {self.explain(error)}") from None
+
+    def _connect(self, **config: Any) -> KafkaNetClient:
+        """Left to itself, a client does not connect when `api_version` is set, and leaks its thread if it fails."""
+        client = KafkaNetClient(**config)
+        # kafka-python 3.0.13 does not hand this option on.
+        client.cluster.config["allow_auto_create_topics"] = config["allow_auto_create_topics"]
+        with _connection_failures() as failures:
+            try:
+                client._manager.bootstrap(config["bootstrap_timeout_ms"])
+            except KafkaError:
+                client.close()
+                causes = [
+                    cause for cause in failures if not isinstance(cause, KafkaTimeoutError | RequestTimedOutError)
+                ]
+                cause = self._without_secrets(str(causes[-1]) if causes else "no answer in time")
+                raise BrokerError(f"Cannot connect to {self.name}: {cause}") from None
+        return client
+
+
+def _check_options(options: Mapping[str, Any]) -> None:
+    """The mistakes that the client would report vaguely, or not at all: it takes a misspelt protocol for PLAINTEXT."""
+    for name, value in options.items():
+        if name not in KafkaConsumer.DEFAULT_CONFIG and name not in KafkaProducer.DEFAULT_CONFIG:
+            raise UserError(f"kafka-python has no option {name}. Its names are like sasl_plain_username.")
+        if name in FILE_OPTIONS and value and not Path(value).is_file():
+            raise UserError(f"The Kafka option {name} names {value}, which is not a file.")
+    protocol = options.get("security_protocol", "PLAINTEXT")
+    if protocol not in _PROTOCOLS:
+        raise UserError(f"The Kafka option security_protocol must be one of {', '.join(_PROTOCOLS)}.")
+    if protocol.startswith("SASL") != bool(options.get("sasl_mechanism")):
+        raise UserError('SASL needs two Kafka options: sasl_mechanism, and a security_protocol such as "SASL_SSL".')
+
+
+def _option(name: str, value: Any) -> Any:
+    if isinstance(value, str):
+        value = resolve(value)
+    if name == "api_version" and value is not None:
+        try:
+            return tuple(int(part) for part in (value if isinstance(value, list | tuple) else str(value).split(".")))
+        except (TypeError, ValueError):
+            raise UserError("Write the Kafka option api_version as a list of numbers, such as [2, 3].") from None
+    return value.upper() if name in ("security_protocol", "sasl_mechanism") and isinstance(value, str) else value
+
+
+@contextmanager
+def _connection_failures() -> Iterator[list[Exception]]:
+    """The client raises only a timeout. A refused password or certificate shows in its log alone."""
+    failures: list[Exception] = []
+    thread = threading.get_ident()
+
+    def note(record: logging.LogRecord) -> bool:
+        if record.thread == thread:
+            failures.extend(argument for argument in record.args or () if isinstance(argument, Exception))
+        return True
+
+    log = logging.getLogger("kafka.net.manager")
+    log.addFilter(note)
+    try:
+        yield failures
+    finally:
+        log.removeFilter(note)

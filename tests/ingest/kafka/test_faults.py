@@ -1,0 +1,127 @@
+import threading
+import time
+
+import kafka.codec
+import pytest
+from kafka import KafkaProducer
+from kafka.record.default_records import DefaultRecordBatchBuilder
+
+from crosscurrent.errors import CrosscurrentError, UserError
+from crosscurrent.ingest.documents import Health
+from crosscurrent.ingest.kafka.settings import KafkaSettings
+from crosscurrent.ingest.kafka.topics import check
+from tests.kafka_broker import FETCH, OFFSET_COMMIT
+from tests.streams import eventually, numbers, posts, read_count, read_to_end, read_until
+
+NOT_LEADER, REBALANCING = 6, 27  # the protocol's error codes
+
+
+@pytest.fixture
+def topic(broker):
+    name = broker.create_topic("wire")
+    broker.produce(name, posts(10))
+    return name
+
+
+def test_an_outage_shows_as_failing_and_passes(broker, topic, open_reader):
+    reader = open_reader(topic)
+    read = read_to_end(reader)
+    broker.down()
+    assert broker.servers in eventually(lambda: reader.health().error)
+    assert reader.read(10) == []
+    assert not reader.health().at_end
+    reader.acknowledge(reader.positions())
+    broker.up()
+    broker.produce(topic, posts(5, first=10))
+    assert numbers(read + read_count(reader, 5)) == list(range(15))
+    eventually(lambda: reader.health() == Health(at_end=True, lag=0))
+
+
+def test_reopening_during_an_outage_keeps_the_positions(broker, topic, open_reader):
+    broker.down()
+    reader = open_reader(topic, positions={f"{topic}[0]": 7})
+    assert (reader.read(10), reader.positions(), reader.health().at_end) == ([], {f"{topic}[0]": 7}, False)
+    broker.up()
+    assert numbers(read_to_end(reader)) == [7, 8, 9]
+
+
+@pytest.mark.parametrize("version", [[2, 3], None])
+def test_check_names_an_unreachable_broker_and_leaves_no_thread(broker, version):
+    broker.down()
+    before = set(threading.enumerate())
+    with pytest.raises(UserError, match=f"Cannot connect to Kafka at {broker.servers}.*(?i:refused)"):
+        check(KafkaSettings(**broker.table("wire", options={"api_version": version, "bootstrap_timeout_ms": 500})))
+    assert set(threading.enumerate()) <= before
+
+
+def test_refused_fetches_show_as_failing_and_pass(broker, topic, open_reader):
+    broker.fail_requests(FETCH, NOT_LEADER, times=100_000)
+    reader = open_reader(topic, options={"request_timeout_ms": 1000})
+    eventually(lambda: "sends none of the records in wire[0]" in (reader.health().error or ""))
+    broker.clear_failures(FETCH)
+    assert numbers(read_to_end(reader)) == list(range(10))
+
+
+def test_a_slow_round_and_a_refused_commit_change_nothing(broker, topic, open_reader):
+    reader = open_reader(topic, options={"max_poll_interval_ms": 100})
+    read = eventually(lambda: reader.read(4))
+    time.sleep(0.3)
+    broker.fail_requests(OFFSET_COMMIT, REBALANCING)
+    reader.acknowledge(reader.positions())
+    assert numbers(read + read_to_end(reader)) == list(range(10))
+
+
+def test_expired_offsets_are_reported_and_passed(broker, topic, open_reader, caplog):
+    broker.expire(topic, before=8)
+    reader = open_reader(topic, positions={f"{topic}[0]": 3})
+    assert numbers(read_to_end(reader)) == [8, 9]
+    assert reader.health().lost == 5
+    assert "5 records of wire[0] (offsets 3 to 7) expired" in caplog.text
+
+
+def test_expired_offsets_can_stop_the_job(broker, topic, open_reader):
+    broker.expire(topic, before=8)
+    reader = open_reader(topic, positions={f"{topic}[0]": 3}, on_expired="stop")
+    with pytest.raises(CrosscurrentError, match=r"5 records of wire\[0\].*from offset 8"):
+        read_to_end(reader)
+    assert reader.positions() == {f"{topic}[0]": 3}
+
+
+def test_a_topic_made_anew_is_read_from_its_start(topic, open_reader, caplog):
+    reader = open_reader(topic, positions={f"{topic}[0]": 300})
+    assert numbers(read_to_end(reader)) == list(range(10))
+    assert "no longer reaches offset 300" in caplog.text
+
+
+def test_a_deleted_topic_shows_as_failing_while_the_others_go_on(broker, topic, open_reader):
+    doomed = broker.create_topic("doomed")
+    reader = open_reader(topic, doomed)
+    read_to_end(reader)
+    broker.delete_topic(doomed)
+    eventually(lambda: "no topic 'doomed'" in (reader.health().error or ""))
+    broker.produce(topic, posts(2, first=10))
+    assert numbers(read_count(reader, 2)) == [10, 11]
+
+
+def test_a_transaction_marker_at_the_end_is_passed(broker, open_reader, monkeypatch):
+    topic = broker.create_topic("wire")
+    broker.produce(topic, posts(3))
+    if not broker.is_mock:
+        pytest.skip("a real broker refuses a marker from a client")
+    # The mock writes no markers of its own, so this producer's batch is flagged as one.
+    attributes = DefaultRecordBatchBuilder._get_attributes
+    monkeypatch.setattr(DefaultRecordBatchBuilder, "_get_attributes", lambda *a, **k: attributes(*a, **k) | 0x20)
+    with KafkaProducer(bootstrap_servers=broker.servers, api_version=(2, 3), enable_idempotence=False) as producer:
+        producer.send(topic, key=b"\0\0\0\1", value=b"\0" * 6).get(60)
+    reader = open_reader(topic)
+    assert numbers(read_to_end(reader)) == [0, 1, 2]
+    assert reader.positions() == {f"{topic}[0]": 4}
+    assert reader.health() == Health(at_end=True, lag=0, lost=0)
+
+
+def test_a_missing_codec_stops_the_job_and_names_the_package(broker, open_reader, monkeypatch):
+    topic = broker.create_topic("wire")
+    broker.produce(topic, posts(20), codec="zstd")
+    monkeypatch.setattr(kafka.codec, "has_zstd", lambda: False)
+    with pytest.raises(CrosscurrentError, match=r"zstd.*pip install 'kafka-python\["):
+        read_until(open_reader(topic), lambda records: records)
