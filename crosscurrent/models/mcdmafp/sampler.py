@@ -1,0 +1,112 @@
+"""One shard's window of documents, and their topics."""
+
+from dataclasses import replace
+
+import numpy as np
+from scipy import sparse
+
+from crosscurrent.models.contract import NO_TOPIC, Assignments, Batch, HeldOut, State, Step
+from crosscurrent.models.mcdmafp.kernels import draw_topics
+from crosscurrent.models.mcdmafp.messages import Occurrences, Report, Tally
+from crosscurrent.models.mcdmafp.posterior import Posterior, count_words
+from crosscurrent.models.mcdmafp.prior import FADED, Prior
+from crosscurrent.models.mcdmafp.settings import McdmafpSettings
+from crosscurrent.tokens import Tokens
+
+_NO_SLOT = -1
+# `age` is the prior's when the document was counted, and NaN until then.
+_DOCUMENT = np.dtype([("slot", np.int64), ("topic", np.int64), ("confidence", np.float32), ("age", np.float64)])
+_ARRIVAL = (_NO_SLOT, NO_TOPIC, 0, np.nan)
+_TOKEN_ARRAYS = ("offsets", "indices", "words")
+
+
+class McdmafpSampler:
+    def __init__(self, settings: McdmafpSettings, source: str, state: State | None = None) -> None:
+        self.settings, self.source = settings, source
+        self.batch_time = np.nan
+        if state is None:
+            self._hold(Tokens.from_words([]), np.empty(0, _DOCUMENT))
+        else:
+            tokens = Tokens(state["offsets"], state["indices"], state["words"], [""] * len(state["words"]))
+            self._hold(tokens, np.rec.fromarrays([state[name] for name in _DOCUMENT.names or ()], _DOCUMENT))
+
+    def _hold(self, tokens: Tokens, documents: np.ndarray) -> None:
+        self.tokens, self.bags, self.documents = tokens, count_words(tokens), np.array(documents)
+
+    def admit(self, batch: Batch, prior: Prior) -> HeldOut:
+        unspelled = replace(batch.tokens, spellings=[""] * len(batch.tokens.words))
+        arrivals = np.array([_ARRIVAL] * len(unspelled), _DOCUMENT)
+        self._hold(Tokens.concatenate([self.tokens, unspelled]), np.concatenate([self.documents, arrivals]))
+        times = np.empty(0) if batch.times is None else batch.times[np.isfinite(batch.times)]
+        # The median, so that one mistyped year does not fade everything away.
+        self.batch_time = float(np.median(times)) if len(times) else np.nan
+        if not len(prior.words):
+            return HeldOut()
+        return Posterior(self.settings, prior, self.source, unspelled.words).held_out(count_words(unspelled))
+
+    def sample(self, prior: Prior, step: Step, rng: np.random.Generator) -> Report:
+        return self._sweep(prior, rng) if step.index else self._place_arrivals(prior, rng)
+
+    def _place_arrivals(self, prior: Prior, rng: np.random.Generator) -> Report:
+        """At random in an empty model, as the paper starts, and otherwise by what has been learned."""
+        arrivals = np.flatnonzero(np.isnan(self.documents["age"]) & (self.tokens.lengths > 0))
+        if len(prior.words):
+            scores = Posterior(self.settings, prior, self.source, self.tokens.words).arrival_scores(self.bags[arrivals])
+        else:
+            scores = np.zeros((len(arrivals), prior.slots))
+        every_word = np.ones(len(self.tokens.words), bool)
+        return Report(self._move(arrivals, scores, np.ones(len(arrivals)), every_word, rng), time=self.batch_time)
+
+    def _sweep(self, prior: Prior, rng: np.random.Generator) -> Report:
+        posterior = Posterior(self.settings, prior, None if prior.pooled else self.source, self.tokens.words)
+        movable = self._movable(prior)
+        bags, weights = self.bags[movable], self._weights(prior)[movable]
+        tally = self._move(movable, posterior.drawn_scores(bags, rng), weights, posterior.known, rng)
+        return Report(tally, _occurrences(bags, posterior, np.unique(prior.proposals)))
+
+    def _move(
+        self, chosen: np.ndarray, scores: np.ndarray, weights: np.ndarray, counted: np.ndarray, rng: np.random.Generator
+    ) -> Tally:
+        """Draw these documents' slots, and tally the `counted` words of those that moved."""
+        old = self.documents["slot"][chosen]
+        new, self.documents["confidence"][chosen] = draw_topics(np.ascontiguousarray(scores), rng.random(len(chosen)))
+        self.documents["slot"][chosen] = new
+        moved, slots = old != new, np.arange(scores.shape[1])
+        moves = weights[moved, None] * ((new[moved, None] == slots).astype(np.float64) - (old[moved, None] == slots))
+        counts = self.bags[chosen[moved]].T.tocsr() @ sparse.csr_array(moves)
+        changed = np.flatnonzero(counted & (np.diff(counts.indptr) > 0))
+        return Tally(self.source, self.tokens.words[changed], counts[changed], moves.sum(axis=0))
+
+    def _weights(self, prior: Prior) -> np.ndarray:
+        return 0.5 ** (prior.age - self.documents["age"])
+
+    def _movable(self, prior: Prior) -> np.ndarray:
+        return np.flatnonzero((self.documents["slot"] != _NO_SLOT) & (self._weights(prior) >= FADED))
+
+    def follow(self, prior: Prior) -> None:
+        ages = self.documents["age"]
+        ages[np.isnan(ages)] = prior.age
+        movable = self._movable(prior)
+        self.documents["topic"][movable] = prior.ids[self.documents["slot"][movable]]
+
+    def assignments(self) -> Assignments:
+        return Assignments(self.documents["topic"].copy(), self.documents["confidence"].copy())
+
+    def release(self, count: int) -> None:
+        self._hold(self.tokens.take(np.arange(count, len(self.tokens))), self.documents[count:])
+
+    def state(self) -> State:
+        columns = {name: self.documents[name].copy() for name in _DOCUMENT.names or ()}
+        return columns | {name: getattr(self.tokens, name) for name in _TOKEN_ARRAYS}
+
+
+def _occurrences(bags: sparse.csr_array, posterior: Posterior, candidates: np.ndarray) -> Occurrences:
+    """`candidates` are rows of the prior, ascending."""
+    present = np.isin(posterior.rows, candidates)
+    places = np.flatnonzero(posterior.known)[present], np.searchsorted(candidates, posterior.rows[present])
+    repeats = bags @ sparse.csr_array((np.ones(present.sum()), places), (bags.shape[1], len(candidates)))
+    holders = np.flatnonzero(np.diff(repeats.indptr))
+    sides = np.zeros((bags.shape[1], 2))
+    sides[posterior.features, 0] = sides[posterior.noise, 1] = 1
+    feature_lengths, noise_lengths = (bags[holders] @ sides).T
+    return Occurrences(repeats[holders], feature_lengths, noise_lengths)
