@@ -1,0 +1,121 @@
+"""The bytes of an RSS, Atom or JSON feed, as entries of plain text. Nothing that a feed points to is fetched."""
+
+import io
+import re
+from collections.abc import Mapping
+from html import unescape
+from typing import Any, NamedTuple
+from urllib.parse import urljoin
+
+import feedparser
+from selectolax.lexbor import LexborHTMLParser
+
+from crosscurrent.errors import CrosscurrentError
+from crosscurrent.ingest.feeds.settings import is_web_url
+from crosscurrent.ingest.records import JSON, storable
+
+_BLOCKS = "address,article,aside,blockquote,br,dd,div,dt,figcaption,figure,h1,h2,h3,h4,h5,h6,hr,li,p,pre,section,td,th"
+_NOT_TEXT = ["script", "style", "noscript", "template", "iframe", "svg"]
+_BREAK = "\u2029"
+_JSON_START = re.compile(rb"(?:\xef\xbb\xbf)?\s*\{")
+# feedparser expands these without limit, so a small feed could fill the memory.
+_LONG_ENTITY = re.compile(rb"<!ENTITY[^>]{200}")
+
+
+class FeedError(CrosscurrentError):
+    """A poll failed. The message holds no URL, as a URL may hold a secret."""
+
+    def __init__(self, message: str, retry_seconds: float = 0) -> None:
+        super().__init__(message)
+        self.retry_seconds = retry_seconds
+
+
+class Entry(NamedTuple):
+    title: str
+    text: str
+    link: str
+    guid: str  # the feed's own id, which many feeds repeat or change
+    date: str
+
+
+def parse_feed(body: bytes, charset: str | None, base_url: str) -> list[Entry]:
+    """Entries in the feed's order. Relative links are taken from `base_url`."""
+    if _JSON_START.match(body):
+        return _parse_json(body, charset, base_url)
+    if _LONG_ENTITY.search(body):
+        raise FeedError("it declares an XML entity of over 200 bytes")
+    headers = {"content-type": f"application/xml; charset={charset}"} if charset else {}
+    # Given anything but a stream, feedparser would try it as a URL or a path.
+    stream = io.BytesIO(body.lstrip())
+    feed = feedparser.parse(stream, response_headers=headers, sanitize_html=False, resolve_relative_uris=False)
+    if not feed.get("version") and not feed.entries:
+        raise FeedError("it is not an RSS, Atom or JSON feed")
+    return [_xml_entry(entry, base_url) for entry in feed.entries]
+
+
+def html_to_text(html: str) -> str:
+    """A line for each paragraph. Inline tags leave no space, which would split a Chinese word."""
+    tree = LexborHTMLParser(html)
+    tree.strip_tags(_NOT_TEXT)
+    for block in tree.css(_BLOCKS):
+        block.insert_before(_BREAK)
+        block.insert_after(_BREAK)
+    paragraphs = tree.body.text().split(_BREAK) if tree.body else []
+    return "\n".join(filter(None, map(_one_line, paragraphs)))
+
+
+def _xml_entry(entry: Mapping[str, Any], base_url: str) -> Entry:
+    fields = dict(entry)  # without feedparser's aliases, which warn
+    bodies = [*fields.get("content", ()), fields.get("summary_detail") or {"value": fields.get("summary", "")}]
+    guid, link = fields.get("id", ""), fields.get("link", "")
+    # feedparser offers any guid as the link, even "1".
+    if fields.get("guidislink") and link == guid and not is_web_url(guid):
+        link = ""
+    return Entry(
+        title=_one_line(_xml_text(fields.get("title_detail", {}))),
+        text=max(map(_xml_text, bodies), key=len),
+        link=_absolute(link, base_url),
+        guid=guid,
+        date=fields.get("published") or fields.get("updated") or fields.get("created") or "",
+    )
+
+
+def _xml_text(element: Mapping[str, Any]) -> str:
+    value = storable(element.get("value", ""))
+    return value.strip() if element.get("type") == "text/plain" else html_to_text(value)
+
+
+def _parse_json(body: bytes, charset: str | None, base_url: str) -> list[Entry]:
+    try:
+        items = JSON.decode(body.decode(charset or "utf-8").lstrip("\ufeff")).get("items")
+    except (ValueError, LookupError, RecursionError) as error:
+        raise FeedError(f"it is not valid JSON ({error})") from None
+    if not isinstance(items, list):
+        raise FeedError("it is JSON, but not a JSON Feed: it has no list of items")
+    return [_json_entry(item, base_url) for item in items if isinstance(item, dict)]
+
+
+def _json_entry(item: Mapping[str, Any], base_url: str) -> Entry:
+    def first(*names: str) -> str:
+        values = (item.get(name) for name in names)
+        return next((storable(str(value)).strip() for value in values if value and isinstance(value, str | int)), "")
+
+    return Entry(
+        title=_one_line(unescape(first("title"))),
+        text=first("content_text") or html_to_text(first("content_html")) or first("summary"),
+        link=_absolute(first("url", "external_url"), base_url),
+        guid=first("id"),
+        date=first("date_published", "date_modified"),
+    )
+
+
+def _absolute(link: str, base_url: str) -> str:
+    try:
+        url = urljoin(base_url, storable(link).strip()) if link.strip() else ""
+    except ValueError:
+        return ""
+    return url if is_web_url(url) else ""
+
+
+def _one_line(text: str) -> str:
+    return " ".join(text.split())

@@ -1,0 +1,119 @@
+"""The thread that polls feeds and spools what is new, so that reading never waits for a server."""
+
+import asyncio
+import logging
+import threading
+import time
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from urllib.parse import urlsplit
+
+import aiohttp
+
+from crosscurrent.ingest.feeds.fetching import Download, fetch, open_session
+from crosscurrent.ingest.feeds.identity import find_new
+from crosscurrent.ingest.feeds.parsing import Entry, FeedError, parse_feed
+from crosscurrent.ingest.feeds.settings import FeedSettings
+from crosscurrent.ingest.feeds.spool import Item, Memory, Spool
+from crosscurrent.ingest.settings import RecordSettings
+from crosscurrent.ingest.times import TimeParser
+
+log = logging.getLogger(__name__)
+
+_FETCHES, _FETCHES_PER_HOST = 128, 32
+_MOST_SEGMENTS = 1_000  # a feed is not polled while this many of its polls wait to be committed
+_LONGEST_BACKOFF_SECONDS = 3_600
+_CLOSE_SECONDS = 5
+
+
+@dataclass
+class Feed:
+    name: str
+    url: str | None = field(repr=False)  # None if the job no longer lists it, and only its spool is left to read
+    spool: Spool
+    was_tried: bool = False
+    error: str | None = None
+
+
+class Poller:
+    def __init__(self, feeds: Sequence[Feed], settings: FeedSettings, records: RecordSettings, once: bool) -> None:
+        self._feeds, self._settings, self._once = feeds, settings, once
+        self._times = TimeParser(records)
+        self._slots = asyncio.Semaphore(_FETCHES)
+        self._host_slots: dict[str, asyncio.Semaphore] = defaultdict(lambda: asyncio.Semaphore(_FETCHES_PER_HOST))
+        self._stopping = asyncio.Event()
+        self._loop = asyncio.new_event_loop()
+        self._thread = threading.Thread(target=self._run, name="poll-feeds", daemon=True)
+        self._thread.start()
+
+    def close(self) -> None:
+        if not self._loop.is_closed():
+            self._loop.call_soon_threadsafe(self._stopping.set)
+        self._thread.join(_CLOSE_SECONDS)
+
+    def _run(self) -> None:
+        with asyncio.Runner(loop_factory=lambda: self._loop) as runner:
+            runner.run(self._follow_all())
+
+    async def _follow_all(self) -> None:
+        async with open_session() as session, asyncio.TaskGroup() as group:
+            tasks = [group.create_task(self._follow(session, feed)) for feed in self._feeds]
+            await self._stopping.wait()
+            for task in tasks:
+                task.cancel()
+
+    async def _follow(self, session: aiohttp.ClientSession, feed: Feed) -> None:
+        interval = backoff = self._settings.poll_seconds
+        while True:
+            try:
+                await self._poll(session, feed)
+            except Exception as error:  # whatever a stranger's feed sets off, the other feeds go on
+                backoff = min(2 * backoff, max(interval, _LONGEST_BACKOFF_SECONDS))
+                pause = max(backoff, error.retry_seconds) if isinstance(error, FeedError) else backoff
+                _note_failure(feed, error)
+            else:
+                pause = backoff = interval
+                feed.error = None
+            feed.was_tried = True
+            if self._once:
+                return
+            await asyncio.sleep(pause)
+
+    async def _poll(self, session: aiohttp.ClientSession, feed: Feed) -> None:
+        # A write that seemed to fail may have taken effect.
+        if not feed.was_tried or feed.error:
+            await asyncio.to_thread(feed.spool.load)
+        if feed.url is None:
+            return
+        if feed.spool.segments >= _MOST_SEGMENTS:
+            raise FeedError("its spool is full, as the job is not committing what was fetched")
+        async with self._host_slots[urlsplit(feed.url).netloc], self._slots:
+            if download := await fetch(session, feed.url, feed.spool.memory.validators, self._settings):
+                await asyncio.to_thread(self._spool, feed.spool, download)
+
+    def _spool(self, spool: Spool, download: Download) -> None:
+        # Feeds list their newest entry first.
+        entries = parse_feed(download.body, download.charset, download.url)[::-1]
+        try:
+            self._append_new(spool, entries, download.validators)
+        except FileExistsError:  # the reader that this one replaced was still at work
+            spool.load()
+            self._append_new(spool, entries, download.validators)
+
+    def _append_new(self, spool: Spool, entries: list[Entry], validators: dict[str, str]) -> None:
+        new, marks = find_new(entries, spool.memory.marks)
+        fetched = time.time(), "fetch"
+        items = [
+            Item(id_, entry.title, entry.text, entry.link, *(self._times.parse(entry.date) or fetched))
+            for id_, entry in new.items()
+        ]
+        spool.append(items, Memory(marks, validators))
+
+
+def _note_failure(feed: Feed, error: Exception) -> None:
+    """Other errors are named by their type alone, as their text may quote the URL."""
+    cause = str(error) if isinstance(error, FeedError | OSError) else f"it cannot be read ({type(error).__name__})"
+    if cause != feed.error:
+        log.warning("The feed %s is failing: %s", feed.name, cause)
+    feed.error = cause

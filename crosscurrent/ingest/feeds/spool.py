@@ -1,0 +1,95 @@
+"""A feed cannot be read again, so its new items are written down before anything else sees them.
+
+Each feed has a folder of immutable JSON segments, one for each poll that brought news. Items are numbered from 0, and a
+segment is named after its first. The newest segment also says what the feed's next poll must remember.
+"""
+
+import threading
+from bisect import bisect_right
+from itertools import pairwise
+from typing import NamedTuple
+
+import orjson
+
+from crosscurrent.store.filesystem import Folder
+
+
+class Item(NamedTuple):
+    id: str
+    title: str
+    text: str
+    url: str
+    time: float
+    time_origin: str
+
+
+class Memory(NamedTuple):
+    marks: list[str]  # of the entries already spooled
+    validators: dict[str, str]  # the headers that make the next request conditional
+
+
+class Spool:
+    """One feed's. The poller loads and appends, while the reader reads and trims from another thread."""
+
+    def __init__(self, folder: Folder, key: str, position: int) -> None:
+        self.key = key
+        self.position = position  # the next item to read
+        self.end = position
+        self.memory = Memory([], {})
+        self._folder = folder
+        self._starts: list[int] = []
+        self._lock = threading.Lock()
+
+    @property
+    def segments(self) -> int:
+        return len(self._starts)
+
+    def load(self) -> None:
+        stems = (name.removesuffix(".json") for name in self._folder.names(self.key))
+        starts = [int(stem) for stem in stems if stem.isdigit()]
+        if not starts:
+            return
+        items, memory = self._segment(starts[-1])
+        with self._lock:
+            self._starts, self.memory = starts, memory
+            self.end = max(self.position, starts[-1] + max(1, len(items)))
+
+    def append(self, items: list[Item], memory: Memory) -> None:
+        """Raises FileExistsError if another writer got there first."""
+        if items:
+            content = {"format": 1, "items": [item._asdict() for item in items], **memory._asdict()}
+            self._folder.create(self._path(self.end), orjson.dumps(content))
+        with self._lock:
+            if items:
+                self._starts.append(self.end)
+            self.end += len(items)
+            self.memory = memory
+
+    def read(self, limit: int) -> list[Item] | None:
+        """The next items of one segment, or None where one is damaged or gone. The position passes either."""
+        with self._lock:
+            bounds = [*self._starts, self.end]
+        index = bisect_right(bounds, self.position)
+        start = bounds[index - 1] if index else self.position
+        items = self._segment(start)[0][self.position - start :][:limit]
+        self.position = self.position + len(items) if items else bounds[index]
+        return items or None
+
+    def trim(self, committed: int, keep_memory: bool) -> None:
+        with self._lock:
+            bounds = self._starts.copy() if keep_memory else [*self._starts, self.end]
+        for start, stop in pairwise(bounds):
+            if stop <= committed:
+                self._folder.delete(self._path(start))
+                with self._lock:
+                    self._starts = [other for other in self._starts if other != start]
+
+    def _segment(self, start: int) -> tuple[list[Item], Memory]:
+        try:
+            content = orjson.loads(self._folder.read(self._path(start)))
+            return [Item(**item) for item in content["items"]], Memory(content["marks"], content["validators"])
+        except (FileNotFoundError, ValueError, KeyError, TypeError):
+            return [], Memory([], {})
+
+    def _path(self, start: int) -> str:
+        return f"{self.key}/{start:012d}.json"
