@@ -1,0 +1,100 @@
+"""Texts to vectors, with the lightest runtime that a model allows."""
+
+from collections.abc import Sequence
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Protocol
+
+import numpy as np
+
+from crosscurrent.errors import UserError
+from crosscurrent.ingest.language.cleaning import clean
+
+_ALIASES = {
+    "english": "sentence-transformers/all-MiniLM-L6-v2",
+    "multilingual": "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2",
+}
+_EXTRA = ("huggingface_hub", "onnx", "onnxruntime", "safetensors", "tokenizers")
+_READ_CHARACTERS = 20_000  # more than any usual model's window holds
+
+
+class Encoder(Protocol):
+    dimension: int
+
+    def encode(self, texts: list[str]) -> np.ndarray: ...
+
+
+def model_name(name_or_folder: str) -> str:
+    """What a run records. An alias and the name it stands for are one model."""
+    return _ALIASES.get(name_or_folder.lower(), name_or_folder)
+
+
+class Embedder:
+    """`name_or_folder` is "english", "multilingual", a model's name on Hugging Face, or a folder that holds one."""
+
+    def __init__(self, name_or_folder: str, *, threads: int | None = None, gpu: bool = False) -> None:
+        self.name = model_name(name_or_folder)
+        if missing := [module for module in _EXTRA if not find_spec(module)]:
+            raise UserError(f"embeddings need {', '.join(missing)}: pip install 'crosscurrent[embeddings]'")
+        from crosscurrent.ingest.embedding import bert
+
+        folder = _folder(self.name) or _download(self.name, bert.FILES)
+        self._encoder: Encoder
+        if layout := bert.read_layout(folder):
+            self._encoder = bert.BertEncoder(folder, layout, threads, gpu)
+        else:
+            self._encoder = _SentenceTransformer(self.name, threads, gpu)
+        self.dimension = self._encoder.dimension
+
+    def embed(self, texts: Sequence[str]) -> np.ndarray:
+        """float32 [len(texts), dimension], each row of unit length. Links, handles and markup are left out."""
+        row_of: dict[str, int] = {}
+        rows = [row_of.setdefault(" ".join(clean(text[:_READ_CHARACTERS]).split()), len(row_of)) for text in texts]
+        if not rows:
+            return np.zeros((0, self.dimension), np.float32)
+        vectors = self._encoder.encode(list(row_of)).astype(np.float32)
+        return (vectors / np.linalg.norm(vectors, axis=1, keepdims=True).clip(1e-12))[rows]
+
+
+class _SentenceTransformer:
+    def __init__(self, name: str, threads: int | None, gpu: bool) -> None:
+        if not find_spec("sentence_transformers"):
+            raise UserError(f"the model {name} is not a plain BERT, so it needs: pip install sentence-transformers")
+        import torch
+        from sentence_transformers import SentenceTransformer
+
+        if threads:
+            torch.set_num_threads(threads)
+        try:
+            self._model = SentenceTransformer(str(_folder(name) or name), device=None if gpu else "cpu")
+        except (OSError, ValueError) as error:
+            raise UserError(f"cannot load the embedding model {name}: {_first_line(error)}") from error
+        self.dimension = self.encode([""]).shape[1]
+
+    def encode(self, texts: list[str]) -> np.ndarray:
+        return self._model.encode(texts, show_progress_bar=False)
+
+
+def _folder(name: str) -> Path | None:
+    path = Path(name).expanduser()
+    return path if path.is_dir() else None
+
+
+def _download(name: str, files: Sequence[str]) -> Path:
+    """What is already in the cache is used as it is: a model must not change under a run, nor need the network."""
+    from huggingface_hub import snapshot_download, try_to_load_from_cache
+
+    try:
+        cached = [try_to_load_from_cache(name, file) for file in files]
+        if all(isinstance(path, str) for path in cached):
+            return Path(str(cached[0])).parent
+        return Path(snapshot_download(name, allow_patterns=list(files)))
+    except Exception as error:  # the hub's errors, and its HTTP client's, share no base
+        raise UserError(
+            f'embeddings = {name!r} is not "english", "multilingual", a folder, or a model that could be downloaded '
+            f"from Hugging Face ({_first_line(error)})"
+        ) from error
+
+
+def _first_line(error: Exception) -> str:
+    return str(error).strip().partition("\n")[0]
