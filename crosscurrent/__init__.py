@@ -1,1 +1,29 @@
-"""Streaming topic mining across many text sources."""
+"""Streaming topic mining across many text sources. The names here are the whole public API."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from crosscurrent.errors import CrosscurrentError, UserError
+
+if TYPE_CHECKING:
+    from crosscurrent.estimators import BLDA, LDA, RHDP, MCDMAfp, TopicMiner
+    from crosscurrent.store.run import Run, open_run
+
+__all__ = ["BLDA", "LDA", "RHDP", "CrosscurrentError", "MCDMAfp", "Run", "TopicMiner", "UserError", "open_run"]
+
+# Loaded on first use, so that importing the package costs nothing.
+_MODULES = {
+    "estimators": ("BLDA", "LDA", "RHDP", "MCDMAfp", "TopicMiner"),
+    "store.run": ("Run", "open_run"),
+}
+
+
+def __getattr__(name: str) -> Any:
+    for module, names in _MODULES.items():
+        if name in names:
+            return getattr(import_module(f"crosscurrent.{module}"), name)
+    raise AttributeError(f"module 'crosscurrent' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return __all__

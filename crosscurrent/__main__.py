@@ -1,0 +1,3 @@
+from crosscurrent.cli import main
+
+main()

@@ -1,0 +1,130 @@
+"""Work on committed data that goes on beside the rounds. It never holds one up, and its failure undoes none."""
+
+import logging
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any
+
+import ray
+from ray.exceptions import RayError
+
+from crosscurrent.actors.evaluator import Activity, evaluate
+from crosscurrent.actors.ray_runtime import translated
+from crosscurrent.config import Job
+from crosscurrent.errors import CrosscurrentError
+from crosscurrent.store import housekeeping
+from crosscurrent.store.commits import Store
+
+log = logging.getLogger(__name__)
+
+_TIDY_SECONDS = 10
+_FINAL_ATTEMPTS = 3
+
+
+@ray.remote(num_cpus=0)
+class EvaluatorActor:
+    """Keeps no state: all that it needs is in the store."""
+
+    def run(self, work: Callable[..., None], *arguments: Any) -> None:
+        work(*arguments)
+
+
+@ray.remote(num_cpus=0, max_retries=0, max_calls=1)
+def _drill(job: Job) -> None:
+    from crosscurrent.drill.periodic import drill_largest_themes
+
+    drill_largest_themes(job.output, job.drill)
+
+
+def _tidy(job: Job) -> None:
+    housekeeping.tidy(Store(job.output), job.grace_seconds, job.retention_days)
+
+
+def _publish(job: Job) -> None:
+    from crosscurrent.actors.sink import publish_results
+
+    assert job.sink
+    publish_results(job.output, job.sink)
+
+
+@dataclass
+class _Chore:
+    name: str
+    every_seconds: float
+    begin: Callable[[], ray.ObjectRef]
+    essential: bool = False  # a job that leaves it undone has failed
+    running: ray.ObjectRef | None = None
+    began: float = field(default_factory=time.monotonic)
+    owed: bool = False  # there has been a commit since it last began
+
+
+class Chores:
+    def __init__(self, job: Job, placement: Any) -> None:
+        self.job, self.placement = job, placement
+        self.activity = Activity()  # of committed rounds
+        self.actors: dict[str, Any] = {}
+        self.chores = [
+            _Chore("evaluation", job.evaluate_seconds, self._evaluate),
+            _Chore("housekeeping", _TIDY_SECONDS, lambda: self._actor("evaluator").run.remote(_tidy, job)),
+        ]
+        if job.drill.themes:
+            drill = _drill.options(scheduling_strategy=placement)
+            self.chores.insert(0, _Chore("drill-down", job.drill.every_seconds, lambda: drill.remote(job)))
+        if job.sink:
+            # On an actor of its own, so that a broker that is down stops nothing else.
+            self.chores.insert(0, _Chore("the sink", 1, lambda: self._actor("sink").run.remote(_publish, job), True))
+        self._actor("evaluator")
+
+    def committed(self, activity: Activity) -> None:
+        self.activity.absorb(activity)
+        for chore in self.chores:
+            chore.owed = True
+
+    def attend(self) -> None:
+        for chore in self.chores:
+            if chore.running and ray.wait([chore.running], timeout=0)[0]:
+                self._collect(chore)
+            if chore.owed and not chore.running and time.monotonic() - chore.began >= chore.every_seconds:
+                self._begin(chore)
+
+    def finish(self) -> None:
+        """Bring every chore up to the last commit."""
+        for chore in self.chores:
+            if chore.running:
+                self._collect(chore)
+            for _ in range(_FINAL_ATTEMPTS):
+                if chore.owed:
+                    self._begin(chore)
+                    self._collect(chore)
+            if chore.owed and chore.essential:
+                raise CrosscurrentError(
+                    f"everything is committed, but {chore.name} is behind. The next run catches up."
+                )
+
+    def shut_down(self) -> None:
+        for actor in self.actors.values():
+            ray.kill(actor)
+        self.actors = {}
+
+    def _evaluate(self) -> ray.ObjectRef:
+        activity, self.activity = self.activity, Activity()
+        return self._actor("evaluator").run.remote(evaluate, self.job.output, activity)
+
+    def _actor(self, name: str) -> Any:
+        if name not in self.actors:
+            # Having no state, it can be left to Ray to restart.
+            options = {"scheduling_strategy": self.placement, "max_restarts": -1, "max_task_retries": 1}
+            self.actors[name] = EvaluatorActor.options(**options).remote()  # type: ignore[attr-defined]
+        return self.actors[name]
+
+    def _begin(self, chore: _Chore) -> None:
+        chore.running, chore.began, chore.owed = chore.begin(), time.monotonic(), False
+
+    def _collect(self, chore: _Chore) -> None:
+        running, chore.running = chore.running, None
+        try:
+            ray.get(running)
+        except RayError as error:
+            chore.owed = True
+            log.warning("%s failed, and will be tried again: %s", chore.name, translated(error))

@@ -1,0 +1,119 @@
+"""The work of the coordinator actor: synchronise the samplers, and put the model's findings into words."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from crosscurrent.actors.lexicon import Lexicon
+from crosscurrent.actors.modelling import model_for
+from crosscurrent.actors.parcels import Spellings
+from crosscurrent.actors.saved import Contribution, SavedState
+from crosscurrent.config import Job
+from crosscurrent.models.contract import Columns, Event, KeyWords, Report, Step, Update
+from crosscurrent.models.group import SamplerKey
+from crosscurrent.models.randomness import step_rng
+from crosscurrent.store.catalogue import Entry
+from crosscurrent.store.parquet import Encoded, encode_frame, encode_rows, encode_table
+from crosscurrent.store.schema import WORD_SEPARATOR
+
+_LEXICON_SLACK = 1.1  # spellings of evicted words may pile up this far before they are cleared
+
+
+class Rollback(NamedTuple):
+    """What the results know that a model from an older checkpoint does not."""
+
+    round: int
+    next_ids: tuple[int, int]
+    events: list[Event]
+    live_topics: list[Entry]
+
+
+class Summary(NamedTuple):
+    next_ids: tuple[int, int]
+    live_topics: int
+
+
+class CoordinatorHost:
+    def __init__(self, job: Job, saved: SavedState, rollback: Rollback | None) -> None:
+        self.job = job
+        self.coordinator = model_for(job).coordinator(saved.coordinator)
+        self.lexicon = Lexicon(saved.lexicon)
+        self.events: list[tuple[Any, ...]] = []  # rows since the last commit
+        if rollback:
+            self._catch_up(rollback)
+
+    def publish(self) -> Update:
+        return self.coordinator.publish()
+
+    def learn(self, *deliveries: Spellings) -> None:
+        for spellings in deliveries:
+            for source, words, written in spellings:
+                self.lexicon.learn(source, words, written)
+
+    def synchronise(self, step: Step, *groups: Mapping[SamplerKey, Report]) -> tuple[Update, bool]:
+        reports = {key: report for group in groups for key, report in group.items()}
+        ordered = [reports[key] for key in sorted(reports)]
+        update, events, settled = self.coordinator.synchronise(ordered, step, step_rng(self.job.seed, step))
+        self.events += [(step.round, e.kind, e.id, e.into, e.theme, self._phrase(e.words)) for e in events]
+        if settled and self.lexicon.largest() > _LEXICON_SLACK * self.job.max_words:
+            self.lexicon.keep_only(self.coordinator.vocabulary())
+        return update, settled
+
+    def contribute(self) -> tuple[Contribution, Summary]:
+        findings = self.coordinator.findings()
+        noise = [KeyWords(0, source, *scored) for source, scored in findings.noise_words.items()]
+        replaced = {
+            "live_topics": encode_rows("live_topics", findings.topics),
+            "topic_words": self._word_table("topic_words", findings.topic_words),
+            "theme_words": self._word_table("theme_words", findings.theme_words),
+            "noise_words": self._word_table("noise_words", noise),
+        } | {name: self._own_table(columns) for name, columns in findings.tables.items()}
+        appended = {"events": encode_rows("events", self.events)} if self.events else {}
+        self.events = []
+        checkpoint = SavedState(self.coordinator.state(), lexicon=self.lexicon.states()).encode()
+        topic_id, theme_id = self.coordinator.next_ids()
+        summary = Summary((int(topic_id), int(theme_id)), len(findings.topics))
+        return Contribution(checkpoint, appended, replaced), summary
+
+    def _catch_up(self, rollback: Rollback) -> None:
+        self.coordinator.catch_up(rollback.next_ids, rollback.events)
+        known = {topic.id for topic in self.coordinator.findings().topics}
+        # Topics born since that checkpoint cannot go on, but their documents must still resolve.
+        lost = [entry for entry in rollback.live_topics if entry.topic not in known]
+        self.events = [(rollback.round, "retired", entry.topic, None, entry.theme, entry.words) for entry in lost]
+
+    def _phrase(self, words: Sequence[int]) -> str:
+        if not len(words):
+            return ""
+        return WORD_SEPARATOR.join(filter(None, self.lexicon.spell(np.array(words, np.uint64))))
+
+    def _word_table(self, table: str, lists: Iterable[KeyWords]) -> Encoded:
+        by_source = defaultdict(list)
+        for key_words in lists:
+            by_source[key_words.source].append(key_words)
+        frames = [self._spell_lists(source, own) for source, own in by_source.items()]
+        if not frames:
+            return encode_rows(table, [])
+        frame = pd.concat(frames, ignore_index=True).dropna(subset="word")
+        ranks = frame.groupby(["id", "source"], dropna=False).cumcount() + 1
+        columns = {name: frame[name].to_numpy() for name in frame}
+        return encode_table(table, columns | {"rank": ranks.to_numpy(), "topic": columns["id"], "theme": columns["id"]})
+
+    def _spell_lists(self, source: str | None, lists: Sequence[KeyWords]) -> pd.DataFrame:
+        words = np.concatenate([each.words for each in lists]).astype(np.uint64)
+        return pd.DataFrame(
+            {
+                "id": np.repeat([each.id for each in lists], [len(each.words) for each in lists]),
+                "source": pd.Series([source] * len(words), dtype=object),
+                "word": pd.Series(self.lexicon.spell(words, source), dtype=object),
+                "weight": np.concatenate([each.weights for each in lists]),
+                "hash": words,
+            }
+        )
+
+    def _own_table(self, columns: Columns) -> Encoded:
+        spelled = {"word": pd.Series(self.lexicon.spell(columns["word"]), dtype=object)} if "word" in columns else {}
+        return encode_frame(pd.DataFrame({**columns, **spelled}))

@@ -1,0 +1,117 @@
+"""The work of an evaluator actor: measure the last commit, and add the figures to the run."""
+
+import math
+import time
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+import numpy as np
+import pandas as pd
+
+from crosscurrent.actors.pipeline import RoundResult
+from crosscurrent.evaluation import agreement
+from crosscurrent.evaluation.coherence import mean_jaccard, mean_npmi
+from crosscurrent.models.contract import HeldOut
+from crosscurrent.store.commits import Store
+from crosscurrent.store.parquet import encode_rows
+from crosscurrent.store.run import Snapshot
+from crosscurrent.tokens import Tokens
+
+_KEY_WORDS = 10
+_LABELLED_DOCUMENTS = 200_000  # the latest
+_REFERENCE_DOCUMENTS = 20_000  # of the window, for coherence
+_AGREEMENT = (agreement.nmi, agreement.purity, agreement.rand_index, agreement.pairwise_f)
+
+Figure = tuple[str | None, str, float | None]  # source (None for all), metric, value
+
+
+@dataclass
+class Activity:
+    """What only the driver sees, since the last evaluation."""
+
+    started: float = field(default_factory=time.time)
+    documents: Counter[str] = field(default_factory=Counter)
+    held_out: dict[str, HeldOut] = field(default_factory=dict)
+
+    def add(self, result: RoundResult) -> None:
+        self.documents += result.documents
+        for (source, _), held_out in result.held_out.items():
+            self._score(source, held_out)
+
+    def absorb(self, later: "Activity") -> None:
+        self.documents += later.documents
+        for source, held_out in later.held_out.items():
+            self._score(source, held_out)
+
+    def _score(self, source: str, more: HeldOut) -> None:
+        self.held_out[source] = _total([self.held_out.get(source, HeldOut()), more])
+
+
+def _total(scores: list[HeldOut]) -> HeldOut:
+    return HeldOut(sum(score.log_likelihood for score in scores), sum(score.tokens for score in scores))
+
+
+def evaluate(output: str, activity: Activity) -> None:
+    now, snapshot = time.time(), Snapshot(Store(output))
+    figures = [*_flow(snapshot, activity, now)]
+    if activity.documents:
+        figures += [*_topic_quality(snapshot), *_label_agreement(snapshot)]
+    rows = [(now, snapshot.manifest.progress.rounds, *figure) for figure in figures if figure[2] is not None]
+    snapshot.store.append({"metrics": encode_rows("metrics", rows)})
+
+
+def _flow(snapshot: Snapshot, activity: Activity, now: float) -> Iterator[Figure]:
+    progress = snapshot.manifest.progress
+    for source in [None, *progress.documents]:
+        sources = list(progress.documents) if source is None else [source]
+        yield (
+            source,
+            "throughput",
+            sum(activity.documents[name] for name in sources) / max(now - activity.started, 1e-3),
+        )
+        held_out = _total([activity.held_out.get(name, HeldOut()) for name in sources])
+        yield source, "perplexity", math.exp(-held_out.log_likelihood / held_out.tokens) if held_out.tokens else None
+    lags = {name: status.lag for name, status in progress.inputs.items() if status.lag is not None}
+    yield from ((name, "lag", lag) for name, lag in lags.items())
+    yield None, "lag", sum(lags.values()) if lags else None
+
+
+def _topic_quality(snapshot: Snapshot) -> Iterator[Figure]:
+    key_words = defaultdict(list)
+    query = f"SELECT source, list(hash) FROM stored.topic_words WHERE rank <= {_KEY_WORDS} GROUP BY source, topic"
+    for source, words in snapshot.execute(query).fetchall():
+        key_words[source].append(np.array(words, np.uint64))
+    query = 'SELECT source, tokens FROM stored."window" ORDER BY hash(source, id) LIMIT ?'
+    window = snapshot.execute(query, [_REFERENCE_DOCUMENTS]).fetchall()
+    for source, lists in key_words.items():
+        reference = _tokens([tokens for of, tokens in window if source in (None, of)], np.concatenate(lists))
+        yield source, "topics", len(lists)
+        yield source, "npmi", mean_npmi(lists, reference)
+        yield source, "keyword_overlap", mean_jaccard(lists)
+    yield None, "themes", snapshot.execute("SELECT count(DISTINCT theme) FROM stored.live_topics").fetchall()[0][0]
+
+
+def _tokens(documents: list[bytes], key_words: np.ndarray) -> Tokens:
+    """The documents, cut down to the words that coherence asks about."""
+    hashes = np.frombuffer(b"".join(documents), "<u8")
+    words = np.unique(key_words)
+    indices = pd.Index(words).get_indexer(hashes)
+    kept_before = np.concatenate([[0], np.cumsum(indices >= 0)])
+    offsets = kept_before[np.cumsum([0, *(len(document) // 8 for document in documents)])]
+    return Tokens(offsets, indices[indices >= 0].astype(np.int32), words, [""] * len(words))
+
+
+def _label_agreement(snapshot: Snapshot) -> Iterator[Figure]:
+    cells = snapshot.execute(
+        """SELECT source, label, coalesce(topic, -1) AS topic, coalesce(theme, -1) AS theme, count(*) AS documents
+        FROM (SELECT source, label, topic, theme FROM documents WHERE label IS NOT NULL ORDER BY round DESC LIMIT ?)
+        GROUP BY ALL""",
+        [_LABELLED_DOCUMENTS],
+    ).df()
+    if cells.empty:
+        return
+    for source, own in [(None, cells), *cells.groupby("source")]:
+        for level in ("topic", "theme"):
+            table = agreement.contingency(own["label"], own[level], own["documents"])
+            yield from ((source, f"{level}_{measure.__name__}", measure(table)) for measure in _AGREEMENT)

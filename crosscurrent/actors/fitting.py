@@ -1,0 +1,66 @@
+"""Mining in one process, without Ray."""
+
+import time
+from collections.abc import Callable, Iterable
+
+from crosscurrent.actors.evaluator import Activity, evaluate
+from crosscurrent.actors.parcels import Lane
+from crosscurrent.actors.pipeline import Pipeline
+from crosscurrent.actors.runtime import LocalRuntime
+from crosscurrent.actors.staging import HandFedReader, Staging
+from crosscurrent.config import Job
+from crosscurrent.errors import UserError
+from crosscurrent.ingest.documents import Record
+from crosscurrent.models.registry import require_streaming
+from crosscurrent.store import housekeeping
+from crosscurrent.store.commits import Store
+from crosscurrent.store.manifest import Manifest
+
+_LANE = Lane("", 0)  # no table of a job file can clash with it
+
+
+class LocalJob:
+    """Plays rounds over records that it is handed, going on from the store's last commit."""
+
+    def __init__(self, job: Job, store: Store, runtime: LocalRuntime | None = None) -> None:
+        self.job, self.store = job, store
+        self.reader = HandFedReader()
+        self.pipeline = Pipeline(job, store, runtime or LocalRuntime(), [_LANE], lambda *_: self.reader)
+        self.activity = Activity()
+
+    def play(self, records: list[Record]) -> None:
+        self.reader.waiting = records
+        self.activity.add(self.pipeline.play(self.pipeline.request()))
+
+    def commit(self) -> Manifest:
+        manifest = self.pipeline.commit()
+        evaluate(str(self.store.folder), self.activity)
+        self.activity = Activity()
+        housekeeping.tidy(self.store, self.job.grace_seconds, self.job.retention_days)
+        return manifest
+
+
+def fit(job: Job, store: Store, records: Iterable[Record], on_progress: Callable[[int, int], None]) -> Manifest:
+    """One pass in batches if the job sets `batch_size`; otherwise one round that holds the whole corpus."""
+    in_batches = "batch_size" in job.model_fields_set
+    if in_batches:
+        require_streaming(job)
+    staging = Staging(records)
+    total, done = staging.counts.total(), 0
+    if not total:
+        raise UserError("the input holds no records")
+    on_progress(done, total)
+    whole_corpus = {"window": max(job.window, total), "half_life_documents": 0, "half_life_hours": None}
+    with store.folder.locked():
+        store.require_vacant()
+        local = LocalJob(job if in_batches else job.model_copy(update=whole_corpus), store)
+        local.pipeline.committer.settings = job.stored()
+        committed = time.monotonic()
+        for batch in staging.rounds(job.batch_size if in_batches else total):
+            local.play(batch)
+            done += len(batch)
+            on_progress(done, total)
+            if done < total and time.monotonic() - committed >= job.commit_seconds:
+                local.commit()
+                committed = time.monotonic()
+        return local.commit()

@@ -1,0 +1,54 @@
+"""From a job's `[sources]` tables to readers. Each kind's library is imported only if the job uses it."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import closing
+from urllib.parse import quote
+
+from crosscurrent.actors.parcels import Lane
+from crosscurrent.config import Job
+from crosscurrent.ingest.documents import Positions, Reader, Record
+from crosscurrent.ingest.settings import RecordSettings
+from crosscurrent.store.filesystem import Folder
+
+_CHUNK_RECORDS = 10_000
+
+
+def lanes_of(job: Job) -> list[Lane]:
+    return [Lane(name, shard) for name in sorted(job.sources) for shard in range(job.sources[name].shards)]
+
+
+def open_reader(job: Job, until_idle: bool, lane: Lane, positions: Positions) -> Reader:
+    name, shard = lane
+    settings, records = job.sources[name], job.record_settings(name)
+    if settings.kafka:
+        from crosscurrent.ingest.kafka.reader import KafkaReader
+
+        return KafkaReader(name, settings.kafka, records, positions, shard, settings.shards)
+    if settings.feeds:
+        from crosscurrent.ingest.feeds.reader import FeedReader
+
+        spool = Folder(job.output).url(f"spool/{quote(name, safe='')}")
+        return FeedReader(name, settings, records, positions, spool, shard, settings.shards, once=until_idle)
+    from crosscurrent.ingest.files import FileReader
+
+    return FileReader(name, settings.files, records, positions, shard, settings.shards, follow=not until_idle)
+
+
+def read_files(patterns: Sequence[str], settings: RecordSettings) -> Iterator[Record]:
+    """Every record, once. Without a source column, each file is a source."""
+    from crosscurrent.ingest.files import FileReader
+
+    with closing(FileReader(None, patterns, settings, {})) as reader:
+        while records := reader.read(_CHUNK_RECORDS):
+            yield from records
+
+
+def check_inputs(job: Job, until_idle: bool) -> None:
+    """Find the mistakes that should stop a job at its start, without waiting for Ray."""
+    for name, settings in job.sources.items():
+        if settings.kafka:
+            from crosscurrent.ingest.kafka.topics import check
+
+            check(settings.kafka)
+        elif settings.files:
+            open_reader(job, until_idle, Lane(name, 0), {}).close()

@@ -1,0 +1,120 @@
+"""The work of an ingest actor: read a round's records and turn them into arrays."""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from itertools import pairwise
+
+import numpy as np
+
+from crosscurrent.actors.ledger import hash_ids
+from crosscurrent.actors.parcels import Delivery, Label, Lane, LaneState, Parcel, Part, Spellings
+from crosscurrent.config import Job
+from crosscurrent.ingest.documents import Document, Positions, Reader, Record, Reject
+from crosscurrent.ingest.text import Tokenizer
+from crosscurrent.tokens import Tokens
+
+OpenReader = Callable[[Lane, Positions], Reader]
+Screen = Callable[[Job, list[Record]], list[Record]]
+
+_MOST_BATCHES = 8  # bounds a round of a lane that carries many sources
+_TEXT_COLUMNS = ("source", "id", "title", "text", "url", "label", "time_origin")
+
+
+class Intake:
+    def __init__(self, job: Job, positions: Mapping[Lane, Positions], open_reader: OpenReader) -> None:
+        self.job = job
+        self.tokenizer = Tokenizer(job)
+        self.readers = {lane: open_reader(lane, start) for lane, start in positions.items()}
+
+    def states(self) -> dict[Lane, LaneState]:
+        return {lane: LaneState(reader.positions(), reader.health(), False) for lane, reader in self.readers.items()}
+
+    def deliver(self, screen: Screen | None = None) -> tuple[Delivery, Parcel, Spellings]:
+        labels, parcel, states = [], [], {}
+        for (lane, reader), (records, full) in zip(self.readers.items(), self._read_all(), strict=True):
+            states[lane] = LaneState(reader.positions(), reader.health(), full)
+            by_source = defaultdict(list)
+            for record in screen(self.job, records) if screen else records:
+                by_source[record.source].append(record)
+            for source, own in by_source.items():
+                part = pack(own, self.tokenizer)
+                dimension = None if part.vectors is None else part.vectors.shape[1]
+                labels.append(Label(lane, source, hash_ids(part.rows["id"]), len(part.rejects), dimension))
+                parcel.append(part)
+        spellings = [
+            (label.source, part.tokens.words, list(part.tokens.spellings))
+            for label, part in zip(labels, parcel, strict=True)
+        ]
+        return Delivery(labels, states), parcel, spellings
+
+    def acknowledge(self, positions: Mapping[Lane, Positions]) -> None:
+        for lane, reader in self.readers.items():
+            reader.acknowledge(positions[lane])
+
+    def close(self) -> None:
+        for reader in self.readers.values():
+            reader.close()
+
+    def _read_all(self) -> list[tuple[list[Record], bool]]:
+        if len(self.readers) == 1:
+            return [self._read(reader) for reader in self.readers.values()]
+        # Side by side, so that the waits of quiet streams do not add up.
+        with ThreadPoolExecutor(len(self.readers)) as pool:
+            return list(pool.map(self._read, self.readers.values()))
+
+    def _read(self, reader: Reader) -> tuple[list[Record], bool]:
+        """Until one source has a full batch, or nothing more is waiting."""
+        records: list[Record] = []
+        counts: Counter[str] = Counter()
+        while (room := self.job.batch_size - max(counts.values(), default=0)) > 0:
+            more = reader.read(room)
+            records += more
+            counts.update(record.source for record in more)
+            if len(more) < room:
+                return records, False
+            if len(records) >= _MOST_BATCHES * self.job.batch_size:
+                break
+        return records, True
+
+
+def pack(records: Sequence[Record], tokenizer: Tokenizer) -> Part:
+    documents = [record for record in records if isinstance(record, Document)]
+    rejects = [record for record in records if isinstance(record, Reject)]
+    documents, vectors, misfits = _stack_vectors(documents)
+    columns = dict(zip(Document._fields, zip(*documents, strict=True), strict=False))
+    rows = {name: np.array(columns.get(name, ()), object) for name in _TEXT_COLUMNS}
+    rows["time"] = np.array(columns.get("time", ()), np.float64)
+    tokens = tokenizer.tokenize(full_texts(rows["title"], rows["text"]))
+    rows["tokens"] = _token_bytes(tokens)
+    return Part(rows, list(columns.get("position", ())), tokens, vectors, rejects + misfits)
+
+
+def full_texts(titles: np.ndarray, texts: np.ndarray) -> list[str]:
+    """What the model reads. Many feeds repeat the title as the text's first words."""
+    return [
+        text if not title or text.startswith(title) else f"{title}\n{text}"
+        for title, text in zip(titles, texts, strict=True)
+    ]
+
+
+def _token_bytes(tokens: Tokens) -> np.ndarray:
+    """Stored with the window, so that evaluators need no tokeniser."""
+    hashes = tokens.words[tokens.indices].astype("<u8").tobytes()
+    return np.array([hashes[start:end] for start, end in pairwise((8 * tokens.offsets).tolist())], object)
+
+
+def _stack_vectors(documents: list[Document]) -> tuple[list[Document], np.ndarray | None, list[Reject]]:
+    """Users' own embeddings, scaled to unit length. A document without one gets zeros."""
+    lengths = Counter(len(document.vector) for document in documents if document.vector)
+    if not lengths:
+        return documents, None, []
+    dimension = lengths.most_common(1)[0][0]
+    misfits = [
+        Reject(d.source, d.position, "bad vector", f"it has {len(d.vector)} numbers, and the others {dimension}", d.id)
+        for d in documents
+        if d.vector and len(d.vector) != dimension
+    ]
+    documents = [document for document in documents if not document.vector or len(document.vector) == dimension]
+    vectors = np.array([document.vector or [0] * dimension for document in documents], np.float32)
+    return documents, vectors / np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), 1e-12), misfits

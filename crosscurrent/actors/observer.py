@@ -1,0 +1,21 @@
+"""How progress displays and monitoring follow a job."""
+
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from crosscurrent.actors.pipeline import RoundResult
+    from crosscurrent.actors.tally import Tally
+    from crosscurrent.store.manifest import Manifest
+
+
+class Observer:
+    """Called on the driver's thread. A subclass overrides what it cares about."""
+
+    def on_round(self, result: "RoundResult", tally: "Tally") -> None:
+        """After every round, also one with no documents. The round is not yet committed."""
+
+    def on_commit(self, manifest: "Manifest", live_topics: int, seconds: float) -> None:
+        """After the manifest is written."""
+
+    def on_restart(self) -> None:
+        """After an actor has failed."""

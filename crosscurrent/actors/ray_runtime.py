@@ -1,0 +1,147 @@
+"""The plain classes as Ray actors."""
+
+import contextlib
+from collections.abc import Callable
+from typing import Any
+
+import ray
+from ray.exceptions import RayActorError, RayError, RayTaskError
+from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
+
+from crosscurrent import logs
+from crosscurrent.actors.runtime import Host, Pending, Role
+from crosscurrent.config import Job
+from crosscurrent.errors import CrosscurrentError
+
+
+class ActorFailure(Exception):
+    """An actor died or raised. Whatever was not committed must be done again."""
+
+
+class _Shell:
+    """Holds one plain object. Ray never restarts it or retries its calls: they would run on an empty actor."""
+
+    def __init__(self) -> None:
+        self.held: Any = None
+        self.failure: Exception | None = None
+        self.collector = logs.Collector()
+        logs.log.addHandler(self.collector)
+
+    def hold(self, factory: Callable[..., Any], *arguments: Any) -> None:
+        replaced, self.held, self.failure = self.held, None, None
+        if hasattr(replaced, "close"):
+            with contextlib.suppress(Exception):  # it may be the reason for the recovery
+                replaced.close()
+        del replaced
+        self.held = self._guarded(factory, *arguments)
+
+    def run(self, method: str, *arguments: Any) -> Any:
+        return self._guarded(lambda: getattr(self.held, method)(*arguments))
+
+    def warnings(self) -> list[tuple[int, str]]:
+        return self.collector.drain()
+
+    def _guarded(self, work: Callable[..., Any], *arguments: Any) -> Any:
+        """A call that failed may have left its work half done, so every later one fails too."""
+        if self.failure:
+            raise self.failure
+        try:
+            return work(*arguments)
+        except Exception as error:
+            self.failure = error
+            raise
+
+
+# One class a role, since Ray names processes and dashboard rows after the class.
+_SHELLS = {
+    role: ray.remote(type(f"{role.title()}Actor", (_Shell,), {}))
+    for role in ("ingest", "embedding", "source", "coordinator", "evaluator")
+}
+
+
+class RayHost:
+    def __init__(self, actor: Any) -> None:
+        self.actor = actor
+
+    def call(self, method: str, *arguments: Any, returns: int = 1) -> Pending:
+        return self.actor.run.options(num_returns=returns).remote(method, *arguments)
+
+
+class RayRuntime:
+    threads = 1
+
+    def __init__(self, job: Job, local_output: bool) -> None:
+        self.job, self.local_output = job, local_output
+        self.cpus = int(ray.cluster_resources().get("CPU", 1))
+        self.actors: dict[tuple[Role, int], Any] = {}
+        self.starting: list[Pending] = []
+        self.listening: dict[Pending, Any] = {}
+
+    def start(self, role: Role, index: int, factory: Callable[..., Any], *arguments: Any) -> Host:
+        if (role, index) not in self.actors:
+            self.actors[role, index] = _SHELLS[role].options(**self._options(role)).remote()
+        actor = self.actors[role, index]
+        self.starting.append(actor.hold.remote(factory, *arguments))
+        return RayHost(actor)
+
+    def get(self, pending: list[Pending]) -> list[Any]:
+        try:
+            if self.starting:
+                starting, self.starting = self.starting, []
+                ray.get(starting)
+            return ray.get(pending)
+        except RayError as error:
+            raise translated(error) from error
+
+    def relay_warnings(self) -> None:
+        """Log what the actors have warned of so far, without waiting for those that are busy."""
+        ready, _ = ray.wait(list(self.listening), num_returns=len(self.listening), timeout=0)
+        for reply in ready:
+            del self.listening[reply]
+            with contextlib.suppress(RayError):
+                for level, line in ray.get(reply):
+                    logs.log.log(level, "%s", line)
+        asked = list(self.listening.values())
+        self.listening |= {actor.warnings.remote(): actor for actor in self.actors.values() if actor not in asked}
+
+    def forget_the_dead(self) -> None:
+        """The living are kept, since loading kernels again takes seconds."""
+        self.starting = []
+        for key, reply in [(key, actor.warnings.remote()) for key, actor in self.actors.items()]:
+            try:
+                for level, line in ray.get(reply):
+                    logs.log.log(level, "%s", line)
+            except RayError:
+                ray.kill(self.actors.pop(key))
+
+    def shut_down(self) -> None:
+        for actor in self.actors.values():
+            ray.kill(actor)
+        self.actors = {}
+
+    def _options(self, role: Role) -> dict[str, Any]:
+        return {
+            "num_cpus": self.job.actor_cpus if role in ("ingest", "source") else 0,
+            "num_gpus": self.job.embedding_gpus if role == "embedding" else 0,
+            "scheduling_strategy": self.placement(role),
+        }
+
+    def placement(self, role: Role) -> Any:
+        """What touches the driver's own disk must run on its node."""
+        inputs = self.job.sources.values()
+        reads_disk = any(each.files or (each.feeds and self.local_output) for each in inputs)
+        if (role == "ingest" and reads_disk) or (role == "evaluator" and self.local_output):
+            return NodeAffinitySchedulingStrategy(ray.get_runtime_context().get_node_id(), soft=False)
+        return "SPREAD"
+
+
+def translated(error: RayError) -> Exception:
+    """Our own errors pass through as they were raised, since trying again cannot mend them."""
+    cause: BaseException = error
+    while isinstance(cause, RayTaskError):
+        cause = cause.cause
+    if isinstance(cause, CrosscurrentError):
+        return cause
+    if isinstance(cause, RayActorError):
+        return ActorFailure("an actor died")
+    return ActorFailure(f"{type(cause).__name__}: {str(cause).strip().partition(chr(10))[0]}")

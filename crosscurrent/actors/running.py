@@ -1,0 +1,30 @@
+"""Starting a streaming job. Mistakes are found before Ray is, since it takes seconds to start."""
+
+import threading
+from collections.abc import Sequence
+from contextlib import closing
+
+from crosscurrent.actors.inputs import check_inputs
+from crosscurrent.actors.observer import Observer
+from crosscurrent.cluster.connection import connected
+from crosscurrent.config import Job
+from crosscurrent.models.registry import require_streaming
+from crosscurrent.store.commits import Store
+
+
+def run_job(job: Job, until_idle: bool, stop: threading.Event, observers: Sequence[Observer] = ()) -> bool:
+    """Mine until `stop` is set or, with `until_idle`, every input is at its end. Returns whether they were."""
+    require_streaming(job)
+    store = Store(job.output)
+    job.require_compatible(store.latest().settings)
+    check_inputs(job, until_idle)
+    if job.sink:
+        from crosscurrent.ingest.kafka.sending import KafkaSink
+
+        with closing(KafkaSink(job.sink)) as sink:
+            sink.check()
+    with store.folder.locked(), connected(job.address):
+        # This imports Ray, which must first be told where it may listen.
+        from crosscurrent.actors.driver import Driver
+
+        return Driver(job, until_idle, stop, observers).run()

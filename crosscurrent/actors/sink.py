@@ -1,0 +1,39 @@
+"""Publishes committed results to Kafka. The run records how far it has come, so none is skipped."""
+
+from collections.abc import Iterator
+from contextlib import closing
+from typing import Any
+
+from crosscurrent.ingest.kafka.sending import KafkaSink
+from crosscurrent.ingest.kafka.settings import SinkSettings
+from crosscurrent.store.commits import Store
+from crosscurrent.store.run import Snapshot
+
+Message = tuple[str, str, dict[str, Any]]  # kind, key, value
+
+_ASSIGNMENTS = """
+    SELECT source, id, strftime(time, '%Y-%m-%dT%H:%M:%S.%fZ') AS time, title, url, topic, theme, first_topic,
+           confidence, reason, round
+    FROM documents WHERE round >= ?"""
+_EVENTS = """
+    SELECT kind AS event, id AS topic, merged_into, round, nullif(coalesce(catalogue.words, events.words), '') AS words
+    FROM events LEFT JOIN stored.catalogue ON catalogue.topic = events.id
+    WHERE round >= ? AND kind <> 'theme_merged' ORDER BY round, id"""
+
+
+def publish_results(output: str, settings: SinkSettings) -> None:
+    snapshot = Snapshot(Store(output))
+    published, rounds = snapshot.manifest.rounds_published, snapshot.manifest.progress.rounds
+    if published < rounds:
+        with closing(KafkaSink(settings)) as sink:
+            sink.send(_messages(snapshot, settings, published))
+        snapshot.store.commit(lambda manifest: manifest.replace(rounds_published=rounds))
+
+
+def _messages(snapshot: Snapshot, settings: SinkSettings, first_round: int) -> Iterator[Message]:
+    if settings.assignments_topic:
+        for row in snapshot.records(_ASSIGNMENTS, [first_round]):
+            yield "assignment", f"{row['source']}/{row['id']}", row
+    if settings.events_topic:
+        for row in snapshot.records(_EVENTS, [first_round]):
+            yield "event", f"{row['event']}/{row['topic']}/{row['round']}", row

@@ -1,0 +1,67 @@
+"""Shows how long work is going: a bar on a terminal, and an occasional line anywhere else."""
+
+import sys
+import time
+from typing import TYPE_CHECKING
+
+from tqdm import tqdm
+
+from crosscurrent.actors.observer import Observer
+from crosscurrent.logs import log
+
+if TYPE_CHECKING:
+    from crosscurrent.actors.pipeline import RoundResult
+    from crosscurrent.actors.tally import Tally
+    from crosscurrent.store.manifest import Manifest
+
+_SECONDS_BETWEEN_LINES = 10
+
+
+class Progress(Observer):
+    def __init__(self) -> None:
+        self.bar = tqdm(unit=" documents", leave=False, disable=not sys.stderr.isatty(), dynamic_ncols=True)
+        self.last_line, self.last_time = "", 0.0
+        self.live_topics = 0
+
+    def show(self, done: int, total: int | None = None, note: str = "") -> None:
+        self.bar.total, self.bar.n = total, done
+        self.bar.set_postfix_str(note)
+        line = f"{done:,}" + (f" of {total:,}" if total else "") + " documents" + (f", {note}" if note else "")
+        if self.bar.disable and line != self.last_line and time.monotonic() - self.last_time > _SECONDS_BETWEEN_LINES:
+            log.info(line)
+            self.last_line, self.last_time = line, time.monotonic()
+
+    def on_round(self, result: "RoundResult", tally: "Tally") -> None:
+        lag = sum(state.health.lag or 0 for state in tally.lanes.values())
+        notes = [f"{self.live_topics:,} topics"] * bool(self.live_topics) + [f"{lag:,} waiting"] * bool(lag)
+        self.show(sum(tally.ledger.documents.values()), note=", ".join(notes))
+
+    def on_commit(self, manifest: "Manifest", live_topics: int, seconds: float) -> None:
+        self.live_topics = live_topics
+
+    def close(self) -> None:
+        self.bar.close()
+
+
+def summarise(output: str) -> None:
+    from crosscurrent.store.commits import Store
+    from crosscurrent.store.run import Snapshot
+
+    snapshot = Snapshot(Store(output))
+    documents = snapshot.manifest.progress.documents
+    entries = snapshot.catalogue.entries.values()
+    log.info(
+        "%s holds %s from %s, in %s and %s.",
+        output,
+        counted(sum(documents.values()), "document"),
+        counted(sum(map(bool, documents.values())), "source"),
+        counted(len(entries), "topic"),
+        counted(len({entry.theme for entry in entries}), "theme"),
+    )
+    query = "SELECT count(*), reason, first(position), first(detail) FROM rejects GROUP BY reason ORDER BY reason"
+    for count, reason, position, detail in snapshot.execute(query).fetchall():
+        log.warning("%s in `rejects` as %s, such as %s: %s", counted(count, "record"), reason, position, detail)
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"

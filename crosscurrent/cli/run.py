@@ -1,0 +1,55 @@
+import signal
+import threading
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from typing import TYPE_CHECKING
+
+import click
+
+from crosscurrent.cli.options import overrides
+from crosscurrent.errors import CrosscurrentError
+from crosscurrent.logs import log
+
+if TYPE_CHECKING:
+    from crosscurrent.config import Job
+
+
+@click.command()
+@click.argument("job_file", metavar="JOB.toml")
+@click.option("--until-idle", is_flag=True, help="Commit and exit once every input is read to its end.")
+@overrides
+def run(job_file: str, until_idle: bool, overrides: tuple[str, ...]) -> None:
+    """Run a streaming job on Ray, going on from where it last stopped."""
+    from crosscurrent.config import load_job
+
+    run_with_progress(load_job(job_file, overrides), until_idle)
+
+
+def run_with_progress(job: "Job", until_idle: bool) -> None:
+    from crosscurrent.actors.running import run_job
+    from crosscurrent.cli.progress import Progress, summarise
+
+    with _stop_on_signals() as stop, closing(Progress()) as progress:
+        finished = run_job(job, until_idle, stop, [progress])
+    summarise(job.output)
+    if until_idle and not finished:
+        raise CrosscurrentError("stopped before the end of the input. Run it again to go on.")
+
+
+@contextmanager
+def _stop_on_signals() -> Iterator[threading.Event]:
+    """The first signal asks for a commit, and the second does not wait for it."""
+    stop = threading.Event()
+
+    def handle(*_: object) -> None:
+        if stop.is_set():
+            raise KeyboardInterrupt
+        log.info("Committing, then stopping. Press Ctrl-C again to stop at once; nothing is lost either way.")
+        stop.set()
+
+    previous = {number: signal.signal(number, handle) for number in (signal.SIGINT, signal.SIGTERM)}
+    try:
+        yield stop
+    finally:
+        for number, handler in previous.items():
+            signal.signal(number, handler)

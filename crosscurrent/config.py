@@ -1,0 +1,183 @@
+"""The job file: its keys, and how it is read and checked."""
+
+import difflib
+import os
+import tomllib
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any, Self, TypeVar
+
+from pydantic import Field, ValidationError, ValidationInfo, field_validator, model_validator
+from pydantic_core import ErrorDetails
+
+from crosscurrent.drill.settings import DrillSettings
+from crosscurrent.errors import UserError
+from crosscurrent.ingest.feeds.settings import FeedSettings
+from crosscurrent.ingest.kafka.settings import KafkaSettings, SinkSettings
+from crosscurrent.ingest.settings import RecordSettings, TextSettings
+from crosscurrent.models.blda.settings import BldaSettings
+from crosscurrent.models.lda.settings import LdaSettings
+from crosscurrent.models.lift.settings import LiftSettings
+from crosscurrent.models.mcdmafp.settings import McdmafpSettings
+from crosscurrent.models.rhdp.settings import RhdpSettings
+from crosscurrent.models.settings import ModelSettings
+from crosscurrent.settings import Settings
+
+# What was learned under one value of these means nothing under another.
+FIXED_SETTINGS = ("model", "topics", "segmenter", "stemming", "embeddings")
+
+SettingsType = TypeVar("SettingsType", bound=Settings)
+
+
+def _located(path: str, info: ValidationInfo) -> str:
+    if "://" in path or path == "-":
+        return path
+    return str(Path((info.context or {}).get("folder", ""), Path(path).expanduser()))
+
+
+class Input(FeedSettings, RecordSettings):
+    """A `[sources.NAME]` table. Its records belong to the source NAME, unless they name their own."""
+
+    files: tuple[str, ...] = Field((), description="Paths, folders or patterns")
+    kafka: KafkaSettings | None = None
+    shards: int = Field(1, ge=1, le=1024, description="Split a busy input by file or partition")
+
+    @field_validator("files", mode="before")
+    @classmethod
+    def _listed_files(cls, files: Any) -> Any:
+        return [files] if isinstance(files, str) else files
+
+    @field_validator("files")
+    @classmethod
+    def _locate_files(cls, files: tuple[str, ...], info: ValidationInfo) -> tuple[str, ...]:
+        return tuple(_located(pattern, info) for pattern in files)
+
+    @model_validator(mode="after")
+    def _has_one_kind(self) -> Self:
+        if sum(map(bool, (self.files, self.kafka, self.feeds))) != 1:
+            raise ValueError("give exactly one of `files`, `kafka` and `feeds`")
+        return self
+
+
+class Job(ModelSettings, TextSettings, RecordSettings):
+    output: str = Field("", description="The run directory, or an s3:// URL")
+    sources: dict[str, Input] = Field(default_factory=dict)
+    batch_size: int = Field(2_000, ge=1, le=1_000_000, description="Documents a source a round, at most")
+    duplicate_horizon: int = Field(100_000, ge=0, description="A source's latest ids, whose repeats are rejected")
+
+    embeddings: str | None = Field(None, description="english, multilingual, or a model's name or folder")
+    embedding_actors: int = Field(1, ge=1, description="Processes that embed documents")
+    embedding_gpus: float = Field(0, ge=0, description="GPUs that each of them asks Ray for")
+
+    commit_seconds: float = Field(10, ge=0, description="Time between commits; 0 commits every round")
+    evaluate_seconds: float = Field(60, gt=0, description="Time between evaluations")
+    linger_seconds: float = Field(1, ge=0, description="How long a quiet job lets documents gather for a round")
+    grace_seconds: float = Field(120, ge=0, description="How long replaced files stay for their readers")
+    retention_days: float | None = Field(None, gt=0, description="Delete results this long after they are stored")
+
+    address: str | None = Field(None, description="A Ray cluster to join; without one, Ray is embedded")
+    max_actors: int | None = Field(None, ge=1, description="Of each kind; by default the cluster's CPUs, at least 4")
+    actor_cpus: float = Field(0, ge=0, description="CPUs reserved for each ingest and source actor; 0 shares them")
+
+    sink: SinkSettings | None = None
+    drill: DrillSettings = DrillSettings()
+    lift: LiftSettings = LiftSettings()
+    mcdmafp: McdmafpSettings = McdmafpSettings()
+    lda: LdaSettings = LdaSettings()
+    blda: BldaSettings = BldaSettings()
+    rhdp: RhdpSettings = RhdpSettings()
+
+    @field_validator("output")
+    @classmethod
+    def _locate_output(cls, output: str, info: ValidationInfo) -> str:
+        return output and _located(output, info)
+
+    @field_validator("embeddings")
+    @classmethod
+    def _locate_embeddings(cls, name: str | None, info: ValidationInfo) -> str | None:
+        is_folder = name and name not in ("english", "multilingual") and Path(_located(name, info)).is_dir()
+        return _located(name, info) if name and is_folder else name or None
+
+    def record_settings(self, name: str) -> RecordSettings:
+        """The job's, with whatever the input sets for itself."""
+        own = self.sources[name]
+        chosen = {
+            key: getattr(own if key in own.model_fields_set else self, key) for key in RecordSettings.model_fields
+        }
+        return RecordSettings(**chosen)
+
+    def stored(self) -> dict[str, Any]:
+        """For the manifest: plain JSON, with no secret."""
+        return self.model_dump(mode="json", exclude={"output", "address"})
+
+    @classmethod
+    def from_stored(cls, settings: Mapping[str, Any]) -> Self:
+        """Enough to open the model again. Where the documents came from and went is left out."""
+        return validated(cls, {key: value for key, value in settings.items() if key not in ("sources", "sink")})
+
+    def require_compatible(self, stored: Mapping[str, Any]) -> None:
+        for key in FIXED_SETTINGS:
+            if key in stored and stored[key] != getattr(self, key):
+                raise UserError(
+                    f"{key} cannot change on a stored run: it was {stored[key]!r} and is now {getattr(self, key)!r}. "
+                    "Set it back, or choose a new output."
+                )
+
+
+def load_job(path: str | os.PathLike[str], overrides: Iterable[str] = ()) -> Job:
+    path = Path(path)
+    try:
+        table = tomllib.loads(path.read_text("utf-8-sig"))
+    except OSError as error:
+        raise UserError(f"cannot read {path}: {error.strerror}") from None
+    except UnicodeError:
+        raise UserError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
+    except tomllib.TOMLDecodeError as error:
+        raise UserError(f"{path} is not valid TOML: {error}") from None
+    job = validated(Job, overridden(table, overrides), folder=path.resolve().parent)
+    if not job.output:
+        raise UserError(f'{path} names no output. Add a line such as: output = "runs/news"')
+    if not job.sources:
+        raise UserError(f"{path} has no sources. Add a [sources.NAME] table with `files`, `kafka` or `feeds`.")
+    return job
+
+
+def overridden(table: dict[str, Any], assignments: Iterable[str]) -> dict[str, Any]:
+    """Apply `--set KEY=VALUE`, where the key may be dotted and the value is TOML or a bare string."""
+    for assignment in assignments:
+        key, equals, text = (part.strip() for part in assignment.partition("="))
+        if not key or not equals:
+            raise UserError(f"--set takes KEY=VALUE, not {assignment!r}")
+        *parents, leaf = key.split(".")
+        inner = table
+        for parent in parents:
+            inner = inner.setdefault(parent, {})
+            if not isinstance(inner, dict):
+                raise UserError(f"--set {key}: {parent} is not a table")
+        try:
+            inner[leaf] = tomllib.loads(f"value = {text}")["value"]
+        except tomllib.TOMLDecodeError:
+            inner[leaf] = text
+    return table
+
+
+def validated(kind: type[SettingsType], values: Mapping[str, Any], folder: Path | None = None) -> SettingsType:
+    """Paths in the values are relative to `folder`."""
+    try:
+        return kind.model_validate(values, context={"folder": folder or Path.cwd()})
+    except ValidationError as error:
+        raise UserError("; ".join(map(_explain, error.errors()))) from None
+
+
+def _explain(problem: ErrorDetails) -> str:
+    key = ".".join(map(str, problem["loc"]))
+    if problem["type"] == "extra_forbidden":
+        known = {*Job.model_fields, *Input.model_fields, *KafkaSettings.model_fields}
+        close = difflib.get_close_matches(
+            str(problem["loc"][-1]).lower(), known - {problem["loc"][-1]}, n=1, cutoff=0.7
+        )
+        return f"unknown setting {key}" + (f" (did you mean {close[0]}?)" if close else "")
+    reason = problem["msg"].removeprefix("Value error, ").removeprefix("Input ")
+    # Only numbers and choices are repeated: other values could be secrets.
+    is_plain = isinstance(problem["input"], int | float) or problem["type"] == "literal_error"
+    return f"{key or 'settings'}: {reason}" + (f", not {problem['input']!r}" if is_plain else "")

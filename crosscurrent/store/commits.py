@@ -1,0 +1,111 @@
+"""A run's files, and the commits that make them visible."""
+
+import hashlib
+import os
+import re
+import secrets
+import time
+from collections.abc import Callable, Mapping
+
+from crosscurrent.errors import CrosscurrentError, UserError
+from crosscurrent.store.filesystem import Folder
+from crosscurrent.store.manifest import DamagedFileError, Manifest, StoredFile
+from crosscurrent.store.parquet import Encoded
+
+MANIFESTS, TABLES, CHECKPOINTS = "manifests", "tables", "checkpoints"
+_MANIFEST_NAME = re.compile(r"manifest-(\d+)\.json")
+
+
+class Store:
+    """Files are immutable, and belong to the run once a manifest lists them.
+
+    A commit creates the next manifest only if it is absent. Whoever loses that race applies its change to the winner's
+    manifest and tries again, so edits, metrics and compaction need no word with a live job, and cannot undo its work.
+    """
+
+    def __init__(self, url: str | os.PathLike[str]) -> None:
+        self.folder = Folder(url)
+
+    def manifest_numbers(self) -> list[int]:
+        return [int(match[1]) for name in self.folder.names(MANIFESTS) if (match := _MANIFEST_NAME.fullmatch(name))]
+
+    def manifest(self, number: int) -> Manifest:
+        path = manifest_path(number)
+        return Manifest.from_bytes(self.folder.read(path), self.folder.url(path))
+
+    def latest(self) -> Manifest:
+        """An empty manifest, numbered 0, if nothing has been committed."""
+        numbers = self.manifest_numbers()
+        return self.manifest(numbers[-1]) if numbers else Manifest()
+
+    def require_run(self) -> Manifest:
+        manifest = self.latest()
+        if not manifest.number:
+            raise UserError(f"{self.folder} holds no run. `crosscurrent fit` and `crosscurrent run` make one.")
+        return manifest
+
+    def require_vacant(self) -> None:
+        if self.manifest_numbers():
+            raise UserError(f"{self.folder} already holds a run. Choose another place, or delete it first.")
+
+    def write(self, name: str, content: Encoded, section: str = TABLES) -> StoredFile:
+        now = time.time()
+        path = f"{section}/{name}-{int(now)}-{secrets.token_hex(6)}.parquet"
+        self._create(path, content.data)
+        checksum = hashlib.sha256(content.data).hexdigest()
+        return StoredFile(
+            path=path, sha256=checksum, bytes=len(content.data), rows=content.rows, first_stored=now, last_stored=now
+        )
+
+    def read(self, file: StoredFile) -> bytes:
+        try:
+            data = self.folder.read(file.path)
+        except FileNotFoundError as error:
+            raise DamagedFileError(f"{self.folder.url(file.path)} is missing") from error
+        if hashlib.sha256(data).hexdigest() != file.sha256:
+            raise DamagedFileError(f"{self.folder.url(file.path)} is damaged: its checksum does not match")
+        return data
+
+    def commit(self, change: Callable[[Manifest], Manifest]) -> Manifest:
+        """`change` may be called several times, and may raise to give up."""
+        while True:
+            base = self.latest()
+            manifest = change(base).replace(number=base.number + 1, time=time.time())
+            try:
+                self._create(manifest_path(manifest.number), manifest.to_bytes())
+            except FileExistsError:
+                continue
+            # Old manifests are deleted in order, so with the base gone, this number was free only by deletion.
+            if not base.number or self.folder.exists(manifest_path(base.number)):
+                return manifest
+            self.folder.delete(manifest_path(manifest.number))
+
+    def append(self, tables: Mapping[str, Encoded]) -> Manifest:
+        files = {name: [self.write(name, content)] for name, content in tables.items()}
+        return self.commit(lambda manifest: manifest.appending(files))
+
+    def replace(self, tables: Mapping[str, Encoded]) -> Manifest:
+        files = {name: [self.write(name, content)] for name, content in tables.items()}
+        return self.commit(lambda manifest: manifest.replacing(files))
+
+    def copy_to(self, other: "Store") -> None:
+        """The latest commit becomes the first of another run."""
+        manifest = self.require_run()
+        for file in {file.path: file for file in manifest.table_files() + manifest.checkpoint_files()}.values():
+            if not other.folder.exists(file.path):
+                other._create(file.path, self.read(file))
+        other.commit(lambda _: manifest)
+
+    def _create(self, path: str, data: bytes) -> None:
+        try:
+            self.folder.create(path, data)
+        except FileExistsError:
+            raise
+        except OSError as error:
+            raise CrosscurrentError(
+                f"cannot write {self.folder.url(path)}: {error.strerror or error}. The last commit is intact."
+            ) from error
+
+
+def manifest_path(number: int) -> str:
+    return f"{MANIFESTS}/manifest-{number:012d}.json"

@@ -1,0 +1,91 @@
+"""Keeps a run small: compacts files, applies retention, and deletes what no reader can need."""
+
+import math
+import re
+import time
+from collections import defaultdict
+from collections.abc import Sequence
+
+from crosscurrent.store import parquet
+from crosscurrent.store.commits import CHECKPOINTS, TABLES, Store, manifest_path
+from crosscurrent.store.manifest import Manifest, StoredFile
+
+FAN_IN = 8  # files of one tier that make a file of the next
+_SMALLEST_TIER_BYTES = 2**15
+_FULL_BYTES = 2**22  # larger files are left alone, which bounds compaction's memory
+_EXPIRING_TABLES = ("documents", "rejects", "metrics")
+_GROWING_TABLES = (*_EXPIRING_TABLES, "events", "edits")
+_MANIFESTS_KEPT = 2
+_ORPHAN_SECONDS = 24 * 3600  # a younger file that no manifest lists may be part of a commit under way
+_WRITTEN_AT = re.compile(r".*-(\d+)-[0-9a-f]{12}\.parquet(\.\w+\.partial)?")
+
+
+def tidy(store: Store, grace_seconds: float, retention_days: float | None) -> None:
+    retention_seconds = math.inf if retention_days is None else retention_days * 86_400
+    expire(store, time.time() - retention_seconds)
+    # A file expires whole, so none may span much of the retention period.
+    compact(store, longest_span_seconds=retention_seconds / 10)
+    delete_unused(store, grace_seconds)
+
+
+def expire(store: Store, stored_before: float) -> None:
+    def without_old_files(manifest: Manifest) -> Manifest:
+        tables = {name: files for name, files in manifest.tables.items() if name in _EXPIRING_TABLES}
+        return manifest.replacing(
+            {name: [file for file in files if file.last_stored >= stored_before] for name, files in tables.items()}
+        )
+
+    latest = store.latest()
+    if without_old_files(latest) != latest:
+        store.commit(without_old_files)
+
+
+def compact(store: Store, longest_span_seconds: float = math.inf) -> None:
+    for table in _GROWING_TABLES:
+        while group := _next_group(store.latest().tables.get(table, []), longest_span_seconds):
+            _merge(store, table, group)
+
+
+def _next_group(files: Sequence[StoredFile], longest_span_seconds: float) -> list[StoredFile]:
+    """Files of like size, so that each row is rewritten only a few times."""
+    groups = defaultdict(list)
+    for file in files:
+        if file.bytes < _FULL_BYTES:
+            tier = math.ceil(math.log(max(1, file.bytes / _SMALLEST_TIER_BYTES), FAN_IN))
+            groups[tier, file.first_stored // longest_span_seconds].append(file)
+    return next((group[:FAN_IN] for group in groups.values() if len(group) >= FAN_IN), [])
+
+
+def _merge(store: Store, table: str, group: list[StoredFile]) -> None:
+    merged = store.write(table, parquet.concatenate(table, map(store.read, group))).replace(
+        first_stored=min(file.first_stored for file in group), last_stored=max(file.last_stored for file in group)
+    )
+
+    def swap(manifest: Manifest) -> Manifest:
+        files = manifest.tables[table]
+        if not all(file in files for file in group):  # someone else got there first
+            return manifest
+        return manifest.replacing({table: [merged if f == group[0] else f for f in files if f not in group[1:]]})
+
+    store.commit(swap)
+
+
+def delete_unused(store: Store, grace_seconds: float) -> None:
+    """A manifest and its tables stay for the grace period after the next one appears, for readers that pinned it."""
+    manifests = [store.manifest(number) for number in store.manifest_numbers()]
+    if not manifests:
+        return
+    now = time.time()
+    replaced_long_ago = [i for i, newer in enumerate(manifests[1:], 1) if newer.time < now - grace_seconds]
+    expired = min(max(replaced_long_ago, default=0), max(0, len(manifests) - _MANIFESTS_KEPT))
+    needed = {file.path for manifest in manifests[expired:] for file in manifest.table_files()}
+    needed |= {file.path for file in manifests[-1].checkpoint_files()}
+    listed = {file.path for manifest in manifests for file in manifest.table_files() + manifest.checkpoint_files()}
+    for section in (TABLES, CHECKPOINTS):
+        for name in store.folder.names(section):
+            path, written_at = f"{section}/{name}", _WRITTEN_AT.fullmatch(name)
+            abandoned = written_at is not None and int(written_at[1]) < now - _ORPHAN_SECONDS
+            if path not in needed and (path in listed or abandoned):
+                store.folder.delete(path)
+    for manifest in manifests[:expired]:
+        store.folder.delete(manifest_path(manifest.number))

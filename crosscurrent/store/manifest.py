@@ -1,0 +1,108 @@
+"""The manifest: the one record of what a run holds and where it resumes."""
+
+import hashlib
+import json
+from collections.abc import Mapping, Sequence
+from typing import Any, Self
+
+from pydantic import BaseModel, ConfigDict
+
+from crosscurrent.errors import CrosscurrentError, UserError
+
+FORMAT_VERSION = 1
+
+
+class DamagedFileError(CrosscurrentError):
+    """A stored file is missing, or does not match its checksum."""
+
+
+class Record(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
+    def replace(self, **changes: Any) -> Self:
+        return self.model_copy(update=changes)
+
+
+class StoredFile(Record):
+    path: str  # relative to the run
+    sha256: str
+    bytes: int
+    rows: int
+    # When its oldest and newest rows were stored, in seconds since the epoch.
+    first_stored: float
+    last_stored: float
+
+
+class Checkpoint(Record):
+    rounds: int
+    files: list[StoredFile]
+
+
+class InputStatus(Record):
+    lag: int | None = None
+    error: str | None = None
+    lost: int = 0
+
+
+class Progress(Record):
+    """How far the job has come. Only the job changes it."""
+
+    serial: int = 0  # counts the job's commits
+    time: float = 0.0
+    rounds: int = 0
+    positions: dict[str, dict[str, Any]] = {}  # by input
+    shards: dict[str, int] = {}  # by input
+    inputs: dict[str, InputStatus] = {}
+    documents: dict[str, int] = {}  # by source
+    rejects: dict[str, int] = {}  # by source
+    next_ids: tuple[int, int] = (0, 0)  # topic, theme
+    vector_dimension: int | None = None
+    restarts: int = 0
+
+
+class Manifest(Record):
+    format: int = FORMAT_VERSION
+    number: int = 0
+    time: float = 0.0
+    settings: dict[str, Any] = {}
+    progress: Progress = Progress()
+    tables: dict[str, list[StoredFile]] = {}
+    checkpoints: list[Checkpoint] = []  # newest first
+    rounds_published: int = 0  # to the Kafka sink
+
+    def table_files(self) -> list[StoredFile]:
+        return [file for files in self.tables.values() for file in files]
+
+    def checkpoint_files(self) -> list[StoredFile]:
+        return [file for checkpoint in self.checkpoints for file in checkpoint.files]
+
+    def appending(self, tables: Mapping[str, Sequence[StoredFile]]) -> Self:
+        return self.replacing({name: [*self.tables.get(name, []), *files] for name, files in tables.items()})
+
+    def replacing(self, tables: Mapping[str, Sequence[StoredFile]]) -> Self:
+        return self.replace(tables=self.tables | {name: list(files) for name, files in tables.items()})
+
+    def to_bytes(self) -> bytes:
+        content = self.model_dump(mode="json")
+        return json.dumps(content | {"sha256": _checksum(content)}, ensure_ascii=False, indent=1).encode()
+
+    @classmethod
+    def from_bytes(cls, data: bytes, name: str) -> Self:
+        damaged = DamagedFileError(f"{name} is damaged. Restore it, or delete it to go back one commit.")
+        try:
+            content = json.loads(data)
+            is_newer = content["format"] > FORMAT_VERSION
+        except (ValueError, KeyError, TypeError) as error:
+            raise damaged from error
+        if is_newer:
+            raise UserError(
+                f"{name} has format version {content['format']}, and this release reads up to version "
+                f"{FORMAT_VERSION}. Upgrade Crosscurrent to open it."
+            )
+        if content.pop("sha256", None) != _checksum(content):
+            raise damaged
+        return cls.model_validate(content)
+
+
+def _checksum(content: dict[str, Any]) -> str:
+    return hashlib.sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()

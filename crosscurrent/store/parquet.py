@@ -1,0 +1,113 @@
+"""Tables and model state as Parquet bytes. The one module that calls fastparquet."""
+
+import io
+import json
+import warnings
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, NamedTuple
+
+import fastparquet
+import numpy as np
+import pandas as pd
+
+from crosscurrent.store.schema import SCHEMAS
+
+Columns = Mapping[str, Any]  # lists or arrays, all of one length
+States = dict[str, dict[str, np.ndarray]]  # named arrays, by the part of the job that owns them
+
+_DTYPES = {
+    "VARCHAR": object,
+    "BLOB": object,
+    "BIGINT": "Int64",
+    "UBIGINT": "uint64",
+    "DOUBLE": "float64",
+    "BOOLEAN": "boolean",
+}
+_ROW_GROUP_ROWS = 50_000
+
+
+class Encoded(NamedTuple):
+    data: bytes
+    rows: int
+
+
+def encode_table(table: str, columns: Columns) -> Encoded:
+    """Times are seconds since the epoch. None or NaN is null."""
+    schema = SCHEMAS[table]
+    frame = pd.DataFrame({name: _series(columns[name], kind) for name, kind in schema.items()})
+    return encode_frame(frame, blobs=[name for name, kind in schema.items() if kind == "BLOB"])
+
+
+def encode_rows(table: str, rows: Iterable[Sequence[Any]]) -> Encoded:
+    """Each row holds a value for every column, in the schema's order."""
+    names = SCHEMAS[table]
+    columns = list(zip(*rows, strict=True)) or [()] * len(names)
+    return encode_table(table, dict(zip(names, columns, strict=True)))
+
+
+def encode_frame(frame: pd.DataFrame, blobs: Sequence[str] = ()) -> Encoded:
+    """For flat columns only, and times in microseconds: fastparquet garbles the rest."""
+    texts = {name: object for name in frame if isinstance(frame[name].dtype, pd.StringDtype)}
+    buffer = io.BytesIO()
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", DeprecationWarning)  # fastparquet's use of pandas, for zoned times
+        fastparquet.write(
+            buffer,
+            frame.astype(texts),
+            row_group_offsets=_ROW_GROUP_ROWS,
+            compression={"_default": {"type": "ZSTD", "args": {"level": 1}}},
+            write_index=False,
+            object_encoding={name: "bytes" if name in blobs else "utf8" for name in frame},
+        )
+    return Encoded(buffer.getvalue(), len(frame))
+
+
+def decode_frame(data: bytes) -> pd.DataFrame:
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", DeprecationWarning)
+        return fastparquet.ParquetFile(io.BytesIO(data)).to_pandas()
+
+
+def decode_table(table: str, data: bytes) -> dict[str, np.ndarray]:
+    """The inverse of `encode_table`. Whole numbers come as floats, so that NaN can stand for null."""
+    frame = decode_frame(data)
+    return {name: _array(frame[name], kind) for name, kind in SCHEMAS[table].items()}
+
+
+def concatenate(table: str, files: Iterable[bytes]) -> Encoded:
+    frame = pd.concat([decode_frame(data) for data in files], ignore_index=True)
+    return encode_frame(frame, blobs=[name for name, kind in SCHEMAS.get(table, {}).items() if kind == "BLOB"])
+
+
+def encode_states(states: States) -> Encoded:
+    rows = [
+        (part, name, array.dtype.str, json.dumps(array.shape), array.tobytes())
+        for part, state in states.items()
+        for name, array in state.items()
+    ]
+    return encode_frame(pd.DataFrame(rows, columns=["part", "name", "dtype", "shape", "data"], dtype=object), ["data"])
+
+
+def decode_states(data: bytes) -> States:
+    states: States = {}
+    for part, name, dtype, shape, content in decode_frame(data).itertuples(index=False):
+        states.setdefault(part, {})[name] = np.frombuffer(content, dtype).reshape(json.loads(shape))
+    return states
+
+
+def _series(values: Any, kind: str) -> pd.Series:
+    if kind == "TIMESTAMPTZ":
+        microseconds = np.round(np.array(values, np.float64) * 1e6)
+        return pd.Series(microseconds.astype("datetime64[us]")).dt.tz_localize("UTC")
+    return pd.Series(values, dtype=_DTYPES[kind])
+
+
+def _array(series: pd.Series, kind: str) -> np.ndarray:
+    if kind == "TIMESTAMPTZ":
+        times = series.to_numpy("datetime64[us]")
+        return np.where(np.isnat(times), np.nan, times.astype(np.int64) / 1e6)
+    if kind in ("BIGINT", "DOUBLE"):
+        return series.to_numpy(np.float64, na_value=np.nan)
+    if kind == "UBIGINT":
+        return series.to_numpy(np.uint64)
+    return series.to_numpy(object, na_value=None)

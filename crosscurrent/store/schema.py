@@ -1,0 +1,60 @@
+"""The columns of the stored tables, as DuckDB types."""
+
+_DOCUMENT = {
+    "source": "VARCHAR",
+    "id": "VARCHAR",
+    "time": "TIMESTAMPTZ",
+    "title": "VARCHAR",
+    "text": "VARCHAR",
+    "url": "VARCHAR",
+    "topic": "BIGINT",
+    "first_topic": "BIGINT",
+    "confidence": "DOUBLE",
+    "reason": "VARCHAR",
+    "label": "VARCHAR",
+    "time_origin": "VARCHAR",
+    "round": "BIGINT",
+    "sequence": "BIGINT",
+}
+_WORD = {"source": "VARCHAR", "rank": "BIGINT", "word": "VARCHAR", "weight": "DOUBLE", "hash": "UBIGINT"}
+
+SCHEMAS: dict[str, dict[str, str]] = {
+    "documents": _DOCUMENT,
+    "window": _DOCUMENT | {"shard": "BIGINT", "tokens": "BLOB"},
+    "rejects": {
+        "source": "VARCHAR",
+        "id": "VARCHAR",
+        "position": "VARCHAR",
+        "reason": "VARCHAR",
+        "detail": "VARCHAR",
+    },
+    "events": {
+        "round": "BIGINT",
+        "kind": "VARCHAR",
+        "id": "BIGINT",
+        "merged_into": "BIGINT",
+        "theme": "BIGINT",
+        "words": "VARCHAR",
+    },
+    "live_topics": {
+        "topic": "BIGINT",
+        "theme": "BIGINT",
+        "weight": "DOUBLE",
+        "established": "BOOLEAN",
+        "seed": "VARCHAR",
+    },
+    "topic_words": {"topic": "BIGINT"} | _WORD,
+    "theme_words": {"theme": "BIGINT"} | _WORD,
+    "noise_words": _WORD,
+    "metrics": {"time": "TIMESTAMPTZ", "round": "BIGINT", "source": "VARCHAR", "metric": "VARCHAR", "value": "DOUBLE"},
+    "edits": {
+        "time": "TIMESTAMPTZ",
+        "action": "VARCHAR",
+        "topic": "BIGINT",
+        "merged_into": "BIGINT",
+        "name": "VARCHAR",
+    },
+}
+
+# Between the words of a list that is kept in one cell.
+WORD_SEPARATOR = ", "
