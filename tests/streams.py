@@ -1,5 +1,6 @@
 """Driving a reader whose input arrives in its own time."""
 
+import json
 import time
 
 PATIENCE_SECONDS = 60
@@ -36,3 +37,16 @@ def posts(count, first=0):
 def numbers(documents):
     """Which of `posts` these are, in order."""
     return sorted(int(document.id) for document in documents)
+
+
+def job_file(folder, **keys):
+    """Writes a job whose output is `folder/run`, and returns its path."""
+    path = folder / "job.toml"
+    path.write_text("\n".join(f"{key} = {_toml(value)}" for key, value in {"output": "run", **keys}.items()))
+    return str(path)
+
+
+def _toml(value):
+    if isinstance(value, dict):
+        return "{" + ", ".join(f"{key} = {_toml(inner)}" for key, inner in value.items()) + "}"
+    return json.dumps(value)

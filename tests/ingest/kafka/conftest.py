@@ -3,14 +3,13 @@ import pytest
 from crosscurrent.ingest.kafka.reader import KafkaReader
 from crosscurrent.ingest.kafka.settings import KafkaSettings
 from crosscurrent.ingest.settings import RecordSettings
-from tests.kafka_broker import broker  # noqa: F401
 
 # So that failures and new partitions are noticed sooner than in production.
 QUICK = {"bootstrap_timeout_ms": 1500, "metadata_max_age_ms": 300}
 
 
 @pytest.fixture
-def open_reader(broker):  # noqa: F811
+def open_reader(broker):
     readers = []
 
     def open_(*topics, positions=None, shard=0, shards=1, records=None, options=None, **table):

@@ -1,0 +1,103 @@
+"""A first look at a job's sources, which leaves no trace in its run or on its brokers."""
+
+import time
+from collections.abc import Iterator
+from contextlib import closing
+from datetime import UTC, datetime
+from tempfile import TemporaryDirectory
+from typing import NamedTuple
+
+import numpy as np
+
+from crosscurrent.actors.inputs import check_inputs, open_reader
+from crosscurrent.actors.intake import full_texts
+from crosscurrent.actors.parcels import Lane
+from crosscurrent.config import Job
+from crosscurrent.errors import CrosscurrentError
+from crosscurrent.ingest.documents import Document, Reader, Record, Reject
+from crosscurrent.ingest.kafka.settings import SinkSettings
+from crosscurrent.ingest.text import Tokenizer
+
+_CHARACTERS_SHOWN, _TOKENS_SHOWN = 100, 20
+_TIME_NOTES = {"zone": " (no zone given)", "broker": " (the broker's)", "fetch": " (when fetched)"}
+
+
+class Sample(NamedTuple):
+    records: list[Record]
+    problem: str | None
+
+
+def sample_source(job: Job, name: str, count: int) -> Sample:
+    source = job.sources[name].model_copy(update={"shards": 1})
+    if source.kafka and source.kafka.start == "latest":  # which would show nothing
+        source = source.model_copy(update={"kafka": source.kafka.model_copy(update={"start": "earliest"})})
+    try:
+        with TemporaryDirectory() as scratch:
+            trial = job.model_copy(update={"output": scratch, "sources": {name: source}})
+            check_inputs(trial, until_idle=True)
+            with closing(open_reader(trial, True, Lane(name, 0), {})) as reader:
+                return _sample(reader, count, to_end=bool(source.feeds))
+    except CrosscurrentError as error:
+        return Sample([], str(error))
+
+
+def try_sink(settings: SinkSettings) -> str | None:
+    """The problem, if any. The topics are not asked for, since a broker might create them."""
+    from crosscurrent.ingest.kafka.sending import Sender
+
+    try:
+        with closing(Sender(settings)) as sender:
+            sender.check()
+    except CrosscurrentError as error:
+        return str(error)
+    return None
+
+
+def describe(name: str, sample: Sample, tokenizer: Tokenizer) -> Iterator[str]:
+    yield f"{name}: {sample.problem or ('ok' if sample.records else 'ok, but it has no documents yet')}"
+    for record in sample.records:
+        yield f"  {record.position}"
+        if isinstance(record, Reject):
+            yield f"    rejected  {record.reason}: {record.detail}"
+            continue
+        fields = {
+            "source": record.source if record.source != name else None,
+            "id": record.id,
+            "time": _time(record),
+            "title": record.title,
+            "text": record.text,
+        }
+        yield from (f"    {label:<9} {_shortened(value)}" for label, value in fields.items() if value)
+        yield f"    tokens    {_tokens(record, tokenizer)}"
+
+
+def _sample(reader: Reader, count: int, to_end: bool) -> Sample:
+    """With `to_end`, it reads on past the sample, so that every feed is tried."""
+    records: list[Record] = []
+    while True:
+        batch = reader.read(1_000 if to_end else count)
+        records = [*records, *batch][:count]
+        health = reader.health()
+        if health.at_end or (not to_end and (health.error or len(records) == count)):
+            all_rejected = records and all(isinstance(record, Reject) for record in records)
+            return Sample(records, health.error or ("its first records are all rejected" if all_rejected else None))
+        if not batch:
+            time.sleep(0.05)
+
+
+def _time(document: Document) -> str:
+    if document.time is None:
+        return "none"
+    note = _TIME_NOTES.get(document.time_origin or "", "")
+    return f"{datetime.fromtimestamp(document.time, UTC):%Y-%m-%d %H:%M:%S} UTC{note}"
+
+
+def _tokens(document: Document, tokenizer: Tokenizer) -> str:
+    tokens = tokenizer.tokenize(full_texts(np.array([document.title], object), np.array([document.text], object)))
+    words = [tokens.spellings[index] for index in tokens.indices[:_TOKENS_SHOWN]]
+    return " | ".join(words) + (" ..." if len(tokens.indices) > _TOKENS_SHOWN else "") or "none"
+
+
+def _shortened(text: str) -> str:
+    line = " ".join(text.split())
+    return line if len(line) <= _CHARACTERS_SHOWN else f"{line[:_CHARACTERS_SHOWN]}..."
