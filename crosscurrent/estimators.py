@@ -54,21 +54,21 @@ class TopicMiner:
         self._settings, self._local = self._settings | settings, None
         return self
 
-    def fit(self, documents: Documents, y: None = None, *, source: str | None = None) -> Self:
+    def fit(self, documents: Documents, y: None = None, *, source: str = "default") -> Self:
         """Start afresh. With `batch_size` set, make one pass; without, sweep the whole corpus."""
         job = self._job()
-        records = list(_parse(documents, source, job))
+        records = list(parse_rows(documents, source, job))
         self._forget()
         fitting.fit(job, self._own_store(), records, lambda done, total: None)
         self._latest = _keys(records)
         return self
 
-    def partial_fit(self, documents: Documents, y: None = None, *, source: str | None = None) -> Self:
+    def partial_fit(self, documents: Documents, y: None = None, *, source: str = "default") -> Self:
         """Learn from one more batch, as one round of a stream."""
         local = self._local_job()
         tally = local.pipeline.tally
         seen = sum(tally.ledger.documents.values()) + tally.rejects.total()
-        records = list(_parse(documents, source, local.job, first_number=seen))
+        records = list(parse_rows(documents, source, local.job, first_number=seen))
         try:
             local.play(records)
         except BaseException:
@@ -77,14 +77,14 @@ class TopicMiner:
         self._latest, self._uncommitted = _keys(records), True
         return self
 
-    def fit_predict(self, documents: Documents, y: None = None, *, source: str | None = None) -> np.ndarray:
+    def fit_predict(self, documents: Documents, y: None = None, *, source: str = "default") -> np.ndarray:
         return self.fit(documents, source=source).labels_
 
-    def predict(self, documents: Documents, *, source: str | None = None) -> np.ndarray:
+    def predict(self, documents: Documents, *, source: str = "default") -> np.ndarray:
         """Each document's topic id, or -1. The model does not change."""
         return self.assign(documents, source=source)["topic"].to_numpy(np.int64, na_value=NO_TOPIC)
 
-    def assign(self, documents: Documents, *, source: str | None = None) -> pd.DataFrame:
+    def assign(self, documents: Documents, *, source: str = "default") -> pd.DataFrame:
         """As `predict`, with each topic's theme and name, the confidence, and the reason where there is no topic."""
         if self._store is None:
             self._commit()
@@ -92,7 +92,7 @@ class TopicMiner:
         assert self._store
         if self._predictor is None or not self._predictor.snapshot.is_current():
             self._predictor = Predictor(Snapshot(self._store))
-        rows = self._predictor.predict(list(_parse(documents, source, self._job())))
+        rows = self._predictor.predict(list(parse_rows(documents, source, self._job())))
         return pd.DataFrame(rows, columns=COLUMNS).astype({"topic": "Int64", "theme": "Int64", "confidence": float})
 
     def save(self, path: str | os.PathLike[str]) -> None:
@@ -206,12 +206,6 @@ class RHDP(TopicMiner):
     """A hierarchy of topics, in which a subtopic can lie under several parents."""
 
     _presets: ClassVar[Mapping[str, Any]] = {"model": "rhdp"}
-
-
-def _parse(documents: Documents, source: str | None, job: Job, first_number: int = 0) -> Iterable[Record]:
-    if isinstance(documents, str | Mapping):
-        raise UserError("give a list of documents, not a single one")
-    return parse_rows(documents, source, job, first_number)
 
 
 def _keys(records: Iterable[Record]) -> list[Any]:

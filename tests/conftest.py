@@ -2,6 +2,7 @@ import pytest
 from hypothesis import settings
 
 from crosscurrent.cluster.embedded import embedded_ray
+from tests.feed_server import feed_server  # noqa: F401
 from tests.kafka_broker import broker  # noqa: F401
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=50)

@@ -10,6 +10,8 @@ from crosscurrent.errors import CrosscurrentError, UserError
 # In the order of the help text. Each lives in the module of this package that is named beside it.
 _COMMANDS = {
     "demo": "demo",
+    "init": "init",
+    "check": "check",
     "fit": "fit",
     "run": "run",
     "topics": "topics",
