@@ -1,0 +1,30 @@
+"""Groups LDA's topics into themes."""
+
+import numpy as np
+from scipy import sparse
+from scipy.cluster.hierarchy import cut_tree, linkage
+from scipy.spatial.distance import squareform
+
+_TINY = 1e-12
+
+
+def group_topics(leading: sparse.csr_array, count: int | None) -> np.ndarray:
+    """Each topic's theme, given the word counts of the documents that it leads: [topics, words].
+
+    Average linkage on the cosine of the topics' departures from the pooled word rates. With no `count`, topics are
+    joined while they depart in the same direction.
+    """
+    size = leading.shape[0]
+    if size == 1:
+        return np.zeros(1, np.int64)
+    frequencies = leading.sum(axis=0)
+    scale = 1 / np.sqrt(frequencies + 2)
+    observed, rates = leading.multiply(scale).tocsr(), frequencies / frequencies.sum() * scale
+    # The residuals, observed − lengths × rates, are dense; their products need not be.
+    lengths = leading.sum(axis=1)
+    cross = np.outer(observed @ rates, lengths)
+    products = (observed @ observed.T).toarray() - cross - cross.T + np.outer(lengths, lengths) * (rates @ rates)
+    norms = np.sqrt(np.maximum(products.diagonal(), _TINY))
+    tree = linkage(squareform(np.clip(1 - products / np.outer(norms, norms), 0, 2), checks=False), "average")
+    count = min(count, size) if count else size - np.count_nonzero(tree[:, 2] < 1)
+    return cut_tree(tree, count).ravel().astype(np.int64)

@@ -1,0 +1,139 @@
+"""Fits a whole-corpus model through the round.
+
+There is one round, of one step: samplers report their documents, and the coordinator fits them pooled and sends back
+their assignments.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from crosscurrent.errors import UserError
+from crosscurrent.models.contract import Assignments, Batch, Event, Findings, HeldOut, State, Step, Synchronised
+from crosscurrent.models.group import SamplerKey
+from crosscurrent.models.pooled.corpus import Corpus
+from crosscurrent.models.pooled.inference import leading_topics
+from crosscurrent.models.pooled.method import Fit, Method
+from crosscurrent.models.pooled.saving import nest, pack_findings, unnest, unpack_findings
+from crosscurrent.tokens import Tokens
+
+_NOTHING_FOUND = Findings([], [], [])
+
+
+class Report(NamedTuple):
+    key: SamplerKey
+    tokens: Tokens
+
+
+class Prior(NamedTuple):
+    """Also the update."""
+
+    parameters: State  # empty while there are no topics
+    assignments: Mapping[SamplerKey, Assignments]
+
+
+@dataclass(frozen=True)
+class PooledModel:
+    method: Method
+    min_documents: int
+    max_words: int
+
+    def fit(self, tokens: Tokens, sources: Sequence[str] | None, rng: np.random.Generator) -> Fit:
+        corpus = Corpus.gather(tokens, sources, self.min_documents, self.max_words)
+        if not len(corpus.words):
+            return Fit({}, _unassigned(len(corpus)), _NOTHING_FOUND)
+        fit = self.method.fit(corpus, rng)
+        return fit._replace(parameters={**fit.parameters, "vocabulary": corpus.vocabulary})
+
+    def coordinator(self, state: State | None = None) -> "PooledCoordinator":
+        return PooledCoordinator(self, state)
+
+    def sampler(self, source: str, shard: int, state: State | None = None) -> "PooledSampler":
+        return PooledSampler((source, shard), state)
+
+    def receive(self, prior: Prior | None, update: Prior) -> Prior:
+        return update
+
+    def predict(self, prior: Prior, source: str, batch: Batch) -> Assignments:
+        if not prior.parameters:
+            return _unassigned(len(batch.tokens))
+        return self.method.assign(prior.parameters, Corpus.encode(batch.tokens, prior.parameters["vocabulary"]))
+
+
+class PooledSampler:
+    def __init__(self, key: SamplerKey, state: State | None) -> None:
+        self.key, self.waiting = key, Tokens.from_words([])
+        self.assigned = _unassigned(0)
+        if state is not None:
+            self.assigned = Assignments(state["topics"], state["confidence"], unnest("mixtures", state))
+
+    def admit(self, batch: Batch, prior: Prior) -> HeldOut:
+        if prior.parameters:
+            raise UserError("this model learns from a whole corpus at once: fit it again on all the documents")
+        self.waiting = batch.tokens
+        return HeldOut()
+
+    def sample(self, prior: Prior, step: Step, rng: np.random.Generator) -> Report:
+        return Report(self.key, self.waiting)
+
+    def follow(self, prior: Prior) -> None:
+        if self.key in prior.assignments:
+            self.assigned, self.waiting = prior.assignments[self.key], Tokens.from_words([])
+
+    def assignments(self) -> Assignments:
+        return self.assigned
+
+    def release(self, count: int) -> None:
+        self.assigned = _part(self.assigned, count, len(self.assigned.topics))
+
+    def state(self) -> State:
+        topics, confidence, mixtures = self.assigned
+        return {"topics": topics, "confidence": confidence, **nest("mixtures", mixtures or {})}
+
+
+class PooledCoordinator:
+    def __init__(self, model: PooledModel, state: State | None) -> None:
+        self.model = model
+        self.parameters = unnest("parameters", state) if state else {}
+        self.found = unpack_findings(unnest("findings", state)) if state else _NOTHING_FOUND
+
+    def synchronise(self, reports: Sequence[Report], step: Step, rng: np.random.Generator) -> Synchronised:
+        sources = [report.key[0] for report in reports for _ in range(len(report.tokens))]
+        tokens = Tokens.concatenate([report.tokens for report in reports])
+        self.parameters, assignments, self.found = self.model.fit(tokens, sources, rng)
+        bounds = np.cumsum([0, *(len(report.tokens) for report in reports)])
+        parts = {report.key: _part(assignments, *bounds[index : index + 2]) for index, report in enumerate(reports)}
+        births = [Event("born", topic.id) for topic in self.found.topics]
+        return Synchronised(Prior(self.parameters, parts), births, settled=True)
+
+    def publish(self) -> Prior:
+        return Prior(self.parameters, {})
+
+    def findings(self) -> Findings:
+        return self.found
+
+    def vocabulary(self) -> np.ndarray:
+        return self.parameters.get("vocabulary", np.empty(0, np.uint64))
+
+    def next_ids(self) -> tuple[int, int]:
+        return len(self.found.topics), max((topic.theme + 1 for topic in self.found.topics), default=0)
+
+    def catch_up(self, next_ids: tuple[int, int], events: Sequence[Event]) -> None:
+        """With one round, there is no older state to have fallen back to."""
+
+    def state(self) -> State:
+        return {**nest("parameters", self.parameters), **nest("findings", pack_findings(self.found))}
+
+
+def _unassigned(documents: int) -> Assignments:
+    return leading_topics(np.zeros((documents, 0)))
+
+
+def _part(assignments: Assignments, start: int, end: int) -> Assignments:
+    topics, confidence, mixtures = assignments
+    assert mixtures is not None
+    rows = slice(*np.searchsorted(mixtures["document"], [start, end]))
+    part = {name: column[rows] for name, column in mixtures.items()}
+    return Assignments(topics[start:end], confidence[start:end], part | {"document": part["document"] - start})
