@@ -15,6 +15,10 @@ from crosscurrent.models.mcdmafp.settings import McdmafpSettings
 from crosscurrent.models.mcdmafp.word_prior import WordPrior
 from crosscurrent.models.settings import ModelSettings
 
+# The best source sets a topic's λ only with this share of the documents that the topic's leading source has there.
+# Otherwise a stray document or two would overwrite a topic that belongs to another source.
+TEACHING_SHARE = 0.1
+
 
 class McdmafpCoordinator:
     """Step 0 of a round places the new documents, and each later step is one Gibbs sweep."""
@@ -61,7 +65,9 @@ class McdmafpCoordinator:
         """Equation 13, on the source that the model explains best."""
         scores = {source: self._log_likelihood_per_token(source) for source in self.prior.sources}
         best = max(scores, key=scores.__getitem__)
-        return word_prior.updated(self.prior.feature_counts_of(best), self.own.word_prior_floor)
+        shared = self.prior.documents_of(best) >= TEACHING_SHARE * self.prior.documents.max(axis=0)
+        counts = self.prior.feature_counts_of(best) @ sparse.diags_array(shared.astype(np.float64))
+        return word_prior.updated(counts, self.own.word_prior_floor)
 
     def _log_likelihood_per_token(self, source: str) -> float:
         """Equation 8 without its factorials, which only reward long documents."""

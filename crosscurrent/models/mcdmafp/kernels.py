@@ -1,4 +1,4 @@
-"""The two inner loops: drawing documents' topics, and the Metropolis search for feature words."""
+"""The inner loops: drawing documents' topics, and the Metropolis search for feature words."""
 
 from math import exp, lgamma, log
 from typing import NamedTuple
@@ -46,6 +46,39 @@ def draw_topics(log_joint: np.ndarray, uniforms: np.ndarray) -> tuple[np.ndarray
                 topic = other
                 break
         topics[document], probabilities[document] = topic, weights[topic] / total
+    return topics, probabilities
+
+
+@njit(cache=True, nogil=True)
+def draw_in_turn(
+    offsets: np.ndarray,
+    words: np.ndarray,
+    word_shapes: np.ndarray,
+    word_totals: np.ndarray,
+    topic_shapes: np.ndarray,
+    uniforms: np.ndarray,
+) -> tuple[np.ndarray, np.ndarray]:
+    """Draw each document's topic with η and P integrated out, and add it to the shapes before the next is drawn.
+
+    Drawn all at once, the documents of a new story would scatter over the empty topics.
+    """
+    topics, probabilities = np.empty(len(uniforms), np.int64), np.empty(len(uniforms), np.float32)
+    scores, earlier = np.empty((1, len(topic_shapes))), np.zeros(len(word_shapes))
+    for document in range(len(uniforms)):
+        tokens = words[offsets[document] : offsets[document + 1]]
+        for topic, total in enumerate(word_totals):
+            scores[0, topic] = log(topic_shapes[topic]) + lgamma(total) - lgamma(total + len(tokens))
+        for word in tokens:
+            for topic, shape in enumerate(word_shapes[word]):
+                scores[0, topic] += log(shape + earlier[word])
+            earlier[word] += 1
+        drawn, probability = draw_topics(scores, uniforms[document : document + 1])
+        topics[document], probabilities[document] = drawn[0], probability[0]
+        topic_shapes[drawn[0]] += 1
+        word_totals[drawn[0]] += len(tokens)
+        for word in tokens:
+            word_shapes[word, drawn[0]] += 1
+            earlier[word] = 0
     return topics, probabilities
 
 

@@ -5,6 +5,7 @@ from scipy import sparse
 from scipy.special import logsumexp, softmax
 
 from crosscurrent.models.contract import NO_TOPIC, Assignments, HeldOut
+from crosscurrent.models.mcdmafp.kernels import draw_in_turn
 from crosscurrent.models.mcdmafp.prior import Prior
 from crosscurrent.models.mcdmafp.settings import McdmafpSettings
 from crosscurrent.tokens import Tokens
@@ -50,10 +51,15 @@ class Posterior:
         """The same under the means of η and P."""
         return self._scores(bags, self.word_shapes, self.word_totals, self.topic_shapes)
 
-    def arrival_scores(self, bags: sparse.csr_array) -> np.ndarray:
-        """Under the means, with new words counted too: they speak for an empty topic."""
-        new_words = bags @ ~self.known
-        return self.mean_scores(bags) + np.outer(new_words, np.log(self.prior.word_prior.base / self.word_totals))
+    def draw_arrivals(self, bags: sparse.csr_array, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+        """Slots for documents not yet counted, and their probabilities. New words count as features."""
+        new, base = np.flatnonzero(~self.known), self.prior.word_prior.base
+        features = bags[:, np.concatenate([self.features, new])]
+        repeats = features.data.astype(np.int64)
+        offsets = np.concatenate([[0], np.cumsum(repeats)])[features.indptr]
+        words = np.repeat(features.indices.astype(np.int64), repeats)
+        shapes, totals = np.vstack([self.word_shapes, np.tile(base, (len(new), 1))]), self.word_totals + len(new) * base
+        return draw_in_turn(offsets, words, shapes, totals, self.topic_shapes.copy(), rng.random(len(offsets) - 1))
 
     def _scores(self, bags: sparse.csr_array, words: np.ndarray, totals: np.ndarray, weights: np.ndarray) -> np.ndarray:
         features = bags[:, self.features]

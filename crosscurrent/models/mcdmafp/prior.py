@@ -44,7 +44,7 @@ class Prior:
 
     @property
     def occupied(self) -> np.ndarray:
-        return self.documents.any(axis=0)
+        return self.documents_of(None) > 0
 
     def rows_of(self, words: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Which of these words are known, and the rows of those that are."""
@@ -57,7 +57,7 @@ class Prior:
         return self.documents[self._members(source)].sum(axis=0)
 
     def noise_of(self, source: str | None) -> np.ndarray:
-        return self.noise[:, self._members(source)].all(axis=1)
+        return np.logical_and.reduce(self.noise[:, self._members(source)], axis=1)
 
     def counts_of(self, source: str | None) -> sparse.csr_array:
         """[words, slots]"""

@@ -51,34 +51,35 @@ class McdmafpSampler:
         """At random in an empty model, as the paper starts, and otherwise by what has been learned."""
         arrivals = np.flatnonzero(np.isnan(self.documents["age"]) & (self.tokens.lengths > 0))
         if len(prior.words):
-            scores = Posterior(self.settings, prior, self.source, self.tokens.words).arrival_scores(self.bags[arrivals])
+            posterior = Posterior(self.settings, prior, self.source, self.tokens.words)
+            slots, self.documents["confidence"][arrivals] = posterior.draw_arrivals(self.bags[arrivals], rng)
         else:
-            scores = np.zeros((len(arrivals), prior.slots))
+            slots = rng.integers(prior.slots, size=len(arrivals))
         every_word = np.ones(len(self.tokens.words), bool)
-        return Report(self._move(arrivals, scores, np.ones(len(arrivals)), every_word, rng), time=self.batch_time)
+        return Report(self._move(prior, arrivals, slots, every_word), time=self.batch_time)
 
     def _sweep(self, prior: Prior, rng: np.random.Generator) -> Report:
         posterior = Posterior(self.settings, prior, None if prior.pooled else self.source, self.tokens.words)
         movable = self._movable(prior)
-        bags, weights = self.bags[movable], self._weights(prior)[movable]
-        tally = self._move(movable, posterior.drawn_scores(bags, rng), weights, posterior.known, rng)
+        bags = self.bags[movable]
+        scores = posterior.drawn_scores(bags, rng)
+        slots, self.documents["confidence"][movable] = draw_topics(scores, rng.random(len(movable)))
+        # A word that has been evicted stays out: its spelling is gone.
+        tally = self._move(prior, movable, slots, posterior.known)
         return Report(tally, _occurrences(bags, posterior, np.unique(prior.proposals)))
 
-    def _move(
-        self, chosen: np.ndarray, scores: np.ndarray, weights: np.ndarray, counted: np.ndarray, rng: np.random.Generator
-    ) -> Tally:
-        """Draw these documents' slots, and tally the `counted` words of those that moved."""
-        old = self.documents["slot"][chosen]
-        new, self.documents["confidence"][chosen] = draw_topics(np.ascontiguousarray(scores), rng.random(len(chosen)))
+    def _move(self, prior: Prior, chosen: np.ndarray, new: np.ndarray, counted: np.ndarray) -> Tally:
+        """Put these documents in their new slots, and tally the `counted` words of those that moved."""
+        old, weights = self.documents["slot"][chosen], self._weights(prior)[chosen]
         self.documents["slot"][chosen] = new
-        moved, slots = old != new, np.arange(scores.shape[1])
+        moved, slots = old != new, np.arange(prior.slots)
         moves = weights[moved, None] * ((new[moved, None] == slots).astype(np.float64) - (old[moved, None] == slots))
         counts = self.bags[chosen[moved]].T.tocsr() @ sparse.csr_array(moves)
         changed = np.flatnonzero(counted & (np.diff(counts.indptr) > 0))
         return Tally(self.source, self.tokens.words[changed], counts[changed], moves.sum(axis=0))
 
     def _weights(self, prior: Prior) -> np.ndarray:
-        return 0.5 ** (prior.age - self.documents["age"])
+        return 0.5 ** np.nan_to_num(prior.age - self.documents["age"])
 
     def _movable(self, prior: Prior) -> np.ndarray:
         return np.flatnonzero((self.documents["slot"] != _NO_SLOT) & (self._weights(prior) >= FADED))
