@@ -40,6 +40,7 @@ class Input(FeedSettings, RecordSettings):
 
     files: tuple[str, ...] = Field((), description="Paths, folders or patterns")
     kafka: KafkaSettings | None = None
+    push: bool = Field(False, description="Its documents come from the program that started the job")
     shards: int = Field(1, ge=1, le=1024, description="Split a busy input by file or partition")
 
     @field_validator("files", mode="before")
@@ -54,8 +55,10 @@ class Input(FeedSettings, RecordSettings):
 
     @model_validator(mode="after")
     def _has_one_kind(self) -> Self:
-        if sum(map(bool, (self.files, self.kafka, self.feeds))) != 1:
-            raise ValueError("give exactly one of `files`, `kafka` and `feeds`")
+        if sum(map(bool, (self.files, self.kafka, self.feeds, self.push))) != 1:
+            raise ValueError("give exactly one of `files`, `kafka` and `feeds`, or `push = true`")
+        if self.push and self.shards > 1:
+            raise ValueError("pushed documents cannot be split into shards")
         return self
 
 
@@ -78,6 +81,9 @@ class Job(ModelSettings, TextSettings, RecordSettings):
     address: str | None = Field(None, description="A Ray cluster to join; without one, Ray is embedded")
     max_actors: int | None = Field(None, ge=1, description="Of each kind; by default the cluster's CPUs, at least 4")
     actor_cpus: float = Field(0, ge=0, description="CPUs reserved for each ingest and source actor; 0 shares them")
+    placement_seconds: float = Field(30, gt=0, description="How long to wait for reserved CPUs or GPUs")
+    metrics_port: int | None = Field(None, ge=1, le=65_535, description="Serve Prometheus metrics on this port")
+    metrics_host: str = Field("127.0.0.1", description="Any other needs a token in CROSSCURRENT_METRICS_TOKEN")
 
     sink: SinkSettings | None = None
     drill: DrillSettings = DrillSettings()
@@ -134,11 +140,19 @@ def load_job(path: str | os.PathLike[str], overrides: Iterable[str] = ()) -> Job
         raise UserError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
     except tomllib.TOMLDecodeError as error:
         raise UserError(f"{path} is not valid TOML: {error}") from None
-    job = validated(Job, overridden(table, overrides), folder=path.resolve().parent)
+    return _complete(validated(Job, overridden(table, overrides), folder=path.resolve().parent), str(path))
+
+
+def job_from(job: str | os.PathLike[str] | Mapping[str, Any]) -> Job:
+    """A job file, or its keys."""
+    return _complete(validated(Job, job), "the job") if isinstance(job, Mapping) else load_job(job)
+
+
+def _complete(job: Job, name: str) -> Job:
     if not job.output:
-        raise UserError(f'{path} names no output. Add a line such as: output = "runs/news"')
+        raise UserError(f'{name} names no output. Add a line such as: output = "runs/news"')
     if not job.sources:
-        raise UserError(f"{path} has no sources. Add a [sources.NAME] table with `files`, `kafka` or `feeds`.")
+        raise UserError(f"{name} has no sources. Add a [sources.NAME] table with `files`, `kafka` or `feeds`.")
     return job
 
 
