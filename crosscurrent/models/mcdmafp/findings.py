@@ -15,23 +15,26 @@ def describe(prior: Prior) -> Findings:
     pairs = zip(prior.ids.tolist(), prior.documents_of(None).tolist(), strict=True)
     topics = [Topic(topic, topic, weight) for topic, weight in sorted(pairs) if topic != NO_TOPIC]
     words = [found for source in (None, *prior.sources) for found in key_words(prior, source)]
-    noise = {source: _commonest(prior.words, prior.noise_counts_of(source), NOISE_WORDS) for source in prior.sources}
+    noise = {source: _highest(prior.words, prior.noise_counts_of(source), NOISE_WORDS) for source in prior.sources}
     return Findings(topics, words, words, noise)
 
 
 def key_words(prior: Prior, source: str | None) -> list[KeyWords]:
-    """Each live topic's commonest feature words, with their shares of all its feature words."""
+    """Each live topic's feature words, ranked by their count times the share of their uses that the topic holds.
+
+    The paper ranks by count alone, which puts a source's boilerplate at the head of every topic.
+    """
     parts = map(prior.feature_counts_of, prior.sources if source is None else [source])
     counts = sum(parts, sparse.csr_array((len(prior.words), prior.slots))).tocsc()
-    found = []
+    scores, found = counts.data**2 / counts.sum(axis=1)[counts.indices], []
     for slot, topic in enumerate(prior.ids.tolist()):
         entries = slice(counts.indptr[slot], counts.indptr[slot + 1])
         if topic != NO_TOPIC and entries.start < entries.stop:
             words = prior.words[counts.indices[entries]]
-            found.append(KeyWords(topic, source, *_commonest(words, counts.data[entries], KEY_WORDS)))
+            found.append(KeyWords(topic, source, *_highest(words, scores[entries], KEY_WORDS)))
     return found
 
 
-def _commonest(words: np.ndarray, counts: np.ndarray, limit: int) -> tuple[np.ndarray, np.ndarray]:
-    best = np.argsort(-counts, kind="stable")[: min(limit, np.count_nonzero(counts))]
-    return words[best], counts[best] / counts.sum()
+def _highest(words: np.ndarray, scores: np.ndarray, limit: int) -> tuple[np.ndarray, np.ndarray]:
+    best = np.argsort(-scores, kind="stable")[: min(limit, np.count_nonzero(scores))]
+    return words[best], scores[best] / scores.sum()

@@ -70,10 +70,12 @@ def test_each_source_has_its_own_noise_words():
     assert not any(word_hash("lol") in found.words.tolist() for found in findings.topic_words)
 
 
-def test_certain_features_leave_no_noise():
+def test_with_no_noise_boilerplate_is_the_last_key_word():
     rounds = start(own={"noise_prior": 0.01, "feature_probability": 1})
     rounds.play({WIRE: about(SUBJECTS, extra=["newswire"])})
-    assert not len(rounds.coordinator.findings().noise_words["wire"][0])
+    findings = rounds.coordinator.findings()
+    assert not len(findings.noise_words["wire"][0])
+    assert {found.words[-1] for found in findings.topic_words} == {word_hash("newswire")}
 
 
 def test_the_best_explained_source_teaches_the_word_prior():
@@ -86,7 +88,8 @@ def test_the_best_explained_source_teaches_the_word_prior():
 
 
 def test_a_stray_document_does_not_teach_another_sources_topic():
-    rounds = start(own={"pooled_share": 0.95})  # λ is learned while the stray is still in place
+    # Pooled almost to the end, so that λ is learned while the stray is still in place.
+    rounds = start(own={"pooled_share": 0.95, "feature_probability": 1})
     flu = rounds.play({SOCIAL: about(["flu"] * 40), WIRE: about(["tram"] * 200 + ["flu"])})
     assert flu[WIRE][-1] == flu[SOCIAL][0]
     prior = rounds.group.prior
