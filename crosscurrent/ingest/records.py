@@ -186,19 +186,19 @@ def _is_missing(value: Any) -> bool:
 
 def _string(value: Any) -> str:
     if isinstance(value, str):
-        return storable(value)
+        return unicodedata.normalize("NFC", storable(value))
     if _is_missing(value):
         return ""
     return storable(value.decode(errors="replace") if isinstance(value, bytes) else str(value))
 
 
 def _name(value: Any) -> str:
-    """A source, label or id: alike however it was padded or composed, and 7 where a spreadsheet made it 7.0."""
+    """A source, label or id: alike however it was padded, and 7 where a spreadsheet made it 7.0."""
     if value is None:
         return ""
     if isinstance(value, dict) and "name" in value:
         value = value["name"]
-    name = unicodedata.normalize("NFC", _string(value).strip())
+    name = _string(value).strip()
     return whole[1] if name.endswith("0") and (whole := _WHOLE_NUMBER.fullmatch(name)) else name
 
 

@@ -76,8 +76,9 @@ class BertEncoder:
         by_length = defaultdict(list)
         for row, text in enumerate(map(str.lower, texts) if self._layout.lower_case else texts):
             ids = np.array(self._tokenizer.encode(text).ids, np.int32)
-            by_length[len(ids)].append((row, ids))
-        vectors = np.empty((len(texts), self.dimension), np.float32)
+            if len(ids):  # a tokeniser that adds no tokens of its own leaves an empty text with none
+                by_length[len(ids)].append((row, ids))
+        vectors = np.zeros((len(texts), self.dimension), np.float32)
         for length, alike in by_length.items():
             size = max(1, _TOKENS_A_BATCH // length)
             for start in range(0, len(alike), size):

@@ -17,6 +17,7 @@ class Header(NamedTuple):
     width: int
     row: int  # from 0
     names: tuple[str, ...]
+    text_is_first: bool
 
     @property
     def merit(self) -> tuple[bool, int, int]:
@@ -26,9 +27,10 @@ class Header(NamedTuple):
         """None for a row that is no record: an empty one, or the header again where files were joined."""
         if all(map(is_blank, cells)) or (str(cells[0]).strip() == self.names[0] and _names(cells) == self.names):
             return None
-        if not all(map(is_blank, cells[len(self.names) :])):
-            counts = f"it has {len(cells)} cells, and the header has {len(self.names)}"
-            return Fault(MALFORMED, f"{counts}: a text that holds the separator needs quotes")
+        is_stray_line = len(cells) == 1 < self.width and not self.text_is_first
+        if is_stray_line or not all(map(is_blank, cells[len(self.names) :])):
+            counts = f"the header has {len(self.names)} cells, and it has {len(cells)}"
+            return Fault(MALFORMED, f"{counts}: a text that holds the separator or a line end needs quotes")
         return dict(zip(self.names, [*cells, *[None] * (len(self.names) - len(cells))], strict=False))
 
 
@@ -41,7 +43,8 @@ def find_header(rows: Sequence[Sequence[Any]], fields: Fields) -> Header | None:
         width = sum(not is_blank(cell) for cell in cells)
         # A row of data may hold one cell such as "text" by chance, but then it is no wider than its header.
         if columns.recognised > 1 or width > max((earlier.width for earlier in candidates), default=0):
-            candidates.append(Header(bool(columns.text or columns.rivals), columns.recognised, width, index, names))
+            has_text = bool(columns.text or columns.rivals)
+            candidates.append(Header(has_text, columns.recognised, width, index, names, names[:1] in columns.text))
             if columns.text and (columns.recognised > 2 or "text" in names):
                 break
     return max(candidates, key=lambda header: header.merit, default=None)

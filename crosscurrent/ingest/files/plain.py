@@ -10,7 +10,7 @@ from crosscurrent.ingest.settings import RecordSettings
 
 def line_rows(stream: IO[bytes], settings: RecordSettings, resume: tuple[int, int]) -> Iterator[Row]:
     for line in read_lines(stream, settings, resume):
-        if text := line.text.strip():
+        if text := line.text.replace("\0", "").strip():
             ending = Ending.WHOLE if line.terminated else Ending.UNSURE
             yield Row(line.number, line.fault or {"text": text}, ending, line.resume)
 

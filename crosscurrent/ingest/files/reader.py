@@ -124,10 +124,10 @@ class FileReader:
         changed = [
             file for file in statuses if self._owns(file.key) and versions[file.key] != self._versions.get(file.key)
         ]
-        if changed and self._marks:
-            self._follow_moves({file: statuses[file] for file in changed})
         self._waiting += changed
         self._versions, self._unsettled = versions, False
+        if changed and self._marks:
+            self._follow_moves({file: statuses[file] for file in changed})
         self._errors = {key: error for key, error in self._errors.items() if key in versions}
         now = time.monotonic()
         self._next_scan = now + 5 * (now - started - _CHEAP_SCAN_SECONDS)
@@ -142,7 +142,7 @@ class FileReader:
             if (own := self._marks.get(file.key)) and own.records and own.fits_path(file.path):
                 continue
             for key, mark in by_hint[str(status.st_ino)] + by_hint[file.path.name]:
-                if key != file.key and mark.fits_path(file.path) and not mark.fits_path(Path(key)):
+                if mark.fits_path(file.path) and not (key in self._versions and mark.fits_path(Path(key))):
                     self._marks[file.key] = mark
                     break
 

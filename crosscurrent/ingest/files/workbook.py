@@ -6,6 +6,7 @@ import warnings
 import zlib
 from collections.abc import Iterator
 from contextlib import closing
+from functools import lru_cache
 from typing import IO, Any
 from zipfile import BadZipFile
 
@@ -50,8 +51,14 @@ def _find_table(workbook: Any, settings: RecordSettings) -> tuple[Header, Any] |
             tables.append((header, sheet))
     best = max(tables, key=lambda table: table[0].merit[:2], default=None)
     if best and (others := [sheet.title for header, sheet in tables if header.has_text and sheet is not best[1]]):
-        log.warning("Reading the sheet %r, and not %s: the setting `sheet` chooses", best[1].title, others)
+        _warn_once(f"Reading the sheet {best[1].title!r}, and not {others}: the setting `sheet` chooses")
     return best
+
+
+@lru_cache(64)
+def _warn_once(message: str) -> None:
+    """A workbook is opened more than once."""
+    log.warning(message)
 
 
 def _unescape(cell: Any) -> Any:

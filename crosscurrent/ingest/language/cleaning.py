@@ -19,6 +19,7 @@ _ENTITY = re.compile(r"&(?:amp;)*(#?\w{1,10};)")
 _BROKEN_ENTITY = re.compile(r"(?<![A-Za-z])(?:quot|amp|lt|gt|nbsp|apos|[mn]dash|hellip|[lr][sd]quo);")
 _BROKEN_ENTITY_HINTS = ("quot;", "amp;", "lt;", "gt;", "nbsp;", "apos;", "dash;", "hellip;", "quo;")
 _INVISIBLE = re.compile("[\u00ad\u200d-\u200f\u2060\u20e3\ufe00-\ufe0f\ufeff\ud800-\udfff]")
+_COLOUR_CODE = re.compile(r"\x1b\[[\d;]*+m")
 _HASHTAG = re.compile(r"#([A-Za-z0-9]++)")
 _HUMP = re.compile(r"(?<=[a-z]{2})(?=[A-Z0-9])|(?<=[A-Z]{2})(?=[A-Z][a-z]{2})")
 
@@ -27,6 +28,8 @@ def clean(text: str) -> str:
     """Most texts need few of these steps, and a substring test is far cheaper than a pattern's search."""
     if not text.isascii():
         text = _INVISIBLE.sub("", text)
+    if "\x1b" in text:
+        text = _COLOUR_CODE.sub("", text)
     if ";" in text:
         text = _ENTITY.sub(lambda entity: html.unescape("&" + entity[1]), text)
         if any(hint in text for hint in _BROKEN_ENTITY_HINTS):
