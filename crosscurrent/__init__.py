@@ -6,13 +6,31 @@ from typing import TYPE_CHECKING, Any
 from crosscurrent.errors import CrosscurrentError, UserError
 
 if TYPE_CHECKING:
+    from crosscurrent.cluster.live import LiveJob, start
+    from crosscurrent.cluster.submission import SubmittedJob, submit
     from crosscurrent.estimators import BLDA, LDA, RHDP, MCDMAfp, TopicMiner
     from crosscurrent.store.run import Run, open_run
 
-__all__ = ["BLDA", "LDA", "RHDP", "CrosscurrentError", "MCDMAfp", "Run", "TopicMiner", "UserError", "open_run"]
+__all__ = [
+    "BLDA",
+    "LDA",
+    "RHDP",
+    "CrosscurrentError",
+    "LiveJob",
+    "MCDMAfp",
+    "Run",
+    "SubmittedJob",
+    "TopicMiner",
+    "UserError",
+    "open_run",
+    "start",
+    "submit",
+]
 
 # Loaded on first use, so that importing the package costs nothing.
 _MODULES = {
+    "cluster.live": ("LiveJob", "start"),
+    "cluster.submission": ("SubmittedJob", "submit"),
     "estimators": ("BLDA", "LDA", "RHDP", "MCDMAfp", "TopicMiner"),
     "store.run": ("Run", "open_run"),
 }

@@ -93,10 +93,10 @@ class Job(ModelSettings, TextSettings, RecordSettings):
     blda: BldaSettings = BldaSettings()
     rhdp: RhdpSettings = RhdpSettings()
 
-    @field_validator("output")
+    @field_validator("output", mode="before")
     @classmethod
-    def _locate_output(cls, output: str, info: ValidationInfo) -> str:
-        return output and _located(output, info)
+    def _locate_output(cls, output: Any, info: ValidationInfo) -> Any:
+        return _located(os.fspath(output), info) if output and isinstance(output, str | os.PathLike) else output
 
     @field_validator("embeddings")
     @classmethod

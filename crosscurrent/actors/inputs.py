@@ -27,11 +27,19 @@ def open_reader(job: Job, until_idle: bool, lane: Lane, positions: Positions) ->
     if settings.feeds:
         from crosscurrent.ingest.feeds.reader import FeedReader
 
-        spool = Folder(job.output).url(f"spool/{quote(name, safe='')}")
-        return FeedReader(name, settings, records, positions, spool, shard, settings.shards, once=until_idle)
+        return FeedReader(name, settings, records, positions, spool_url(job, name), shard, settings.shards, until_idle)
+    if settings.push:
+        from crosscurrent.ingest.pushed import PushReader
+
+        return PushReader(positions, spool_url(job, name))
     from crosscurrent.ingest.files import FileReader
 
     return FileReader(name, settings.files, records, positions, shard, settings.shards, follow=not until_idle)
+
+
+def spool_url(job: Job, name: str) -> str:
+    """Where an input that cannot be read again keeps its records until they are committed."""
+    return Folder(job.output).url(f"spool/{quote(name, safe='')}")
 
 
 def read_files(patterns: Sequence[str], settings: RecordSettings) -> Iterator[Record]:

@@ -6,12 +6,12 @@ from typing import Any
 
 import ray
 from ray.exceptions import RayActorError, RayError, RayTaskError
-from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
 from crosscurrent import logs
 from crosscurrent.actors.runtime import Host, Pending, Role
+from crosscurrent.cluster.placement import Placement, shortage
 from crosscurrent.config import Job
-from crosscurrent.errors import CrosscurrentError
+from crosscurrent.errors import CrosscurrentError, UserError
 
 
 class ActorFailure(Exception):
@@ -71,20 +71,22 @@ class RayRuntime:
     threads = 1
 
     def __init__(self, job: Job, local_output: bool) -> None:
-        self.job, self.local_output = job, local_output
+        self.job, self.places = job, Placement(job, local_output)
         self.cpus = int(ray.cluster_resources().get("CPU", 1))
         self.actors: dict[tuple[Role, int], Any] = {}
         self.starting: list[Pending] = []
+        self.unplaced: list[Pending] = []  # of new actors that reserve something
         self.listening: dict[Pending, Any] = {}
 
     def start(self, role: Role, index: int, factory: Callable[..., Any], *arguments: Any) -> Host:
         if (role, index) not in self.actors:
-            self.actors[role, index] = _SHELLS[role].options(**self._options(role)).remote()
+            self.actors[role, index] = self._create(role, index)
         actor = self.actors[role, index]
         self.starting.append(actor.hold.remote(factory, *arguments))
         return RayHost(actor)
 
     def get(self, pending: list[Pending]) -> list[Any]:
+        self._await_places()
         try:
             if self.starting:
                 starting, self.starting = self.starting, []
@@ -106,6 +108,7 @@ class RayRuntime:
 
     def forget_the_dead(self) -> None:
         """The living are kept, since loading kernels again takes seconds."""
+        self._await_places()
         self.starting = []
         for key, reply in [(key, actor.warnings.remote()) for key, actor in self.actors.items()]:
             try:
@@ -119,20 +122,27 @@ class RayRuntime:
             ray.kill(actor)
         self.actors = {}
 
-    def _options(self, role: Role) -> dict[str, Any]:
-        return {
-            "num_cpus": self.job.actor_cpus if role in ("ingest", "source") else 0,
-            "num_gpus": self.job.embedding_gpus if role == "embedding" else 0,
-            "scheduling_strategy": self.placement(role),
-        }
-
     def placement(self, role: Role) -> Any:
-        """What touches the driver's own disk must run on its node."""
-        inputs = self.job.sources.values()
-        reads_disk = any(each.files or (each.feeds and self.local_output) for each in inputs)
-        if (role == "ingest" and reads_disk) or (role == "evaluator" and self.local_output):
-            return NodeAffinitySchedulingStrategy(ray.get_runtime_context().get_node_id(), soft=False)
-        return "SPREAD"
+        return self.places.strategy(role, 0)
+
+    def _create(self, role: Role, index: int) -> Any:
+        reservation, strategy = self.places.reservation(role), self.places.strategy(role, index)
+        cpus, gpus = reservation.get("CPU", 0), reservation.get("GPU", 0)
+        actor = _SHELLS[role].options(num_cpus=cpus, num_gpus=gpus, scheduling_strategy=strategy).remote()
+        if reservation:
+            self.unplaced.append(actor.warnings.remote())
+        return actor
+
+    def _await_places(self) -> None:
+        """Ray would wait for ever. The deadline starts again whenever an actor finds a place, as nodes are added."""
+        while self.unplaced:
+            placed, self.unplaced = ray.wait(self.unplaced, timeout=self.job.placement_seconds)
+            if not placed:
+                figures = shortage(self.places.reservation(role) for role, _ in self.actors)
+                raise UserError(
+                    f"after {self.job.placement_seconds:g} s, {len(self.unplaced)} of the actors have no place: "
+                    f"{figures}. Lower actor_cpus, embedding_gpus or max_actors, or add nodes."
+                )
 
 
 def translated(error: RayError) -> Exception:

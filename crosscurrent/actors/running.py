@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Sequence
-from contextlib import closing
+from contextlib import ExitStack, closing
 
 from crosscurrent.actors.inputs import check_inputs
 from crosscurrent.actors.observer import Observer
@@ -16,14 +16,22 @@ def run_job(job: Job, until_idle: bool, stop: threading.Event, observers: Sequen
     """Mine until `stop` is set or, with `until_idle`, every input is at its end. Returns whether they were."""
     require_streaming(job)
     store = Store(job.output)
-    job.require_compatible(store.latest().settings)
+    manifest = store.latest()
+    job.require_compatible(manifest.settings)
     check_inputs(job, until_idle)
     if job.sink:
         from crosscurrent.ingest.kafka.sending import KafkaSink
 
         with closing(KafkaSink(job.sink)) as sink:
             sink.check()
-    with store.folder.locked(), connected(job.address):
+    with store.folder.locked(), ExitStack() as stack:
+        if job.metrics_port:
+            from crosscurrent.cluster.metrics import Metrics, serving
+
+            metrics = Metrics(manifest.progress)
+            stack.enter_context(serving(metrics, job.metrics_host, job.metrics_port))
+            observers = [*observers, metrics]
+        stack.enter_context(connected(job.address))
         # This imports Ray, which must first be told where it may listen.
         from crosscurrent.actors.driver import Driver
 

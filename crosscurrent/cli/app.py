@@ -15,8 +15,15 @@ _COMMANDS = {
     "fit": "fit",
     "run": "run",
     "topics": "topics",
+    "serve": "serve",
+    "report": "report",
     "export": "export",
     "publish": "publish",
+    "submit": "jobs",
+    "status": "jobs",
+    "logs": "jobs",
+    "stop": "jobs",
+    "execute": "jobs",
 }
 
 

@@ -1,38 +1,61 @@
 """Which Ray a job runs on."""
 
+import logging
 import os
 import signal
+import socket
 import sys
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
+from urllib.parse import urlsplit
 
 from crosscurrent.cluster.embedded import embedded_ray
 from crosscurrent.errors import UserError
+
+_CONNECT_SECONDS = 5
+_GCS_PORT = 6379
+_NOT_A_NODE = "a job's driver must run on one of the cluster's nodes. From anywhere else, submit the job."
 
 
 @contextmanager
 def connected(address: str | None) -> Iterator[None]:
     """The Ray that this program has joined already, else the one named, else an embedded one."""
     if "ray" in sys.modules and sys.modules["ray"].is_initialized():
+        if sys.modules["ray"].util.client.ray.is_connected():
+            raise UserError(f"this program is connected through Ray Client, but {_NOT_A_NODE}")
         yield
         return
     # Ray's Jobs API sets this variable for the jobs that it starts.
     address = address or os.environ.get("RAY_ADDRESS")
     handler = signal.getsignal(signal.SIGTERM)
-    with embedded_ray() if address in (None, "", "local") else _joined(address):
+    with embedded_ray() if not address or address == "local" else _joined(address):
         # Ray puts in its own, which would exit without a commit.
         if threading.current_thread() is threading.main_thread():
             signal.signal(signal.SIGTERM, handler)
         yield
 
 
+def require_listening(url: str, default_port: int) -> None:
+    """Ray's own clients would go on trying for minutes."""
+    try:
+        parts = urlsplit(url)
+        socket.create_connection((parts.hostname or "?", parts.port or default_port), _CONNECT_SECONDS).close()
+    except (OSError, ValueError) as error:
+        reason = getattr(error, "strerror", None) or error
+        raise UserError(f"cannot reach a Ray cluster at {url.removeprefix('//')}: {reason}") from error
+
+
 @contextmanager
-def _joined(address: str | None) -> Iterator[None]:
+def _joined(address: str) -> Iterator[None]:
+    if "://" in address:
+        raise UserError(f'address takes host:port or "auto", since {_NOT_A_NODE}')
+    if address != "auto":
+        require_listening(f"//{address}", _GCS_PORT)
     import ray
 
     try:
-        ray.init(address=address, log_to_driver=False)
+        ray.init(address=address, log_to_driver=False, logging_level=logging.ERROR)
     except (ConnectionError, ValueError) as error:
         raise UserError(f"cannot join the Ray cluster at {address}: {error}") from error
     try:

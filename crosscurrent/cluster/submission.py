@@ -1,0 +1,152 @@
+"""Jobs that run on a cluster by themselves, through Ray's Jobs API."""
+
+import os
+import secrets
+import shlex
+import sys
+import tempfile
+import time
+from collections.abc import Iterable, Iterator, Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal
+
+from crosscurrent.cluster import bundle
+from crosscurrent.cluster.jobs_api import connect, plain_errors
+from crosscurrent.config import Job, job_from
+from crosscurrent.errors import CrosscurrentError, UserError
+from crosscurrent.logs import log
+from crosscurrent.models.registry import require_streaming
+
+if TYPE_CHECKING:
+    from ray.job_submission import JobDetails
+
+Status = Literal["pending", "running", "succeeded", "stopped", "failed"]
+
+OUTPUT_KEY = "crosscurrent_output"  # in a job's metadata
+_PACKAGE = Path(__file__).parent.parent
+_POLL_SECONDS = 0.5
+_STOP_SECONDS = 60  # for the last commit; Ray's own default is 3
+
+
+class SubmittedJob:
+    """A job on a cluster. It goes on when this program ends, and `SubmittedJob(id, address)` finds it again."""
+
+    def __init__(self, id: str, address: str) -> None:
+        self.id, self.address = id, address
+        self._client = connect(address)
+        known = {details.submission_id: details for details in submitted_jobs(address)}
+        if id not in known:
+            raise UserError(f"the cluster at {address} has no Crosscurrent job {id}")
+        self.output: str = known[id].metadata[OUTPUT_KEY]
+
+    def __repr__(self) -> str:
+        return f"SubmittedJob({self.id!r}, {self.address!r})"
+
+    def status(self) -> Status:
+        return self._details().status.value.lower()
+
+    def logs(self) -> str:
+        with plain_errors(self.address):
+            return self._client.get_job_logs(self.id)
+
+    def wait(self, timeout_seconds: float | None = None) -> Status:
+        """Until the job has succeeded or is stopped. Raises CrosscurrentError if it fails, or TimeoutError."""
+        details = self._await_end(timeout_seconds)
+        if details.status.value == "FAILED":
+            kind = UserError if details.driver_exit_code == 2 else CrosscurrentError
+            raise kind(f"{self.id} failed: {last_line(details.message)}")
+        return self.status()
+
+    def stop(self) -> None:
+        """Let the job commit, and wait until it has ended. Submitted again, it goes on from there."""
+        with plain_errors(self.address):
+            self._client.stop_job(self.id)
+        self._await_end(None)
+
+    def _details(self) -> "JobDetails":
+        with plain_errors(self.address):
+            return self._client.get_job_info(self.id)
+
+    def _await_end(self, timeout_seconds: float | None) -> "JobDetails":
+        started = time.monotonic()
+        while not (details := self._details()).status.is_terminal():
+            if timeout_seconds is not None and time.monotonic() - started >= timeout_seconds:
+                raise TimeoutError(f"{self.id} is still {details.status.value.lower()}")
+            time.sleep(_POLL_SECONDS)
+        return details
+
+
+def submit(
+    job: str | os.PathLike[str] | Mapping[str, Any], address: str, *, until_idle: bool = False, env: Iterable[str] = ()
+) -> SubmittedJob:
+    """Start a job on the cluster whose dashboard is at `address`, and return at once.
+
+    `job` is a job file, or its keys as a mapping. `env` names environment variables that go with it.
+    """
+    return submit_job(job_from(job), address, until_idle, [env] if isinstance(env, str) else env)
+
+
+def submit_job(job: Job, address: str, until_idle: bool, env: Iterable[str], log_format: str = "text") -> SubmittedJob:
+    require_streaming(job)
+    variables = _forwarded(env) | {"RAY_JOB_STOP_WAIT_TIME_S": str(_STOP_SECONDS)}
+    for other in submitted_jobs(address, job.output):
+        if not other.status.is_terminal():
+            raise UserError(f"{other.submission_id} is already writing to {job.output}. Stop it first.")
+    if "://" not in job.output:
+        log.info("The output is %s on the head node's disk.", job.output)
+    client = connect(address)
+    with tempfile.TemporaryDirectory() as folder:
+        bundle.pack(job, Path(folder))
+        # The package is a separate upload, so that nodes keep it, and the kernels compiled in it, between jobs.
+        runtime_env = {"working_dir": folder, "py_modules": [str(_PACKAGE)], "excludes": ["*.pyc"]}
+        with plain_errors(address):
+            submission = client.submit_job(
+                entrypoint=_entrypoint(until_idle, log_format),
+                submission_id=f"crosscurrent-{secrets.token_hex(4)}",
+                runtime_env=runtime_env | {"env_vars": variables},
+                metadata={OUTPUT_KEY: job.output},
+            )
+    return SubmittedJob(submission, address)
+
+
+def submitted_jobs(address: str, output: str | None = None) -> list["JobDetails"]:
+    """Crosscurrent's, oldest first; with `output`, only those that write there."""
+    client = connect(address)
+    with plain_errors(address):
+        ours = [job for job in client.list_jobs() if job.submission_id and OUTPUT_KEY in (job.metadata or {})]
+    return sorted((job for job in ours if output in (None, job.metadata[OUTPUT_KEY])), key=lambda job: job.start_time)
+
+
+def followed_logs(job: SubmittedJob) -> Iterator[str]:
+    """The log so far, and then as it grows, until the job ends."""
+    import asyncio
+
+    pieces = connect(job.address).tail_job_logs(job.id)
+    with asyncio.Runner() as runner, plain_errors(job.address):
+        while (piece := runner.run(_next_piece(pieces))) is not None:
+            yield piece
+
+
+async def _next_piece(pieces: Any) -> str | None:
+    return await anext(pieces, None)
+
+
+def last_line(text: str | None) -> str:
+    return (text or "").strip().rpartition("\n")[2].removeprefix("error: ")
+
+
+def _forwarded(names: Iterable[str]) -> dict[str, str]:
+    variables = {}
+    for name in names:
+        if name not in os.environ:
+            # What follows "=" could be a secret.
+            raise UserError(f"give the name of an environment variable that is set here, not {name.split('=')[0]}")
+        variables[name] = os.environ[name]
+    return variables
+
+
+def _entrypoint(until_idle: bool, log_format: str) -> str:
+    """It holds no setting, since Ray shows and logs it."""
+    arguments = f"-m crosscurrent --log-format {log_format} execute" + " --until-idle" * until_idle
+    # A cluster started from a virtual environment that was not activated has some other `python` on its path.
+    return f"python -c 'import ray' 2>/dev/null && exec python {arguments}; {shlex.quote(sys.executable)} {arguments}"
