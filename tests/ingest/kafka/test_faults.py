@@ -1,10 +1,10 @@
 import threading
 import time
 
+import confluent_kafka
 import kafka.codec
+import orjson
 import pytest
-from kafka import KafkaProducer
-from kafka.record.default_records import DefaultRecordBatchBuilder
 
 from crosscurrent.errors import CrosscurrentError, UserError
 from crosscurrent.ingest.documents import Health
@@ -35,6 +35,16 @@ def test_an_outage_shows_as_failing_and_passes(broker, topic, open_reader):
     broker.produce(topic, posts(5, first=10))
     assert numbers(read + read_count(reader, 5)) == list(range(15))
     eventually(lambda: reader.health() == Health(at_end=True, lag=0))
+
+
+def test_a_broker_that_stops_answering_shows_as_failing(broker, topic, open_reader):
+    reader = open_reader(topic, options={"request_timeout_ms": 1000})
+    read_to_end(reader)
+    broker.delay(600_000)
+    eventually(lambda: not reader.read(10) and reader.health().error)
+    broker.delay(0)
+    broker.produce(topic, posts(1, first=10))
+    assert numbers(read_count(reader, 1)) == [10]
 
 
 def test_reopening_during_an_outage_keeps_the_positions(broker, topic, open_reader):
@@ -103,20 +113,22 @@ def test_a_deleted_topic_shows_as_failing_while_the_others_go_on(broker, topic, 
     assert numbers(read_count(reader, 2)) == [10, 11]
 
 
-def test_a_transaction_marker_at_the_end_is_passed(broker, open_reader, monkeypatch):
+@pytest.mark.parametrize("commits", [True, False])
+def test_transaction_markers_and_aborted_records_are_passed(broker, open_reader, commits):
+    if broker.is_mock and not commits:
+        pytest.skip("the mock does not say which transactions were aborted")
     topic = broker.create_topic("wire")
-    broker.produce(topic, posts(3))
-    if not broker.is_mock:
-        pytest.skip("a real broker refuses a marker from a client")
-    # The mock writes no markers of its own, so this producer's batch is flagged as one.
-    attributes = DefaultRecordBatchBuilder._get_attributes
-    monkeypatch.setattr(DefaultRecordBatchBuilder, "_get_attributes", lambda *a, **k: attributes(*a, **k) | 0x20)
-    with KafkaProducer(bootstrap_servers=broker.servers, api_version=(2, 3), enable_idempotence=False) as producer:
-        producer.send(topic, key=b"\0\0\0\1", value=b"\0" * 6).get(60)
+    producer = confluent_kafka.Producer(broker.client_config(**{"transactional.id": topic}))
+    producer.init_transactions(60)
+    producer.begin_transaction()
+    for record in posts(3):
+        producer.produce(topic, orjson.dumps(record))
+    producer.flush(60)
+    (producer.commit_transaction if commits else producer.abort_transaction)(60)
     reader = open_reader(topic)
-    assert numbers(read_to_end(reader)) == [0, 1, 2]
-    assert reader.positions() == {f"{topic}[0]": 4}
-    assert reader.health() == Health(at_end=True, lag=0, lost=0)
+    records = read_until(reader, lambda _: reader.positions() == {f"{topic}[0]": 4})
+    assert numbers(records) == ([0, 1, 2] if commits else [])
+    eventually(lambda: reader.health() == Health(at_end=True, lag=0, lost=0))
 
 
 def test_a_missing_codec_stops_the_job_and_names_the_package(broker, open_reader, monkeypatch):

@@ -138,6 +138,13 @@ def test_a_pattern_picks_up_later_topics_from_their_first_record(broker, open_re
     assert len(reader.positions()) == 3
 
 
+def test_partitions_added_while_reading_are_picked_up(broker, open_reader):
+    reader = open_reader(broker.create_topic("wire"), start="latest")
+    broker.delete_topic("wire")  # the mock's only way to add partitions
+    broker.produce(broker.create_topic("wire", 3), posts(4), partition=2)
+    assert numbers(read_count(reader, 4)) == [0, 1, 2, 3]
+
+
 def test_only_acknowledged_offsets_reach_lag_monitors(broker, open_reader):
     topic = broker.create_topic("wire")
     broker.produce(topic, posts(10))
