@@ -2,11 +2,11 @@ from click.testing import CliRunner
 
 from crosscurrent.cli.check import check
 from crosscurrent.errors import UserError
-from tests.feed_server import feed_server, stories  # noqa: F401
+from tests.feed_server import stories
 from tests.streams import job_file, posts
 
 
-def test_each_source_shows_documents_and_tokens_and_nothing_changes(tmp_path, broker, feed_server):  # noqa: F811
+def test_each_source_shows_documents_and_tokens_and_nothing_changes(tmp_path, broker, feed_server):
     topic = broker.create_topic("wire")
     broker.produce(topic, [b"{", *posts(5)])
     (tmp_path / "reviews.csv").write_text("text\nThe Blue Kite arrived\x1b[2J broken\n")
@@ -27,7 +27,7 @@ def test_each_source_shows_documents_and_tokens_and_nothing_changes(tmp_path, br
     assert broker.committed("crosscurrent-wire", topic) < 0
 
 
-def test_every_failing_source_is_named_with_its_cause(tmp_path, broker, feed_server):  # noqa: F811
+def test_every_failing_source_is_named_with_its_cause(tmp_path, broker, feed_server):
     plain = broker.create_topic("plain")
     broker.produce(plain, [b"not JSON"])
     sources = {

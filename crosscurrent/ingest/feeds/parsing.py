@@ -18,6 +18,9 @@ _BLOCKS = "address,article,aside,blockquote,br,dd,div,dt,figcaption,figure,h1,h2
 _NOT_TEXT = ["script", "style", "noscript", "template", "iframe", "svg"]
 _BREAK = "\u2029"
 _JSON_START = re.compile(rb"(?:\xef\xbb\xbf)?\s*\{")
+_SUPERSETS = {b"utf-8": "utf-8", b"gb2312": "gb18030", b"gbk": "gb18030", b"gb18030": "gb18030", b"big5": "cp950"}
+_DECLARED = re.compile(rb"<\?xml[^>]*encoding=.(%s)" % b"|".join(_SUPERSETS), re.IGNORECASE)
+_LAST_RESORTS = ("windows-1252", "iso-8859-2")
 # feedparser expands these without limit, so a small feed could fill the memory.
 _LONG_ENTITY = re.compile(rb"<!ENTITY[^>]{200}")
 
@@ -44,10 +47,10 @@ def parse_feed(body: bytes, charset: str | None, base_url: str) -> list[Entry]:
         return _parse_json(body, charset, base_url)
     if _LONG_ENTITY.search(body):
         raise FeedError("it declares an XML entity of over 200 bytes")
-    headers = {"content-type": f"application/xml; charset={charset}"} if charset else {}
-    # Given anything but a stream, feedparser would try it as a URL or a path.
-    stream = io.BytesIO(body.lstrip())
-    feed = feedparser.parse(stream, response_headers=headers, sanitize_html=False, resolve_relative_uris=False)
+    feed = _parse_xml(body.lstrip(), charset)
+    # Over one character cut in half, feedparser takes a whole Chinese feed for a European one.
+    if feed.get("encoding") in _LAST_RESORTS and (declared := _DECLARED.match(body.lstrip())):
+        feed = _parse_xml(body.lstrip().decode(_SUPERSETS[declared[1].lower()], "replace").encode(), "utf-8")
     if not feed.get("version") and not feed.entries:
         raise FeedError("it is not an RSS, Atom or JSON feed")
     return [_xml_entry(entry, base_url) for entry in feed.entries]
@@ -62,6 +65,14 @@ def html_to_text(html: str) -> str:
         block.insert_after(_BREAK)
     paragraphs = tree.body.text().split(_BREAK) if tree.body else []
     return "\n".join(filter(None, map(_one_line, paragraphs)))
+
+
+def _parse_xml(body: bytes, charset: str | None) -> feedparser.FeedParserDict:
+    headers = {"content-type": f"application/xml; charset={charset}"} if charset else {}
+    # Given anything but a stream, feedparser would try it as a URL or a path.
+    return feedparser.parse(
+        io.BytesIO(body), response_headers=headers, sanitize_html=False, resolve_relative_uris=False
+    )
 
 
 def _xml_entry(entry: Mapping[str, Any], base_url: str) -> Entry:

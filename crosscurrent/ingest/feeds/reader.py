@@ -24,7 +24,8 @@ _KEY = re.compile(r"[0-9a-f]{16}")
 class FeedReader:
     """Reads only what is in the spool, which a background thread fills. With `once`, each feed is polled once.
 
-    A position is the number of a feed's items that have been read, under a hash of the feed's URL.
+    A position is the number of a feed's items that have been read, under a hash of the feed's URL. Each source needs
+    a `spool_url` of its own.
     """
 
     def __init__(
@@ -41,7 +42,7 @@ class FeedReader:
         self._source = source
         self._parser = RecordParser(source, records.model_copy(update={"fields": Fields()}))
         self._spool_error: str | None = None
-        folder = Folder(f"{spool_url}/{digest(source)}")
+        folder = Folder(spool_url)
         listed = {digest(_CREDENTIALS.sub("", feed)): (public_name(feed), _url(feed)) for feed in settings.feeds}
         removed = {key: (f"removed feed {key}", None) for key in folder.names("") if _KEY.fullmatch(key)}
         self._feeds = deque(

@@ -3,7 +3,6 @@ import pytest
 from crosscurrent.ingest.feeds.reader import FeedReader
 from crosscurrent.ingest.feeds.settings import FeedSettings
 from crosscurrent.ingest.settings import RecordSettings
-from tests.feed_server import feed_server  # noqa: F401
 
 
 @pytest.fixture

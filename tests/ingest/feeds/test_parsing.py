@@ -51,6 +51,16 @@ def test_chinese_survives_each_way_of_naming_its_encoding(declared, served, save
     assert parse(body.encode(saved), served)[0].title == "渡輪停航"
 
 
+@pytest.mark.parametrize("encoding", ["utf-8", "gbk", "big5"])
+def test_a_summary_cut_in_mid_character_spoils_nothing_else(encoding):
+    item = b"<title>%s</title><description>%s</description>" % (
+        "渡輪停航".encode(encoding),
+        "渡輪".encode(encoding)[:-1],
+    )
+    (entry,) = parse(b'<?xml version="1.0" encoding="%s"?><rss><item>%s</item></rss>' % (encoding.encode(), item))
+    assert (entry.title, entry.text) == ("渡輪停航", "渡\ufffd")
+
+
 def test_only_web_links_are_kept():
     entries = parse(rss({"title": "a", "link": "javascript:void(0)"}, {"title": "b", "guid": "1"}))
     assert [entry.link for entry in entries] == ["", ""]
