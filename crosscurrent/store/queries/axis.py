@@ -1,0 +1,183 @@
+"""The periods that documents are counted in: the calendar's, or the order of reading where there are no times."""
+
+import math
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from datetime import UTC, date, datetime, timedelta
+from itertools import pairwise
+from typing import NamedTuple
+from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
+
+from dateutil.relativedelta import MO, relativedelta
+
+from crosscurrent.errors import UserError
+from crosscurrent.store.run import Snapshot
+from crosscurrent.store.views import literal
+
+MOST_PERIODS = 120
+_USUAL_PERIODS = 100  # the unit is the finest that needs no more
+_PARTS = 20
+_FEWEST_ROUNDS = 8
+_SAMPLED_TIMES = 2_000
+_CLOCK_SKEW_SECONDS = 3600
+_EPOCH = datetime.fromtimestamp(0, UTC)
+_MICROSECOND = timedelta(microseconds=1)
+
+Position = datetime | int
+Bound = str | date | int | None  # as a user gives it
+
+
+class _Unit(NamedTuple):
+    seconds: float
+    floor: relativedelta
+    label: Callable[[datetime], str]
+
+
+def _day_label(start: datetime) -> str:
+    return f"{start.day} {start:%b %Y}"
+
+
+def _clock_label(start: datetime) -> str:
+    return f"{start.day} {start:%b %H:%M}"
+
+
+_MIDNIGHT = relativedelta(hour=0, minute=0, second=0, microsecond=0)
+UNITS = {
+    "minute": _Unit(60, relativedelta(second=0, microsecond=0), _clock_label),
+    "hour": _Unit(3600, relativedelta(minute=0, second=0, microsecond=0), _clock_label),
+    "day": _Unit(86_400, _MIDNIGHT, _day_label),
+    "week": _Unit(7 * 86_400, _MIDNIGHT + relativedelta(weekday=MO(-1)), _day_label),
+    "month": _Unit(30.44 * 86_400, _MIDNIGHT + relativedelta(day=1), lambda start: f"{start:%b %Y}"),
+    "year": _Unit(365.25 * 86_400, _MIDNIGHT + relativedelta(month=1, day=1), lambda start: f"{start:%Y}"),
+}
+
+
+@dataclass(frozen=True)
+class Period:
+    label: str
+    start: Position
+    end: Position  # the next one's start
+    unfinished: bool
+
+
+@dataclass(frozen=True)
+class Axis:
+    unit: str  # one of UNITS, "round" or "part"
+    position: str  # the SQL for a document's place, as a whole number
+    periods: list[Period]
+    zone: ZoneInfo
+    has_earlier: bool = False  # some documents come before the first period
+
+    @property
+    def is_calendar(self) -> bool:
+        return self.unit in UNITS
+
+    @property
+    def period_index(self) -> str:
+        """SQL, for documents within the periods. It is many times cheaper than DuckDB's own zone arithmetic."""
+        edges = [_number(self.periods[0].start), *(_number(period.end) for period in self.periods)]
+        width = math.ceil((edges[-1] - edges[0]) / len(self.periods))
+        guess = f"(({self.position} - {edges[0]}) // {width})"
+        if all(end - start == width for start, end in pairwise(edges)):
+            return guess
+        # Months and clock changes move an edge by less than a period, so the guess is at most one out.
+        late, early = (f"({self.position} {test}{edges}[{guess} + {n}])::INT" for test, n in ((">= ", 2), ("< ", 1)))
+        return f"({guess} + {late} - {early})"
+
+    def within(self, since: Bound, until: Bound) -> str:
+        """An SQL condition. `until` is left out, unless it is a plain date: then that whole day counts."""
+        tests = [f"{self.position} IS NOT NULL"] if since is not None or until is not None else ["true"]
+        for sign, bound in ((">=", self.read(since)), ("<", self.read(until, is_end=True))):
+            if isinstance(bound, datetime):
+                tests.append(f"time {sign} TIMESTAMPTZ '{bound.astimezone(UTC).isoformat()}'")  # prunes row groups
+            elif bound is not None:
+                tests.append(f"{self.position} {sign} {bound}")
+        return " AND ".join(tests)
+
+    def read(self, bound: Bound, is_end: bool = False) -> Position | None:
+        if bound is None:
+            return None
+        if self.is_calendar:
+            return _read_time(bound, self.zone, is_end)
+        try:
+            return int(str(bound))
+        except ValueError:
+            raise UserError(f"these documents have no times: give a {self.unit}'s number, not {bound!r}") from None
+
+
+def read_zone(name: str) -> ZoneInfo:
+    try:
+        return ZoneInfo(name)
+    except (ZoneInfoNotFoundError, ValueError, OSError):
+        raise UserError(f"{name!r} is not a time zone's name, such as UTC or Asia/Shanghai") from None
+
+
+def choose_axis(snapshot: Snapshot, zone: ZoneInfo, unit: str | None, until: Bound) -> Axis:
+    """The latest periods, or those before `until`."""
+    if unit is not None and unit not in UNITS:
+        raise UserError(f"the unit is one of {', '.join(UNITS)}, not {unit!r}")
+    stride = 1 + sum(snapshot.manifest.progress.documents.values()) // _SAMPLED_TIMES
+    # A few stray dates, long past or in the future, must not squeeze everything else into one period.
+    [(documents, dated, oldest, early, last)] = snapshot.execute(
+        """SELECT count(*), count(time), min(time), quantile_disc(time, 0.02) FILTER (sequence % ? = 0),
+                  coalesce(max(time) FILTER (time < to_timestamp(?)), max(time)) FROM stored.all_documents""",
+        [stride, time.time() + _CLOCK_SKEW_SECONDS],
+    ).fetchall()
+    if dated * 2 <= documents:
+        return _reading_order(snapshot, zone)
+    first, early = oldest, min(early or oldest, last)
+    if unit is None:
+        first = oldest if last - oldest < 2 * (last - early) else early
+        span = (last - first).total_seconds()
+        unit = next((name for name, each in UNITS.items() if span <= _USUAL_PERIODS * each.seconds), "year")
+    end = last if until is None else min(last, _read_time(until, zone, is_end=True) - _MICROSECOND)
+    periods = _calendar(unit, zone, first, max(oldest, end), last)
+    return Axis(unit, "epoch_us(time)", periods, zone, has_earlier=oldest < periods[0].start)
+
+
+def _calendar(name: str, zone: ZoneInfo, first: datetime, end: datetime, newest: datetime) -> list[Period]:
+    unit = UNITS[name]
+
+    def floor(moment: datetime) -> datetime:
+        local = moment.astimezone(zone)
+        fold = local.fold if unit.seconds < 86_400 else 0  # an hour that the clocks repeat is two periods
+        return (local + unit.floor).replace(fold=fold).astimezone(UTC)
+
+    edges = [floor(floor(end) + timedelta(seconds=1.5 * unit.seconds)), floor(end)]
+    while edges[-1] > first and len(edges) <= MOST_PERIODS:
+        edges.append(floor(edges[-1] - _MICROSECOND))
+    return [
+        Period(unit.label(start.astimezone(zone)), start.astimezone(zone), stop.astimezone(zone), stop > newest)
+        for start, stop in pairwise(reversed(edges))
+    ]
+
+
+def _reading_order(snapshot: Snapshot, zone: ZoneInfo) -> Axis:
+    progress = snapshot.manifest.progress
+    if progress.rounds >= _FEWEST_ROUNDS:
+        # A power of two, so that the periods seldom move as a live job goes on.
+        width = 2 ** max(0, math.ceil(math.log2(progress.rounds / (2 * _PARTS))))
+        periods = [
+            Period(f"round {start}", start, start + width, start + width > progress.rounds)
+            for start in range(0, progress.rounds, width)
+        ]
+        return Axis("round", "round", periods, zone)
+    sizes = " ".join(f"WHEN {literal(source)} THEN {count}" for source, count in progress.documents.items() if count)
+    position = f"(1 + sequence * {_PARTS} // CASE source {sizes} END)" if sizes else "1"
+    return Axis("part", position, [Period(f"part {n}", n, n + 1, False) for n in range(1, _PARTS + 1)], zone)
+
+
+def _read_time(bound: Bound, zone: ZoneInfo, is_end: bool) -> datetime:
+    text = str(bound).strip()
+    try:
+        moment = datetime.fromisoformat(text)
+        if is_end and len(text) <= len("2026-03-15"):
+            moment += timedelta(days=1)
+        return (moment if moment.tzinfo else moment.replace(tzinfo=zone)).astimezone(UTC).astimezone(zone)
+    except (ValueError, OverflowError):
+        raise UserError(f"{text!r} is not a time such as 2026-03-15 or 2026-03-15T09:30") from None
+
+
+def _number(position: Position) -> int:
+    return (position - _EPOCH) // _MICROSECOND if isinstance(position, datetime) else position

@@ -1,0 +1,179 @@
+"""The documents behind a topic, and free-text search."""
+
+import math
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from datetime import datetime
+from itertools import zip_longest
+
+from crosscurrent.errors import UserError
+from crosscurrent.store.queries.analysis import Analysis
+from crosscurrent.store.queries.axis import Bound
+from crosscurrent.store.queries.topics import Topic
+from crosscurrent.store.schema import WORD_SEPARATOR
+from crosscurrent.store.views import literal
+
+MOST_DOCUMENTS = 10_000  # that a listing can reach
+_LONGEST_SEARCH = 200
+_CANDIDATES = 24  # of each source, for its typical documents
+_SEARCHED_CHARACTERS = 2_000  # of a candidate, for key words
+_COLUMNS = "source, id, time, title, text, url, topic, confidence, reason"
+_NEWEST = "time DESC NULLS LAST, round DESC, sequence DESC, source"
+_SUREST = "floor(confidence * 10 - 0.001) DESC NULLS LAST, round DESC, sequence DESC, source"
+
+
+@dataclass(frozen=True)
+class Document:
+    source: str
+    id: str
+    time: datetime | None
+    title: str | None
+    text: str
+    url: str | None
+    topic: int | None
+    confidence: float | None
+    reason: str | None
+
+
+@dataclass(frozen=True)
+class Selection:
+    topic: int | None = None
+    theme: int | None = None
+    source: str | None = None
+    since: Bound = None
+    until: Bound = None
+    search: str | None = None  # every word or "quoted phrase" must be there
+
+
+def latest_documents(analysis: Analysis, selection: Selection, limit: int, offset: int = 0) -> list[Document]:
+    _require_reach(limit, offset)
+    condition, keys = _condition(analysis, selection), []
+    for stretch in _stretches(analysis) if selection.search else ["true"]:
+        query = f"SELECT source, sequence FROM stored.all_documents WHERE {stretch} AND {condition} ORDER BY {_NEWEST}"
+        keys += analysis.snapshot.execute(f"{query} LIMIT {limit + offset - len(keys)}").fetchall()
+        if len(keys) == limit + offset:
+            break
+    return _fetch(analysis, keys[offset:])
+
+
+def typical_documents(
+    analysis: Analysis, topics: Sequence[int], each: int, selection: Selection | None = None
+) -> dict[int, dict[str, list[Document]]]:
+    """By topic and source: of the latest documents that the model is surest of, the richest in its key words."""
+    keys = analysis.snapshot.execute(
+        f"""SELECT source, sequence
+        FROM (SELECT source, sequence, round, confidence, topic AS stored_topic FROM stored.all_documents
+              WHERE {analysis.stored_as(topics)} AND {_condition(analysis, selection or Selection())})
+        JOIN stored.topic_map USING (stored_topic)
+        QUALIFY row_number() OVER (PARTITION BY topic, source ORDER BY {_SUREST}) <= ?
+        ORDER BY source, {_SUREST}""",
+        [max(each, _CANDIDATES)],
+    ).fetchall()
+    candidates: dict[int | None, dict[str, list[Document]]] = defaultdict(lambda: defaultdict(list))
+    for document in _fetch(analysis, keys):
+        candidates[document.topic][document.source].append(document)
+    return {
+        topic: {source: _richest(own, analysis.entry(topic).words)[:each] for source, own in candidates[topic].items()}
+        for topic in topics
+    }
+
+
+def typical_listing(analysis: Analysis, selection: Selection, limit: int) -> list[Document]:
+    """One topic's, from each of its sources in turn."""
+    if selection.topic is None:
+        raise UserError("only a topic has typical documents: name one")
+    _require_reach(limit)
+    topic = analysis.entry(selection.topic).topic
+    turns = zip_longest(*typical_documents(analysis, [topic], limit, selection)[topic].values())
+    return [document for turn in turns for document in turn if document][:limit]
+
+
+def search_topics(analysis: Analysis, search: str, among: Sequence[Topic]) -> list[Topic]:
+    """Those with every term in their name, or in the key words of any source."""
+    tests = " AND ".join(f"regexp_matches(words, {literal(_pattern(term))})" for term in search_terms(search))
+    anywhere = "|".join(_pattern(term) for term in search_terms(search))
+    query = f"""
+        SELECT topic FROM (
+            SELECT topic, string_agg(word, ' ') AS words
+            FROM (SELECT topic, word FROM topic_words
+                  UNION ALL SELECT topic, name || ' ' || words FROM stored.catalogue)
+            WHERE regexp_matches(word, ?) GROUP BY topic)
+        WHERE {tests or "false"}"""
+    found = {topic for (topic,) in analysis.snapshot.execute(query, [anywhere]).fetchall()}
+    return [topic for topic in among if topic.topic in found]
+
+
+def search_terms(search: str) -> list[str]:
+    if len(search) > _LONGEST_SEARCH:
+        raise UserError(f"a search is at most {_LONGEST_SEARCH} characters long")
+    terms = re.findall(r'["“]([^"”]+)["”]|([^\s"“”,，、]+)', search.replace("\0", " "))
+    return [term for phrase, word in terms if (term := (phrase or word).strip())]
+
+
+def _require_reach(limit: int, offset: int = 0) -> None:
+    if limit < 1 or offset < 0 or limit + offset > MOST_DOCUMENTS:
+        raise UserError(f"a listing reaches from 1 to {MOST_DOCUMENTS:,} documents. Narrow it, or use `export`.")
+
+
+def _pattern(term: str) -> str:
+    """For RE2. A term matches at the start of an English word, so that `rent` finds `rents` but not `current`."""
+    boundary = r"\b" if term[0].isascii() and term[0].isalnum() else ""
+    escaped = ("".join(c if c.isalnum() else f"\\x{{{ord(c):x}}}" for c in word) for word in term.split())
+    return "(?i)" + boundary + r"\s+".join(escaped)
+
+
+def _condition(analysis: Analysis, selection: Selection) -> str:
+    tests = ["true"]
+    if selection.topic is not None or selection.theme is not None:
+        tests.append(analysis.stored_as(analysis.members(selection.topic, selection.theme)))
+    if selection.source is not None:
+        analysis.require_source(selection.source)
+        tests.append(f"source = {literal(selection.source)}")
+    if selection.since is not None or selection.until is not None:
+        tests.append(analysis.axis.within(selection.since, selection.until))
+    for pattern in map(literal, map(_pattern, search_terms(selection.search or ""))):
+        tests.append(f"(regexp_matches(text, {pattern}) OR regexp_matches(title, {pattern}))")
+    return " AND ".join(tests)
+
+
+def _stretches(analysis: Analysis) -> Iterator[str]:
+    """Conditions that cover every document, the newest first. Text is costly to read, and a page soon fills."""
+    axis, until, back = analysis.axis, None, 2
+    while axis.unit != "part" and back < len(axis.periods):
+        since = axis.periods[-back].start
+        yield axis.within(since, until)
+        until, back = since, back * 4
+    yield "true" if until is None else f"({axis.within(None, until)} OR {axis.position} IS NULL)"
+
+
+def _fetch(analysis: Analysis, keys: Sequence[tuple[str, int]]) -> list[Document]:
+    """Documents are chosen by their narrow columns first, so that only the chosen ones' text is read."""
+    by_source = defaultdict(list)
+    for source, sequence in keys:
+        by_source[source].append(sequence)
+    if not keys:
+        return []
+    wanted = " OR ".join(f"(source = {literal(s)} AND sequence IN {tuple(own)})" for s, own in by_source.items())
+    query = f"""SELECT sequence, {_COLUMNS} FROM stored.all_documents
+        WHERE sequence IN {tuple(sequence for _, sequence in keys)} AND ({wanted})"""
+    found = {(row[1], row[0]): Document(*row[1:]) for row in analysis.snapshot.execute(query).fetchall()}
+    return [_current(analysis, found[key]) for key in keys]
+
+
+def _current(analysis: Analysis, stored: Document) -> Document:
+    entry = None if stored.topic is None else analysis.catalogue.entry(stored.topic)
+    time = stored.time.astimezone(analysis.zone) if stored.time else None
+    return replace(stored, topic=entry.topic if entry else None, time=time)
+
+
+def _richest(documents: list[Document], key_words: str) -> list[Document]:
+    words = key_words.casefold().split(WORD_SEPARATOR)
+
+    def richness(document: Document) -> float:
+        text = f"{document.title or ''} {document.text[:_SEARCHED_CHARACTERS]}".casefold()
+        return sum(1 / math.sqrt(rank) for rank, word in enumerate(words, 1) if word in text) / len(text) ** 0.15
+
+    # Reposts would otherwise fill the list with one text.
+    return sorted({document.text: document for document in reversed(documents)}.values(), key=richness, reverse=True)

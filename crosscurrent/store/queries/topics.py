@@ -1,0 +1,152 @@
+"""What is going on, and who covers it: themes, topics and sources."""
+
+from collections import Counter, defaultdict
+from dataclasses import dataclass
+from datetime import UTC, datetime
+
+from crosscurrent.errors import UserError
+from crosscurrent.models.contract import NO_TOPIC
+from crosscurrent.store.catalogue import Entry, name_from
+from crosscurrent.store.queries.analysis import Analysis, NotFoundError
+from crosscurrent.store.queries.wording import stored_words
+from crosscurrent.store.schema import WORD_SEPARATOR
+
+REACHES = ("shared", "exclusive")
+
+
+@dataclass(frozen=True)
+class Topic:
+    topic: int
+    theme: int
+    name: str
+    words: list[str]
+    state: str
+    hidden: bool
+    documents: int
+    sources: dict[str, int]
+
+
+@dataclass(frozen=True)
+class Theme:
+    theme: int
+    name: str
+    words: list[str]
+    documents: int
+    sources: dict[str, int]
+    topics: list[Topic]
+
+
+@dataclass(frozen=True)
+class Source:
+    source: str
+    documents: int
+    shared_topics: int
+    exclusive_topics: int
+    noise_words: list[str]
+
+
+@dataclass(frozen=True)
+class Summary:
+    documents: int
+    unassigned: int
+    sources: dict[str, int]
+    themes: int
+    topics: int
+    shared_topics: int
+    hidden_topics: int
+    unmatched_seeds: list[str]
+    committed: datetime
+
+
+def describe_topic(analysis: Analysis, topic: int) -> Topic:
+    return _described(analysis, analysis.entry(topic))
+
+
+def list_topics(
+    analysis: Analysis,
+    theme: int | None = None,
+    source: str | None = None,
+    reach: str | None = None,
+    hidden: bool = False,
+) -> list[Topic]:
+    """Those that have documents, largest first. With `hidden`, the hidden ones instead of the rest."""
+    if reach not in (None, *REACHES):
+        raise UserError(f"the reach is shared or exclusive, not {reach!r}")
+    if source is not None:
+        analysis.require_source(source)
+    entries = (analysis.catalogue.entries[topic] for topic in analysis.members(theme=theme) if topic in analysis.totals)
+    topics = [_described(analysis, entry) for entry in entries if entry.hidden == hidden]
+    topics = [topic for topic in topics if source in (None, *topic.sources) and reach in (None, _reach(topic.sources))]
+    return sorted(topics, key=lambda topic: (-topic.documents, topic.topic))
+
+
+def list_themes(analysis: Analysis, only: int | None = None) -> list[Theme]:
+    """Largest first. Hidden topics count in none."""
+    members = defaultdict(list)
+    for topic in list_topics(analysis, only):
+        members[topic.theme].append(topic)
+    own_words = stored_words(analysis, "theme", list(members), common_only=True)
+    themes = []
+    for theme, topics in members.items():
+        # A theme whose topics have all retired has no words of its own any more.
+        words = own_words[theme].get(None) or topics[0].words
+        sources: Counter[str] = Counter()
+        for topic in topics:
+            sources.update(topic.sources)
+        name = topics[0].name if len(topics) == 1 else name_from(WORD_SEPARATOR.join(words)) or f"theme {theme}"
+        themes.append(Theme(theme, name, words, sources.total(), dict(sorted(sources.items())), topics))
+    return sorted(themes, key=lambda theme: (-theme.documents, theme.theme))
+
+
+def describe_theme(analysis: Analysis, theme: int) -> Theme:
+    if found := list_themes(analysis, theme):
+        return found[0]
+    raise NotFoundError(f"every topic of theme {theme} is hidden or empty")
+
+
+def list_sources(analysis: Analysis) -> list[Source]:
+    query = "SELECT source, list(word ORDER BY rank)[:30] FROM stored.noise_words GROUP BY source"
+    noise = dict(analysis.snapshot.execute(query).fetchall())
+    reached = Counter((source, _reach(sources)) for _, sources in _visible(analysis) for source in sources)
+    return [
+        Source(source, documents, reached[source, "shared"], reached[source, "exclusive"], noise.get(source, []))
+        for source, documents in analysis.volume.items()
+    ]
+
+
+def summarise(analysis: Analysis) -> Summary:
+    visible = _visible(analysis)
+    return Summary(
+        documents=analysis.volume.total(),
+        unassigned=sum(analysis.totals.get(NO_TOPIC, {}).values()),
+        sources=dict(analysis.volume),
+        themes=len({entry.theme for entry, _ in visible}),
+        topics=len(visible),
+        shared_topics=sum(_reach(sources) == "shared" for _, sources in visible),
+        hidden_topics=len(analysis.totals.keys() - {NO_TOPIC}) - len(visible),
+        unmatched_seeds=unmatched_seeds(analysis),
+        committed=datetime.fromtimestamp(analysis.snapshot.manifest.progress.time, UTC).astimezone(analysis.zone),
+    )
+
+
+def unmatched_seeds(analysis: Analysis) -> list[str]:
+    """The names of the job's seed topics that no document has joined."""
+    grown = analysis.snapshot.execute("SELECT seed, topic FROM stored.live_topics WHERE seed IS NOT NULL").fetchall()
+    matched = {seed for seed, topic in grown if analysis.catalogue.topics.resolve(topic) in analysis.totals}
+    seeds = analysis.snapshot.manifest.settings.get("seed_topics", [])
+    return [seed["name"] for seed in seeds if seed["name"] not in matched]
+
+
+def _visible(analysis: Analysis) -> list[tuple[Entry, dict[str, int]]]:
+    entries = analysis.catalogue.entries
+    return [(entries[t], sources) for t, sources in analysis.totals.items() if t != NO_TOPIC and not entries[t].hidden]
+
+
+def _reach(sources: dict[str, int]) -> str:
+    return "shared" if len(sources) > 1 else "exclusive"
+
+
+def _described(analysis: Analysis, entry: Entry) -> Topic:
+    sources = analysis.totals.get(entry.topic, {})
+    words = entry.words.split(WORD_SEPARATOR) if entry.words else []
+    return Topic(entry.topic, entry.theme, entry.name, words, entry.state, entry.hidden, sum(sources.values()), sources)
