@@ -1,14 +1,20 @@
 """Planted documents, and ways to mine them as a user would."""
 
+import itertools
 import json
 import random
 import subprocess
 import sys
 import threading
+from functools import partial
 
 from crosscurrent import open_run
+from crosscurrent.actors.inputs import lanes_of, open_reader
+from crosscurrent.actors.pipeline import Pipeline
 from crosscurrent.actors.running import run_job
+from crosscurrent.actors.runtime import LocalRuntime
 from crosscurrent.config import Job, validated
+from crosscurrent.store.commits import Store
 
 STORIES = {
     "tram": "tram strike drivers union depot picket wages timetable",
@@ -52,3 +58,18 @@ def mine(job, *observers):
     assert "ray" in sys.modules, "ask for the ray_session fixture"
     assert run_job(job, True, threading.Event(), observers)
     return open_run(job.output)
+
+
+def local_pipeline(job):
+    return Pipeline(job, Store(job.output), LocalRuntime(), lanes_of(job), partial(open_reader, job, True))
+
+
+def mine_locally(job, rounds=None):
+    """Through the plain classes, with a commit after every round. Returns the documents."""
+    pipeline = local_pipeline(job)
+    for number in itertools.count(1):
+        pipeline.play(pipeline.request())
+        pipeline.commit()
+        if pipeline.tally.at_end or number == rounds:
+            pipeline.close()
+            return open_run(job.output).table("documents")

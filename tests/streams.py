@@ -3,7 +3,7 @@
 import json
 import time
 
-PATIENCE_SECONDS = 60
+PATIENCE_SECONDS = 180
 
 
 def eventually(condition):

@@ -15,6 +15,7 @@ from crosscurrent.ingest.documents import Document, Record, Reject
 from crosscurrent.ingest.text import Tokenizer
 from crosscurrent.models.contract import Step
 from crosscurrent.models.group import SamplerGroup
+from crosscurrent.models.randomness import step_rng
 
 _TRIALS = 3  # a trial's process may be killed by chance, like any other
 _HARMLESS = Document("trial", "0", "harbour ferry timetable", "")
@@ -56,6 +57,7 @@ def _trial(job: Job, documents: list[Document]) -> None:
     if job.embeddings:
         ParcelEmbedder(job, threads=1).embed([part], 0, 1)
     model = model_for(job)
-    group = SamplerGroup(model, job.seed, model.coordinator().publish(), {})
+    coordinator, step = model.coordinator(), Step(0, 0)
+    group = SamplerGroup(model, job.seed, coordinator.publish(), {})
     group.admit({("trial", 0): batch_of([part])})
-    group.sample(Step(0, 0))
+    coordinator.synchronise(list(group.sample(step).values()), step, step_rng(job.seed, step))

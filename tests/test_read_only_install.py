@@ -1,0 +1,30 @@
+import shutil
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+import crosscurrent
+
+NOBODY = 65534
+SCRIPT = f"""
+import os
+if os.getuid() == 0:
+    os.setuid({NOBODY})
+import crosscurrent.models.lift.model
+from crosscurrent.ingest.settings import TextSettings
+from crosscurrent.ingest.text import Tokenizer
+assert crosscurrent.__file__.startswith(os.getcwd())
+assert "渡輪" in Tokenizer(TextSettings()).tokenize(["颱風逼近，沿海渡輪停航"]).spellings
+"""
+
+
+def test_it_starts_with_no_home_and_nowhere_to_cache():
+    with tempfile.TemporaryDirectory() as folder:
+        package = Path(crosscurrent.__file__).parent
+        shutil.copytree(package, Path(folder, "crosscurrent"), ignore=shutil.ignore_patterns("__pycache__"))
+        for path in [*Path(folder).rglob("*"), Path(folder)]:
+            path.chmod(0o555)
+        homeless = {"HOME": f"{folder}/nowhere", "PYTHONUTF8": "1"}
+        done = subprocess.run([sys.executable, "-c", SCRIPT], cwd=folder, env=homeless, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
