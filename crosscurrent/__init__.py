@@ -9,7 +9,7 @@ if TYPE_CHECKING:
     from crosscurrent.cluster.live import LiveJob, start
     from crosscurrent.cluster.submission import SubmittedJob, submit
     from crosscurrent.estimators import BLDA, LDA, RHDP, MCDMAfp, TopicMiner
-    from crosscurrent.store.run import Run, open_run
+    from crosscurrent.results import Run, open_run
 
 __all__ = [
     "BLDA",
@@ -32,7 +32,7 @@ _MODULES = {
     "cluster.live": ("LiveJob", "start"),
     "cluster.submission": ("SubmittedJob", "submit"),
     "estimators": ("BLDA", "LDA", "RHDP", "MCDMAfp", "TopicMiner"),
-    "store.run": ("Run", "open_run"),
+    "results": ("Run", "open_run"),
 }
 
 

@@ -16,8 +16,9 @@ from crosscurrent.ingest.documents import Document, Record
 from crosscurrent.ingest.records import parse_rows
 from crosscurrent.models.contract import NO_TOPIC
 from crosscurrent.models.registry import require_streaming
+from crosscurrent.results import Run
 from crosscurrent.store.commits import Store
-from crosscurrent.store.run import Run, Snapshot
+from crosscurrent.store.run import Snapshot
 
 Documents = pd.DataFrame | Iterable[str | Mapping[str, Any]]
 

@@ -34,6 +34,10 @@ def printable(text: str) -> str:
     return "".join(c if c.isprintable() or c == "\n" else " " for c in text)
 
 
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
 class Collector(logging.Handler):
     """Holds an actor's warnings until the driver fetches them, since an actor's own output is not shown."""
 

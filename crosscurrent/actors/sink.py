@@ -2,18 +2,22 @@
 
 from collections.abc import Iterator
 from contextlib import closing
+from datetime import datetime
 from typing import Any
 
 from crosscurrent.ingest.kafka.sending import KafkaSink
 from crosscurrent.ingest.kafka.settings import SinkSettings
 from crosscurrent.store.commits import Store
+from crosscurrent.store.queries import trends
+from crosscurrent.store.queries.analysis import Analysis
 from crosscurrent.store.run import Snapshot
 
 Message = tuple[str, str, dict[str, Any]]  # kind, key, value
 
+# Titles and links are cut short, since one message past the broker's limit would block the sink for ever.
 _ASSIGNMENTS = """
-    SELECT source, id, strftime(time, '%Y-%m-%dT%H:%M:%S.%fZ') AS time, title, url, topic, theme, first_topic,
-           confidence, reason, round
+    SELECT source, id, strftime(time, '%Y-%m-%dT%H:%M:%S.%fZ') AS time, left(title, 1000) AS title,
+           left(url, 2000) AS url, topic, theme, first_topic, confidence, reason, round
     FROM documents WHERE round >= ?"""
 _EVENTS = """
     SELECT kind AS event, id AS topic, merged_into, round, nullif(coalesce(catalogue.words, events.words), '') AS words
@@ -37,3 +41,25 @@ def _messages(snapshot: Snapshot, settings: SinkSettings, first_round: int) -> I
     if settings.events_topic:
         for row in snapshot.records(_EVENTS, [first_round]):
             yield "event", f"{row['event']}/{row['topic']}/{row['round']}", row
+        yield from _burst_messages(snapshot, first_round)
+
+
+def _burst_messages(snapshot: Snapshot, first_round: int) -> Iterator[Message]:
+    """A burst is sent again, with later figures and the same key, whenever new documents join it."""
+    analysis = Analysis(snapshot)
+    for rise in trends.with_arrivals(analysis, trends.growing(analysis, first_round)):
+        flagged = rise.flagged.start.isoformat() if isinstance(rise.flagged.start, datetime) else rise.flagged.start
+        value = {
+            "event": "bursting",
+            "topic": rise.topic,
+            "merged_into": None,
+            "round": snapshot.manifest.progress.rounds - 1,
+            "words": analysis.entry(rise.topic).words or None,
+            "name": rise.name,
+            "new": rise.kind == "new",
+            "since": rise.start.start,
+            "documents": rise.documents,
+            "expected": round(rise.expected, 2),
+            "first_source": rise.arrivals[0].source,
+        }
+        yield "event", f"bursting/{rise.topic}/{flagged}", value

@@ -1,3 +1,5 @@
+import shlex
+import sys
 from pathlib import Path
 
 import click
@@ -9,7 +11,8 @@ _BATCH_SIZE = 25  # small, so that the sample's two weeks arrive as a stream
 @click.command()
 @click.option("--out", default="runs/demo", show_default=True, metavar="DIR", help="Where the run is stored.")
 def demo(out: str) -> None:
-    """Run the streaming job on a bundled sample, and print what it found."""
+    """Run the streaming job on a bundled sample, print what it found, and write the report DIR.html."""
+    from crosscurrent.cli.report import write_report
     from crosscurrent.cli.run import run_with_progress
     from crosscurrent.cli.topics import print_topics
     from crosscurrent.config import Job, validated
@@ -24,3 +27,9 @@ def demo(out: str) -> None:
     job = validated(Job, {"output": out, "sources": sources, "batch_size": _BATCH_SIZE, "address": "local"})
     run_with_progress(job, until_idle=True)
     print_topics(out)
+    if Store(out).folder.is_local:
+        page = Path(f"{Store(out).folder}.html")
+        write_report(out, page)
+        click.echo(f"Open the report in a browser:  {page.as_uri()}")
+    program = sys.argv[0] if Path(sys.argv[0]).name == "crosscurrent" else "crosscurrent"
+    click.echo(f"Or explore the run:            {shlex.join([program, 'serve', out])}")

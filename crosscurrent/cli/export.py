@@ -1,6 +1,6 @@
 import codecs
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import IO
@@ -13,16 +13,17 @@ from crosscurrent.errors import UserError
 _FORMATS = ("jsonl", "csv", "parquet")
 
 
+def output_options(command: Callable[..., None]) -> Callable[..., None]:
+    formats, files = click.Choice(_FORMATS, case_sensitive=False), click.Path(dir_okay=False, path_type=Path)
+    to = click.option("--to", "path", type=files, help="By default standard output.")
+    form = click.option("--format", "format_name", type=formats, help="By default the extension of --to, or jsonl.")
+    return form(to(command))
+
+
 @click.command()
 @run_directory
 @click.argument("table")
-@click.option(
-    "--format",
-    "format_name",
-    type=click.Choice(_FORMATS, case_sensitive=False),
-    help="By default the extension of --to, or else jsonl.",
-)
-@click.option("--to", "path", type=click.Path(dir_okay=False, path_type=Path), help="By default standard output.")
+@output_options
 def export(directory: str, table: str, format_name: str | None, path: Path | None) -> None:
     """Write one of a run's tables.
 
@@ -33,16 +34,16 @@ def export(directory: str, table: str, format_name: str | None, path: Path | Non
     from crosscurrent.store.run import Snapshot
 
     snapshot = Snapshot(Store(directory))
-    format_name = format_name or format_of(path)
-    if format_name == "parquet" and not path and sys.stdout.isatty():
-        raise UserError("Parquet is not for a terminal: add --to FILE")
+    format_name = chosen_format(format_name, path)
     with destination(path, format_name) as output:
         tables.export(snapshot, table.lower(), format_name, output)
 
 
-def format_of(path: Path | None) -> str:
+def chosen_format(asked: str | None, path: Path | None) -> str:
+    if asked == "parquet" and not path and sys.stdout.isatty():
+        raise UserError("Parquet is not for a terminal: add --to FILE")
     extension = path.suffix.lower().lstrip(".") if path else ""
-    return extension if extension in _FORMATS else "jsonl"
+    return asked or (extension if extension in _FORMATS else "jsonl")
 
 
 @contextmanager

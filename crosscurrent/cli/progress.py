@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from tqdm import tqdm
 
 from crosscurrent.actors.observer import Observer
-from crosscurrent.logs import log
+from crosscurrent.logs import counted, log
 
 if TYPE_CHECKING:
     from crosscurrent.actors.pipeline import RoundResult
@@ -61,7 +61,3 @@ def summarise(output: str) -> None:
     query = "SELECT count(*), reason, first(position), first(detail) FROM rejects GROUP BY reason ORDER BY reason"
     for count, reason, position, detail in snapshot.execute(query).fetchall():
         log.warning("%s in `rejects` as %s, such as %s: %s", counted(count, "record"), reason, position, detail)
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"

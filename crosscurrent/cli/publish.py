@@ -24,12 +24,12 @@ def publish(
     from contextlib import closing
 
     from crosscurrent.actors.inputs import read_files
-    from crosscurrent.cli.progress import Progress, counted
+    from crosscurrent.cli.progress import Progress
     from crosscurrent.config import overridden, validated
     from crosscurrent.ingest.kafka import sending
     from crosscurrent.ingest.kafka.settings import Connection
     from crosscurrent.ingest.settings import RecordSettings
-    from crosscurrent.logs import log
+    from crosscurrent.logs import counted, log
 
     if not all("=" in option for option in options):
         raise click.BadParameter("write it as KEY=VALUE", param_hint="--option")

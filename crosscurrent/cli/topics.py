@@ -1,14 +1,14 @@
-from collections import defaultdict
-from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any
+from collections.abc import Iterator, Mapping
+from typing import TYPE_CHECKING
 
 import click
 
 from crosscurrent.cli.options import run_directory
-from crosscurrent.logs import printable
+from crosscurrent.logs import counted, log, printable
 
 if TYPE_CHECKING:
-    from crosscurrent.store.run import Snapshot
+    from crosscurrent.store.queries.topics import Theme
+    from crosscurrent.store.queries.wording import Wording
 
 _SHOWN_WORDS = 7
 
@@ -19,56 +19,46 @@ _SHOWN_WORDS = 7
 @click.option("--most", type=click.IntRange(min=1), default=8, show_default=True, help="Topics shown for each theme.")
 def topics(directory: str, theme: int | None, most: int) -> None:
     """Print a run's themes and topics, with each source's count and own words."""
-    print_topics(directory, theme, most)
+    print_topics(directory, theme, most if theme is None else None)
 
 
-def print_topics(directory: str, theme: int | None = None, most: int = 8) -> None:
-    from crosscurrent.errors import UserError
-    from crosscurrent.store.commits import Store
-    from crosscurrent.store.run import Snapshot
+def print_topics(directory: str, theme: int | None = None, most: int | None = 8) -> None:
+    from crosscurrent.store.queries.analysis import Latest
+    from crosscurrent.store.queries.topics import describe_theme, list_themes, summarise
+    from crosscurrent.store.queries.trends import rises
+    from crosscurrent.store.queries.wording import topic_wordings
 
-    snapshot = Snapshot(Store(directory))
-    themes = [row for row in snapshot.records(snapshot.select("themes")) if row["documents"]]
-    if theme is not None:
-        themes = [row for row in themes if row["theme"] == snapshot.catalogue.themes.resolve(theme)]
-        if not themes:
-            raise UserError(f"there is no theme {theme}")
-    if not themes:
-        click.echo("No topics yet.")
-    topics_of = _grouped(snapshot, "topics", "theme")
-    sources_of = _grouped(snapshot, "topic_sources", "topic")
-    for row in themes:
-        shown = [topic for topic in topics_of[row["theme"]] if not topic["hidden"]]
-        for line in _theme_lines(row, shown, sources_of, most if theme is None else len(shown)):
+    analysis = Latest(directory).analysis()
+    themes = list_themes(analysis) if theme is None else [describe_theme(analysis, theme)]
+    wordings = topic_wordings(analysis, [topic.topic for each in themes for topic in each.topics[:most]])
+    risen = {rise.topic: rise.kind for rise in rises(analysis) if rise.recent}
+    for each in themes:
+        for line in _theme_lines(each, wordings, risen, most):
             click.echo(line)
-
-
-def _grouped(snapshot: "Snapshot", table: str, key: str) -> dict[int, list[dict[str, Any]]]:
-    groups = defaultdict(list)
-    for row in snapshot.records(snapshot.select(table)):
-        if row["documents"]:
-            groups[row[key]].append(row)
-    return groups
+    summary = summarise(analysis)
+    if summary.hidden_topics:
+        hidden = ", ".join(str(entry.topic) for entry in analysis.catalogue.entries.values() if entry.hidden)
+        click.echo(f"Hidden topics: {hidden}")
+    elif not themes:
+        click.echo("No topics yet.")
+    if summary.unmatched_seeds:
+        log.warning("seed topics that have matched nothing: %s", "; ".join(summary.unmatched_seeds))
 
 
 def _theme_lines(
-    theme: dict[str, Any], topics: list[dict[str, Any]], sources_of: dict[int, list[dict[str, Any]]], most: int
+    theme: "Theme", wordings: Mapping[int, "Wording"], risen: Mapping[int, str], most: int | None
 ) -> Iterator[str]:
-    from crosscurrent.cli.progress import counted
-
-    if not topics:
-        return
-    sizes = f"{counted(theme['documents'], 'document')}, {counted(theme['topics'], 'topic')}"
-    yield click.style(printable(f"Theme {theme['theme']}: {theme['name']}"), bold=True) + f"  ({sizes})"
-    width = max(len(source["source"]) for topic in topics[:most] for source in sources_of[topic["topic"]])
-    for topic in topics[:most]:
-        state = "" if topic["state"] == "established" else f", {topic['state']}"
-        yield printable(
-            f"  Topic {topic['topic']}: {topic['name']}  ({counted(topic['documents'], 'document')}{state})"
-        )
-        for source in sorted(sources_of[topic["topic"]], key=lambda source: -source["documents"]):
-            words = ", ".join((source["words"] or "").split(", ")[:_SHOWN_WORDS])
-            yield printable(f"    {source['source']:<{width}} {source['documents']:>6,}  {words}".rstrip())
-    if len(topics) > most:
-        yield click.style(f"  and {len(topics) - most:,} smaller: see --theme {theme['theme']}", dim=True)
+    shown = theme.topics[:most]
+    sizes = f"{counted(theme.documents, 'document')}, {counted(len(theme.topics), 'topic')}"
+    yield click.style(printable(f"Theme {theme.theme}: {theme.name}"), bold=True) + f"  ({sizes})"
+    width = max(len(source) for topic in shown for source in topic.sources)
+    for topic in shown:
+        notes = [counted(topic.documents, "document"), risen.get(topic.topic), topic.state]
+        about = ", ".join(note for note in notes if note and note != "established")
+        yield printable(f"  Topic {topic.topic}: {topic.name}  ({about})")
+        for source, documents in sorted(topic.sources.items(), key=lambda pair: -pair[1]):
+            words = ", ".join(wordings[topic.topic].sources.get(source, [])[:_SHOWN_WORDS])
+            yield printable(f"    {source:<{width}} {documents:>6,}  {words}".rstrip())
+    if smaller := len(theme.topics) - len(shown):
+        yield click.style(f"  and {smaller:,} smaller: see --theme {theme.theme}", dim=True)
     yield ""

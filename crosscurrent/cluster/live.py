@@ -11,8 +11,8 @@ from crosscurrent.actors.running import run_job
 from crosscurrent.config import Job, job_from
 from crosscurrent.errors import CrosscurrentError, UserError
 from crosscurrent.ingest.pushed import POSITION, PushWriter
+from crosscurrent.results import Run
 from crosscurrent.store.manifest import Manifest, Progress
-from crosscurrent.store.run import Run
 
 
 class _Background(Observer):

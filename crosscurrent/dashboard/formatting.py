@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from datetime import datetime
+from datetime import datetime, timedelta
 from urllib.parse import urlsplit
 
 import Stemmer
@@ -19,10 +19,6 @@ def number(value: float | None) -> str:
     if value is None:
         return "–"
     return f"{value:,.0f}" if isinstance(value, int) or abs(value) >= 100 else f"{value:.3g}"
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 def percent(share: float | None) -> str:
@@ -43,6 +39,14 @@ def duration(seconds: float) -> str:
 
 def moment(time: datetime) -> str:
     return f"{time.day} {time:%b %Y, %H:%M}"
+
+
+def whole_days(bounds: tuple[datetime | None, datetime | None]) -> tuple[str, str] | None:
+    """The first and last date of a span, unless it starts or ends in mid-day. An open end is blank."""
+    if any(bound and (bound.hour or bound.minute) for bound in bounds):
+        return None
+    since, until = bounds
+    return str(since.date() if since else ""), str(until.date() - timedelta(days=1) if until else "")
 
 
 def web_link(url: str | None) -> str | None:

@@ -9,6 +9,7 @@ from typing import Any
 import jinja2
 
 from crosscurrent.dashboard import charts, formatting
+from crosscurrent.logs import counted
 from crosscurrent.store.queries.analysis import Analysis
 from crosscurrent.store.queries.wording import language_of
 
@@ -21,11 +22,9 @@ _templates = jinja2.Environment(
     loader=jinja2.PackageLoader(__package__),
     autoescape=True,
     undefined=jinja2.StrictUndefined,
-    trim_blocks=True,
-    lstrip_blocks=True,
 )
 _templates.filters |= {
-    "counted": formatting.counted,
+    "counted": counted,
     "duration": formatting.duration,
     "highlighted": formatting.highlighted,
     "in_usual_order": charts.in_usual_order,
@@ -35,6 +34,7 @@ _templates.filters |= {
     "number": formatting.number,
     "percent": formatting.percent,
     "web_link": formatting.web_link,
+    "whole_days": formatting.whole_days,
 }
 _templates.globals |= {
     "bars_path": charts.bars_path,

@@ -24,16 +24,34 @@ def export(snapshot: Snapshot, table: str, format_name: str, output: IO[bytes]) 
         for file in snapshot.manifest.tables.get(name, []):
             snapshot.store.read(file)
     if format_name == "parquet":
-        with tempfile.TemporaryDirectory() as scratch:
-            path = Path(scratch, "table.parquet")
-            snapshot.execute(f"COPY ({query}) TO {literal(str(path))} (FORMAT parquet, COMPRESSION zstd)")
-            with path.open("rb") as file:
-                shutil.copyfileobj(file, output)
+        _write_parquet(snapshot, query, output)
     else:
-        write_rows(snapshot.execute(f"{query} LIMIT 0").df().columns, snapshot.records(query), format_name, output)
+        _write_text(snapshot.execute(f"{query} LIMIT 0").df().columns, snapshot.records(query), format_name, output)
 
 
-def write_rows(columns: Iterable[str], rows: Iterable[Mapping[str, Any]], format_name: str, output: IO[bytes]) -> None:
+def export_rows(
+    snapshot: Snapshot, types: Mapping[str, str], rows: Iterable[Mapping[str, Any]], format_name: str, output: IO[bytes]
+) -> None:
+    """Rows that are in no table. `types` gives each column's type in DuckDB."""
+    if format_name != "parquet":
+        _write_text(types, rows, format_name, output)
+        return
+    with tempfile.NamedTemporaryFile() as spool:
+        _write_text(types, rows, "jsonl", spool.file)
+        spool.flush()
+        query = f"FROM read_json({literal(spool.name)}, format = 'newline_delimited', columns = {dict(types)})"
+        _write_parquet(snapshot, query, output)
+
+
+def _write_parquet(snapshot: Snapshot, query: str, output: IO[bytes]) -> None:
+    with tempfile.TemporaryDirectory() as scratch:
+        path = Path(scratch, "table.parquet")
+        snapshot.execute(f"COPY ({query}) TO {literal(str(path))} (FORMAT parquet, COMPRESSION zstd)")
+        with path.open("rb") as file:
+            shutil.copyfileobj(file, output)
+
+
+def _write_text(columns: Iterable[str], rows: Iterable[Mapping[str, Any]], format_name: str, output: IO[bytes]) -> None:
     """As "jsonl" or "csv"."""
     if format_name == "jsonl":
         output.writelines(orjson.dumps(row, option=orjson.OPT_APPEND_NEWLINE) for row in rows)

@@ -1,11 +1,9 @@
 """Reading a run, finished or live."""
 
-import os
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import duckdb
-import pandas as pd
 
 from crosscurrent.errors import UserError
 from crosscurrent.store import views
@@ -47,35 +45,3 @@ class Snapshot:
             raise UserError(f"there is no table {table!r}. The tables are: {', '.join(self.tables)}")
         order = f" ORDER BY {views.ORDER[table]}" if table in views.ORDER else ""
         return f"FROM {views.identifier(table)}{order}"
-
-
-class Run:
-    """A run's tables as data frames. Each call sees the latest commit, also while a job is writing."""
-
-    def __init__(self, path: str | os.PathLike[str]) -> None:
-        self._snapshot = Snapshot(Store(path))
-
-    def __repr__(self) -> str:
-        return f"Run({str(self._snapshot.store.folder)!r})"
-
-    @property
-    def tables(self) -> list[str]:
-        return self._current().tables
-
-    def table(self, name: str) -> pd.DataFrame:
-        snapshot = self._current()
-        return snapshot.execute(snapshot.select(name)).df()
-
-    def sql(self, query: str, parameters: Parameters = None) -> pd.DataFrame:
-        """A DuckDB query over the tables."""
-        return self._current().execute(query, parameters).df()
-
-    def _current(self) -> Snapshot:
-        if not self._snapshot.is_current():
-            self._snapshot = Snapshot(self._snapshot.store)
-        return self._snapshot
-
-
-def open_run(path: str | os.PathLike[str]) -> Run:
-    """Open a run directory or an s3:// URL for reading."""
-    return Run(path)

@@ -128,7 +128,8 @@ class Latest:
 
     def analysis(self, zone: str | None = None, unit: str | None = None, until: Bound = None) -> Analysis:
         with self._lock:
-            if not self._snapshot.is_current():
+            # Its number alone would miss a run that was deleted and made again.
+            if self.store.require_run() != self._snapshot.manifest:
                 self._open()
             return self._analyses(zone, unit, until)
 

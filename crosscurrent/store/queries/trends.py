@@ -96,6 +96,17 @@ def rises(analysis: Analysis, topic: int | None = None) -> list[Rise]:
     return sorted(found, key=lambda rise: (not rise.recent, rise.recent * (rise.expected - rise.documents)))
 
 
+def growing(analysis: Analysis, first_round: int) -> list[Rise]:
+    """The bursts that have documents from that round on."""
+
+    def has_grown(rise: Rise) -> bool:
+        where = f"{analysis.stored_as([rise.topic])} AND {analysis.axis.within(rise.start.start, rise.last.end)}"
+        query = f"SELECT 1 FROM stored.all_documents WHERE round >= ? AND {where} LIMIT 1"
+        return bool(analysis.snapshot.execute(query, [first_round]).fetchall())
+
+    return list(filter(has_grown, rises(analysis)))
+
+
 def with_arrivals(analysis: Analysis, found: Sequence[Rise]) -> list[Rise]:
     firsts = arrivals(analysis, [(rise.topic, rise.start.start) for rise in found])
     return [replace(rise, arrivals=own) for rise, own in zip(found, firsts, strict=True)]
