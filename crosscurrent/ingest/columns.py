@@ -25,12 +25,14 @@ _OTHER_NAMES = {
     "time": "time timestamp datetime date published publishedat publishtime publishdate publisheddate pubdate "
     "createdat created createdutc createtime postedat "
     "发布时间 發布時間 發佈時間 发表时间 时间 時間 日期 发布日期 评论时间",
+    "day": "date 日期 发布日期",  # for a time column that holds only the time of day
     "title": "title headline 标题 標題",
     "url": "url link permalink 链接 連結 网址 網址",
     "label": "label 标签 標籤",
     "vector": "vector embedding",
 }
 _SEPARATORS = re.compile(r"[\s_\ufeff-]+")
+_TIME_OF_DAY = re.compile(r"\s*\d\d?:\d\d[\d:.\sAPMapm]*$")
 _LISTED_COLUMNS = 40
 
 Path = tuple[Any, ...]  # a column, then the keys inside it
@@ -44,7 +46,14 @@ class Columns:
 
     @property
     def recognised(self) -> int:
-        return bool(self.text or self.rivals) + len(self.others)
+        return bool(self.text or self.rivals) + len(self.others.keys() - {"day"})
+
+    def values(self, record: Mapping) -> dict[str, Any]:
+        """Every field but the text."""
+        values = {field: value_at(record, path) for field, path in self.others.items()}
+        if (day := values.pop("day", None)) and _TIME_OF_DAY.match(str(values.get("time"))):
+            values["time"] = f"{str(day).removesuffix(' 00:00:00')} {values['time']}"
+        return values
 
 
 @lru_cache(256)
@@ -54,7 +63,7 @@ def find_columns(names: tuple[Any, ...], fields: Fields) -> Columns:
         by_key.setdefault(_key(name), []).append(name)
     others = {}
     for field, usual in _OTHER_NAMES.items():
-        chosen = getattr(fields, field)
+        chosen = getattr(fields, field, None)
         paths = (_path(name, by_key) for name in (usual.split() if chosen is None else [chosen]))
         if path := next(filter(None, paths), None):
             others[field] = path

@@ -70,7 +70,7 @@ class RecordParser:
         if isinstance(record, Fault):
             return Reject(self._source, position, *record)
         columns = self._columns(record)
-        values = {field: value_at(record, path) for field, path in columns.others.items()}
+        values = columns.values(record)
         source = (self._use_source_column and _name(values.get("source"))) or self._source
         own_id = _id(values.get("id"))
         text = self._text(record, columns)

@@ -73,7 +73,7 @@ class RecordSettings(Settings):
     max_document_characters: int = Field(1_000_000, ge=1, description="A longer document is rejected")
     format: FileFormat | None = Field(None, description="Of files, where their extension does not say")
     delimiter: str | None = Field(None, min_length=1, max_length=1, description="Of CSV files; else the header's")
-    sheet: str | None = Field(None, description="The worksheet to read; else the first with a text column")
+    sheet: str | None = Field(None, description="The worksheet to read; else the likeliest")
 
     @field_validator("encoding")
     @classmethod

@@ -17,6 +17,8 @@ from crosscurrent.ingest.settings import TextSettings
 from crosscurrent.tokens import Tokens, word_hash
 
 _CACHED_FORMS = 100_000
+_LONG_FORM = 40  # never cached, so that the cache is bounded in bytes too
+_LOWER_CASE_VOTES = 5  # titles and sentences capitalise any word, but a name is hardly ever in lower case
 _DROPPED = 0  # in place of a hash
 
 # `\w` leaves out combining marks, without which Hindi, Thai or a decomposed é would fall apart.
@@ -30,8 +32,8 @@ _FORM = rf"""
     )?
 """
 _find_forms = re.compile(_FORM, re.VERBOSE).findall
-# A lone letter may begin a Chinese word: A股, T恤.
-_split_at_chinese = re.compile(rf"((?:(?<![^\W{HAN}])(?<![-'’.&])[A-Za-z])?[{HAN}]+)").split
+# A lone letter may begin a Chinese word: A股, T恤. jieba's time can grow with the square of a run's length.
+_split_at_chinese = re.compile(rf"((?:(?<![^\W{HAN}])(?<![-'’.&])[A-Za-z])?[{HAN}]{{1,500}})").split
 
 
 class Tokenizer:
@@ -42,17 +44,18 @@ class Tokenizer:
         self._lexicon = Lexicon(settings)
         stop_phrases = (word for word in settings.stop_words if len(_find_forms(word)) > 1)
         self._terms = Terms([*settings.user_words, *stop_phrases])
-        self._hash = lru_cache(_CACHED_FORMS)(self._hash_form)
+        self._cached_hash = lru_cache(_CACHED_FORMS)(self._hash)
 
     def tokenize(self, texts: Sequence[str]) -> Tokens:
-        """Each word is spelled as these texts most often write it."""
+        """Each word is spelled as these texts most often write it, with a preference for lower case."""
         index_of: defaultdict[str, int] = defaultdict(count().__next__)
         written: list[int] = []
         offsets = [0]
         for text in texts:
             written += map(index_of.__getitem__, self._forms(text))
             offsets.append(len(written))
-        hashes = np.fromiter(map(self._hash, index_of), np.uint64, len(index_of))
+        cached, uncached = self._cached_hash, self._hash
+        hashes = np.array([cached(form) if len(form) < _LONG_FORM else uncached(form) for form in index_of], np.uint64)
         return _merge_forms(np.array(offsets), np.array(written, np.int32), hashes, list(index_of))
 
     def hash_words(self, words: Sequence[str]) -> np.ndarray:
@@ -73,7 +76,7 @@ class Tokenizer:
             forms += segment(part, self._segmenter) if index % 2 else _find_forms(part)
         return forms
 
-    def _hash_form(self, form: str) -> int:
+    def _hash(self, form: str) -> int:
         word = self._lexicon.word(form)
         return word_hash(word) if word else _DROPPED
 
@@ -81,7 +84,9 @@ class Tokenizer:
 def _merge_forms(offsets: np.ndarray, written: np.ndarray, hashes: np.ndarray, forms: list[str]) -> Tokens:
     """From texts as indices into `forms` to texts as indices into the words that those forms count as."""
     is_word = hashes != _DROPPED
-    by_count = np.argsort(-np.bincount(written, minlength=len(forms)), kind="stable")
+    is_lower = np.fromiter(map(str.islower, forms), bool, len(forms))
+    votes = np.bincount(written, minlength=len(forms)) * np.where(is_lower, _LOWER_CASE_VOTES, 1)
+    by_count = np.argsort(-votes, kind="stable")
     by_count = by_count[is_word[by_count]]
     words, commonest = np.unique(hashes[by_count], return_index=True)
     kept = np.flatnonzero(is_word[written])

@@ -14,6 +14,7 @@ from dateutil import parser as dateutil
 from crosscurrent.ingest.settings import DateOrder, RecordSettings
 
 _YEARS = range(1700, 2200)  # anything else is a placeholder or a slip
+_NO_YEAR = datetime(1600, 1, 1)  # completes a time such as "15 March" so that it is out of range
 _SPREADSHEET_DAYS = (20_000, 80_000)  # 1954 to 2119
 _SPREADSHEET_EPOCH = datetime(1899, 12, 30)
 _EPOCH_SECONDS = (1e8, 1e10)
@@ -88,17 +89,17 @@ class TimeParser:
         text = unicodedata.normalize("NFKC", text)
         if _NUMBER.fullmatch(text):
             return _from_number(float(text.replace(",", ".")))
-        with suppress(ValueError):
+        try:
             return datetime.fromisoformat(text)
+        except ValueError:
+            return self._from_free_text(text)
+
+    def _from_free_text(self, text: str) -> datetime | None:
         for pattern, replacement in _REWRITES:
             text = pattern.sub(replacement, text)  # type: ignore[call-overload]
         text = _NUMERIC_DATE.sub(self._settle_date, text, count=1)
-        # What the text leaves out comes from the default, so two defaults show whether it states year and month.
-        one, other = (
-            dateutil.parse(text, default=default, tzinfos=_zone_offset)
-            for default in (datetime(2000, 1, 1), datetime(2004, 3, 1))
-        )
-        return one if one == other and abs(one.utcoffset() or timedelta()) < timedelta(days=1) else None
+        moment = dateutil.parse(text, default=_NO_YEAR, tzinfos=_zone_offset)
+        return moment if abs(moment.utcoffset() or timedelta()) < timedelta(days=1) else None
 
     def _settle_date(self, written: re.Match[str]) -> str:
         readings = date_readings(written[0])

@@ -1,3 +1,5 @@
+from datetime import datetime, time
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -32,6 +34,13 @@ def test_fields_map_nested_dotted_and_several_columns():
     record = {"post": {"Parts": ["Ferry", "halted"], "ids": [4, 5]}, "a.b": "again", "time": "1999-01-01", "text": "no"}
     document = parse(record, fields={"text": ["post.parts", "a.b"], "id": "post.ids.1", "time": ""})
     assert (document.text, document.id, document.time) == ("Ferry\nhalted\nagain", "5", None)
+
+
+@pytest.mark.parametrize(
+    ("day", "clock"), [("1/1/1971", "1:30 AM"), (datetime(1971, 1, 1), time(1, 30)), ("1999-01-01", "1971-01-01 01:30")]
+)
+def test_a_date_and_a_time_in_two_columns(day, clock):
+    assert parse({"Date": day, "Time": clock, "text": "Ferry"}).time == 365 * 86_400 + 5_400
 
 
 def test_a_title_alone_is_the_text():

@@ -35,7 +35,7 @@ def in_new_process(code, **environment):
         ("The tram isn't running, and it won’t until 5pm on the 3rd", "tram running"),
         ("RT @city_desk: ferry delays https://t.example/a?b=1&c=2 www.example.org/x", "ferry delays"),
         ("photos pic.example.com/Ab3x from desk@example.org", "photos"),
-        ("#ferry #HarbourStrike #late_again", "ferry HarbourStrike Harbour Strike late"),
+        ("#ferry #UpTheHarbourStrike2026 #late_again #iPhone", "ferry Harbour Strike late iPhone"),
         ("Fish &amp; chips&nbsp;&amp;quot;caf&eacute;&quot; quot;menu quot; #39;s", "Fish chips café menu"),
         ('<p class="lead">Rents <b>rise</b></p><script>track()</script>&lt;br/&gt;', "Rents rise"),
         ("price <cost and profit> loss", "price cost profit loss"),
@@ -66,7 +66,9 @@ def test_forms_that_count_as_the_same_words(one, other):
 
 
 def test_a_word_is_spelled_as_the_batch_most_often_writes_it():
-    assert spelled("ferry Ferries Ferries") == ["Ferries"] * 3
+    assert spelled("ferry ferries ferries") == ["ferries"] * 3
+    assert spelled("Flu Flu flu") == ["flu"] * 3
+    assert set(spelled("apple" + " Apple" * 9)) == {"Apple"}
     assert spelled("ferry Ferries Ferries", stemming=False) == ["ferry", "Ferries", "Ferries"]
 
 
@@ -80,7 +82,7 @@ def test_stop_words_add_to_the_builtin_ones_or_replace_them():
     text = "The Harbour Post reports 記者 the harbour closed"
     stop_words = ["report", "Harbour Post", "记者", "--"]
     assert spelled(text, stop_words=stop_words) == ["harbour", "closed"]
-    assert spelled(text, stop_words=stop_words, builtin_stop_words=False) == ["The", "The", "harbour", "closed"]
+    assert spelled(text, stop_words=stop_words, builtin_stop_words=False) == ["the", "the", "harbour", "closed"]
 
 
 @pytest.mark.parametrize("segmenter", ["jieba", "rjieba"])

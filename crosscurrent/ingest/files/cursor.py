@@ -11,7 +11,7 @@ from typing import IO, cast
 import xxhash
 
 from crosscurrent.errors import UserError
-from crosscurrent.ingest.columns import explain_columns, find_columns, value_at
+from crosscurrent.ingest.columns import explain_columns, find_columns
 from crosscurrent.ingest.documents import Document, Record, Reject
 from crosscurrent.ingest.files.formats import APPENDABLE, find_format, read_rows
 from crosscurrent.ingest.files.listing import InputFile
@@ -21,7 +21,7 @@ from crosscurrent.ingest.records import AMBIGUOUS_DATE, MALFORMED, SAMPLED_RECOR
 from crosscurrent.ingest.settings import DateOrder, Fields, RecordSettings
 from crosscurrent.ingest.times import date_readings
 
-_STRAY_UNDECODABLE = 5  # any more among a file's first records, and it is in another encoding
+_STRAY_UNDECODABLE = 5  # any more among a file's first records (or over a quarter), and it is in another encoding
 
 
 class Cursor:
@@ -123,8 +123,8 @@ class Cursor:
         with ExitStack() as resources:
             for _, content, *_ in read_rows(self.format, self.file.path, self._open(resources)[1], self._settings):
                 if isinstance(content, Mapping):
-                    path = find_columns(tuple(content), self._settings.fields).others.get("time")
-                    if path and (readings := date_readings(str(value_at(content, path)))):
+                    time = find_columns(tuple(content), self._settings.fields).values(content).get("time")
+                    if readings := date_readings(str(time)):
                         orders &= readings.keys()
         return orders.pop() if len(orders) == 1 else None
 
@@ -132,7 +132,7 @@ class Cursor:
     def _naming_the_file(self) -> Iterator[None]:
         try:
             yield
-        except (UserError, OSError, EOFError, UnicodeError, RecursionError, zlib.error) as error:
+        except (ValueError, OSError, EOFError, RecursionError, zlib.error) as error:
             self.close()
             raise UserError(f"{self.file.name}: {getattr(error, 'strerror', None) or error}") from error
 
@@ -141,7 +141,8 @@ def _check_sample(rows: list[Row], fields: Fields) -> None:
     """Tells a file that is wrong as a whole from one with some bad records."""
     faults = [(row.number, row.content) for row in rows if isinstance(row.content, Fault)]
     undecodable = [fault for _, fault in faults if fault.reason == UNDECODABLE]
-    if len(undecodable) > min(len(rows) / 2, _STRAY_UNDECODABLE):
+    strays = min(_STRAY_UNDECODABLE, max(1, len(rows) // 4), len(rows) - 1)
+    if undecodable and len(undecodable) > strays:
         raise UserError(undecodable[0].detail)
     if records := [row.content for row in rows if isinstance(row.content, Mapping)]:
         if problem := explain_columns(records, fields):

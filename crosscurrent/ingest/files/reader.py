@@ -69,9 +69,9 @@ class FileReader:
         records: list[Record] = []
         while self._waiting and len(records) < limit:
             file = self._waiting[0]
-            if not self._cursor and self._was_swapped(file):
+            if self._follow and not self._cursor and self._was_swapped(file):
                 self._scan()  # before its mark is overwritten, in case the old file lives on under another name
-                continue
+                break
             try:
                 records += self._read_file(file, limit - len(records))
             except UserError as error:

@@ -20,8 +20,8 @@ _BROKEN_ENTITY = re.compile(r"(?<![A-Za-z])(?:quot|amp|lt|gt|nbsp|apos|[mn]dash|
 _BROKEN_ENTITY_HINTS = ("quot;", "amp;", "lt;", "gt;", "nbsp;", "apos;", "dash;", "hellip;", "quo;")
 _INVISIBLE = re.compile("[\u00ad\u200d-\u200f\u2060\u20e3\ufe00-\ufe0f\ufeff\ud800-\udfff]")
 _COLOUR_CODE = re.compile(r"\x1b\[[\d;]*+m")
-_HASHTAG = re.compile(r"#([A-Za-z0-9]++)")
-_HUMP = re.compile(r"(?<=[a-z]{2})(?=[A-Z0-9])|(?<=[A-Z]{2})(?=[A-Z][a-z]{2})")
+_HASHTAG = re.compile(r"#[A-Za-z0-9]++")
+_HUMP = re.compile(r"(?<=[A-Za-z][a-z])(?<!Mc)(?=[A-Z0-9])|(?<=[A-Z]{2})(?=[A-Z][a-z]{2})")
 
 
 def clean(text: str) -> str:
@@ -46,10 +46,5 @@ def clean(text: str) -> str:
 
 
 def spell_out_hashtags(text: str) -> str:
-    """#WorldCup gives WorldCup, to meet #worldcup, and also World and Cup, to meet plain text."""
-    return _HASHTAG.sub(_with_parts, text) if "#" in text else text
-
-
-def _with_parts(hashtag: re.Match[str]) -> str:
-    parts = _HUMP.split(hashtag[1])
-    return " ".join([hashtag[0], *parts]) if len(parts) > 1 else hashtag[0]
+    """#WorldCup gives World and Cup, so that it meets plain text."""
+    return _HASHTAG.sub(lambda hashtag: _HUMP.sub(" ", hashtag[0]), text) if "#" in text else text

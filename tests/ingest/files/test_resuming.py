@@ -143,7 +143,7 @@ def test_a_rotated_log_is_not_read_twice(tmp_path):
     with job.open() as reader:
         log.rename(tmp_path / "posts.old.jsonl")
         write(log, json_lines("three"))
-        assert sorted(outcomes(reader.read(100))) == ["three", "two"]
+        assert sorted(outcomes(reader.read(100) + reader.read(100))) == ["three", "two"]
 
 
 def test_a_folder_that_moves_is_not_read_twice(tmp_path):
