@@ -100,9 +100,7 @@ class RayRuntime:
         ready, _ = ray.wait(list(self.listening), num_returns=len(self.listening), timeout=0)
         for reply in ready:
             del self.listening[reply]
-            with contextlib.suppress(RayError):
-                for level, line in ray.get(reply):
-                    logs.log.log(level, "%s", line)
+            _relay(reply)
         asked = list(self.listening.values())
         self.listening |= {actor.warnings.remote(): actor for actor in self.actors.values() if actor not in asked}
 
@@ -110,11 +108,10 @@ class RayRuntime:
         """The living are kept, since loading kernels again takes seconds."""
         self._await_places()
         self.starting = []
+        while self.listening:
+            _relay(self.listening.popitem()[0])
         for key, reply in [(key, actor.warnings.remote()) for key, actor in self.actors.items()]:
-            try:
-                for level, line in ray.get(reply):
-                    logs.log.log(level, "%s", line)
-            except RayError:
+            if not _relay(reply):
                 ray.kill(self.actors.pop(key))
 
     def shut_down(self) -> None:
@@ -143,6 +140,17 @@ class RayRuntime:
                     f"after {self.job.placement_seconds:g} s, {len(self.unplaced)} of the actors have no place: "
                     f"{figures}. Lower actor_cpus, embedding_gpus or max_actors, or add nodes."
                 )
+
+
+def _relay(warnings: Pending) -> bool:
+    """Returns whether the actor was alive to answer."""
+    try:
+        lines = ray.get(warnings)
+    except RayError:
+        return False
+    for level, line in lines:
+        logs.log.log(level, "%s", line)
+    return True
 
 
 def translated(error: RayError) -> Exception:

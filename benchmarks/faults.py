@@ -1,0 +1,102 @@
+"""Random kills and outages over a Kafka stream. Exits 1 if any record is lost or doubled."""
+
+import argparse
+import random
+import subprocess
+import sys
+import tempfile
+import time
+from collections import Counter
+from itertools import islice
+from pathlib import Path
+
+from benchmarks.drift import drifting_documents
+from benchmarks.timing import print_table
+from crosscurrent import open_run
+from crosscurrent.store.commits import Store
+from tests import processes
+from tests.jobs import command_line
+from tests.kafka_broker import Broker
+from tests.streams import eventually, job_file
+
+FAULTS = (*processes.ROLES, "driver", "broker")
+SOURCES = ("wire", "social")
+RECORDS_PER_FAULT = 300  # to each source
+
+
+class Trial:
+    def __init__(self, folder: Path, broker: Broker, faults: int, seed: int) -> None:
+        self.broker, self.store, self.rng = broker, Store(folder / "run"), random.Random(seed)
+        self.topics = {name: broker.create_topic(name, partitions=3) for name in SOURCES}
+        self.streams = {
+            name: drifting_documents(name, faults * RECORDS_PER_FAULT, seed + n) for n, name in enumerate(SOURCES)
+        }
+        sources = {name: {"kafka": broker.table(topic)} for name, topic in self.topics.items()}
+        settings = {"batch_size": 50, "window": 200, "commit_seconds": 0.3, "linger_seconds": 0.1}
+        self.job = job_file(folder, sources=sources, evaluate_seconds=2, grace_seconds=5, **settings)
+        self.sent: set[tuple[str, str]] = set()
+        self.malformed = 0
+        self.driver = subprocess.Popen(command_line("run", self.job), stderr=subprocess.DEVNULL)
+
+    def send(self) -> None:
+        for name, topic in self.topics.items():
+            documents = list(islice(self.streams[name], RECORDS_PER_FAULT))
+            self.broker.produce(topic, [*documents, b'{"text": "cut sh'])
+            self.sent |= {(name, document["id"]) for document in documents}
+            self.malformed += 1
+
+    def strike(self, fault: str) -> None:
+        """At a random moment, mostly while records are in flight and sometimes during the last fault's recovery."""
+        if self.rng.random() < 0.8:
+            rounds = self.store.latest().progress.rounds
+            eventually(lambda: self.driver.poll() is not None or self.store.latest().progress.rounds > rounds)
+        time.sleep(self.rng.uniform(0, 0.5))
+        if self.driver.poll() is not None:
+            sys.exit(f"the job exited by itself, with status {self.driver.returncode}")
+        if fault == "broker":
+            self.broker.down()
+            time.sleep(self.rng.uniform(0.5, 3))
+            self.broker.up()
+        elif fault == "driver":
+            self.kill_driver()
+            self.driver = subprocess.Popen(command_line("run", self.job), stderr=subprocess.DEVNULL)
+        else:
+            processes.kill(self.rng.choice(eventually(lambda: processes.actors(fault, self.driver.pid))))
+
+    def kill_driver(self) -> None:
+        self.driver.kill()
+        self.driver.wait()
+
+
+def main(argv: list[str] | None = None) -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--faults", type=int, default=50)
+    parser.add_argument("--seed", type=int, default=1)
+    arguments = parser.parse_args(argv)
+    with tempfile.TemporaryDirectory() as scratch, Broker() as broker:
+        trial = Trial(Path(scratch), broker, arguments.faults, arguments.seed)
+        faults = [FAULTS[number % len(FAULTS)] for number in range(arguments.faults)]
+        trial.rng.shuffle(faults)
+        try:
+            for fault in faults:
+                trial.send()
+                trial.strike(fault)
+        finally:
+            trial.kill_driver()
+        subprocess.run(command_line("run", trial.job, "--until-idle"), check=True)
+        run = open_run(Path(scratch, "run"))
+        found = Counter(run.sql("SELECT source, id FROM documents").itertuples(index=False, name=None))
+        # A record read twice would show here as a duplicate, so every reject must be one of the malformed ones.
+        rejects = run.table("rejects")
+    malformed = rejects.query("reason == 'malformed'")["position"].nunique()
+    lost = len(trial.sent - found.keys()) + trial.malformed - malformed
+    doubled = found.total() - len(found) + len(rejects) - malformed
+    print_table(
+        ["faults", "records", "lost", "doubled"], [(len(faults), len(trial.sent) + trial.malformed, lost, doubled)]
+    )
+    if lost or doubled:
+        sys.exit(1)
+
+
+if __name__ == "__main__":
+    main()

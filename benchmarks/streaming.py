@@ -1,0 +1,125 @@
+"""The job over Kafka: its themes against those of `fit`, and its rate against a loop that only reads and tokenises."""
+
+import json
+import tempfile
+import threading
+import time
+from pathlib import Path
+from statistics import mean
+
+import numpy as np
+import orjson
+from kafka import KafkaConsumer, TopicPartition
+
+from benchmarks.corpora import Corpus, argument_parser, load
+from benchmarks.timing import print_table
+from crosscurrent import TopicMiner, open_run
+from crosscurrent.actors.observer import Observer
+from crosscurrent.actors.pipeline import RoundResult
+from crosscurrent.actors.running import run_job
+from crosscurrent.actors.tally import Tally
+from crosscurrent.cluster.embedded import embedded_ray
+from crosscurrent.ingest.settings import TextSettings
+from crosscurrent.ingest.text import Tokenizer
+from tests.jobs import job_for
+from tests.kafka_broker import Broker
+
+SEEDS = (1, 2, 3)
+BATCH_SIZE = 2_000
+PARTITION_BYTES = 3_000_000  # the mock broker keeps only 5 MiB of each
+RATE_DOCUMENTS = 60_000  # a source
+
+
+def rows_of(corpus: Corpus, documents: np.ndarray) -> list[dict[str, str]]:
+    return [{"source": str(corpus.sources[d]), "id": str(d), "text": corpus.texts[d]} for d in documents]
+
+
+def publish(broker: Broker, name: str, rows: list[dict[str, str]]) -> tuple[str, int]:
+    partitions = len(json.dumps(rows)) // PARTITION_BYTES + 1
+    topic = broker.create_topic(name, partitions)
+    for partition in range(partitions):
+        broker.produce(topic, rows[partition::partitions], partition)
+    return topic, partitions
+
+
+def mine(broker: Broker, topics: dict[str, str], output: Path, *observers: Observer, seed: int = 1) -> None:
+    sources = {name: {"kafka": broker.table(topic)} for name, topic in topics.items()}
+    run_job(job_for(output, sources, seed=seed, batch_size=BATCH_SIZE), True, threading.Event(), observers)
+
+
+def theme_scores(corpus: Corpus, scratch: Path) -> tuple[str, float, float]:
+    def score(documents) -> float:
+        documents = documents.set_index(documents["id"].astype(int)).sort_index()
+        assert documents.index.tolist() == list(range(len(corpus))), "a document was lost or doubled"
+        return corpus.nmi(documents["theme"].to_numpy(float, na_value=-1))
+
+    everything = rows_of(corpus, np.arange(len(corpus)))
+    fitted = [score(TopicMiner(seed=seed).fit(everything).documents_) for seed in SEEDS]
+    streamed = []
+    with Broker() as broker:
+        topics = {name: publish(broker, name, rows_of(corpus, own))[0] for name, own in corpus.by_source().items()}
+        for seed in SEEDS:
+            mine(broker, topics, scratch / f"{corpus.name}{seed}", seed=seed)
+            streamed.append(score(open_run(scratch / f"{corpus.name}{seed}").table("documents")))
+    return corpus.name, mean(fitted), mean(streamed)
+
+
+class Stopwatch(Observer):
+    """From the end of the third round, when kernels are loaded and windows full, to the last commit."""
+
+    def on_round(self, result: RoundResult, tally: Tally) -> None:
+        self.documents = sum(tally.ledger.documents.values())
+        if tally.rounds == 3 and result.documents:
+            self.start = (time.monotonic(), self.documents)
+
+    def on_commit(self, *_: object) -> None:
+        self.end = time.monotonic()
+
+    def rate(self) -> float:
+        return (self.documents - self.start[1]) / (self.end - self.start[0])
+
+
+def bare_rate(broker: Broker, partitions: list[TopicPartition], total: int) -> float:
+    consumer = KafkaConsumer(bootstrap_servers=broker.servers, auto_offset_reset="earliest", **broker.options)
+    consumer.assign(partitions)
+    tokenizer, done, started = Tokenizer(TextSettings()), 0, time.monotonic()
+    while done < total:
+        polled = consumer.poll(timeout_ms=100, max_records=BATCH_SIZE).values()
+        done += len(
+            tokenizer.tokenize([orjson.loads(record.value)["text"] for records in polled for record in records])
+        )
+    seconds = time.monotonic() - started
+    consumer.close()
+    return total / seconds
+
+
+def rates(corpus: Corpus, scratch: Path) -> tuple[float, float, float]:
+    """Each source's documents are repeated, in new orders and with new ids, to make a long stream."""
+    rng, topics, partitions, total = np.random.default_rng(1), {}, [], 0
+    with Broker() as broker:
+        for name, own in corpus.by_source().items():
+            drawn = rng.choice(own, RATE_DOCUMENTS * len(own) // max(map(len, corpus.by_source().values())))
+            rows = [row | {"id": str(number)} for number, row in enumerate(rows_of(corpus, drawn))]
+            topics[name], count = publish(broker, name, rows)
+            partitions += [TopicPartition(topics[name], partition) for partition in range(count)]
+            total += len(rows)
+        bare, stopwatch = bare_rate(broker, partitions, total), Stopwatch()
+        mine(broker, topics, scratch / "rate", stopwatch)
+    return stopwatch.rate(), bare, stopwatch.rate() / bare
+
+
+def main(argv: list[str] | None = None) -> None:
+    parser = argument_parser(__doc__)
+    parser.add_argument("--only", choices=["themes", "rate"])
+    arguments = parser.parse_args(argv)
+    with tempfile.TemporaryDirectory() as scratch, embedded_ray():
+        if arguments.only != "rate":
+            corpora = (load(arguments.corpora, name) for name in ("three_newsrooms", "zh_three_sources"))
+            print_table(["theme NMI", "fit", "run"], (theme_scores(corpus, Path(scratch)) for corpus in corpora))
+        if arguments.only != "themes":
+            row = rates(load(arguments.corpora, "three_newsrooms"), Path(scratch))
+            print_table(["job, documents/s", "bare loop, documents/s", "ratio"], [row])
+
+
+if __name__ == "__main__":
+    main()
