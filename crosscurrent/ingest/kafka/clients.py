@@ -1,6 +1,7 @@
 """Connected kafka-python clients, and failures that name their cause and no secret."""
 
 import logging
+import re
 import threading
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -34,6 +35,7 @@ _CONSUMER_DEFAULTS = {
 }
 _PRODUCER_DEFAULTS = {"linger_ms": 20, "batch_size": 256 * 1024, "delivery_timeout_ms": 20_000, "max_block_ms": 10_000}
 _PROTOCOLS = ("PLAINTEXT", "SSL", "SASL_PLAINTEXT", "SASL_SSL")
+_PLAIN_CAUSE = re.compile("refused|sasl|certificate", re.IGNORECASE)
 
 # The client logs every retry as an error, and whole requests, passwords included, when debugging.
 _client_log = logging.getLogger("kafka")
@@ -90,12 +92,19 @@ class Clients:
                 client._manager.bootstrap(config["bootstrap_timeout_ms"])
             except KafkaError:
                 client.close()
-                causes = [
-                    cause for cause in failures if not isinstance(cause, KafkaTimeoutError | RequestTimedOutError)
-                ]
-                cause = self._without_secrets(str(causes[-1]) if causes else "no answer in time")
+                cause = self._without_secrets(_diagnosis(failures))
                 raise BrokerError(f"Cannot connect to {self.name}: {cause}") from None
         return client
+
+
+def _diagnosis(failures: list[Exception]) -> str:
+    """The last attempt usually just runs out of time, so an earlier one says more."""
+    causes = [cause for cause in failures if not isinstance(cause, KafkaTimeoutError | RequestTimedOutError)]
+    if not causes:
+        return "no answer in time"
+    if _PLAIN_CAUSE.search(str(causes[-1])):
+        return str(causes[-1])
+    return f"{causes[-1]}. Check the address, and the options security_protocol and api_version."
 
 
 def _check_options(options: Mapping[str, Any]) -> None:

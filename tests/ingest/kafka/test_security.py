@@ -74,6 +74,7 @@ def test_a_client_certificate(broker, authority, tls, open_reader, tmp_path):
         ({"sasl_plain_password": "${UNSET_PASSWORD}"}, "UNSET_PASSWORD, which is not set"),
         ({"security_protocol": "SASL-SSL"}, "security_protocol must be one of"),
         ({"sasl_mechanism": None}, "sasl_mechanism"),
+        ({"security_protocol": "SASL_PLAINTEXT"}, "security_protocol"),
         ({"sasl.username": "miner"}, "no option sasl.username"),
     ],
 )
