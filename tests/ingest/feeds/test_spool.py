@@ -6,6 +6,7 @@ import pytest
 from crosscurrent.ingest.documents import Health
 from crosscurrent.ingest.feeds import polling
 from crosscurrent.ingest.feeds.spool import Folder
+from tests.cluster.servers import BUCKET, seaweedfs
 from tests.feed_server import stories
 from tests.streams import eventually, read_count, read_to_end
 
@@ -14,11 +15,16 @@ def numbers(documents):
     return [int(document.title.removeprefix("Story ")) for document in documents]
 
 
-@pytest.mark.parametrize("in_memory", [False, True])
-def test_uncommitted_items_are_read_again_after_the_feed_has_dropped_them(
-    feed_server, open_reader, tmp_path, in_memory
-):
-    spool_url = f"memory://{tmp_path}" if in_memory else None
+@pytest.fixture(params=["disk", pytest.param("s3", marks=pytest.mark.slow)])
+def spool_url(request, tmp_path):
+    if request.param == "disk":
+        yield str(tmp_path)
+    else:
+        with seaweedfs(tmp_path):
+            yield f"s3://{BUCKET}/spool"
+
+
+def test_uncommitted_items_are_read_again_after_the_feed_has_dropped_them(feed_server, open_reader, spool_url):
     url = feed_server.serve("/a", stories(1, 2, 3))
     first = open_reader(url, spool_url=spool_url)
     assert numbers(eventually(lambda: first.read(1))) == [1]
@@ -30,6 +36,9 @@ def test_uncommitted_items_are_read_again_after_the_feed_has_dropped_them(
     again = read_to_end(second)
     assert (again[:2], numbers(again)) == (uncommitted, [2, 3, 4])
     assert second.health() == Health(at_end=True, lag=0)
+    second.acknowledge(second.positions())
+    (key,) = committed
+    assert len(Folder(spool_url).names(key)) == 1
 
 
 def test_the_spool_is_trimmed_and_still_knows_what_it_held(feed_server, open_reader, tmp_path):
