@@ -2,11 +2,13 @@
 
 import re
 import unicodedata
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
 
+from crosscurrent.ingest.language.cleaning import HAN
 from crosscurrent.ingest.settings import Fields
 
 # The first group that a record has any name of decides. Within a group no name is better than another.
@@ -33,6 +35,7 @@ _OTHER_NAMES = {
 }
 _SEPARATORS = re.compile(r"[\s_\ufeff-]+")
 _TIME_OF_DAY = re.compile(r"\s*\d\d?:\d\d[\d:.\sAPMapm]*$")
+_WORD = re.compile(rf"[{HAN}]|[^\s{HAN}]+")
 _LISTED_COLUMNS = 40
 
 Path = tuple[Any, ...]  # a column, then the keys inside it
@@ -43,6 +46,7 @@ class Columns:
     text: tuple[Path, ...]  # empty if there is no text column, or no clear one
     others: Mapping[str, Path]
     rivals: tuple[Any, ...] = ()  # columns with an equal claim to be the text
+    is_makeshift: bool = False  # the text is only a summary or a title
 
     @property
     def recognised(self) -> int:
@@ -73,8 +77,10 @@ def find_columns(names: tuple[Any, ...], fields: Fields) -> Columns:
     for group in _TEXT_NAMES:
         found = [name for key in group.split() for name in by_key.get(key, ()) if (name,) not in others.values()]
         if found:
-            return Columns(((found[0],),), others) if len(found) == 1 else Columns((), others, tuple(found))
-    return Columns((others.pop("title"),) if "title" in others else (), others)
+            if len(found) > 1:
+                return Columns((), others, tuple(found))
+            return Columns(((found[0],),), others, is_makeshift=group == _TEXT_NAMES[-1])
+    return Columns((others.pop("title"),), others, is_makeshift=True) if "title" in others else Columns((), others)
 
 
 def value_at(record: Any, path: Path) -> Any:
@@ -97,10 +103,26 @@ def explain_columns(records: Sequence[Mapping], fields: Fields) -> str | None:
             if not any(_holds(record, name) for record in records):
                 return f"there is no column {name!r}, which fields.{field} names; {_listing(records)}"
     if any(not isinstance(value_at(record, path), Mapping) for record, columns in found for path in columns.text):
-        return None
-    rivals = next((columns.rivals for _, columns in found if columns.rivals), ())
+        if not (rivals := _wordier_rivals(found)):
+            return None
+    else:
+        rivals = next((columns.rivals for _, columns in found if columns.rivals), ())
     problem = f"the text could be in {' or '.join(map(repr, rivals))}" if rivals else "no text column was found"
     return f"{problem}; {_listing(records)}. Name it with the setting fields.text"
+
+
+def _wordier_rivals(found: Sequence[tuple[Mapping, Columns]]) -> tuple[Any, ...]:
+    """A title or summary is not taken for the text while a column of an unknown name has more to say."""
+    if not all(columns.is_makeshift for _, columns in found):
+        return ()
+    words: Counter[Any] = Counter()
+    for record, columns in found:
+        for name, value in record.items():
+            if isinstance(value, str) and (name,) not in columns.others.values():
+                words[name] += len(_WORD.findall(value))
+    chosen = found[0][1].text[0][0]
+    wordier = [name for name, count in words.most_common(1) if count > words[chosen]]
+    return (chosen, *wordier) if wordier else ()
 
 
 def _holds(record: Mapping, name: str) -> bool:

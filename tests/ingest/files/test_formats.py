@@ -127,6 +127,7 @@ def test_parquet_with_structs_lists_and_zones(tmp_path):
         ("a.txt", "Well, time is up\n\n [Live] ferry \r\n", ["Well, time is up", "[Live] ferry"]),
         ("a.json", '["one", "two", 3]', ["one", "two", "[malformed]"]),
         ("a.json", '{"text": "post", "replies": [{"text": "reply"}]}', ["post"]),
+        ("a.csv", "title,photo\nFerry halted,https://a.example/ferry-halted.jpg\n", ["Ferry halted"]),
         ("a.csv", "review\nslow, and cold\n", ["slow, and cold"]),
         ("a.csv", "id,text\n1,\n2\tstray\n3,a,b\n4,ok,,\n", ["", "[malformed]", "[malformed]", "ok"]),
         ("a.csv", 'id,text\n1,"open\n2,two\n3,"three"\n4,"open\n5,five\n', ['"open', "two", "three", '"open', "five"]),
@@ -161,6 +162,7 @@ def test_a_document_past_the_limit_is_rejected_with_its_line(tmp_path, name, hea
     [
         ("a.csv", "Export\nid,kind,words\n1,text,hello\n", "no text column.*'id', 'kind', 'words'.*fields.text"),
         ("a.csv", "content,body\na,b\n", "'content' or 'body'"),
+        ("a.csv", "title,story\nStorm,The ferry is halted\n", "'title' or 'story'"),
         ("a.csv", "text,text\na,b\n", "could be in 'text' or"),
         ("a.jsonl", '{"post": {"words": "a"}}\n', "'post.words'"),
         ("a.json", '{"rows": [{"words": "a"}]}', "'words'"),
