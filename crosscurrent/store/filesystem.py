@@ -32,19 +32,22 @@ class Folder:
         return self._at(path) if self.is_local else self.fs.unstrip_protocol(self._at(path))
 
     def read(self, path: str) -> bytes:
-        return self.fs.cat_file(self._at(path))
+        with self._plain_errors():
+            return self.fs.cat_file(self._at(path))
 
     def names(self, path: str) -> list[str]:
         try:
-            return sorted(entry.rpartition("/")[2] for entry in self.fs.ls(self._at(path), detail=False))
+            with self._plain_errors():
+                return sorted(entry.rpartition("/")[2] for entry in self.fs.ls(self._at(path), detail=False))
         except (FileNotFoundError, NotADirectoryError):
             return []
 
     def exists(self, path: str) -> bool:
-        return self.fs.exists(self._at(path))
+        with self._plain_errors():
+            return self.fs.exists(self._at(path))
 
     def delete(self, path: str) -> None:
-        with suppress(FileNotFoundError):
+        with suppress(FileNotFoundError), self._plain_errors():
             self.fs.rm_file(self._at(path))
 
     def create(self, path: str, data: bytes) -> None:
@@ -53,16 +56,21 @@ class Folder:
             _create_locally(self.fs, Path(self._at(path)), data)
             return
         try:
-            self.fs.pipe_file(self._at(path), data, mode="create")
-        except FileExistsError:
+            with self._plain_errors():
+                self.fs.pipe_file(self._at(path), data, mode="create")
+        except OSError as error:
+            # Each server words its refusal in its own way, so look at what is there.
+            if not self.exists(path):
+                raise
             # A request that is retried after a lost reply meets its own file.
             if self.read(path) != data:
-                raise
+                raise FileExistsError(self.url(path)) from error
 
     @contextmanager
     def locked(self) -> Iterator[None]:
         """Turns a second job away at once. An object store has no lock: there the loser learns at its first commit."""
         if not self.is_local:
+            self._require_exclusive_creation()
             yield
             return
         try:
@@ -76,6 +84,29 @@ class Folder:
             except BlockingIOError as error:
                 raise UserError(f"another job is writing to {self}") from error
             yield
+
+    def _require_exclusive_creation(self) -> None:
+        """Some servers ignore If-None-Match, and commits would then overwrite one another."""
+        try:
+            for _ in range(2):
+                self.create(".lock", secrets.token_bytes(8))
+        except FileExistsError:
+            return
+        except OSError as error:
+            raise UserError(f"cannot write to {self}: {error.strerror or error}") from error
+        raise UserError(f"{self} cannot hold a run: its server ignores conditional writes (If-None-Match)")
+
+    @contextmanager
+    def _plain_errors(self) -> Iterator[None]:
+        try:
+            yield
+        except Exception as error:
+            if isinstance(error, PermissionError) and not self.is_local:
+                raise UserError(f"no access to {self}: {error}") from error
+            # s3fs passes on botocore's own errors, such as a lack of credentials or of a connection.
+            if type(error).__module__.startswith("botocore"):
+                raise ConnectionError(f"cannot reach {self}: {error}") from error
+            raise
 
     def _at(self, path: str) -> str:
         return f"{self.root}/{path}"

@@ -6,6 +6,7 @@ import pandas as pd
 from crosscurrent.store.catalogue import NAME_WORDS, Catalogue, Edit, Entry, Redirects
 from crosscurrent.store.filesystem import Folder
 from crosscurrent.store.manifest import Manifest
+from crosscurrent.store.remote import ListedFiles
 from crosscurrent.store.schema import SCHEMAS, WORD_SEPARATOR
 
 _LISTED_WORDS = 10
@@ -75,7 +76,7 @@ def connect(folder: Folder, manifest: Manifest) -> tuple[duckdb.DuckDBPyConnecti
     database = duckdb.connect(config={"autoinstall_known_extensions": False, "autoload_known_extensions": False})
     database.execute("SET GLOBAL TimeZone = 'UTC'; SET enable_progress_bar = false; CREATE SCHEMA stored")
     if not folder.is_local:
-        database.register_filesystem(folder.fs)
+        database.register_filesystem(ListedFiles(folder, manifest))
     for table in SCHEMAS.keys() | manifest.tables.keys():
         database.execute(f"CREATE VIEW stored.{identifier(table)} AS {_scan(folder, manifest, table)}")
     database.execute(
@@ -100,7 +101,8 @@ def literal(text: str) -> str:
 
 def _scan(folder: Folder, manifest: Manifest, table: str) -> str:
     if files := manifest.tables.get(table):
-        paths = ", ".join(literal(folder.url(file.path)) for file in files)
+        root = folder.url("") if folder.is_local else f"{ListedFiles.protocol}://"
+        paths = ", ".join(literal(root + file.path) for file in files)
         return f"FROM read_parquet([{paths}], hive_partitioning = false)"
     columns = SCHEMAS.get(table, {"empty": "BOOLEAN"})
     return "SELECT " + ", ".join(f"NULL::{kind} AS {identifier(name)}" for name, kind in columns.items()) + " LIMIT 0"
