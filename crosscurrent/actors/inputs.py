@@ -6,9 +6,9 @@ from urllib.parse import quote
 
 from crosscurrent.actors.parcels import Lane
 from crosscurrent.config import Job
+from crosscurrent.filesystem import Folder
 from crosscurrent.ingest.documents import Positions, Reader, Record
 from crosscurrent.ingest.settings import RecordSettings
-from crosscurrent.store.filesystem import Folder
 
 _CHUNK_RECORDS = 10_000
 

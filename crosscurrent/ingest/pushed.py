@@ -12,10 +12,10 @@ from typing import Any
 import orjson
 
 from crosscurrent.errors import CrosscurrentError
+from crosscurrent.filesystem import Folder
 from crosscurrent.ingest.documents import Document, Health, Positions, Record, Reject
 from crosscurrent.ingest.records import parse_rows
 from crosscurrent.ingest.settings import RecordSettings
-from crosscurrent.store.filesystem import Folder
 
 log = logging.getLogger(__name__)
 

@@ -8,7 +8,7 @@ import time
 from collections.abc import Callable, Mapping
 
 from crosscurrent.errors import CrosscurrentError, UserError
-from crosscurrent.store.filesystem import Folder
+from crosscurrent.filesystem import Folder
 from crosscurrent.store.manifest import DamagedFileError, Manifest, StoredFile
 from crosscurrent.store.parquet import Encoded
 
@@ -88,13 +88,13 @@ class Store:
         files = {name: [self.write(name, content)] for name, content in tables.items()}
         return self.commit(lambda manifest: manifest.replacing(files))
 
-    def copy_to(self, other: "Store") -> None:
-        """The latest commit becomes the first of another run."""
+    def copy_to(self, other: "Store") -> Manifest:
+        """The latest commit becomes the next of another run."""
         manifest = self.require_run()
         for file in {file.path: file for file in manifest.table_files() + manifest.checkpoint_files()}.values():
             if not other.folder.exists(file.path):
                 other._create(file.path, self.read(file))
-        other.commit(lambda _: manifest)
+        return other.commit(lambda _: manifest)
 
     def _create(self, path: str, data: bytes) -> None:
         try:

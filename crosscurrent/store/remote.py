@@ -5,7 +5,7 @@ from typing import Any
 
 from fsspec.spec import AbstractBufferedFile, AbstractFileSystem
 
-from crosscurrent.store.filesystem import Folder
+from crosscurrent.filesystem import Folder
 from crosscurrent.store.manifest import Manifest
 
 _BLOCK_BYTES = 2**16

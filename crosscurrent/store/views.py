@@ -3,8 +3,8 @@
 import duckdb
 import pandas as pd
 
+from crosscurrent.filesystem import Folder
 from crosscurrent.store.catalogue import NAME_WORDS, Catalogue, Edit, Entry, Redirects
-from crosscurrent.store.filesystem import Folder
 from crosscurrent.store.manifest import Manifest
 from crosscurrent.store.remote import ListedFiles
 from crosscurrent.store.schema import SCHEMAS, WORD_SEPARATOR

@@ -10,9 +10,9 @@ import pytest
 
 from crosscurrent import CrosscurrentError, UserError, open_run
 from crosscurrent.evaluation.agreement import contingency, nmi
+from crosscurrent.filesystem import Folder
 from crosscurrent.store import housekeeping
 from crosscurrent.store.commits import Store
-from crosscurrent.store.filesystem import Folder
 from crosscurrent.store.manifest import DamagedFileError
 from tests.jobs import STORIES, job_for, local_pipeline, mine_locally, planted, write_jsonl
 

@@ -8,11 +8,11 @@ import pytest
 from crosscurrent import CrosscurrentError, UserError, open_run
 from crosscurrent.actors.fitting import LocalJob
 from crosscurrent.config import Job, validated
+from crosscurrent.filesystem import Folder
 from crosscurrent.ingest.pushed import PushReader, PushWriter
 from crosscurrent.ingest.records import parse_rows
 from crosscurrent.store import housekeeping
 from crosscurrent.store.commits import TABLES, Store
-from crosscurrent.store.filesystem import Folder
 from crosscurrent.store.parquet import encode_frame
 from tests.cluster.servers import SECRET_KEY
 from tests.jobs import command, planted, write_jsonl

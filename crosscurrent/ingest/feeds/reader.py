@@ -5,6 +5,7 @@ import re
 from collections import deque
 
 from crosscurrent.errors import UserError
+from crosscurrent.filesystem import Folder
 from crosscurrent.ingest.documents import Document, Health, Positions, Record, Reject
 from crosscurrent.ingest.feeds.identity import digest
 from crosscurrent.ingest.feeds.polling import Feed, Poller
@@ -13,7 +14,6 @@ from crosscurrent.ingest.feeds.spool import Item, Spool
 from crosscurrent.ingest.records import RecordParser
 from crosscurrent.ingest.secrets import resolve
 from crosscurrent.ingest.settings import Fields, RecordSettings
-from crosscurrent.store.filesystem import Folder
 
 log = logging.getLogger(__name__)
 

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import orjson
 
-from crosscurrent.store.filesystem import Folder
+from crosscurrent.filesystem import Folder
 
 
 class Item(NamedTuple):
