@@ -73,7 +73,7 @@ class TopicMiner:
         try:
             local.play(records)
         except BaseException:
-            self._local, self._uncommitted = None, False  # half a round must not be built on
+            self._local = None  # half a round must not be built on
             raise
         self._latest, self._uncommitted = _keys(records), True
         return self
@@ -87,28 +87,20 @@ class TopicMiner:
 
     def assign(self, documents: Documents, *, source: str = "default") -> pd.DataFrame:
         """As `predict`, with each topic's theme and name, the confidence, and the reason where there is no topic."""
-        if self._store is None:
-            self._commit()
-        self._flush()
-        assert self._store
+        store = self._committed_store()
         if self._predictor is None or not self._predictor.snapshot.is_current():
-            self._predictor = Predictor(Snapshot(self._store))
+            self._predictor = Predictor(Snapshot(store))
         rows = self._predictor.predict(list(parse_rows(documents, source, self._job())))
         return pd.DataFrame(rows, columns=COLUMNS).astype({"topic": "Int64", "theme": "Int64", "confidence": float})
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """As a run, which every command can open."""
-        if self._store is None:
-            self._commit()
-        self._flush()
-        assert self._store
-        target = Store(path)
-        if str(target.folder) != str(self._store.folder):
+        """As a run, which every command can open. It replaces only an untouched run that it loaded or saved itself."""
+        store, target = self._committed_store(), Store(path)
+        if str(target.folder) != str(store.folder):
             with target.folder.locked():
-                if str(target.folder) not in self._saved_to:
+                if self._copies.get(str(target.folder)) != target.latest().number:
                     target.require_vacant()
-                self._store.copy_to(target)
-            self._saved_to.add(str(target.folder))
+                self._copies[str(target.folder)] = store.copy_to(target).number
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> Self:
@@ -118,7 +110,7 @@ class TopicMiner:
         if (wanted := cls._presets.get("model", job.model)) != job.model:
             raise UserError(f"{store.folder} holds the model {job.model}, not {wanted}. Use TopicMiner.load.")
         miner = cls(**job.model_dump(exclude_defaults=True, exclude=set(cls._presets)))
-        miner._store, miner._saved_to = store, {str(store.folder)}
+        miner._store = store
         return miner
 
     @property
@@ -154,7 +146,7 @@ class TopicMiner:
         self._local: fitting.LocalJob | None = None
         self._predictor: Predictor | None = None
         self._latest: list[Any] = []
-        self._saved_to: set[str] = set()
+        self._copies: dict[str, int] = {}  # the manifest last copied to or from each place
         self._uncommitted = False
 
     def _job(self) -> Job:
@@ -165,7 +157,9 @@ class TopicMiner:
             self._scratch = tempfile.TemporaryDirectory(prefix="crosscurrent-")
             loaded, self._store = self._store, Store(self._scratch.name)
             if loaded:
+                self._copies[str(loaded.folder)] = loaded.latest().number
                 loaded.copy_to(self._store)
+            self._predictor = None
         assert self._store
         return self._store
 
@@ -176,13 +170,17 @@ class TopicMiner:
             self._local = fitting.LocalJob(job, self._own_store())
         return self._local
 
-    def _commit(self) -> None:
-        (self._local or fitting.LocalJob(self._job(), self._own_store())).commit()
-        self._uncommitted = False
+    def _committed_store(self) -> Store:
+        if self._store is None:
+            fitting.LocalJob(self._job(), self._own_store()).commit()
+        self._flush()
+        assert self._store
+        return self._store
 
     def _flush(self) -> None:
-        if self._uncommitted:
-            self._commit()
+        if self._local and self._uncommitted:
+            self._local.commit()
+            self._uncommitted = False
 
 
 class MCDMAfp(TopicMiner):

@@ -71,5 +71,6 @@ def mine_locally(job, rounds=None):
         pipeline.play(pipeline.request())
         pipeline.commit()
         if pipeline.tally.at_end or number == rounds:
-            pipeline.close()
-            return open_run(job.output).table("documents")
+            break
+    pipeline.close()
+    return open_run(job.output).table("documents")

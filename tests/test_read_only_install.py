@@ -1,3 +1,4 @@
+import os
 import shutil
 import subprocess
 import sys
@@ -6,11 +7,11 @@ from pathlib import Path
 
 import crosscurrent
 
-NOBODY = 65534
-SCRIPT = f"""
+# Root writes wherever it likes, unless it gives that power up.
+UNPRIVILEGED = ["setpriv", "--bounding-set=-dac_override", "--inh-caps=-all"] if os.getuid() == 0 else []
+SCRIPT = """
 import os
-if os.getuid() == 0:
-    os.setuid({NOBODY})
+assert not os.access(".", os.W_OK)
 import crosscurrent.models.lift.model
 from crosscurrent.ingest.settings import TextSettings
 from crosscurrent.ingest.text import Tokenizer
@@ -25,6 +26,8 @@ def test_it_starts_with_no_home_and_nowhere_to_cache():
         shutil.copytree(package, Path(folder, "crosscurrent"), ignore=shutil.ignore_patterns("__pycache__"))
         for path in [*Path(folder).rglob("*"), Path(folder)]:
             path.chmod(0o555)
-        homeless = {"HOME": f"{folder}/nowhere", "PYTHONUTF8": "1"}
-        done = subprocess.run([sys.executable, "-c", SCRIPT], cwd=folder, env=homeless, capture_output=True, text=True)
+        homeless = {"HOME": f"{folder}/nowhere", "PYTHONUTF8": "1", "PATH": os.environ["PATH"]}
+        done = subprocess.run(
+            [*UNPRIVILEGED, sys.executable, "-c", SCRIPT], cwd=folder, env=homeless, capture_output=True, text=True
+        )
     assert done.returncode == 0, done.stderr

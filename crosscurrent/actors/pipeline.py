@@ -145,18 +145,20 @@ class Pipeline:
 
     def _route(self, deliveries: Sequence[Delivery], result: RoundResult) -> dict[int, list[Order]]:
         """Number the documents in the order of their lanes, which does not depend on who read them."""
-        labels = []
+        parts_of = defaultdict(list)
         for parcel, delivery in enumerate(deliveries):
             self.tally.lanes |= delivery.lanes
-            labels += [(label, parcel, part) for part, label in enumerate(delivery.labels)]
+            for part, label in enumerate(delivery.labels):
+                self.tally.require_dimension(None if self.embedders else label.vector_dimension)
+                parts_of[label.source].append((label, parcel, part))
         orders = defaultdict(list)
-        for label, parcel, part in sorted(labels, key=lambda each: (each[0].lane, each[0].source)):
-            if not self.embedders:
-                self.tally.require_dimension(label.vector_dimension)
-            sequence = self.tally.count(label)
-            result.documents += Counter({label.source: int((sequence != DUPLICATE).sum())})
-            key = (label.source, label.lane.shard)
-            orders[self._host(key)].append(Order(*key, parcel, part, sequence))
+        for source, parts in sorted(parts_of.items()):
+            parts.sort(key=lambda each: each[0].lane)
+            sequences = self.tally.count(source, [label for label, _, _ in parts])
+            for (label, parcel, part), sequence in zip(parts, sequences, strict=True):
+                result.documents += Counter({source: int((sequence != DUPLICATE).sum())})
+                key = (source, label.lane.shard)
+                orders[self._host(key)].append(Order(*key, parcel, part, sequence))
         return orders
 
     def _admit(self, host: int, orders: list[Order], requests: Sequence[Request]) -> Pending:

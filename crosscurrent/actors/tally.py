@@ -1,6 +1,7 @@
 """The driver's running account of a job: what has been read, from where, and how each input is."""
 
 from collections import Counter
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -19,11 +20,11 @@ class Tally:
         self.vector_dimension = start.vector_dimension
         self.lanes: dict[Lane, LaneState] = {}
 
-    def count(self, label: Label) -> np.ndarray:
-        """Returns the documents' sequence numbers."""
-        sequence = self.ledger.number(label.source, label.id_hashes)
-        self.rejects[label.source] += label.rejects + int((sequence == DUPLICATE).sum())
-        return sequence
+    def count(self, source: str, labels: Sequence[Label]) -> list[np.ndarray]:
+        """Returns the sequence numbers of each part's documents."""
+        sequence = self.ledger.number(source, np.concatenate([label.id_hashes for label in labels]))
+        self.rejects[source] += sum(label.rejects for label in labels) + int((sequence == DUPLICATE).sum())
+        return np.split(sequence, np.cumsum([len(label.id_hashes) for label in labels[:-1]], dtype=int))
 
     def require_dimension(self, dimension: int | None) -> None:
         if dimension and self.vector_dimension not in (None, dimension):

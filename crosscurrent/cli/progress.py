@@ -61,3 +61,8 @@ def summarise(output: str) -> None:
     query = "SELECT count(*), reason, first(position), first(detail) FROM rejects GROUP BY reason ORDER BY reason"
     for count, reason, position, detail in snapshot.execute(query).fetchall():
         log.warning("%s in `rejects` as %s, such as %s: %s", counted(count, "record"), reason, position, detail)
+    for name, status in snapshot.manifest.progress.inputs.items():
+        if status.error:
+            log.warning("%s is failing: %s", name, status.error)
+        if status.lost:
+            log.warning("%s of %s expired before being read", counted(status.lost, "record"), name)
