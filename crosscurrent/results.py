@@ -59,10 +59,9 @@ class Run:
 
     def bursts(self, *, unit: str | None = None, timezone: str | None = None) -> pd.DataFrame:
         """New and bursting topics, the recent ones first."""
-        analysis = self._latest.analysis(timezone, unit)
         rows = [
             vars(rise) | {"start": rise.start.start, "end": rise.last.end, "first_source": rise.arrivals[0].source}
-            for rise in trends.with_arrivals(analysis, trends.rises(analysis))
+            for rise in trends.rises(self._latest.analysis(timezone, unit))
         ]
         return pd.DataFrame(rows, columns=_BURST_COLUMNS)
 

@@ -47,7 +47,7 @@ def _messages(snapshot: Snapshot, settings: SinkSettings, first_round: int) -> I
 def _burst_messages(snapshot: Snapshot, first_round: int) -> Iterator[Message]:
     """A burst is sent again, with later figures and the same key, whenever new documents join it."""
     analysis = Analysis(snapshot)
-    for rise in trends.with_arrivals(analysis, trends.growing(analysis, first_round)):
+    for rise in trends.growing(analysis, first_round):
         flagged = rise.flagged.start.isoformat() if isinstance(rise.flagged.start, datetime) else rise.flagged.start
         value = {
             "event": "bursting",

@@ -25,13 +25,13 @@ def topics(directory: str, theme: int | None, most: int) -> None:
 def print_topics(directory: str, theme: int | None = None, most: int | None = 8) -> None:
     from crosscurrent.store.queries.analysis import Latest
     from crosscurrent.store.queries.topics import describe_theme, list_themes, summarise
-    from crosscurrent.store.queries.trends import rises
+    from crosscurrent.store.queries.trends import risen_lately
     from crosscurrent.store.queries.wording import topic_wordings
 
     analysis = Latest(directory).analysis()
     themes = list_themes(analysis) if theme is None else [describe_theme(analysis, theme)]
     wordings = topic_wordings(analysis, [topic.topic for each in themes for topic in each.topics[:most]])
-    risen = {rise.topic: rise.kind for rise in rises(analysis) if rise.recent}
+    risen = risen_lately(analysis)
     for each in themes:
         for line in _theme_lines(each, wordings, risen, most):
             click.echo(line)

@@ -44,7 +44,7 @@ def topic(topic: int) -> Response:
     analysis = asking.analysis()
     found = topics.describe_topic(analysis, topic)
     words = wording.topic_wordings(analysis, [found.topic])[found.topic]
-    return as_json(asdict(found) | {"wording": words, "arrivals": trends.arrivals(analysis, [(found.topic, None)])[0]})
+    return as_json(asdict(found) | {"wording": words, "arrivals": trends.arrivals(analysis, found.topic)})
 
 
 @api.patch("/topics/<int:topic>")
@@ -78,8 +78,7 @@ def timeline() -> Response:
 
 @api.get("/bursts")
 def bursts() -> Response:
-    analysis = asking.analysis()
-    return as_json(trends.with_arrivals(analysis, trends.rises(analysis, asking.whole("topic"))))
+    return as_json(trends.rises(asking.analysis(), asking.whole("topic")))
 
 
 @api.get("/documents")

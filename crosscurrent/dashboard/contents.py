@@ -80,7 +80,7 @@ def topic(analysis: Analysis, topic: int) -> Contents:
         "theme": siblings[0] if siblings else None,
         "timeline": trends.timeline(analysis, [found.topic]),
         "rises": trends.rises(analysis, found.topic),
-        "arrivals": trends.arrivals(analysis, [(found.topic, None)])[0],
+        "arrivals": trends.arrivals(analysis, found.topic),
     } | comparisons(analysis, [found], _TYPICAL_DOCUMENTS)
 
 
@@ -123,13 +123,13 @@ def _rows(analysis: Analysis, shown: Sequence[Topic]) -> Contents:
     return {
         "activity": {topic.topic: trends.activity(analysis, [topic.topic]) for topic in shown},
         "wordings": wording.topic_wordings(analysis, _ids(shown)),
-        "badges": {rise.topic: rise.kind for rise in trends.rises(analysis) if rise.recent},
+        "badges": trends.risen_lately(analysis),
     }
 
 
 def _stories(analysis: Analysis, rises: Sequence[trends.Rise]) -> Contents:
     return {
-        "stories": trends.with_arrivals(analysis, rises),
+        "stories": rises,
         "story_activity": {rise.topic: trends.activity(analysis, [rise.topic]) for rise in rises},
     }
 

@@ -5,17 +5,19 @@ in proportion to that source's volume in each. So neither a busy day, nor a sour
 only just begun is evidence of anything.
 """
 
+import math
 from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import betainc
 
 BASELINE_PERIODS = 28
 WIDTHS = (1, 2, 4)  # periods tested together, so that a slow rise is found as well as a spike
 SIGNIFICANCE = 1e-4
 LEAST_RISE = 1.5  # in a large stream, changes that nobody cares about are significant too
 FEWEST_DOCUMENTS = 4
+# The relative variance of a topic's share that is assumed while its baseline is short, and that assumption's weight.
+_PRIOR_RESTLESSNESS, _PRIOR_PERIODS = 0.15, 3
 
 
 class Counts(NamedTuple):
@@ -60,42 +62,51 @@ def find_bursts(counts: Counts) -> list[Burst]:
 
 
 def _alarms(counts: Counts) -> Iterator[_Alarm]:
-    topics, first_rows = np.unique(counts.topics, return_index=True)
-    if not len(topics):
-        return
-    documents, volume = _running_totals(counts.documents), _running_totals(counts.volume)
-
-    def by_topic(rows: np.ndarray) -> np.ndarray:
-        return np.add.reduceat(rows, first_rows)
-
-    latest = by_topic(counts.documents)
+    topics, topic_of_row = np.unique(counts.topics, return_inverse=True)
+    by_source = [
+        (topic_of_row[rows], _running_totals(counts.documents[rows]), _running_totals(counts.volume[[source]]))
+        for source, rows in enumerate(counts.sources == np.arange(len(counts.volume))[:, None])
+    ]
+    shape = (len(topics), counts.volume.shape[1])
     for width in WIDTHS:
-        recent, before = _split(documents, width)
-        recent_volume, volume_before = _split(volume, width)
-        # A source with no baseline says nothing either way.
-        recent *= (volume_before > 0)[counts.sources]
-        growth = np.divide(recent_volume, volume_before, out=np.zeros_like(recent_volume), where=volume_before > 0)
-        observed, expected = by_topic(recent), by_topic(before * growth[counts.sources])
+        observed, expected, total, mean = _sums(by_source, width, shape)
+        if width == 1:
+            latest = observed
+        least = LEAST_RISE * expected
         # The last condition keeps a spike from raising alarms in the ordinary periods after it.
-        rising = (observed >= np.maximum(FEWEST_DOCUMENTS, LEAST_RISE * expected)) & (
-            latest * width > LEAST_RISE * expected
-        )
-        both = recent + before
-        total = by_topic(both)[rising]
-        chance = by_topic(both * (growth / (1 + growth))[counts.sources])[rising] / total
-        observed, cells = observed[rising], np.argwhere(rising)
-        for i in np.flatnonzero(_upper_tail(observed, total, chance) < SIGNIFICANCE):
-            topic, period = int(topics[cells[i, 0]]), int(cells[i, 1])
-            spread = _dispersion(counts.of(topic), period + 1 - width)
-            if (p_value := float(_upper_tail(observed[i] / spread, total[i] / spread, chance[i]))) < SIGNIFICANCE:
+        rising = (observed >= FEWEST_DOCUMENTS) & (observed >= least) & (latest * width > least)
+        unlikely = _upper_tail(observed[rising], total[rising], mean[rising]) < SIGNIFICANCE
+        for row, period in np.argwhere(rising)[unlikely].tolist():
+            cell, topic = (row, period), int(topics[row])
+            # Midway between what was expected and what came, since restless shares have long tails.
+            usual = math.sqrt(observed[cell] * expected[cell]) / width
+            spread = _dispersion(counts.of(topic), period + 1 - width, usual)
+            p_value = float(_upper_tail(observed[cell] / spread, total[cell] / spread, mean[cell] / spread))
+            if p_value < SIGNIFICANCE:
                 yield _Alarm(topic, period, width, p_value)
+
+
+def _sums(by_source: list[tuple[np.ndarray, ...]], width: int, shape: tuple[int, int]) -> np.ndarray:
+    """Four sums over the sources, for each topic and period.
+
+    They are the documents in the tested periods; those expected there at the baseline's share; those in the tested
+    periods and the baseline together; and how many of these chance would put in the tested periods.
+    """
+    sums = np.zeros((4, *shape), np.float32)
+    for topics, documents, volume in by_source:
+        (recent, before), (recent_volume, volume_before) = _split(documents, width), _split(volume, width)
+        recent *= volume_before > 0  # a source with no baseline says nothing either way
+        both, growth = recent + before, recent_volume / np.maximum(volume_before, 1)
+        for own, part in zip(sums, (recent, before * growth, both, both * (growth / (1 + growth))), strict=True):
+            own[topics] += part
+    return sums
 
 
 def _running_totals(rows: np.ndarray) -> np.ndarray:
     """Padded with zeros, so that every period has a whole baseline before it."""
     padding = BASELINE_PERIODS + max(WIDTHS)
-    totals = np.zeros((len(rows), padding + rows.shape[1]))
-    np.cumsum(rows, axis=1, out=totals[:, padding:])
+    totals = np.zeros((len(rows), padding + rows.shape[1]), np.int32)
+    totals[:, padding:] = rows.cumsum(1)
     return totals
 
 
@@ -105,12 +116,15 @@ def _split(totals: np.ndarray, width: int) -> tuple[np.ndarray, np.ndarray]:
     def ago(periods: int) -> np.ndarray:
         return totals[:, BASELINE_PERIODS + max(WIDTHS) - periods : totals.shape[1] - periods]
 
-    return ago(0) - ago(width), ago(width) - ago(width + BASELINE_PERIODS)
+    recent, before = ago(0) - ago(width), ago(width) - ago(width + BASELINE_PERIODS)
+    return recent.astype(np.float32), before.astype(np.float32)
 
 
-def _upper_tail(observed: np.ndarray, total: np.ndarray, chance: np.ndarray) -> np.ndarray:
+def _upper_tail(observed: np.ndarray, total: np.ndarray, mean: np.ndarray) -> np.ndarray:
     """Of one binomial at the sources' mean chance, which is no thinner than that of their sum."""
-    return betainc(observed, total - observed + 1, chance)
+    from scipy.special import betainc  # slow to load, and most readers of a run never ask for bursts
+
+    return betainc(observed, total - observed + 1, mean / total, dtype=np.float64)
 
 
 def _baseline(own: Counts, end: int) -> tuple[slice, np.ndarray]:
@@ -120,13 +134,15 @@ def _baseline(own: Counts, end: int) -> tuple[slice, np.ndarray]:
     return periods, shares @ volume
 
 
-def _dispersion(own: Counts, end: int) -> float:
-    """How much more than chance the topic's share varied in its baseline. Real topics are restless."""
+def _dispersion(own: Counts, end: int, count_a_period: float) -> float:
+    """The variance of a count over what chance alone gives. Real topics are restless, some more than others."""
     periods, expected = _baseline(own, end)
     observed, expected = own.documents[:, periods].sum(0), expected[periods]
-    seen = expected > 0
-    pearson = ((observed[seen] - expected[seen]) ** 2 / expected[seen]).sum()
-    return max(1.0, float(pearson / max(1, seen.sum() - 1)))
+    observed, expected = observed[expected > 0], expected[expected > 0]
+    freedom = max(0, len(expected) - 1)
+    excess = max(0, ((observed - expected) ** 2 / expected).sum() - freedom) / max(expected.sum(), 1)
+    restlessness = (freedom * excess + _PRIOR_PERIODS * _PRIOR_RESTLESSNESS) / (freedom + _PRIOR_PERIODS)
+    return 1 + float(restlessness) * count_a_period
 
 
 def _burst(own: Counts, run: list[_Alarm]) -> Burst:

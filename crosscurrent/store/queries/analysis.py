@@ -5,20 +5,17 @@ import threading
 from collections import Counter, defaultdict
 from collections.abc import Iterable
 from functools import cached_property, lru_cache, partial
-from typing import TYPE_CHECKING
 
 import numpy as np
-import pandas as pd
 
 from crosscurrent.errors import UserError
+from crosscurrent.evaluation.bursts import Burst, Counts, find_bursts
 from crosscurrent.models.contract import NO_TOPIC
 from crosscurrent.store.catalogue import Entry
 from crosscurrent.store.commits import Store
 from crosscurrent.store.queries.axis import Axis, Bound, choose_axis, read_zone
+from crosscurrent.store.queries.census import Census, take_census
 from crosscurrent.store.run import Snapshot
-
-if TYPE_CHECKING:
-    from crosscurrent.evaluation.bursts import Burst, Counts
 
 _KEPT_ANALYSES = 4
 
@@ -28,7 +25,7 @@ class NotFoundError(UserError):
 
 
 class Analysis:
-    """Each scan of the documents is made once, when first needed. Merges are applied to its result, which is small."""
+    """Each count is made once, when first needed."""
 
     def __init__(
         self, snapshot: Snapshot, zone: str | None = None, unit: str | None = None, until: Bound = None
@@ -70,51 +67,37 @@ class Analysis:
         return choose_axis(self.snapshot, self.zone, self._unit, self._until)
 
     @cached_property
+    def census(self) -> Census:
+        return take_census(self.snapshot, self.axis, self.sources)
+
+    @cached_property
     def totals(self) -> dict[int, dict[str, int]]:
         """Documents by topic and source, for all time. Those with no topic are under NO_TOPIC."""
+        census = self.census
         totals: dict[int, dict[str, int]] = defaultdict(dict)
-        query = f"""
-            SELECT coalesce(map.topic, {NO_TOPIC}), source, sum(documents)::BIGINT
-            FROM (SELECT topic AS stored_topic, source, count(*) AS documents FROM stored.all_documents GROUP BY ALL)
-            LEFT JOIN stored.topic_map AS map USING (stored_topic) GROUP BY ALL ORDER BY source"""
-        for topic, source, documents in self.snapshot.execute(query).fetchall():
-            totals[topic][source] = documents
+        rows = zip(census.topics.tolist(), census.sources.tolist(), census.documents.sum(1).tolist(), strict=True)
+        for topic, source, documents in rows:
+            totals[topic][self.sources[source]] = documents
         return dict(totals)
 
     @cached_property
     def volume(self) -> Counter[str]:
         """Stored documents by source."""
-        volume = Counter(dict.fromkeys(self.sources, 0))
-        for by_source in self.totals.values():
-            volume.update(by_source)
-        return volume
+        counts = np.bincount(self.census.sources, self.census.documents.sum(1), len(self.sources))
+        return Counter(dict(zip(self.sources, map(int, counts), strict=True)))
 
     @cached_property
-    def counts(self) -> "Counts":
+    def counts(self) -> Counts:
         """Documents by topic, source and period."""
-        from crosscurrent.evaluation.bursts import Counts  # loads SciPy, which listing topics does not need
-
-        periods, sources = self.axis.periods, len(self.sources)
-        cells = self.snapshot.execute(
-            f"""SELECT coalesce(map.topic, {NO_TOPIC}) * {sources} + place - 1 AS pair, period, documents
-            FROM (SELECT topic AS stored_topic, source, {self.axis.period_index} AS period, count(*) AS documents
-                  FROM stored.all_documents WHERE {self.axis.within(periods[0].start, periods[-1].end)} GROUP BY ALL)
-            JOIN (SELECT unnest($1::VARCHAR[]) AS source, generate_subscripts($1::VARCHAR[], 1) AS place) USING (source)
-            LEFT JOIN stored.topic_map AS map USING (stored_topic)""",
-            [self.sources],
-        ).fetchnumpy()
-        rows, pairs = pd.factorize(np.asarray(cells["pair"]), sort=True)
-        documents = np.zeros((len(pairs), len(periods)), np.int64)
-        np.add.at(documents.reshape(-1), rows * len(periods) + cells["period"], cells["documents"])
-        topic_of, source_of = np.divmod(pairs, max(sources, 1))
-        volume = np.array([documents[source_of == source].sum(0) for source in range(sources)], np.int64)
-        own = slice(np.searchsorted(topic_of, 0), None)
-        return Counts(topic_of[own], source_of[own], documents[own], volume.reshape(sources, len(periods)))
+        topics, sources, documents = self.census.topics, self.census.sources, self.census.documents[:, 1:-1]
+        volume = np.zeros((len(self.sources), documents.shape[1]), np.int64)
+        for source, own in enumerate(volume):
+            own += documents[sources == source].sum(0)
+        assigned = slice(np.searchsorted(topics, NO_TOPIC, "right"), None)
+        return Counts(topics[assigned], sources[assigned], documents[assigned], volume)
 
     @cached_property
-    def bursts(self) -> list["Burst"]:
-        from crosscurrent.evaluation.bursts import find_bursts
-
+    def bursts(self) -> list[Burst]:
         return find_bursts(self.counts)
 
 

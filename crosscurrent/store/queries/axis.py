@@ -2,7 +2,7 @@
 
 import math
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, timedelta
 from itertools import pairwise
@@ -74,16 +74,21 @@ class Axis:
         return self.unit in UNITS
 
     @property
-    def period_index(self) -> str:
-        """SQL, for documents within the periods. It is many times cheaper than DuckDB's own zone arithmetic."""
+    def column(self) -> str:
+        """SQL for a document's period, from 1. Earlier documents get 0; later and undated ones, the last plus 1.
+
+        It is many times cheaper than DuckDB's own zone arithmetic.
+        """
         edges = [_number(self.periods[0].start), *(_number(period.end) for period in self.periods)]
-        width = math.ceil((edges[-1] - edges[0]) / len(self.periods))
-        guess = f"(({self.position} - {edges[0]}) // {width})"
-        if all(end - start == width for start, end in pairwise(edges)):
-            return guess
-        # Months and clock changes move an edge by less than a period, so the guess is at most one out.
-        late, early = (f"({self.position} {test}{edges}[{guess} + {n}])::INT" for test, n in ((">= ", 2), ("< ", 1)))
-        return f"({guess} + {late} - {early})"
+        place, width = self.position, math.ceil((edges[-1] - edges[0]) / len(self.periods))
+        period = guess = f"(({place} - {edges[0]}) // {width} + 1)"
+        if any(end - start != width for start, end in pairwise(edges)):
+            # Months and clock changes move an edge by less than a period, so the guess is at most one out.
+            period = f"{guess} + ({place} >= {edges}[{guess} + 1])::INT - ({place} < {edges}[{guess}])::INT"
+        return f"CASE WHEN {place} < {edges[0]} THEN 0 WHEN {place} < {edges[-1]} THEN {period} ELSE {len(edges)} END"
+
+    def position_of(self, number: int) -> Position:
+        return (_EPOCH + number * _MICROSECOND).astimezone(self.zone) if self.is_calendar else number
 
     def within(self, since: Bound, until: Bound) -> str:
         """An SQL condition. `until` is left out, unless it is a plain date: then that whole day counts."""
@@ -104,6 +109,12 @@ class Axis:
             return int(str(bound))
         except ValueError:
             raise UserError(f"these documents have no times: give a {self.unit}'s number, not {bound!r}") from None
+
+
+def by_source(numbers: Mapping[str, int]) -> str:
+    """SQL that looks up a number by a document's source."""
+    cases = " ".join(f"WHEN {literal(source)} THEN {number}" for source, number in numbers.items())
+    return f"CASE source {cases} END" if cases else "1"
 
 
 def read_zone(name: str) -> ZoneInfo:
@@ -163,8 +174,7 @@ def _reading_order(snapshot: Snapshot, zone: ZoneInfo) -> Axis:
             for start in range(0, progress.rounds, width)
         ]
         return Axis("round", "round", periods, zone)
-    sizes = " ".join(f"WHEN {literal(source)} THEN {count}" for source, count in progress.documents.items() if count)
-    position = f"(1 + sequence * {_PARTS} // CASE source {sizes} END)" if sizes else "1"
+    position = f"(1 + sequence * {_PARTS} // {by_source(progress.documents)})"
     return Axis("part", position, [Period(f"part {n}", n, n + 1, False) for n in range(1, _PARTS + 1)], zone)
 
 

@@ -18,10 +18,11 @@ from crosscurrent.store.views import literal
 MOST_DOCUMENTS = 10_000  # that a listing can reach
 _LONGEST_SEARCH = 200
 _CANDIDATES = 24  # of each source, for its typical documents
+_NEARBY = 5_000  # candidates come from one stretch of their source, since text is read a row group at a time
 _SEARCHED_CHARACTERS = 2_000  # of a candidate, for key words
 _COLUMNS = "source, id, time, title, text, url, topic, confidence, reason"
 _NEWEST = "time DESC NULLS LAST, round DESC, sequence DESC, source"
-_SUREST = "floor(confidence * 10 - 0.001) DESC NULLS LAST, round DESC, sequence DESC, source"
+_KEY = "source, sequence, round"
 
 
 @dataclass(frozen=True)
@@ -50,8 +51,8 @@ class Selection:
 def latest_documents(analysis: Analysis, selection: Selection, limit: int, offset: int = 0) -> list[Document]:
     _require_reach(limit, offset)
     condition, keys = _condition(analysis, selection), []
-    for stretch in _stretches(analysis) if selection.search else ["true"]:
-        query = f"SELECT source, sequence FROM stored.all_documents WHERE {stretch} AND {condition} ORDER BY {_NEWEST}"
+    for stretch in _stretches(analysis):
+        query = f"SELECT {_KEY} FROM stored.all_documents WHERE {stretch} AND {condition} ORDER BY {_NEWEST}"
         keys += analysis.snapshot.execute(f"{query} LIMIT {limit + offset - len(keys)}").fetchall()
         if len(keys) == limit + offset:
             break
@@ -63,13 +64,15 @@ def typical_documents(
 ) -> dict[int, dict[str, list[Document]]]:
     """By topic and source: of the latest documents that the model is surest of, the richest in its key words."""
     keys = analysis.snapshot.execute(
-        f"""SELECT source, sequence
-        FROM (SELECT source, sequence, round, confidence, topic AS stored_topic FROM stored.all_documents
-              WHERE {analysis.stored_as(topics)} AND {_condition(analysis, selection or Selection())})
-        JOIN stored.topic_map USING (stored_topic)
-        QUALIFY row_number() OVER (PARTITION BY topic, source ORDER BY {_SUREST}) <= ?
-        ORDER BY source, {_SUREST}""",
-        [max(each, _CANDIDATES)],
+        f"""SELECT {_KEY} FROM (
+            SELECT {_KEY}, topic, confidence >= avg(confidence) OVER pair - 0.01 AS is_sure,
+                   sequence > max(sequence) OVER pair - {_NEARBY} AS is_near
+            FROM (SELECT {_KEY}, confidence, topic AS stored_topic FROM stored.all_documents
+                  WHERE {analysis.stored_as(topics)} AND {_condition(analysis, selection or Selection())})
+            JOIN stored.topic_map USING (stored_topic) WINDOW pair AS (PARTITION BY topic, source))
+        QUALIFY row_number() OVER (PARTITION BY topic, source ORDER BY is_sure DESC, sequence DESC)
+                <= if(is_sure AND is_near, {max(each, _CANDIDATES)}, {each})
+        ORDER BY source, sequence DESC"""
     ).fetchall()
     candidates: dict[int | None, dict[str, list[Document]]] = defaultdict(lambda: defaultdict(list))
     for document in _fetch(analysis, keys):
@@ -92,16 +95,12 @@ def typical_listing(analysis: Analysis, selection: Selection, limit: int) -> lis
 
 def search_topics(analysis: Analysis, search: str, among: Sequence[Topic]) -> list[Topic]:
     """Those with every term in their name, or in the key words of any source."""
-    tests = " AND ".join(f"regexp_matches(words, {literal(_pattern(term))})" for term in search_terms(search))
-    anywhere = "|".join(_pattern(term) for term in search_terms(search))
+    terms = search_terms(search)
     query = f"""
-        SELECT topic FROM (
-            SELECT topic, string_agg(word, ' ') AS words
-            FROM (SELECT topic, word FROM topic_words
-                  UNION ALL SELECT topic, name || ' ' || words FROM stored.catalogue)
-            WHERE regexp_matches(word, ?) GROUP BY topic)
-        WHERE {tests or "false"}"""
-    found = {topic for (topic,) in analysis.snapshot.execute(query, [anywhere]).fetchall()}
+        SELECT topic
+        FROM (SELECT topic, word FROM topic_words UNION ALL SELECT topic, name || ' ' || words FROM stored.catalogue)
+        GROUP BY topic HAVING {" AND ".join(f"bool_or({_contains('word', term)})" for term in terms) or "false"}"""
+    found = {topic for (topic,) in analysis.snapshot.execute(query).fetchall()}
     return [topic for topic in among if topic.topic in found]
 
 
@@ -117,11 +116,12 @@ def _require_reach(limit: int, offset: int = 0) -> None:
         raise UserError(f"a listing reaches from 1 to {MOST_DOCUMENTS:,} documents. Narrow it, or use `export`.")
 
 
-def _pattern(term: str) -> str:
-    """For RE2. A term matches at the start of an English word, so that `rent` finds `rents` but not `current`."""
-    boundary = r"\b" if term[0].isascii() and term[0].isalnum() else ""
-    escaped = ("".join(c if c.isalnum() else f"\\x{{{ord(c):x}}}" for c in word) for word in term.split())
-    return "(?i)" + boundary + r"\s+".join(escaped)
+def _contains(column: str, term: str) -> str:
+    """SQL. A term matches at the start of an English word, so that `rent` finds `rents` but not `current`."""
+    pattern = r"\s+".join("".join(c if c.isalnum() else f"\\x{{{ord(c):x}}}" for c in word) for word in term.split())
+    anywhere, at_a_word = (f"regexp_matches({column}, '(?i){start}{pattern}')" for start in ("", r"\b"))
+    # RE2 passes over text that lacks a plain pattern far faster than it looks for word boundaries.
+    return f"if({anywhere}, {at_a_word}, false)" if term[0].isascii() and term[0].isalnum() else anywhere
 
 
 def _condition(analysis: Analysis, selection: Selection) -> str:
@@ -133,13 +133,13 @@ def _condition(analysis: Analysis, selection: Selection) -> str:
         tests.append(f"source = {literal(selection.source)}")
     if selection.since is not None or selection.until is not None:
         tests.append(analysis.axis.within(selection.since, selection.until))
-    for pattern in map(literal, map(_pattern, search_terms(selection.search or ""))):
-        tests.append(f"(regexp_matches(text, {pattern}) OR regexp_matches(title, {pattern}))")
+    for term in search_terms(selection.search or ""):
+        tests.append(f"({_contains('text', term)} OR {_contains('title', term)})")
     return " AND ".join(tests)
 
 
 def _stretches(analysis: Analysis) -> Iterator[str]:
-    """Conditions that cover every document, the newest first. Text is costly to read, and a page soon fills."""
+    """Conditions that cover every document, the newest first. A page soon fills, and the rest are never read."""
     axis, until, back = analysis.axis, None, 2
     while axis.unit != "part" and back < len(axis.periods):
         since = axis.periods[-back].start
@@ -148,18 +148,18 @@ def _stretches(analysis: Analysis) -> Iterator[str]:
     yield "true" if until is None else f"({axis.within(None, until)} OR {axis.position} IS NULL)"
 
 
-def _fetch(analysis: Analysis, keys: Sequence[tuple[str, int]]) -> list[Document]:
+def _fetch(analysis: Analysis, keys: Sequence[tuple[str, int, int]]) -> list[Document]:
     """Documents are chosen by their narrow columns first, so that only the chosen ones' text is read."""
-    by_source = defaultdict(list)
-    for source, sequence in keys:
-        by_source[source].append(sequence)
     if not keys:
         return []
+    by_source = defaultdict(list)
+    for source, sequence, _ in keys:
+        by_source[source].append(sequence)
     wanted = " OR ".join(f"(source = {literal(s)} AND sequence IN {tuple(own)})" for s, own in by_source.items())
-    query = f"""SELECT sequence, {_COLUMNS} FROM stored.all_documents
-        WHERE sequence IN {tuple(sequence for _, sequence in keys)} AND ({wanted})"""
+    rounds = tuple({round_ for _, _, round_ in keys})  # by which whole files are passed over
+    query = f"SELECT sequence, {_COLUMNS} FROM stored.all_documents WHERE round IN {rounds} AND ({wanted})"
     found = {(row[1], row[0]): Document(*row[1:]) for row in analysis.snapshot.execute(query).fetchall()}
-    return [_current(analysis, found[key]) for key in keys]
+    return [_current(analysis, found[key[:2]]) for key in keys]
 
 
 def _current(analysis: Analysis, stored: Document) -> Document:

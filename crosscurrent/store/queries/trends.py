@@ -1,16 +1,17 @@
 """How topics moved, what is new, and which source had it first."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from datetime import UTC, datetime
+from dataclasses import dataclass
 
 import numpy as np
 
+from crosscurrent.evaluation.bursts import Burst, find_bursts
 from crosscurrent.store.queries.analysis import Analysis
 from crosscurrent.store.queries.axis import Period, Position
+from crosscurrent.store.queries.census import NEVER
 
 RECENT_PERIODS = 3
-_NEW_SHARE = 0.9  # of a new topic's documents come after its burst began: a few strays before it are the model's errors
+_STRAYS = 0.1  # a topic is still new if it had this few documents, for each of its burst: the model errs at times
 
 
 @dataclass(frozen=True)
@@ -47,7 +48,7 @@ class Rise:
     documents: int
     expected: float
     p_value: float
-    arrivals: Sequence[Arrival] = ()  # from `start` on; see `with_arrivals`
+    arrivals: list[Arrival]  # from `start` on
 
 
 def timeline(analysis: Analysis, topics: Sequence[int] | None = None) -> Timeline:
@@ -83,17 +84,18 @@ def activity(analysis: Analysis, topics: Sequence[int]) -> list[int]:
 
 def rises(analysis: Analysis, topic: int | None = None) -> list[Rise]:
     """The bursts of one topic, or of all visible ones: the recent by their excess, then the rest, latest first."""
-    periods, found = analysis.axis.periods, []
-    for burst in sorted(analysis.bursts, key=lambda burst: -burst.last):
-        entry = analysis.entry(burst.topic)
-        if entry.hidden if topic is None else entry.topic != analysis.entry(topic).topic:
-            continue
-        since = analysis.counts.of(burst.topic).documents[:, burst.start :].sum()
-        is_new = since >= _NEW_SHARE * sum(analysis.totals[burst.topic].values())
-        kind, recent = "new" if is_new else "bursting", burst.last >= len(periods) - RECENT_PERIODS
-        when = periods[burst.start], periods[burst.flagged], periods[burst.last]
-        found.append(Rise(entry.topic, entry.name, kind, recent, *when, burst.documents, burst.expected, burst.p_value))
+    if topic is None:
+        bursts = [burst for burst in analysis.bursts if not analysis.entry(burst.topic).hidden]
+    else:
+        bursts = find_bursts(analysis.counts.of(analysis.entry(topic).topic))
+    found = [_rise(analysis, burst) for burst in sorted(bursts, key=lambda burst: -burst.last)]
     return sorted(found, key=lambda rise: (not rise.recent, rise.recent * (rise.expected - rise.documents)))
+
+
+def risen_lately(analysis: Analysis) -> dict[int, str]:
+    """Whether each topic that has is new or bursting."""
+    recent = len(analysis.axis.periods) - RECENT_PERIODS
+    return {burst.topic: _rise(analysis, burst).kind for burst in analysis.bursts if burst.last >= recent}
 
 
 def growing(analysis: Analysis, first_round: int) -> list[Rise]:
@@ -107,39 +109,33 @@ def growing(analysis: Analysis, first_round: int) -> list[Rise]:
     return list(filter(has_grown, rises(analysis)))
 
 
-def with_arrivals(analysis: Analysis, found: Sequence[Rise]) -> list[Rise]:
-    firsts = arrivals(analysis, [(rise.topic, rise.start.start) for rise in found])
-    return [replace(rise, arrivals=own) for rise, own in zip(found, firsts, strict=True)]
+def arrivals(analysis: Analysis, topic: int, period: int | None = None) -> list[Arrival]:
+    """When each source first had the topic, ever or from that period on. The earliest comes first."""
+    census, axis = analysis.census, analysis.axis
+    rows = census.rows(topic)
+    firsts = census.earliest[rows, 0 if period is None else period + 1 :].min(1)
+    found = sorted(pair for pair in zip(firsts.tolist(), census.sources[rows].tolist(), strict=True) if pair[0] < NEVER)
+    scale = 1e6 if axis.is_calendar else 1
+    return [Arrival(analysis.sources[source], axis.position_of(n), (n - found[0][0]) / scale) for n, source in found]
 
 
-def arrivals(analysis: Analysis, starts: Sequence[tuple[int, Position | None]]) -> list[list[Arrival]]:
-    """For each topic and start, when each source's first document on the topic came from then on, earliest first."""
-    axis = analysis.axis
-    if not starts:
-        return []
-    # One scan serves them all. It stops at whole periods, which is where bursts start.
-    earliest = None if any(start is None for _, start in starts) else min(s for _, s in starts if s is not None)
-    period = "0" if earliest is None else axis.period_index
-    window = axis.within(earliest, None if earliest is None else axis.periods[-1].end)
-    rows = analysis.snapshot.execute(
-        f"""SELECT map.topic, source, list(first) FROM (
-            SELECT topic AS stored_topic, source, {period}, min({axis.position}) AS first FROM stored.all_documents
-            WHERE {analysis.stored_as(topic for topic, _ in starts)} AND {window} GROUP BY ALL)
-        JOIN stored.topic_map AS map USING (stored_topic) WHERE first IS NOT NULL GROUP BY ALL"""
-    ).fetchall()
-    return [_arrivals(analysis, [row[1:] for row in rows if row[0] == topic], start) for topic, start in starts]
-
-
-def _arrivals(analysis: Analysis, firsts: list[tuple[str, list[int]]], start: Position | None) -> list[Arrival]:
-    scale = 1e6 if analysis.axis.is_calendar else 1
-    bound = -np.inf if start is None else start.timestamp() if isinstance(start, datetime) else start
-    later = ((min((n / scale for n in numbers if n / scale >= bound), default=None), s) for s, numbers in firsts)
-    found = sorted((number, source) for number, source in later if number is not None)
-
-    def position(number: float) -> Position:
-        return datetime.fromtimestamp(number, UTC).astimezone(analysis.zone) if scale > 1 else int(number)
-
-    return [Arrival(source, position(number), number - found[0][0]) for number, source in found]
+def _rise(analysis: Analysis, burst: Burst) -> Rise:
+    periods, census = analysis.axis.periods, analysis.census
+    own = census.documents[census.rows(burst.topic)]
+    is_new = own[:, : burst.start + 1].sum() <= _STRAYS * burst.documents
+    return Rise(
+        topic=burst.topic,
+        name=analysis.entry(burst.topic).name,
+        kind="new" if is_new else "bursting",
+        recent=burst.last >= len(periods) - RECENT_PERIODS,
+        start=periods[burst.start],
+        flagged=periods[burst.flagged],
+        last=periods[burst.last],
+        documents=burst.documents,
+        expected=burst.expected,
+        p_value=burst.p_value,
+        arrivals=arrivals(analysis, burst.topic, burst.start),
+    )
 
 
 def _series(source: str | None, documents: np.ndarray, volume: np.ndarray) -> Series:

@@ -50,8 +50,8 @@ def topic_wordings(analysis: Analysis, topics: Sequence[int]) -> dict[int, Wordi
     wordings = {}
     for topic in topics:
         last_known = [word for word in analysis.entry(topic).words.split(WORD_SEPARATOR) if word]  # if it has retired
-        present = {source: words[topic][source] for source in analysis.totals.get(topic, {}) if source in words[topic]}
-        wordings[topic] = _wording(words[topic].get(None, last_known), present)
+        by_source = {source: own for source, own in words[topic].items() if source}
+        wordings[topic] = _wording(words[topic].get(None, last_known), by_source)
     return wordings
 
 

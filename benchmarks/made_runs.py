@@ -1,0 +1,47 @@
+"""Stores a run whose assignments are given, with no model: for timing and testing what reads one."""
+
+import os
+import time
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import pandas as pd
+
+from crosscurrent.store.commits import Store
+from crosscurrent.store.manifest import Progress
+from crosscurrent.store.parquet import encode_rows, encode_table
+from crosscurrent.store.schema import SCHEMAS
+
+_FILE_ROWS = 25_000  # about what compaction leaves
+
+Words = Mapping[tuple[int, str | None], Sequence[str]]  # by topic and source; None is all sources
+
+
+def store_run(
+    path: str | os.PathLike[str],
+    documents: pd.DataFrame,
+    words: Words,
+    themes: Mapping[int, int],
+    settings: Mapping[str, Any] | None = None,
+) -> Store:
+    """`documents` has `source`, `text`, `topic` and any other stored columns, with times in seconds."""
+    store = Store(path)
+    sequence = documents.groupby("source").cumcount()
+    defaults = {"id": sequence.astype(str), "sequence": sequence, "round": 0, "confidence": 1.0}
+    rows = documents.assign(**{name: defaults.get(name) for name in SCHEMAS["documents"] if name not in documents})
+    for start in range(0, len(rows), _FILE_ROWS):
+        part = rows.iloc[start : start + _FILE_ROWS].reset_index(drop=True).astype(object)
+        store.append({"documents": encode_table("documents", dict(part.where(part.notna(), None).items()))})
+    ranked = [(*key, rank, word, 1 / rank, 0) for key, own in words.items() for rank, word in enumerate(own, 1)]
+    leaders = {topic: theme for theme, topic in {theme: topic for topic, theme in reversed([*themes.items()])}.items()}
+    store.replace(
+        {
+            "live_topics": encode_rows("live_topics", [(*pair, 1.0, True, None) for pair in themes.items()]),
+            "topic_words": encode_rows("topic_words", ranked),
+            "theme_words": encode_rows("theme_words", [(leaders[t], *rest) for t, *rest in ranked if t in leaders]),
+        }
+    )
+    counts = rows["source"].value_counts().to_dict()
+    progress = Progress(serial=1, time=time.time(), rounds=int(rows["round"].max()) + 1, documents=counts)
+    store.commit(lambda manifest: manifest.replace(progress=progress, settings=dict(settings or {})))
+    return store

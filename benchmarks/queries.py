@@ -1,0 +1,106 @@
+"""What each view's queries cost on a large run, beside a bare DuckDB group-by over the same files.
+
+Every view starts cold: nothing that another view, or an earlier visit, has counted is kept.
+"""
+
+import tempfile
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+import duckdb
+import numpy as np
+import pandas as pd
+
+from benchmarks.corpora import argument_parser, load
+from benchmarks.made_runs import store_run
+from benchmarks.timing import print_table, timed
+from crosscurrent.dashboard import contents
+from crosscurrent.store.commits import Store
+from crosscurrent.store.queries.analysis import Analysis
+from crosscurrent.store.queries.documents import Selection
+from crosscurrent.store.run import Snapshot
+
+SOURCES = ("blogs", "forum", "reviews", "social", "wire")
+TOPICS, THEMES, DAYS = 2_000, 20, 90
+START = pd.Timestamp("2026-02-01", tz="UTC").timestamp()
+ZONE = "Europe/London"  # its clocks change within those days
+SMALL_TOPIC = TOPICS // 2 + 1
+
+VIEWS: dict[str, Callable[[Analysis], object]] = {
+    "overview": contents.overview,
+    "what is new": contents.news,
+    "who covers what": contents.coverage,
+    "list of topics": contents.topic_list,
+    "theme": lambda analysis: contents.theme(analysis, 0),
+    "largest topic": lambda analysis: contents.topic(analysis, 0),
+    "small, scattered topic": lambda analysis: contents.topic(analysis, SMALL_TOPIC),
+    "latest documents": lambda analysis: contents.document_list(analysis, Selection()),
+    "a topic's documents on one day": lambda analysis: contents.document_list(
+        analysis, Selection(topic=0, since="2026-03-01", until="2026-03-01")
+    ),
+    "search that fills a page": lambda analysis: contents.document_list(analysis, Selection(search="strike")),
+    "search that finds nothing": lambda analysis: contents.document_list(analysis, Selection(search="zyzzyva")),
+    "health": contents.health,
+}
+
+
+def make_run(path: Path, texts: Sequence[str], size: int) -> None:
+    """Topics' sizes follow Zipf's law. Most last throughout, and every tenth is a story of a few days."""
+    rng = np.random.default_rng(1)
+    weights = 1 / np.arange(3, TOPICS + 3)
+    topics, days = rng.choice(TOPICS, size, p=weights / weights.sum()), rng.uniform(0, DAYS, size)
+    stories = (rng.uniform(0, DAYS, TOPICS)[topics] + rng.exponential(1.5, size)) % DAYS
+    days = np.where(topics % 10 == 9, stories, days)
+    documents = pd.DataFrame(
+        {
+            "source": rng.choice(SOURCES, size, p=[0.1, 0.1, 0.15, 0.45, 0.2]),
+            "time": START + days * 86_400,
+            "text": np.array(texts, object)[rng.integers(len(texts), size=size)],
+            "topic": topics,
+            "confidence": rng.beta(5, 1, size),
+        }
+    ).sort_values("time")
+    vocabulary = np.array(sorted({word for text in texts for word in text.split() if word.isalpha()}), object)
+    words = {
+        (topic, source): list(rng.choice(vocabulary, 10)) for topic in range(TOPICS) for source in (None, *SOURCES)
+    }
+    store_run(path, documents.assign(round=np.arange(size) // 2_000), words, {n: n % THEMES for n in range(TOPICS)})
+
+
+def main(argv: Sequence[str] | None = None) -> None:
+    parser = argument_parser(__doc__)
+    parser.add_argument("--documents", type=int, default=1_000_000)
+    parser.add_argument("--repeats", type=int, default=5)
+    parser.add_argument("--keep", type=Path, help="a folder in which to make the run once, and find it again")
+    arguments = parser.parse_args(argv)
+    with tempfile.TemporaryDirectory() as scratch:
+        path = arguments.keep or Path(scratch)
+        if not Store(path).manifest_numbers():
+            make_run(path, load(arguments.corpora, "three_newsrooms").texts, arguments.documents)
+        compare(Store(path), arguments.repeats)
+
+
+def compare(store: Store, repeats: int) -> None:
+    def seconds(work: Callable[[], object]) -> float:
+        work()
+        return timed(work, repeats)[0]
+
+    snapshot, database = Snapshot(store), duckdb.connect()
+    files = [store.folder.url(file.path) for file in snapshot.manifest.tables["documents"]]
+
+    def bare(keys: str) -> float:
+        query = f"SELECT {keys}, count(*) FROM read_parquet(?) GROUP BY ALL"
+        return seconds(lambda: database.execute(query, [files]).fetchnumpy())
+
+    by_day, by_source = bare("topic, source, epoch_us(time) // 86400000000"), bare("topic, source")
+    print(f"CPU seconds of a group-by on topic, source and day: {by_day:.3f}; on topic and source: {by_source:.3f}")
+    print(f"Opening a commit, which every view then shares: {seconds(lambda: Snapshot(store)):.3f}")
+    costs = ((name, seconds(lambda view=view: view(Analysis(snapshot, ZONE)))) for name, view in VIEWS.items())
+    print_table(
+        ("view", "CPU seconds", "against topic, source, day", "against topic, source"),
+        ((name, cost, f"{cost / by_day:.1f}", f"{cost / by_source:.1f}") for name, cost in costs),
+    )
+
+
+if __name__ == "__main__":
+    main()
