@@ -8,13 +8,15 @@ from crosscurrent.errors import CrosscurrentError, UserError
 if TYPE_CHECKING:
     from crosscurrent.cluster.live import LiveJob, start
     from crosscurrent.cluster.submission import SubmittedJob, submit
-    from crosscurrent.estimators import BLDA, LDA, RHDP, MCDMAfp, TopicMiner
+    from crosscurrent.drill.estimators import BLDA, LDA, RHDP, UVM
+    from crosscurrent.estimators import MCDMAfp, TopicMiner
     from crosscurrent.results import Run, open_run
 
 __all__ = [
     "BLDA",
     "LDA",
     "RHDP",
+    "UVM",
     "CrosscurrentError",
     "LiveJob",
     "MCDMAfp",
@@ -31,7 +33,8 @@ __all__ = [
 _MODULES = {
     "cluster.live": ("LiveJob", "start"),
     "cluster.submission": ("SubmittedJob", "submit"),
-    "estimators": ("BLDA", "LDA", "RHDP", "MCDMAfp", "TopicMiner"),
+    "drill.estimators": ("BLDA", "LDA", "RHDP", "UVM"),
+    "estimators": ("MCDMAfp", "TopicMiner"),
     "results": ("Run", "open_run"),
 }
 

@@ -19,6 +19,8 @@ _COMMANDS = {
     "report": "report",
     "export": "export",
     "predict": "predict",
+    "drill": "drill",
+    "tree": "tree",
     "rename": "curate",
     "merge": "curate",
     "hide": "curate",

@@ -19,9 +19,7 @@ from crosscurrent.models.settings import ModelSettings
 
 logger = logging.getLogger(__name__)
 
-# The perplexity sweep fits a dozen models, so each gets this share of the sweeps.
-_TRIAL_SHARE = 1 / 3
-_SWEEPS_PER_REPORT = 50
+_TOKENS_PER_REPORT = 100_000_000  # some seconds of sampling
 
 
 @dataclass(frozen=True)
@@ -31,7 +29,8 @@ class LdaMethod:
     priors: Priors
 
     def fit(self, corpus: Corpus, rng: np.random.Generator) -> Fit:
-        curve = self._curve(corpus, rng)
+        given = self.common.topics
+        curve = Curve({}, given) if given else choose_size(corpus, self.priors, self.settings, rng)
         size = curve.chosen
         topics = self._sample(corpus, size, rng)
         counts = tally(corpus.words, topics, (len(corpus.vocabulary), size + 1))[:, :size]
@@ -57,18 +56,13 @@ class LdaMethod:
     def fixed(self, parameters: State) -> FixedTopics:
         return self.priors.fix(unpack_counts(unnest("counts", parameters)), parameters["frequencies"])
 
-    def _curve(self, corpus: Corpus, rng: np.random.Generator) -> Curve:
-        if self.common.topics is not None:
-            return Curve({}, self.common.topics)
-        sweeps = max(1, round(self.settings.sweeps * _TRIAL_SHARE))
-        return choose_size(corpus, self.priors, sweeps, self.settings.candidates, rng)
-
     def _sample(self, corpus: Corpus, size: int, rng: np.random.Generator) -> np.ndarray:
         """Each token's topic, numbered from the largest, or `size` for the background."""
         chain, sweeps = Chain(corpus, size, self.priors, rng), self.settings.sweeps
-        for done in range(0, sweeps, _SWEEPS_PER_REPORT):
-            logger.info("K = %d: sweep %d of %d", size, done + 1, sweeps)
-            chain.run(min(_SWEEPS_PER_REPORT, sweeps - done))
+        stride = max(1, _TOKENS_PER_REPORT // len(corpus.words))
+        for done in range(0, sweeps, stride):
+            logger.info("K = %d: %d of %d sweeps done", size, done, sweeps)
+            chain.run(min(stride, sweeps - done))
         by_size = np.argsort(-np.bincount(chain.topics, minlength=size)[:size], kind="stable")
         return np.append(np.argsort(by_size), size)[chain.topics]
 

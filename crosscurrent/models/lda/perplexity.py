@@ -10,11 +10,14 @@ from typing import NamedTuple
 import numpy as np
 
 from crosscurrent.models.lda.chain import Chain, Priors
+from crosscurrent.models.lda.settings import LdaSettings
 from crosscurrent.models.pooled.corpus import Corpus
 from crosscurrent.models.pooled.inference import FixedTopics
 
 logger = logging.getLogger(__name__)
 
+# A dozen models are fitted, so each gets this share of the sweeps.
+_TRIAL_SHARE = 1 / 3
 _HELD_OUT_SHARE = 0.1
 # A small corpus holds out more, up to a quarter, or its curve would be mostly noise.
 _HELD_OUT_DOCUMENTS = 200
@@ -38,14 +41,11 @@ def perplexity(topics: FixedTopics, corpus: Corpus, rng: np.random.Generator) ->
     return math.exp(-np.average(np.log(probabilities), weights=scored.data))
 
 
-def choose_size(
-    corpus: Corpus, priors: Priors, sweeps: int, candidates: Sequence[int], rng: np.random.Generator
-) -> Curve:
+def choose_size(corpus: Corpus, priors: Priors, settings: LdaSettings, rng: np.random.Generator) -> Curve:
     """With no candidates, K doubles up to a limit that suits the corpus, and then the best stretch is filled in."""
+    candidates, sweeps = settings.candidates, math.ceil(settings.sweeps * _TRIAL_SHARE)
     worded = np.unique(corpus.documents)
     count = max(round(_HELD_OUT_SHARE * len(worded)), min(_HELD_OUT_DOCUMENTS, len(worded) // 4))
-    if not count:
-        return Curve({}, min(candidates, default=1))
     is_held_out = np.isin(corpus.documents, rng.choice(worded, count, replace=False))
     training = corpus.only(~is_held_out)
     # A word that training never saw says nothing about K.

@@ -2,8 +2,10 @@
 
 import numpy as np
 from scipy import sparse
-from scipy.cluster.hierarchy import cut_tree, linkage
+from scipy.cluster.hierarchy import linkage
 from scipy.spatial.distance import squareform
+
+from crosscurrent.models.pooled.linkage import cut
 
 _TINY = 1e-12
 
@@ -26,5 +28,4 @@ def group_topics(leading: sparse.csr_array, count: int | None) -> np.ndarray:
     products = (observed @ observed.T).toarray() - cross - cross.T + np.outer(lengths, lengths) * (rates @ rates)
     norms = np.sqrt(np.maximum(products.diagonal(), _TINY))
     tree = linkage(squareform(np.clip(1 - products / np.outer(norms, norms), 0, 2), checks=False), "average")
-    count = min(count, size) if count else size - np.count_nonzero(tree[:, 2] < 1)
-    return cut_tree(tree, count).ravel().astype(np.int64)
+    return cut(tree, count or size - int(np.sum(tree[:, 2] < 1)))

@@ -45,7 +45,8 @@ class PooledModel:
         if not len(corpus.words):
             return Fit({}, _unassigned(len(corpus)), _NOTHING_FOUND)
         fit = self.method.fit(corpus, rng)
-        return fit._replace(parameters={**fit.parameters, "vocabulary": corpus.vocabulary})
+        shape = {"vocabulary": corpus.vocabulary, "topics": np.array([len(fit.findings.topics)])}
+        return fit._replace(parameters=fit.parameters | shape)
 
     def coordinator(self, state: State | None = None) -> "PooledCoordinator":
         return PooledCoordinator(self, state)

@@ -5,6 +5,7 @@ its parents, and the `hierarchy` table says which of them are the same subtopic.
 """
 
 from collections.abc import Sequence
+from itertools import pairwise
 
 import numpy as np
 
@@ -21,7 +22,7 @@ def describe(
     """`domains` are their names, after an empty one for no domain."""
     themes = [np.arange(len(levels[0].domains))]
     words = [key_words(corpus, levels[0].token_nodes, len(themes[0]), by_distinction)]
-    for above, level in zip(levels, levels[1:], strict=False):
+    for above, level in pairwise(levels):
         themes.append(themes[-1][level.branching.parents])
         plain = key_words(corpus, level.token_nodes, len(level.domains), by_distinction)
         words.append(_reweighted(corpus, above, level, vectors) + [each for each in plain if each.source is not None])

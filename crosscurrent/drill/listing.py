@@ -1,0 +1,91 @@
+"""Stored drill-downs as lines of text."""
+
+import textwrap
+from collections import Counter
+from collections.abc import Iterator
+from itertools import groupby
+from typing import Any
+
+import pandas as pd
+
+from crosscurrent.errors import UserError
+from crosscurrent.logs import counted
+from crosscurrent.store.run import Snapshot
+
+Row = dict[str, Any]
+
+_EXAMPLE_CHARACTERS = 100
+
+
+def list_drills(snapshot: Snapshot) -> Iterator[str]:
+    drills = _drills(snapshot)
+    if not drills:
+        yield "No drill-downs yet. Make one with --theme ID or --topic ID; `crosscurrent topics` shows the ids."
+    for drill in drills:
+        yield f"{drill['drill']}  {drill['time']:%Y-%m-%d %H:%M} UTC  {_subject(drill)}"
+
+
+def describe_drill(snapshot: Snapshot, name: str, examples: int) -> Iterator[str]:
+    drill = next((drill for drill in _drills(snapshot) if drill["drill"] == name), None)
+    if drill is None:
+        raise UserError(f"there is no drill-down {name!r}. `crosscurrent drill DIR` lists them.")
+    yield f"Drill-down {name}: {_subject(drill)}"
+    is_nested = drill["model"] == "rhdp"
+    order = "parent, documents DESC" if is_nested else "documents DESC"
+    subtopics = list(snapshot.records(f"FROM subtopics WHERE drill = ? ORDER BY {order}, subtopic", [name]))
+    parents = Counter(subtopic["aspect"] for subtopic in subtopics)
+    sources, shown = _sources(snapshot, name), _examples(snapshot, name, examples)
+    for index, subtopic in enumerate(subtopics):
+        number, aspect = subtopic["subtopic"], subtopic["aspect"]
+        if is_nested and (index == 0 or subtopic["parent"] != subtopics[index - 1]["parent"]):
+            yield f"\n== {subtopic['parent_name']} =="
+        shared = f"; aspect {aspect}, under {parents[aspect]} parents" if parents[aspect] > 1 else ""
+        yield f"\nSubtopic {number}: {subtopic['words']}"
+        yield f"  {counted(subtopic['documents'], 'document')} ({sources[number]}){shared}"
+        for example in shown.get(number, []):
+            yield f"  - {example['source']} {example['id']}: {_excerpt(example['excerpt'])}"
+
+
+def perplexity_curve(snapshot: Snapshot, name: str | None) -> pd.DataFrame:
+    """A drill-down's, or with no name the run's own."""
+    table, condition = ("drill_perplexity", "drill = $1") if name else ("perplexity", "$1 IS NULL")
+    if table in snapshot.tables:
+        curve = snapshot.execute(f"FROM {table} WHERE {condition} ORDER BY topics", [name]).df()
+        if len(curve):
+            return curve
+    raise UserError("there is no perplexity curve to plot: lda and blda make one when they are not given --topics")
+
+
+def _drills(snapshot: Snapshot) -> list[Row]:
+    return list(snapshot.records("FROM drills ORDER BY time")) if "drills" in snapshot.tables else []
+
+
+def _subject(drill: Row) -> str:
+    parts = [f"theme {drill['theme']}" if drill["topic"] is None else f"topic {drill['topic']}"]
+    filters = {"from": drill["sources"], "since": drill["since"], "until": drill["until"]}
+    parts += [f"{word} {value}" for word, value in filters.items() if value]
+    sizes = f"{counted(drill['subtopics'], 'subtopic')} in {counted(drill['documents'], 'document')}"
+    return f"{' '.join(parts)}, {sizes}, by {drill['model']}" + " (periodic)" * drill["periodic"]
+
+
+def _sources(snapshot: Snapshot, name: str) -> dict[int, str]:
+    query = """
+        SELECT subtopic, string_agg(format('{} {:,}', source, documents), ', ' ORDER BY documents DESC, source)
+        FROM (SELECT subtopic, source, count(*) AS documents FROM subtopic_documents WHERE drill = ? GROUP BY ALL)
+        GROUP BY subtopic"""
+    return dict(snapshot.execute(query, [name]).fetchall())
+
+
+def _examples(snapshot: Snapshot, name: str, each: int) -> dict[int, list[Row]]:
+    """Reposts are shown once."""
+    query = """
+        SELECT subtopic, source, id, left(coalesce(nullif(title, ''), text), 400) AS excerpt, rank
+        FROM subtopic_documents JOIN documents USING (source, id) WHERE drill = ? AND rank <= ?
+        QUALIFY row_number() OVER (PARTITION BY subtopic, excerpt ORDER BY rank) = 1 ORDER BY subtopic, rank"""
+    rows = snapshot.records(query, [name, 10 * each])
+    return {subtopic: list(own)[:each] for subtopic, own in groupby(rows, lambda row: row["subtopic"])}
+
+
+def _excerpt(text: str) -> str:
+    first, *rest = textwrap.wrap(" ".join(text.split()), _EXAMPLE_CHARACTERS) or [""]
+    return first + "…" * bool(rest)

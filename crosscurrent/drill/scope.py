@@ -1,0 +1,56 @@
+"""Which of a run's documents to look into."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import pandas as pd
+
+from crosscurrent.actors.intake import full_texts
+from crosscurrent.config import Job
+from crosscurrent.errors import UserError
+from crosscurrent.ingest.text import Tokenizer
+from crosscurrent.store.queries.analysis import Analysis
+from crosscurrent.store.views import literal
+from crosscurrent.tokens import Tokens
+
+
+@dataclass(frozen=True)
+class Scope:
+    theme: int | None = None
+    topic: int | None = None
+    sources: tuple[str, ...] = ()
+    since: str | None = None
+    until: str | None = None
+    latest: int | None = None  # at most so many documents
+
+    def __post_init__(self) -> None:
+        if self.theme is not None and self.topic is not None:
+            raise UserError("give a theme or a topic, not both")
+
+
+class Reading(NamedTuple):
+    documents: pd.DataFrame  # source, id, topic
+    tokens: Tokens
+
+
+def read(analysis: Analysis, scope: Scope, job: Job) -> Reading:
+    """The documents that have a topic, in the order that they were learned."""
+    tests = [analysis.stored_as(analysis.members(scope.topic, scope.theme))]
+    if scope.sources:
+        for source in scope.sources:
+            analysis.require_source(source)
+        tests.append(f"source IN ({', '.join(map(literal, scope.sources))})")
+    if scope.since or scope.until:
+        tests.append(analysis.axis.within(scope.since, scope.until))
+    rows = analysis.snapshot.execute(
+        f"""SELECT source, id, map.topic, coalesce(title, '') AS title, text
+        FROM (FROM stored.all_documents WHERE {" AND ".join(tests)}) AS document
+        JOIN stored.topic_map AS map ON map.stored_topic = document.topic
+        ORDER BY round DESC, sequence DESC, source DESC LIMIT ?""",
+        [scope.latest],
+    ).df()
+    if rows.empty:
+        raise UserError("no documents match")
+    rows = rows[::-1].reset_index(drop=True)
+    tokens = Tokenizer(job).tokenize(full_texts(rows["title"].to_numpy(), rows["text"].to_numpy()))
+    return Reading(rows[["source", "id", "topic"]], tokens)
