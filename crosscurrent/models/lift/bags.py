@@ -43,6 +43,10 @@ class Bags(NamedTuple):
         totals[filled] = np.add.reduceat(values, self.offsets[:-1][filled])
         return totals
 
+    def totals(self, strengths: np.ndarray) -> np.ndarray:
+        """Each word's weight over all the documents, which count with these strengths."""
+        return np.bincount(self.indices, self.weights * np.repeat(strengths, self.lengths), len(self.words))
+
     def damped(self) -> "Bags":
         """From plain counts to weights under which one long article does not outvote a thousand headlines."""
         weights = 1 + np.float32(REPEAT_WEIGHT) * np.log(self.weights)

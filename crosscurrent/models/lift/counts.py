@@ -6,6 +6,9 @@ from typing import NamedTuple
 import numpy as np
 from numba import njit
 
+from crosscurrent.models.lift.bags import Bags
+
+REFILL = 0.92  # of a cap, which is what is left when it is enforced
 NEGLIGIBLE = 0.01  # a count that has faded, or been cancelled, to less than this is dropped
 
 
@@ -24,12 +27,9 @@ class Counts(NamedTuple):
         return cls(np.empty(0, np.uint64), np.zeros(1, np.int64), nothing, nothing, np.empty(0, np.float32)).frozen()
 
     @classmethod
-    def tally(
-        cls, words: np.ndarray, rows: np.ndarray, topics: np.ndarray, voices: np.ndarray, weights: np.ndarray
-    ) -> "Counts":
-        """Add up entries given in any order. `rows` index `words`. Sums may be negative, as in a table of changes."""
-        starts, order = _group(rows, len(words))
-        return combine([cls(words, starts, topics[order], voices[order], weights[order])], signed=True)
+    def tally(cls, bags: Bags, topics: np.ndarray, voices: np.ndarray, strengths: np.ndarray) -> "Counts":
+        """Count each document in its topic and voice. A strength may be negative, as in a table of changes."""
+        return combine([cls(bags.words, *_transpose(bags, topics, voices, strengths))], signed=True)
 
     @property
     def rows(self) -> np.ndarray:
@@ -48,7 +48,17 @@ class Counts(NamedTuple):
         """With topic `k` in column `columns[k]`. `combine` adds up those that meet, and drops those sent to -1."""
         return self._replace(topics=columns.astype(np.int32).take(self.topics))
 
-    def keeping(self, entries: np.ndarray) -> "Counts":
+    def capped(self, most_words: int, most_entries: int) -> "Counts":
+        """Past a cap, the lightest words or entries go, and some more so that newcomers have time to grow."""
+        counts = self
+        if len(counts.words) > most_words:
+            totals = np.add.reduceat(counts.weights, counts.starts[:-1])
+            counts = counts._keeping(np.repeat(_heaviest(totals, most_words), np.diff(counts.starts)))
+        if len(counts.weights) > most_entries:
+            counts = counts._keeping(_heaviest(counts.weights, most_entries))
+        return counts
+
+    def _keeping(self, entries: np.ndarray) -> "Counts":
         return combine([self._replace(weights=self.weights * entries)])
 
 
@@ -71,19 +81,31 @@ def find(known: np.ndarray, wanted: np.ndarray) -> np.ndarray:
     return np.where(known[places] == wanted, places, -1)
 
 
+def _heaviest(weights: np.ndarray, cap: int) -> np.ndarray:
+    count = int(cap * REFILL)
+    least = np.partition(weights, -count)[-count]
+    is_kept = weights > least
+    is_kept[np.flatnonzero(weights == least)[: count - is_kept.sum()]] = True
+    return is_kept
+
+
 @njit(cache=True, nogil=True)
-def _group(rows: np.ndarray, row_count: int) -> tuple[np.ndarray, np.ndarray]:
-    """A counting sort."""
-    starts = np.zeros(row_count + 1, np.int64)
-    for row in rows:
-        starts[row + 1] += 1
-    for row in range(row_count):
-        starts[row + 1] += starts[row]
-    free, order = starts.copy(), np.empty(len(rows), np.int64)
-    for entry, row in enumerate(rows):
-        order[free[row]] = entry
-        free[row] += 1
-    return starts, order
+def _transpose(bags: Bags, topics: np.ndarray, voices: np.ndarray, strengths: np.ndarray) -> tuple[np.ndarray, ...]:
+    """From document by document to word by word."""
+    starts = np.zeros(len(bags.words) + 1, np.int64)
+    for word in bags.indices:
+        starts[word + 1] += 1
+    for word in range(len(bags.words)):
+        starts[word + 1] += starts[word]
+    free, weights = starts.copy(), np.empty_like(bags.weights)
+    entry_topics, entry_voices = np.empty_like(bags.indices), np.empty_like(bags.indices)
+    for document in range(len(topics)):
+        for token in range(bags.offsets[document], bags.offsets[document + 1]):
+            entry = free[bags.indices[token]]
+            free[bags.indices[token]] += 1
+            entry_topics[entry], entry_voices[entry] = topics[document], voices[document]
+            weights[entry] = bags.weights[token] * strengths[document]
+    return starts, entry_topics, entry_voices, weights
 
 
 @njit(cache=True, nogil=True)

@@ -1,45 +1,62 @@
 """Scoring documents without learning from them."""
 
+from collections.abc import Iterator
+
 import numpy as np
 
 from crosscurrent.models.contract import NO_TOPIC, Assignments, HeldOut
-from crosscurrent.models.lift import gibbs
 from crosscurrent.models.lift.bags import Bags
-from crosscurrent.models.lift.prior import Prior
+from crosscurrent.models.lift.chain import Chain
+from crosscurrent.models.lift.gibbs import UNASSIGNED
+from crosscurrent.models.lift.prior import PROVISIONAL, Prior
 from crosscurrent.models.lift.recipe import Recipe
-from crosscurrent.models.lift.view import View
+from crosscurrent.models.lift.view import Voice
+
+BACKGROUND = 0.05  # the chance, in the held-out likelihood, that a document follows its source's plain rates
 
 
-def _views(recipe, prior, source, bags):
-    languages = bags.languages()
-    for language in np.unique(languages).tolist():
-        documents = np.flatnonzero(languages == language)
-        part = bags.take(documents)
-        view = View(
-            prior, prior.voice(source, language), part, np.zeros(len(part.words)), recipe.smoothing, recipe.sharing, 1
-        )
-        view.normalise()
-        yield documents, part, view.table
+def confidence(certainty: np.ndarray, evidence: np.ndarray) -> np.ndarray:
+    """The model takes words for independent, and is sure too soon. So temper it by how much the words say."""
+    return (certainty * (1 - 0.6 * np.exp(-np.maximum(evidence, 0) / 12))).astype(np.float32)
 
 
-def predict(recipe: Recipe, prior: Prior, source: str, bags: Bags) -> Assignments:
-    topics, confidence = np.full(bags.size, NO_TOPIC), np.zeros(bags.size, np.float32)
-    if prior.topic_count:
-        for documents, part, table in _views(recipe, prior, source, bags.damped()):
-            columns, confidence[documents], _ = gibbs.classify(table, part, np.empty((part.size, 0), np.float32), 1.0)
-            topics[documents] = np.where(columns >= 0, prior.labels[columns], NO_TOPIC)
-    return Assignments(topics, confidence)
+def predict(recipe: Recipe, prior: Prior, source: str, bags: Bags, vectors: np.ndarray) -> Assignments:
+    """A document that has nothing in common with any topic gets none."""
+    topics, confidences = np.full(bags.size, NO_TOPIC), np.zeros(bags.size, np.float32)
+    for documents, chain in _chains(recipe, prior, source, bags.damped(), vectors):
+        members = chain.classify(with_themes=True)
+        labels = prior.labels[members.topics]
+        is_placed = (members.topics != UNASSIGNED) & (labels < PROVISIONAL)
+        topics[documents] = np.where(is_placed, labels, NO_TOPIC)
+        confidences[documents] = confidence(members.certainty, members.evidence) * is_placed
+    return Assignments(topics, confidences)
 
 
 def held_out(recipe: Recipe, prior: Prior, source: str, bags: Bags) -> HeldOut:
-    """Over the words that the model knows."""
+    """The likelihood of the words that the model knows, under the mixture of its topics."""
     log_likelihood = tokens = 0.0
-    if prior.topic_count:
-        for _, part, table in _views(recipe, prior, source, bags):
-            rates = table.own_rates[part.indices]
-            part = part._replace(weights=part.weights * (rates > 0))
-            log_odds = gibbs.classify(table, part, np.empty((part.size, 0), np.float32), 1.0)[2]
-            log_likelihood += (log_odds - np.log(table.popularity.sum() + 1)).sum()
-            log_likelihood += part.weights[rates > 0] @ np.log(rates[rates > 0])
-            tokens += part.weights.sum()
-    return HeldOut(float(log_likelihood), float(tokens))
+    for _, chain in _chains(recipe, prior, source, bags, np.empty((bags.size, 0), np.float32)):
+        members = chain.classify(with_themes=False)
+        rates, log_weights = chain.topics.word_rates[chain.bags.indices], chain.topics.table.log_weights.astype(float)
+        is_placed = members.topics != UNASSIGNED
+        # The best topic's term of the mixture, over its share of the sum, is the sum.
+        log_lifts = members.evidence + log_weights[members.topics] - np.log(np.maximum(members.certainty, 1e-9))
+        log_lifts = np.where(is_placed, log_lifts - np.logaddexp.reduce(log_weights), -np.inf)
+        log_likelihood += np.logaddexp(log_lifts + np.log(1 - BACKGROUND), np.log(BACKGROUND)).sum()
+        log_likelihood += (chain.bags.weights[rates > 0] * np.log(rates[rates > 0])).sum(dtype=float)
+        tokens += chain.bags.weights[rates > 0].sum(dtype=float)
+    return HeldOut(float(log_likelihood), float(tokens)) if tokens else HeldOut()
+
+
+def _chains(
+    recipe: Recipe, prior: Prior, source: str, bags: Bags, vectors: np.ndarray
+) -> Iterator[tuple[np.ndarray, Chain]]:
+    """The documents of each language, with a chain that reads them."""
+    if not len(prior.counts.words):
+        return
+    languages, is_worded = bags.languages(), bags.lengths > 0
+    for language in np.unique(languages[is_worded]).tolist():
+        documents = np.flatnonzero(is_worded & (languages == language))
+        part, unassigned = bags.take(documents), np.full(len(documents), UNASSIGNED)
+        voice = Voice(recipe, prior, prior.voice(source, language), part)
+        yield documents, Chain(voice, part, vectors[documents], unassigned, np.zeros(part.size, np.float32))

@@ -9,6 +9,7 @@ from crosscurrent.models.contract import Assignments, Batch, Model, State
 from crosscurrent.models.lift.bags import Bags
 from crosscurrent.models.lift.coordinator import LiftCoordinator
 from crosscurrent.models.lift.inference import predict
+from crosscurrent.models.lift.meaning import vectors_of
 from crosscurrent.models.lift.prior import Prior
 from crosscurrent.models.lift.recipe import Recipe
 from crosscurrent.models.lift.sampler import LiftSampler
@@ -32,8 +33,8 @@ class LiftModel:
         return update
 
     def predict(self, prior: Prior, source: str, batch: Batch) -> Assignments:
-        return predict(self.recipe, prior, source, Bags.counted(batch.tokens))
+        return predict(self.recipe, prior, source, Bags.counted(batch.tokens), vectors_of(batch))
 
 
 def build(common: ModelSettings, own: LiftSettings, hash_words: Callable[[Sequence[str]], np.ndarray]) -> Model:
-    return LiftModel(Recipe(common, own))
+    return LiftModel(Recipe(common, own, tuple(hash_words(seed.words) for seed in common.seed_topics)))

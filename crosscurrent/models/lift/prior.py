@@ -1,6 +1,6 @@
 """What the sources share, and the reports that change it."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
@@ -10,8 +10,18 @@ from crosscurrent.models.contract import State
 from crosscurrent.models.lift.bags import LANGUAGES
 from crosscurrent.models.lift.counts import Counts, combine
 
-PROVISIONAL = 1 << 48  # labels from here on are topics of the current round, which get ids only if they outlive it
-DOCUMENTS, POPULARITY, MASS = range(3)  # the sizes of a topic: documents, documents without reposts, word weight
+PROVISIONAL = 1 << 48  # labels from here on are not ids: a topic gets one only if it outlives its first round
+
+# A topic's sizes in each voice. All fade.
+DOCUMENTS = 0
+POPULARITY = 1  # documents, with reposts discounted, as they are in all that follows
+MASS = 2  # the weight of their words
+EVIDENCE = 3  # the sum of their log lifts
+RECENT = 4  # popularity that fades fast
+SIZES = 5
+RECENT_HALF_LIFE = 1_000  # documents of the same source
+
+_ARRAYS = ("sizes", "labels", "themes", "groups", "seeds", "noise_words", "noise_voices", "vectors", "voice_vectors")
 
 
 class Report(NamedTuple):
@@ -19,9 +29,11 @@ class Report(NamedTuple):
 
     source: str
     shard: int
-    counts: Counts  # voices are languages here
-    sizes: np.ndarray  # float64 [3, languages, columns]
-    admitted: int  # new documents
+    counts: Counts  # its voices are the languages
+    sizes: np.ndarray  # [SIZES, LANGUAGES, columns]
+    vectors: np.ndarray  # [columns, dimension]
+    voice_vectors: np.ndarray  # [LANGUAGES, dimension]
+    admitted: int  # new documents in this round
     time: float  # their median time, or NaN
 
 
@@ -31,10 +43,22 @@ class Prior:
 
     sources: tuple[str, ...] = ()
     counts: Counts = field(default_factory=Counts.empty)
-    sizes: np.ndarray = field(default_factory=lambda: np.zeros((3, 0, 0)))  # [3, voices, columns]
-    labels: np.ndarray = field(default_factory=lambda: np.empty(0, np.int64))  # each column's id, ascending
-    themes: np.ndarray = field(default_factory=lambda: np.empty(0, np.int64))  # each column's theme id, or -1
+    sizes: np.ndarray = field(default_factory=lambda: np.zeros((SIZES, 0, 0)))  # [SIZES, voices, columns]
     age: float = 0.0  # half-lives since the start
+
+    # By column, with -1 for none.
+    labels: np.ndarray = field(default_factory=lambda: np.empty(0, np.int64))  # ascending
+    themes: np.ndarray = field(default_factory=lambda: np.empty(0, np.int64))  # theme ids at the last round's end
+    groups: np.ndarray = field(default_factory=lambda: np.empty(0, np.int64))  # the themes now, numbered from 0
+    seeds: np.ndarray = field(default_factory=lambda: np.empty(0, np.int64))  # places among the user's seed topics
+
+    noise_words: np.ndarray = field(default_factory=lambda: np.empty(0, np.uint64))
+    noise_voices: np.ndarray = field(default_factory=lambda: np.empty(0, np.int64))  # whose each of them is
+
+    # Sums of the documents' vectors, by column and by voice. With no embeddings their dimension is 0.
+    vectors: np.ndarray = field(default_factory=lambda: np.empty((0, 0), np.float32))
+    voice_vectors: np.ndarray = field(default_factory=lambda: np.empty((0, 0), np.float32))
+
     # What the last step means for the samplers.
     first_labels: Mapping[tuple[str, int], int] = field(default_factory=dict)  # of each one's newborn topics
     renamed: Mapping[int, int] = field(default_factory=dict)
@@ -43,6 +67,14 @@ class Prior:
     @property
     def topic_count(self) -> int:
         return len(self.labels)
+
+    @property
+    def group_count(self) -> int:
+        return int(self.groups.max(initial=-1)) + 1
+
+    @property
+    def dimension(self) -> int:
+        return self.vectors.shape[1]
 
     def voice(self, source: str, language: int) -> int:
         """An unseen source gets a voice that has no counts."""
@@ -57,15 +89,71 @@ class Prior:
         return np.argmax(by_language, axis=0)
 
     def state(self) -> State:
-        arrays = {name: getattr(self, name) for name in ("sizes", "labels", "themes")}
         counts = {f"counts_{name}": array for name, array in self.counts._asdict().items()}
-        return arrays | counts | {"sources": np.array(self.sources, str), "age": np.array(self.age)}
+        arrays = {name: getattr(self, name) for name in _ARRAYS}
+        return counts | arrays | {"sources": np.array(self.sources, str), "age": np.array(self.age)}
 
     @classmethod
     def restore(cls, state: State) -> "Prior":
         counts = Counts(*(np.array(state[f"counts_{name}"]) for name in Counts._fields)).frozen()
-        arrays = {name: np.array(state[name]) for name in ("sizes", "labels", "themes")}
-        return cls(tuple(state["sources"].tolist()), counts, age=state["age"].item(), **arrays)
+        arrays = {name: np.array(state[name]) for name in _ARRAYS}
+        return cls(tuple(state["sources"].tolist()), counts, age=state["age"].item(), **arrays)  # type: ignore[arg-type]
+
+
+def widen(prior: Prior, births: int, sources: Sequence[str] = (), dimension: int = 0) -> Prior:
+    """With empty columns for newborn topics, and voices for these sources. Its sizes and vectors are copies."""
+    sources = tuple(dict.fromkeys([*prior.sources, *sources]))
+    columns, voices, dimension = prior.topic_count + births, LANGUAGES * len(sources), dimension or prior.dimension
+    first_label = max(PROVISIONAL, int(prior.labels.max(initial=0)) + 1)
+    return replace(
+        prior,
+        sources=sources,
+        sizes=_padded(prior.sizes, (SIZES, voices, columns)),
+        labels=np.concatenate([prior.labels, first_label + np.arange(births)]),
+        themes=_padded(prior.themes, (columns,), -1),
+        groups=_padded(prior.groups, (columns,), -1),
+        seeds=_padded(prior.seeds, (columns,), -1),
+        vectors=_padded(prior.vectors, (columns, dimension)),
+        voice_vectors=_padded(prior.voice_vectors, (voices, dimension)),
+    )
+
+
+def fade(prior: Prior, half_lives: float, reports: Sequence[Report]) -> Prior:
+    """Age the prior before a round's documents are added."""
+    factor = 0.5**half_lives
+    sizes = prior.sizes * factor
+    for report in reports:
+        voice = prior.voice(report.source, 0)
+        sizes[RECENT, voice : voice + LANGUAGES] *= 0.5 ** (report.admitted / RECENT_HALF_LIFE)
+    return replace(
+        prior,
+        age=prior.age + half_lives,
+        counts=prior.counts.scaled(factor),
+        sizes=sizes,
+        vectors=prior.vectors * factor,
+        voice_vectors=prior.voice_vectors * factor,
+    )
+
+
+def absorb(prior: Prior, reports: Sequence[Report]) -> Prior:
+    """Add the samplers' changes, with a new column for each newborn topic."""
+    known = next_column = prior.topic_count
+    births = [report.sizes.shape[2] - known for report in reports]
+    dimension = max(report.vectors.shape[1] for report in reports)
+    prior = widen(prior, sum(births), [report.source for report in reports], dimension)
+    parts, first_labels = [prior.counts], {}
+    for report, count in zip(reports, births, strict=True):
+        columns = np.concatenate([np.arange(known), next_column + np.arange(count)])
+        voice = prior.voice(report.source, 0)
+        parts.append(report.counts.moved(columns)._replace(voices=report.counts.voices + np.int32(voice)))
+        prior.sizes[:, voice : voice + LANGUAGES, columns] += report.sizes
+        if report.vectors.size:
+            prior.vectors[columns] += report.vectors
+            prior.voice_vectors[voice : voice + LANGUAGES] += report.voice_vectors
+        first_labels[report.source, report.shard] = int(prior.labels[next_column]) if count else PROVISIONAL
+        next_column += count
+    prior.sizes[:, prior.sizes[POPULARITY] < 1e-5] = 0  # what rounding leaves of documents that have all moved on
+    return replace(prior, counts=combine(parts), first_labels=first_labels, renamed={})
 
 
 def relabel(prior: Prior, labels: np.ndarray) -> Prior:
@@ -73,16 +161,26 @@ def relabel(prior: Prior, labels: np.ndarray) -> Prior:
     if np.array_equal(labels, prior.labels):
         return prior
     kept = np.flatnonzero(labels >= 0)
-    new_labels, targets = np.unique(labels[kept], return_inverse=True)
+    kept = kept[np.lexsort((labels[kept] != prior.labels[kept], labels[kept]))]  # who had the label comes first
+    new_labels, firsts, targets = np.unique(labels[kept], return_index=True, return_inverse=True)
     columns = np.full(len(labels), -1)
     columns[kept] = targets
-    sizes = np.zeros((*prior.sizes.shape[:2], len(new_labels)))
-    np.add.at(sizes, (slice(None), slice(None), targets), prior.sizes[:, :, kept])
-    themes = np.full(len(new_labels), -1)
-    same = kept[labels[kept] == prior.labels[kept]]
-    themes[columns[same]] = prior.themes[same]
     changed = kept[labels[kept] != prior.labels[kept]]
     latest = dict(zip(prior.labels[changed].tolist(), labels[changed].tolist(), strict=True))
-    renamed = latest | {old: latest.get(new, new) for old, new in prior.renamed.items()}
-    counts = combine([prior.counts.moved(columns)])
-    return replace(prior, counts=counts, sizes=sizes, labels=new_labels, themes=themes, renamed=renamed)
+    return replace(
+        prior,
+        counts=combine([prior.counts.moved(columns)]),
+        sizes=np.ascontiguousarray(np.add.reduceat(prior.sizes[:, :, kept], firsts, axis=2)),
+        labels=new_labels,
+        themes=prior.themes[kept[firsts]],
+        groups=prior.groups[kept[firsts]],
+        seeds=np.maximum.reduceat(prior.seeds[kept], firsts),
+        vectors=np.add.reduceat(prior.vectors[kept], firsts),
+        renamed=latest | {old: latest.get(new, new) for old, new in prior.renamed.items()},
+    )
+
+
+def _padded(array: np.ndarray, shape: tuple[int, ...], fill: int = 0) -> np.ndarray:
+    padded = np.full(shape, fill, array.dtype)
+    padded[tuple(map(slice, array.shape))] = array
+    return padded

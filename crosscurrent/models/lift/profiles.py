@@ -1,28 +1,100 @@
-"""What sets each topic apart: the words that it uses more than its sources do."""
+"""What sets a topic or a theme apart: the words that it uses more than its sources do."""
+
+from typing import NamedTuple
 
 import numpy as np
-from scipy import sparse
+from numba import njit
 
+from crosscurrent.models.lift.bags import LANGUAGES
+from crosscurrent.models.lift.counts import Counts
 from crosscurrent.models.lift.prior import MASS, Prior
+from crosscurrent.models.lift.rates import own_share
+
+PROFILE_WORDS = 32
+RARITY = 0.35  # a word's excess is divided by its total weight to this power
+LEAST_EXCESS = 1e-3  # of its count, which a word keeps as its excess where a source has one topic and no contrast
+
+kernel = njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
 
 
-def excess(prior: Prior) -> np.ndarray:
-    """For each entry of the counts, (observed - expected) / sqrt(the word's total + 2)."""
-    counts, rows = prior.counts, prior.counts.rows
-    mass = prior.sizes[MASS]
-    shares = mass / np.maximum(mass.sum(axis=1, keepdims=True), 1e-9)
-    cells = rows.astype(np.int64) * len(mass) + counts.voices
-    expected = np.bincount(cells, counts.weights)[cells] * shares[counts.voices, counts.topics]
-    return (counts.weights - expected) / np.sqrt(np.bincount(rows, counts.weights) + 2)[rows]
+class Profiles(NamedTuple):
+    """The leading words of each row, in no order. Places that are not used score 0."""
+
+    words: np.ndarray  # uint64 [rows, places]
+    scores: np.ndarray  # float32
+
+    def take(self, rows: np.ndarray) -> "Profiles":
+        return Profiles(self.words[rows], self.scores[rows])
+
+    def followed_by(self, other: "Profiles") -> "Profiles":
+        return Profiles(np.vstack([self.words, other.words]), np.vstack([self.scores, other.scores]))
+
+    def ranked(self, count: int) -> "Profiles":
+        order = np.argsort(-self.scores, axis=1, kind="stable")[:, :count]
+        return Profiles(np.take_along_axis(self.words, order, axis=1), np.take_along_axis(self.scores, order, axis=1))
 
 
-def profiles(prior: Prior) -> sparse.csr_array:
+def expectations(prior: Prior) -> tuple[np.ndarray, np.ndarray]:
+    """For each entry of the counts, what its voice's rates would give, and for each word its total weight."""
+    masses = prior.sizes[MASS]
+    voice_masses = np.maximum(masses.sum(axis=1), 1e-9)
+    language_masses = np.tile(voice_masses.reshape(-1, LANGUAGES).sum(axis=0), len(prior.sources))
+    shares = own_share(voice_masses, len(prior.counts.words))
+    return _expect(prior.counts, masses, shares / voice_masses, (1 - shares) / language_masses)
+
+
+def excess(prior: Prior, rarity: float | None = None) -> np.ndarray:
+    """For each entry of the counts, how far it passes what is expected, with common words marked down."""
     counts = prior.counts
-    shape = (prior.topic_count, len(counts.words))
-    return sparse.csr_array((np.maximum(excess(prior), 0), (counts.topics, counts.rows)), shape)
+    expected, totals = expectations(prior)
+    scales = np.repeat((totals + 2) ** np.float32(-(rarity or RARITY)), np.diff(counts.starts))
+    return (counts.weights * np.float32(1 + LEAST_EXCESS) - expected) * scales
 
 
-def cosines(rows: sparse.csr_array) -> np.ndarray:
-    products = (rows @ rows.T).toarray()
-    norms = np.sqrt(np.maximum(products.diagonal(), 1e-12))
-    return products / norms / norms[:, None]
+def leading(counts: Counts, scores: np.ndarray, owners: np.ndarray, rows: int, places: int) -> Profiles:
+    """Add up the entries' scores by owner and word, and keep each owner's best words."""
+    return Profiles(*_lead(counts, scores, np.array(owners, np.int32), (rows, places)))
+
+
+def topic_profiles(prior: Prior) -> Profiles:
+    return leading(prior.counts, excess(prior), prior.counts.topics, prior.topic_count, PROFILE_WORDS)
+
+
+@kernel
+def _expect(
+    counts: Counts, masses: np.ndarray, own_scales: np.ndarray, pooled_scales: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    expected, totals = np.empty_like(counts.weights), np.zeros(len(counts.words), np.float32)
+    by_voice = np.zeros(len(masses))
+    for row in range(len(counts.words)):
+        entries = range(np.uint64(counts.starts[row]), np.uint64(counts.starts[row + 1]))
+        for entry in entries:
+            by_voice[counts.voices[entry]] += counts.weights[entry]
+            totals[row] += counts.weights[entry]
+        for entry in entries:
+            voice = counts.voices[entry]
+            rate = by_voice[voice] * own_scales[voice] + totals[row] * pooled_scales[voice]
+            expected[entry] = masses[voice, counts.topics[entry]] * rate
+        for entry in entries:
+            by_voice[counts.voices[entry]] = 0
+    return expected, totals
+
+
+@kernel
+def _lead(counts: Counts, scores: np.ndarray, owners: np.ndarray, shape: tuple[int, int]) -> tuple[np.ndarray, ...]:
+    words, best = np.zeros(shape, np.uint64), np.zeros(shape, np.float32)
+    sums, weakest = np.zeros(shape[0], np.float32), np.zeros(shape[0], np.int64)
+    for row in range(len(counts.words)):
+        entries = range(np.uint64(counts.starts[row]), np.uint64(counts.starts[row + 1]))
+        for entry in entries:
+            sums[owners[entry]] += scores[entry]
+        for entry in entries:
+            owner = owners[entry]
+            if sums[owner] > best[owner, weakest[owner]]:
+                words[owner, weakest[owner]], best[owner, weakest[owner]] = counts.words[row], sums[owner]
+                lowest = sums[owner]
+                for place in range(shape[1]):
+                    if best[owner, place] < lowest:
+                        weakest[owner], lowest = place, best[owner, place]
+            sums[owner] = 0
+    return words, best

@@ -1,69 +1,67 @@
-"""One shard of one source: seeds topics among its new documents, and resamples its window."""
+"""One shard of one source: finds topics among its new documents, resamples its window, and reports the changes."""
 
 import numpy as np
 
 from crosscurrent.models.contract import Assignments, Batch, HeldOut, State, Step
-from crosscurrent.models.lift import gibbs
 from crosscurrent.models.lift.bags import LANGUAGES, Bags
-from crosscurrent.models.lift.counts import Counts, combine, find
-from crosscurrent.models.lift.inference import held_out
-from crosscurrent.models.lift.prior import PROVISIONAL, Prior, Report
+from crosscurrent.models.lift.chain import Chain
+from crosscurrent.models.lift.counts import Counts, find
+from crosscurrent.models.lift.gibbs import UNASSIGNED, Members
+from crosscurrent.models.lift.inference import confidence, held_out
+from crosscurrent.models.lift.meaning import add_up, vectors_of
+from crosscurrent.models.lift.prior import DOCUMENTS, EVIDENCE, MASS, POPULARITY, RECENT, SIZES, Prior, Report
 from crosscurrent.models.lift.recipe import Recipe
-from crosscurrent.models.lift.view import View
+from crosscurrent.models.lift.view import Voice
 from crosscurrent.models.lift.window import Window
 
-DOCUMENTS_PER_SEED = 8
-FIRST_SWEEPS = 6
-LATER_SWEEPS = 3
-REVISITED = 300  # older documents that are resampled in each step
-BIRTH_SHARE = 0.001
+REVISITED = 150  # of the latest older documents, and as many again at random, are resampled with the new ones
+FIRST_NEWBORN = -2  # newborn topics count down from here until `follow` learns their labels
 
 
 class LiftSampler:
     def __init__(self, recipe: Recipe, source: str, shard: int, state: State | None = None) -> None:
         self.recipe, self.source, self.shard = recipe, source, shard
         self.window = Window(state)
-        self.admitted, self.time = 0, np.nan
+        self.first_new, self.time = len(self.window), np.nan
 
     def admit(self, batch: Batch, prior: Prior) -> HeldOut:
         bags = Bags.counted(batch.tokens)
-        self.window.append(bags.damped())
         times = np.empty(0) if batch.times is None else batch.times[np.isfinite(batch.times)]
-        self.admitted, self.time = bags.size, np.median(times) if len(times) else np.nan
+        self.first_new, self.time = len(self.window), float(np.median(times)) if len(times) else np.nan
+        self.window.append(bags.damped(), vectors_of(batch), prior.age)
         return held_out(self.recipe, prior, self.source, bags)
 
     def sample(self, prior: Prior, step: Step, rng: np.random.Generator) -> Report:
         window = self.window
-        if step.index == 0:
-            window.ages[-self.admitted :] = prior.age
         columns = find(prior.labels, window.labels)
-        chosen = self._choose(columns, step, rng)
-        before, after, column_count = columns[chosen], columns[chosen], prior.topic_count
+        chosen = self._choose(prior, columns, step, rng)
+        before, after, old_evidence = columns[chosen], columns[chosen], window.evidence[chosen]
+        column_count = prior.topic_count
         for language in np.unique(window.languages[chosen]).tolist():
             part = np.flatnonzero(window.languages[chosen] == language)
-            topics = self._resample(prior, language, chosen[part], before[part], step, rng)
-            newborn = topics >= prior.topic_count
-            distinct, ranks = np.unique(topics[newborn], return_inverse=True)
-            topics[newborn] = column_count + ranks
-            after[part], column_count = topics, column_count + len(distinct)
-        # Newborn topics count down from -2 until `follow` learns their labels.
-        window.labels[chosen] = np.concatenate([prior.labels, -2 - np.arange(column_count - prior.topic_count)])[after]
-        moved = before != after
-        changes = self._changes(prior, chosen[moved], before[moved], after[moved], column_count)
-        return Report(self.source, self.shard, *changes, self.admitted, self.time)
+            members = self._run_chain(prior, language, chosen[part], before[part], step, rng)
+            window.certainty[chosen[part]], window.evidence[chosen[part]] = members.certainty, members.evidence
+            is_newborn = members.topics >= prior.topic_count
+            newborn, ranks = np.unique(members.topics[is_newborn], return_inverse=True)
+            members.topics[is_newborn] = column_count + ranks
+            after[part], column_count = members.topics, column_count + len(newborn)
+        newborn_labels = FIRST_NEWBORN - np.arange(column_count - prior.topic_count)
+        window.labels[chosen] = np.concatenate([prior.labels, newborn_labels])[after]
+        return self._report(prior, chosen, before, after, old_evidence, column_count)
 
     def follow(self, prior: Prior) -> None:
         labels = self.window.labels
-        if (self.source, self.shard) in prior.first_labels:
-            labels[labels < -1] = prior.first_labels[self.source, self.shard] - 2 - labels[labels < -1]
-            self.window.ages[-self.admitted :] = prior.age
+        if (first_label := prior.first_labels.get((self.source, self.shard))) is not None:
+            labels[labels <= FIRST_NEWBORN] = first_label + FIRST_NEWBORN - labels[labels <= FIRST_NEWBORN]
+            self.window.ages[self.first_new :] = prior.age
         if prior.renamed:
             old, new = np.array(sorted(prior.renamed.items())).T
             places = find(old, labels)
             labels[places >= 0] = new[places[places >= 0]]
+        self.window.ages[find(prior.labels, labels) < 0] = -np.inf
 
     def assignments(self) -> Assignments:
-        return Assignments(self.window.labels.copy(), self.window.confidence.copy())
+        return Assignments(self.window.labels.copy(), confidence(self.window.certainty, self.window.evidence))
 
     def release(self, count: int) -> None:
         self.window.release(count)
@@ -71,18 +69,19 @@ class LiftSampler:
     def state(self) -> State:
         return self.window.state()
 
-    def _choose(self, columns: np.ndarray, step: Step, rng: np.random.Generator) -> np.ndarray:
-        first_new = len(self.window) - self.admitted
-        new = first_new + np.flatnonzero(self.window.bags.lengths[first_new:])
+    def _choose(self, prior: Prior, columns: np.ndarray, step: Step, rng: np.random.Generator) -> np.ndarray:
+        """The first step is for new documents alone: the coordinator fades the old counts before it adds the reports."""
+        new = self.first_new + np.flatnonzero(self.window.bags.lengths[self.first_new :])
         if step.index == 0:
             return new
-        older = np.flatnonzero(columns[:first_new] >= 0)
-        return np.concatenate([rng.permutation(older)[:REVISITED], new[columns[new] >= 0]])
+        is_open = (columns >= 0) & (self.window.ages > prior.age - 1)
+        older = np.flatnonzero(is_open[: self.first_new])
+        return np.concatenate([rng.permutation(older[:-REVISITED])[:REVISITED], older[-REVISITED:], new[is_open[new]]])
 
     def _fading(self, prior: Prior, documents: np.ndarray) -> np.ndarray:
-        return np.exp2(self.window.ages[documents] - prior.age).astype(np.float32)
+        return np.exp2(self.window.ages[documents] - prior.age)
 
-    def _resample(
+    def _run_chain(
         self,
         prior: Prior,
         language: int,
@@ -90,41 +89,48 @@ class LiftSampler:
         topics: np.ndarray,
         step: Step,
         rng: np.random.Generator,
-    ) -> np.ndarray:
-        bags, size = self.window.bags.take(documents), len(documents)
-        strengths = self.window.strengths[documents] * self._fading(prior, documents)
-        new = np.flatnonzero(topics < 0)
-        uncounted = np.bincount(bags.indices, bags.weights * np.repeat(strengths * (topics < 0), bags.lengths))
-        seeds = min(-(-len(new) // DOCUMENTS_PER_SEED), 1000)
-        voice = prior.voice(self.source, language)
-        view = View(prior, voice, bags, uncounted, self.recipe.smoothing, self.recipe.sharing, seeds + size // 4 + 50)
-        topics = topics.copy()
-        topics[new] = prior.topic_count + rng.permutation(len(new)) % max(seeds, 1)
-        gibbs.add(view.table, bags, new, topics, strengths)
-        confidence, nearness = np.zeros(size, np.float32), np.empty((size, 0), np.float32)
-        birth_weight = BIRTH_SHARE * min(float(view.table.popularity.sum()), 2000)
-        sweeps = FIRST_SWEEPS if step.index == 0 else LATER_SWEEPS
-        for number in range(sweeps):
-            is_last = step.index > 0 and step.index == prior.steps - 1 and number == sweeps - 1
-            view.normalise()
-            draw = gibbs.Draw(birth_weight, prior.topic_count, 0.0 if is_last else 1.0)
-            order = rng.permutation(size)
-            gibbs.sweep(view.table, bags, order, topics, strengths, confidence, nearness, draw, rng.random(size))
-        self.window.confidence[documents] = confidence
-        return topics
+    ) -> Members:
+        bags = self.window.bags.take(documents)
+        strengths = (self.window.strengths[documents] * self._fading(prior, documents)).astype(np.float32)
+        uncounted = bags.totals(strengths) if step.index == 0 else np.zeros(len(bags.words))
+        voice = Voice(self.recipe, prior, prior.voice(self.source, language), bags, uncounted)
+        chain = Chain(voice, bags, self.window.vectors[documents], topics, strengths)
+        return chain.open(rng) if step.index == 0 else chain.resample(rng, is_last=step.index == prior.steps - 1)
 
-    def _changes(
-        self, prior: Prior, documents: np.ndarray, before: np.ndarray, after: np.ndarray, column_count: int
-    ) -> tuple[Counts, np.ndarray]:
-        counted = before >= 0
-        topics = np.concatenate([before[counted], after]).astype(np.int32)
-        signs = np.repeat(np.float32([-1, 1]), [counted.sum(), len(after)])
-        documents = np.concatenate([documents[counted], documents])
-        bags, languages = self.window.bags.take(documents), self.window.languages[documents]
-        weights = signs * self._fading(prior, documents)
-        strengths = weights * self.window.strengths[documents]
-        sizes = np.zeros((3, LANGUAGES, column_count))
-        for kind, values in enumerate([weights, strengths, strengths * bags.sums(bags.weights)]):
-            np.add.at(sizes[kind], (languages, topics), values.astype(float))
-        by_token = [np.repeat(values, bags.lengths) for values in (topics, languages, strengths)]
-        return Counts.tally(bags.words, bags.indices, by_token[0], by_token[1], by_token[2] * bags.weights), sizes
+    def _report(
+        self,
+        prior: Prior,
+        chosen: np.ndarray,
+        before: np.ndarray,
+        after: np.ndarray,
+        old_evidence: np.ndarray,
+        column_count: int,
+    ) -> Report:
+        """Each document leaves its old topic, if it had one, and enters its new one."""
+        window, counted = self.window, before != UNASSIGNED
+        documents = np.concatenate([chosen[counted], chosen])
+        topics, languages = np.concatenate([before[counted], after]), window.languages[documents]
+        weights = np.repeat([-1, 1], [counted.sum(), len(chosen)]) * self._fading(prior, documents)
+        strengths = weights * window.strengths[documents]
+        moved = np.flatnonzero(np.concatenate([(before != after)[counted], before != after]))
+        bags = window.bags.take(documents[moved])
+
+        amounts = np.zeros((SIZES, len(documents)))
+        amounts[DOCUMENTS], amounts[POPULARITY] = weights, strengths
+        amounts[MASS, moved] = strengths[moved] * bags.sums(bags.weights)
+        amounts[EVIDENCE] = strengths * np.concatenate([old_evidence[counted], window.evidence[chosen]])
+        amounts[RECENT] = strengths * (documents >= self.first_new)
+        cells = languages * column_count + topics
+        sizes = np.array([np.bincount(cells, amount, LANGUAGES * column_count) for amount in amounts], float)
+
+        vectors = window.vectors[documents[moved]] * strengths[moved, None].astype(np.float32)
+        return Report(
+            self.source,
+            self.shard,
+            Counts.tally(bags, topics[moved], languages[moved], strengths[moved]),
+            sizes.reshape(SIZES, LANGUAGES, column_count),
+            add_up(vectors, topics[moved], column_count),
+            add_up(vectors, languages[moved], LANGUAGES),
+            len(window) - self.first_new,
+            self.time,
+        )

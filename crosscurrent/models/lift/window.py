@@ -8,48 +8,55 @@ from crosscurrent.tokens import Tokens
 
 _COLUMNS = {
     "labels": np.int64,
-    "confidence": np.float32,
+    "certainty": np.float32,
+    "evidence": np.float32,
+    "ages": np.float64,
     "languages": np.int32,
     "fingerprints": np.uint64,
-    "strengths": np.float32,  # the n-th copy of a text counts for 1/n
-    "ages": np.float64,  # the prior's age when the document was counted
+    "strengths": np.float32,
 }
 
 
 class Window:
+    """Oldest first."""
+
     labels: np.ndarray
-    confidence: np.ndarray
+    certainty: np.ndarray
+    evidence: np.ndarray
+    ages: np.ndarray  # the prior's age when the document was counted; -inf once its topic has been retired
     languages: np.ndarray
     fingerprints: np.ndarray
-    strengths: np.ndarray
-    ages: np.ndarray
+    strengths: np.ndarray  # the n-th copy of a text counts for 1/n, so that a flood of reposts says little
 
     def __init__(self, state: State | None = None) -> None:
         if state is None:
-            self.bags = Bags.counted(Tokens.from_words([]))
+            self.bags, self.vectors = Bags.counted(Tokens.from_words([])), np.empty((0, 0), np.float32)
         else:
             self.bags = Bags(*(np.array(state[name]) for name in Bags._fields))
+            self.vectors = np.array(state["vectors"])
         for name, dtype in _COLUMNS.items():
             setattr(self, name, np.array(() if state is None else state[name], dtype))
 
     def __len__(self) -> int:
         return self.bags.size
 
-    def append(self, bags: Bags) -> None:
+    def append(self, bags: Bags, vectors: np.ndarray, age: float) -> None:
         fingerprints = bags.fingerprints()
         copies = _copy_numbers(np.concatenate([self.fingerprints, fingerprints]))[len(self) :]
-        values = NO_TOPIC, 0, bags.languages(), fingerprints, 1 / copies, 0
+        values = NO_TOPIC, 0, 0, age, bags.languages(), fingerprints, 1 / copies
         for (name, dtype), value in zip(_COLUMNS.items(), values, strict=True):
             setattr(self, name, np.concatenate([getattr(self, name), np.full(bags.size, value, dtype)]))
-        self.bags = self.bags.followed_by(bags)
+        dimension = max(self.vectors.shape[1], vectors.shape[1])  # documents that came with no vector get zeros
+        parts = [p if p.shape[1] else np.zeros((len(p), dimension), np.float32) for p in (self.vectors, vectors)]
+        self.bags, self.vectors = self.bags.followed_by(bags), np.concatenate(parts)
 
     def release(self, count: int) -> None:
         self.bags = self.bags.take(np.arange(count, len(self)))
-        for name in _COLUMNS:
+        for name in (*_COLUMNS, "vectors"):
             setattr(self, name, getattr(self, name)[count:].copy())
 
     def state(self) -> State:
-        return self.bags._asdict() | {name: getattr(self, name).copy() for name in _COLUMNS}
+        return self.bags._asdict() | {"vectors": self.vectors} | {name: getattr(self, name).copy() for name in _COLUMNS}
 
 
 def _copy_numbers(values: np.ndarray) -> np.ndarray:

@@ -1,0 +1,102 @@
+"""A short Markov chain over some documents of one voice, under a prior that stands still."""
+
+import numpy as np
+
+from crosscurrent.models.lift import gibbs
+from crosscurrent.models.lift.bags import Bags
+from crosscurrent.models.lift.gibbs import Draw, Members
+from crosscurrent.models.lift.meaning import Meaning
+from crosscurrent.models.lift.table import IMPOSSIBLE
+from crosscurrent.models.lift.view import Voice
+
+STARTERS = 4.0  # new documents start in this many random topics, times the square root of their number
+MOST_STARTERS = 1_000
+OPENING_SWEEPS, OPENING_BIRTH = 6, 1.5
+LATER_SWEEPS, LATER_BIRTH = 3, 0.5
+THEME_PULL = 1.5
+SEED_WORD_ODDS = 5.0  # what each of a seed topic's words adds to a document's log odds for it
+SURE = 0.98  # a document that stayed in its topic with this probability is mostly passed over in the next sweep
+RECHECKED = 0.2
+CHUNK = 2_000  # documents whose hints are held at once
+
+
+class Chain:
+    def __init__(self, voice: Voice, bags: Bags, vectors: np.ndarray, topics: np.ndarray, strengths: np.ndarray):
+        self.voice, self.prior, self.bags = voice, voice.prior, bags
+        self.members = Members(topics.copy(), strengths, *np.zeros((2, bags.size), np.float32))
+        self.meaning = Meaning(self.prior, voice.number, vectors, strengths, topics) if vectors.size else None
+        self.seed_columns = np.flatnonzero(self.prior.seeds >= 0)
+        self.seed_hits = np.zeros((bags.size, len(self.seed_columns)), np.float32)
+        for place, seed in enumerate(self.prior.seeds[self.seed_columns]):
+            is_seed_word = np.isin(bags.words, voice.recipe.seed_words[seed])
+            self.seed_hits[:, place] = bags.sums(is_seed_word.astype(np.float32)[bags.indices])
+
+    def open(self, rng: np.random.Generator) -> Members:
+        """Place new documents.
+
+        Topics die easily and are born with difficulty, so they start in too many, and size gives a topic no pull.
+        """
+        size, first_free = self.bags.size, self.prior.topic_count
+        starters = int(np.ceil(min(size / 2, STARTERS * size**0.5, MOST_STARTERS)))
+        self._look(starters + self._room(), crowding=0.0, with_themes=False)
+        self.members.topics[:] = first_free + rng.permutation(size) % starters
+        if len(self.seed_columns):
+            seeded = self.seed_hits.any(axis=1)
+            self.members.topics[seeded] = self.seed_columns[self.seed_hits[seeded].argmax(axis=1)]
+        gibbs.add(self.topics.table, self.bags, np.arange(size), self.members)
+        self._run([Draw(OPENING_BIRTH, first_free, 0.0, False, True)] * OPENING_SWEEPS, rng)
+        return self.members
+
+    def resample(self, rng: np.random.Generator, is_last: bool) -> Members:
+        """The last sweep of a round leaves each document in its best topic."""
+        self._look(self._room(), crowding=1.0, with_themes=True)
+        draw = Draw(LATER_BIRTH, self.prior.topic_count, self.pull, False, True)
+        self._run([draw] * (LATER_SWEEPS - 1) + [draw._replace(greedy=is_last)], rng)
+        return self.members
+
+    def classify(self, with_themes: bool) -> Members:
+        """Each document's best topic, whatever the others are."""
+        self._look(0, crowding=1.0, with_themes=with_themes)
+        draw = Draw(float(IMPOSSIBLE) / 2, 0, self.pull, True, False)
+        self._sweep(np.arange(self.bags.size), draw, np.zeros(self.bags.size))
+        return self.members
+
+    def _room(self) -> int:
+        """Columns for topics that single documents found."""
+        return min(self.bags.size, 32 + self.bags.size // 200)
+
+    def _look(self, room: int, crowding: float, with_themes: bool) -> None:
+        self.pull = THEME_PULL if with_themes and self.prior.group_count > 1 else 0.0
+        self.topics = self.voice.topics(room, crowding)
+        self.themes = self.voice.themes() if self.pull else self.topics
+
+    def _run(self, draws: list[Draw], rng: np.random.Generator) -> None:
+        topics, restless = self.members.topics, np.ones(self.bags.size, bool)
+        for draw in draws:
+            before = topics.copy()
+            order = rng.permutation(np.flatnonzero(restless | (rng.random(len(topics)) < RECHECKED)))
+            self._sweep(order, draw, rng.random(len(order)))
+            restless = (topics != before) | (self.members.certainty < SURE)
+
+    def _sweep(self, order: np.ndarray, draw: Draw, uniforms: np.ndarray) -> None:
+        self.topics.normalise()
+        if draw.pull:
+            self.themes.normalise()
+        for start in range(0, len(order), CHUNK):
+            chunk = slice(start, start + CHUNK)
+            topics, themes = self._hinted(order[chunk])
+            gibbs.sweep(topics, themes, self.bags, self.members, order[chunk], draw, uniforms[chunk])
+
+    def _hinted(self, documents: np.ndarray) -> tuple[gibbs.Level, gibbs.Level]:
+        """The two levels, with what the documents' vectors and seed words say."""
+        topics, themes = self.topics.level, self.themes.level
+        if self.meaning:
+            self.meaning.follow(self.members.topics, len(topics.groups))
+            topics = topics._replace(hints=self.meaning.topic_odds(documents))
+            if self.pull:
+                themes = themes._replace(hints=self.meaning.theme_odds(documents, topics.groups, len(themes.groups)))
+        elif len(self.seed_columns):
+            topics = topics._replace(hints=np.zeros((len(documents), len(topics.groups)), np.float32))
+        if len(self.seed_columns):
+            topics.hints[:, self.seed_columns] += SEED_WORD_ODDS * self.seed_hits[documents]
+        return topics, themes

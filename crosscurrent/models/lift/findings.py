@@ -1,0 +1,113 @@
+"""The model put into words and tables, for people to read."""
+
+import numpy as np
+
+from crosscurrent.models.contract import Columns, Findings, KeyWords, Topic
+from crosscurrent.models.lift import tree
+from crosscurrent.models.lift.bags import LANGUAGES
+from crosscurrent.models.lift.counts import find
+from crosscurrent.models.lift.prior import DOCUMENTS, EVIDENCE, POPULARITY, PROVISIONAL, Prior
+from crosscurrent.models.lift.profiles import excess, leading
+from crosscurrent.models.lift.recipe import Recipe
+from crosscurrent.models.lift.usage import languages
+
+KEY_WORDS = 10
+KEY_WORD_RARITY = 0.35
+NOISE_WORDS = 100  # shown for each source
+LEAST_ESTABLISHED = 2.5  # documents
+PROOF = 1.0
+
+
+def describe(recipe: Recipe, prior: Prior) -> Findings:
+    names = [seed.name for seed in recipe.common.seed_topics]
+    seeds = [names[seed] if seed >= 0 else None for seed in prior.seeds.tolist()]
+    fields = (prior.labels, prior.themes, prior.size(DOCUMENTS), established(prior))
+    topics = [Topic(*row) for row in zip(*(field.tolist() for field in fields), seeds, strict=True)]
+    if not len(prior.counts.words):
+        return Findings([topic for topic in topics if topic.id < PROVISIONAL], [], [])
+    noise = _noise_entries(prior)
+    scores = excess(prior, KEY_WORD_RARITY)
+    scores[noise] = 0
+    return Findings(
+        [topic for topic in topics if topic.id < PROVISIONAL],
+        _key_words(prior, scores, prior.labels),
+        _key_words(prior, scores, prior.themes),
+        _noise_words(prior, noise),
+        {"tree": _tree(prior)},
+    )
+
+
+def established(prior: Prior) -> np.ndarray:
+    """Whether a topic saves more on its documents' words than it costs to say which documents they are.
+
+    No grouping of shuffled text can be expected to do that.
+    """
+    documents = np.maximum(prior.size(POPULARITY), 1e-9)
+    costs = np.log(documents.sum() / documents)
+    return (documents >= LEAST_ESTABLISHED) & (prior.size(EVIDENCE) / documents > PROOF * costs)
+
+
+def _noise_entries(prior: Prior) -> np.ndarray:
+    """The entries of the counts whose word is noise in their voice."""
+    counts, voice_count = prior.counts, prior.sizes.shape[1]
+    entry_rows, noise_rows = counts.rows, find(counts.words, prior.noise_words)
+    entries = np.flatnonzero(np.isin(entry_rows, noise_rows, kind="table"))
+    cells = entry_rows[entries].astype(np.int64) * voice_count + counts.voices[entries]
+    return entries[np.isin(cells, noise_rows * voice_count + prior.noise_voices)]
+
+
+def _noise_words(prior: Prior, entries: np.ndarray) -> dict[str, tuple[np.ndarray, np.ndarray]]:
+    """Weighted by their share of all the source's words."""
+    counts, found = prior.counts, {}
+    sources = counts.voices // LANGUAGES
+    shares = np.zeros_like(counts.weights)
+    shares[entries] = counts.weights[entries] / np.bincount(sources, counts.weights)[sources[entries]]
+    profiles = leading(counts, shares, sources, len(prior.sources), NOISE_WORDS).ranked(NOISE_WORDS)
+    for source, words, scores in zip(prior.sources, *profiles, strict=True):
+        if scores.any():
+            found[source] = words[scores > 0], scores[scores > 0]
+    return found
+
+
+def _key_words(prior: Prior, scores: np.ndarray, ids: np.ndarray) -> list[KeyWords]:
+    """For the topics that share each id: over all sources, and in each source that has used them."""
+    counts, source_count = prior.counts, len(prior.sources)
+    distinct, owners = np.unique(ids, return_inverse=True)
+    owners = owners[counts.topics]
+    cells = owners * source_count + counts.voices // LANGUAGES
+    is_used = np.bincount(cells) > 0
+    by_source = [(distinct[cell // source_count], prior.sources[cell % source_count]) for cell in is_used.nonzero()[0]]
+    found = []
+    for keys, rows in (([(id_, None) for id_ in distinct], owners), (by_source, (is_used.cumsum() - 1)[cells])):
+        profiles = leading(counts, scores, rows, len(keys), KEY_WORDS).ranked(KEY_WORDS)
+        for (id_, source), words, weights, count in zip(
+            keys, *profiles, (profiles.scores > 0).sum(axis=1), strict=True
+        ):
+            if count:
+                found.append(KeyWords(int(id_), source, words[:count], weights[:count]))
+    return found
+
+
+def _tree(prior: Prior) -> Columns:
+    """One row for each join: within the themes, then between them. Languages are not joined.
+
+    `left` and `right` name a branch by one of its topics, and the joined branch goes on under the name `left`.
+    """
+    joins = []
+    for language in languages(prior):
+        directions, weights = language.measure()[1], language.weights
+        ids, themes = prior.labels[language.columns], prior.themes[language.columns]
+        members = [np.flatnonzero(themes == theme) for theme in np.unique(themes)]
+        joins += [_joins(directions[rows], weights[rows], ids[rows], True) for rows in members]
+        totals = np.array([weights[rows].sum() for rows in members])
+        means = np.array([weights[rows] @ directions[rows] for rows in members]) / totals[:, None]
+        joins.append(_joins(means, totals, ids[[rows[0] for rows in members]], False))
+    left, right, similarity, within_theme = map(np.concatenate, zip(*joins, strict=True))
+    order = np.lexsort((-similarity, ~within_theme))
+    columns = {"left": left, "right": right, "similarity": similarity, "within_theme": within_theme}
+    return {"step": np.arange(len(order))} | {name: column[order] for name, column in columns.items()}
+
+
+def _joins(directions: np.ndarray, weights: np.ndarray, ids: np.ndarray, within_theme: bool) -> tuple[np.ndarray, ...]:
+    pairs, cosines = tree.by_similarity(directions, weights, np.zeros(len(ids)))
+    return ids[pairs[:, 0]], ids[pairs[:, 1]], np.minimum.accumulate(cosines), np.full(len(pairs), within_theme)

@@ -1,0 +1,112 @@
+"""Which topics are one and the same."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numba import njit
+
+from crosscurrent.models.lift import meaning
+from crosscurrent.models.lift.prior import POPULARITY, Prior
+from crosscurrent.models.lift.profiles import Profiles
+from crosscurrent.models.lift.recipe import Recipe
+
+SAME_MEANING = 0.7  # the cosine of two topics' vectors that is as good as a match of their words
+VECTOR_SHARE = 0.3  # of the similarity of two topics in one language
+
+
+class Pairs(NamedTuple):
+    firsts: np.ndarray
+    seconds: np.ndarray  # always after their firsts
+    similarities: np.ndarray
+
+    def take(self, pairs: np.ndarray) -> "Pairs":
+        return Pairs(self.firsts[pairs], self.seconds[pairs], self.similarities[pairs])
+
+    def best_first(self) -> "Pairs":
+        return self.take(np.argsort(-self.similarities, kind="stable"))
+
+
+def similar_pairs(profiles: Profiles, least: float, first_rows: int | None = None) -> Pairs:
+    """The pairs of rows whose cosine passes `least`, perhaps only those that hold one of the first rows."""
+    scores = profiles.scores / np.sqrt(np.square(profiles.scores).sum(axis=1, keepdims=True) + np.float32(1e-12))
+    order = np.argsort(profiles.words.ravel())
+    row_count = len(scores) if first_rows is None else first_rows
+    return Pairs(*_cosines(profiles.words.ravel(), scores.ravel(), order, scores.shape[1], row_count, least))
+
+
+def match(recipe: Recipe, prior: Prior, profiles: Profiles) -> np.ndarray:
+    """Each topic's label once the alike are merged. A seed topic keeps its label, and otherwise the oldest does."""
+    languages, is_seed = prior.languages(), prior.seeds >= 0
+    pairs = _with_vectors(recipe, prior, profiles) if prior.dimension else similar_pairs(profiles, recipe.match)
+    allowed = (languages[pairs.firsts] == languages[pairs.seconds]) | bool(prior.dimension)
+    if not recipe.own.sharing:
+        homes = prior.sizes[POPULARITY].argmax(axis=0)
+        allowed &= homes[pairs.firsts] == homes[pairs.seconds]
+    leaders = _join(pairs.take(allowed).best_first(), prior.size(POPULARITY), is_seed)
+    heirs = np.full(prior.topic_count, prior.topic_count)
+    np.minimum.at(heirs, leaders, np.arange(prior.topic_count))
+    heirs[is_seed] = np.flatnonzero(is_seed)
+    return prior.labels[heirs[leaders]]
+
+
+def _with_vectors(recipe: Recipe, prior: Prior, profiles: Profiles) -> Pairs:
+    """Between languages, the vectors decide alone."""
+    directions = meaning.directions(meaning.topic_sums(prior), prior.size(POPULARITY))
+    by_vectors = np.triu(directions @ directions.T, 1) - SAME_MEANING
+    by_words = np.full_like(by_vectors, -recipe.match)
+    firsts, seconds, cosines = similar_pairs(profiles, 0.0)
+    by_words[firsts, seconds] += cosines
+    languages = prior.languages()
+    margins = np.where(languages[:, None] == languages, by_words + VECTOR_SHARE * (by_vectors - by_words), by_vectors)
+    firsts, seconds = np.nonzero(margins > 0)
+    return Pairs(firsts, seconds, margins[firsts, seconds])
+
+
+@njit(cache=True, nogil=True)
+def _cosines(
+    words: np.ndarray, scores: np.ndarray, order: np.ndarray, width: int, row_count: int, least: float
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """`order` brings the places that hold each word together, so that only rows with a word in common meet."""
+    starts, ends = np.empty_like(order), np.empty_like(order)
+    start = 0
+    for end in range(1, len(order) + 1):
+        if end == len(order) or words[order[end]] != words[order[start]]:
+            for position in range(start, end):
+                starts[order[position]], ends[order[position]] = start, end
+            start = end
+    rows, ordered_scores, sums = order // width, scores[order], np.zeros(len(order) // width, np.float32)
+    firsts, seconds, cosines = [0][:0], [0][:0], [0.0][:0]
+    for row in range(row_count):
+        for place in range(row * width, (row + 1) * width):
+            if scores[place] > 0:
+                for position in range(starts[place], ends[place]):
+                    sums[rows[position]] += scores[place] * ordered_scores[position]
+        for other in range(row + 1, len(sums)):
+            if sums[other] > least:
+                firsts.append(row)
+                seconds.append(other)
+                cosines.append(sums[other])
+        sums[:] = 0
+    return np.array(firsts), np.array(seconds), np.array(cosines)
+
+
+@njit(cache=True, nogil=True)
+def _join(pairs: Pairs, sizes: np.ndarray, is_seed: np.ndarray) -> np.ndarray:
+    """Each topic's leader: the seed topic of its cluster, or else the largest.
+
+    Two clusters join only if their leaders are a pair, so that no chain of likenesses joins unlike ends.
+    """
+    leaders = np.arange(len(sizes))
+    alike = set(pairs.firsts * len(sizes) + pairs.seconds)
+    for pair in range(len(pairs.firsts)):
+        first, second = pairs.firsts[pair], pairs.seconds[pair]
+        while leaders[first] != first or leaders[second] != second:
+            first, second = leaders[first], leaders[second]
+        if min(first, second) * len(sizes) + max(first, second) in alike and not (is_seed[first] and is_seed[second]):
+            if is_seed[second] or (not is_seed[first] and sizes[second] > sizes[first]):
+                first, second = second, first
+            leaders[second] = first
+    for topic in range(len(leaders)):
+        while leaders[leaders[topic]] != leaders[topic]:
+            leaders[topic] = leaders[leaders[topic]]
+    return leaders

@@ -1,0 +1,114 @@
+"""The second view of a document: its embedding, measured from its source's mean so that style cancels."""
+
+import numpy as np
+
+from crosscurrent.models.contract import Batch
+from crosscurrent.models.lift.bags import LANGUAGES
+from crosscurrent.models.lift.prior import POPULARITY, Prior
+from crosscurrent.models.lift.rates import THEME_POOLING
+
+CONCENTRATION = 50.0  # the log odds of a topic are this times (vector . mean - mean . mean / 2)
+THEME_CONCENTRATION = 50.0
+SHRINKAGE = 2.0  # documents at the centre that every topic's mean starts with
+SETTLED_CENTRE = 20.0  # documents from which a voice's centre is more its own than its language's
+
+
+def vectors_of(batch: Batch) -> np.ndarray:
+    """Of dimension 0 if the batch has none."""
+    return (
+        np.empty((len(batch.tokens), 0), np.float32) if batch.vectors is None else np.asarray(batch.vectors, np.float32)
+    )
+
+
+def centres(voice_sums: np.ndarray, documents: np.ndarray) -> np.ndarray:
+    """What each voice's vectors are measured from."""
+    found = np.zeros_like(voice_sums)
+    for language in range(LANGUAGES):
+        sums, counts = voice_sums[language::LANGUAGES], documents[language::LANGUAGES, None]
+        pooled = sums.sum(axis=0) / (counts.sum() + 1)
+        found[language::LANGUAGES] = pooled + (1 - THEME_POOLING) * (sums - counts * pooled) / (counts + SETTLED_CENTRE)
+    return found
+
+
+def spread(voice_centres: np.ndarray, documents: np.ndarray) -> float:
+    """The typical distance of a unit vector from its centre. It differs from one embedding model to another."""
+    return max(1 - float(np.square(voice_centres).sum(axis=1) @ documents / max(documents.sum(), 1)), 0.01) ** 0.5
+
+
+def topic_sums(prior: Prior) -> np.ndarray:
+    """The sum of each topic's centred vectors."""
+    documents = prior.sizes[POPULARITY].sum(axis=1)
+    voice_centres = centres(prior.voice_vectors, documents)
+    sums = prior.vectors - prior.sizes[POPULARITY].T @ voice_centres
+    return (sums / spread(voice_centres, documents)).astype(np.float32)
+
+
+def directions(sums: np.ndarray, documents: np.ndarray) -> np.ndarray:
+    """Of length 1 for a topic of many documents that agree, and shorter where the direction could be chance."""
+    return sums / np.sqrt(np.square(sums).sum(axis=1) + documents + 1e-9)[:, None].astype(np.float32)
+
+
+def add_up(vectors: np.ndarray, targets: np.ndarray, count: int) -> np.ndarray:
+    """The sum of the vectors sent to each of `count` targets. Those sent to -1 are left out."""
+    sums = np.zeros((count, vectors.shape[1]), vectors.dtype)
+    if not vectors.size:
+        return sums
+    order = np.flatnonzero(targets >= 0)
+    order = order[np.argsort(targets[order], kind="stable")]
+    present, firsts = np.unique(targets[order], return_index=True)
+    for target, members in zip(present, np.split(order, firsts[1:]), strict=False):
+        sums[target] = vectors[members].sum(axis=0)
+    return sums
+
+
+class Meaning:
+    """Some documents' vectors, and the means of the topics and themes as those documents move."""
+
+    def __init__(self, prior: Prior, voice: int, vectors: np.ndarray, strengths: np.ndarray, topics: np.ndarray):
+        """Documents whose topic is -1 are not in the prior yet."""
+        voices = max(len(prior.voice_vectors), voice + 1)
+        voice_sums, documents = np.zeros((voices, vectors.shape[1]), np.float32), np.zeros(voices)
+        documents[: len(prior.voice_vectors)] = prior.sizes[POPULARITY].sum(axis=1)
+        voice_sums[: len(prior.voice_vectors), : prior.dimension] = prior.voice_vectors
+        voice_sums[voice] += (strengths * (topics < 0)) @ vectors
+        documents[voice] += strengths[topics < 0].sum()
+        voice_centres = centres(voice_sums, documents)
+        self.vectors = (vectors - voice_centres[voice]) / spread(voice_centres, documents)
+        self.vectors[~vectors.any(axis=1)] = 0
+        self.strengths, self.topics = strengths, topics.copy()
+        self.documents = prior.size(POPULARITY)
+        self.sums = (
+            topic_sums(prior) if prior.dimension else np.zeros((prior.topic_count, vectors.shape[1]), np.float32)
+        )
+
+    def follow(self, topics: np.ndarray, columns: int) -> None:
+        """Move the documents to these topics."""
+        room = columns - len(self.sums)
+        moved = np.flatnonzero(topics != self.topics)
+        strengths = self.strengths[moved, None]
+        changes = np.hstack([self.vectors[moved] * strengths, strengths])
+        changes = add_up(changes, topics[moved], columns) - add_up(changes, self.topics[moved], columns)
+        self.sums = np.pad(self.sums, ((0, room), (0, 0))) + changes[:, :-1]
+        self.documents, self.topics = np.pad(self.documents, (0, room)) + changes[:, -1], topics.copy()
+
+    def topic_odds(self, documents: np.ndarray) -> np.ndarray:
+        return CONCENTRATION * self._nearness(documents, self.sums, self.documents, self.topics[documents])
+
+    def theme_odds(self, documents: np.ndarray, groups: np.ndarray, columns: int) -> np.ndarray:
+        totals = add_up(np.hstack([self.sums, self.documents[:, None]], dtype=np.float32), groups, columns)
+        homes = np.where(self.topics[documents] >= 0, groups[self.topics[documents]], -1)
+        return THEME_CONCENTRATION * self._nearness(documents, totals[:, :-1], totals[:, -1], homes)
+
+    def _nearness(self, documents: np.ndarray, sums: np.ndarray, sizes: np.ndarray, homes: np.ndarray) -> np.ndarray:
+        """[documents, columns]. Each document is left out of its home's mean."""
+        vectors, squares = self.vectors[documents], np.square(sums).sum(axis=1)
+        sizes = (np.maximum(sizes, 0) + SHRINKAGE).astype(np.float32)
+        nearness = vectors @ sums.T
+        rows = np.flatnonzero(homes >= 0)
+        homes, strengths = homes[rows], self.strengths[documents[rows]]
+        dots, own = nearness[rows, homes], strengths * np.square(vectors[rows]).sum(axis=1)
+        nearness /= sizes
+        nearness -= squares / (2 * sizes**2)
+        rest = sizes[homes] - strengths
+        nearness[rows, homes] = (dots - own) / rest - (squares[homes] - strengths * (2 * dots - own)) / (2 * rest**2)
+        return nearness

@@ -1,0 +1,49 @@
+"""How much the counts fade in each round, and how much work the round gets. Nothing here reads the clock."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from crosscurrent.models.contract import State
+from crosscurrent.models.lift.prior import Report
+from crosscurrent.models.settings import ModelSettings
+
+FEWEST_STEPS, MOST_STEPS = 2, 7  # for a round that adds little to what is known, and for one that is all of it
+FIRST_REBUILD = 2  # the step after which a long round first makes themes, once its topics have formed
+STALE_SHARE = 0.25  # of the documents, which may be newer than the themes before those are rebuilt
+
+
+class Schedule:
+    def __init__(self, common: ModelSettings, state: State | None = None) -> None:
+        self.common = common
+        self.time, self.unthemed, themes = (np.nan, 0.0, 0.0) if state is None else state["schedule"].tolist()
+        if themes != (common.themes or 0):
+            self.unthemed = np.inf
+        self.steps, self.rebuilding = FEWEST_STEPS, False
+
+    def half_lives(self, reports: Sequence[Report]) -> float:
+        """How far this round ages the counts. Time is the median of the sources', so that no stray date moves it."""
+        if self.common.half_life_hours is None:
+            half_life = self.common.half_life_documents
+            return sum(report.admitted for report in reports) / half_life if half_life else 0.0
+        times = sorted(report.time for report in reports if np.isfinite(report.time))
+        if not times:
+            return 0.0
+        before, self.time = self.time, float(np.fmax(self.time, times[(len(times) - 1) // 2]))
+        return float(np.nan_to_num(self.time - before)) / 3600 / self.common.half_life_hours
+
+    def plan(self, reports: Sequence[Report], known_documents: float) -> None:
+        admitted = sum(report.admitted for report in reports)
+        novelty = admitted / (admitted + known_documents)
+        self.steps = FEWEST_STEPS + round((MOST_STEPS - FEWEST_STEPS) * novelty**2)
+        self.unthemed += admitted
+        self.rebuilding = self.unthemed > STALE_SHARE * (admitted + known_documents)
+        if self.rebuilding:
+            self.unthemed = 0.0
+
+    def rebuilds(self, step: int) -> bool:
+        """Whether themes and noise words are worked out afresh after this step. Documents then get to follow them."""
+        return self.rebuilding and min(FIRST_REBUILD, self.steps - 2) <= step < self.steps - 1
+
+    def state(self) -> State:
+        return {"schedule": np.array([self.time, self.unthemed, self.common.themes or 0])}

@@ -1,0 +1,89 @@
+"""Two ways to join clusters, pair by pair. A cluster is named by its first member."""
+
+import numpy as np
+from numba import njit
+
+from crosscurrent.models.lift.usage import Usage
+
+_KINSHIP = 1e3  # more than any similarity or loss
+
+
+def by_similarity(directions: np.ndarray, weights: np.ndarray, families: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Weighted average linkage, within families first. Returns the pairs in order, and their mean cosines."""
+    cosines = (directions @ directions.T).astype(float)
+    pairs, heights = _link(cosines + _KINSHIP * (families[:, None] == families), weights.astype(float))
+    return pairs, np.where(heights > _KINSHIP / 2, heights - _KINSHIP, heights)
+
+
+def by_information(usage: Usage, smoothing: float, families: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Join the pair that loses least information for the entropy that it saves, within families first.
+
+    Returns the pairs in order, and the information and entropy, in nats, before the first and after each.
+    """
+    usage, size = usage.take(np.arange(len(families))), len(families)
+    information, is_left = usage.information(smoothing), np.ones(size, bool)
+    losses = np.full((size, size), np.inf)
+
+    def price(row: int, others: np.ndarray) -> None:
+        joined = usage.take(others).plus(usage.take(row))
+        lost = information[row] + information[others] - joined.information(smoothing)
+        saved = _n_log_n(joined.documents) - _n_log_n(usage.documents[others]) - _n_log_n(usage.documents[row])
+        losses[row, others] = losses[others, row] = lost / saved + _KINSHIP * (families[others] != families[row])
+
+    for row in range(1, size):
+        price(row, np.arange(row))
+    pairs, levels = [], [(information.sum(), entropy(usage.documents))]
+    for _ in range(size - 1):
+        first, second = divmod(int(losses.argmin()), size)
+        for field in usage:
+            field[first] += field[second]
+        is_left[second], losses[second], losses[:, second] = False, np.inf, np.inf
+        information[first] = usage.take(first).information(smoothing)
+        price(first, np.flatnonzero(is_left & (np.arange(size) != first)))
+        pairs.append((first, second))
+        levels.append((information[is_left].sum(), entropy(usage.documents[is_left])))
+    return np.array(pairs, np.int64).reshape(-1, 2), np.array(levels)
+
+
+def cut(pairs: np.ndarray, clusters: int) -> np.ndarray:
+    """The cluster of each leaf, numbered from 0, when this many are left."""
+    roots = np.arange(len(pairs) + 1)
+    for first, second in pairs[: max(len(roots) - clusters, 0)][::-1].tolist():
+        roots[second] = roots[first]
+    return np.unique(roots, return_inverse=True)[1]
+
+
+def entropy(documents: np.ndarray) -> float:
+    """The nats that it takes to say which cluster each document is in."""
+    return float(_n_log_n(documents.sum(dtype=float)) - _n_log_n(documents).sum())
+
+
+def _n_log_n(values: np.ndarray) -> np.ndarray:
+    return values * np.log(values, dtype=float)
+
+
+@njit(cache=True, nogil=True)
+def _link(similar: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    size = len(weights)
+    nearest = np.empty(size, np.int64)
+    for row in range(size):
+        similar[row, row] = -np.inf
+        nearest[row] = similar[row].argmax()
+    pairs, heights = np.empty((size - 1, 2), np.int64), np.empty(size - 1)
+    for joined in range(size - 1):
+        best = 0
+        for row in range(size):
+            if similar[row, nearest[row]] > similar[best, nearest[best]]:
+                best = row
+        first, second = min(best, nearest[best]), max(best, nearest[best])
+        pairs[joined, 0], pairs[joined, 1], heights[joined] = first, second, similar[first, second]
+        total = weights[first] + weights[second]
+        for other in range(size):
+            mean = (weights[first] * similar[first, other] + weights[second] * similar[second, other]) / total
+            similar[first, other] = similar[other, first] = mean
+            similar[second, other] = similar[other, second] = -np.inf
+        weights[first], weights[second] = total, 0
+        for row in range(size):
+            if weights[row] and (row == first or nearest[row] == first or nearest[row] == second):
+                nearest[row] = similar[row].argmax()
+    return pairs, heights

@@ -1,0 +1,117 @@
+"""How the topics of one language use its commonest words, as dense arrays: what themes are made from."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numba import njit
+
+from crosscurrent.models.lift import meaning
+from crosscurrent.models.lift.bags import LANGUAGES
+from crosscurrent.models.lift.counts import Counts
+from crosscurrent.models.lift.prior import MASS, POPULARITY, Prior
+from crosscurrent.models.lift.rates import THEME_POOLING, own_share
+from crosscurrent.models.lift.recipe import theme_smoothing
+from crosscurrent.models.lift.table import word_totals
+
+WORDS = 3_000
+RARITY = 0.4  # a word's excess is divided by its total weight to this power
+ONE_USE = np.float32(0.7)  # the typical weight of a word in a document
+VECTOR_SHARE = 0.5  # of the similarity of two topics
+VECTOR_NATS = 25.0
+
+
+class Usage(NamedTuple):
+    """A row for each topic, or for each group of topics."""
+
+    observed: np.ndarray  # [rows, words]
+    expected: np.ndarray
+    vectors: np.ndarray  # [rows, dimension]: sums
+    mass: np.ndarray
+    documents: np.ndarray
+
+    def take(self, rows: np.ndarray | int) -> "Usage":
+        return Usage(*(field[rows] for field in self))
+
+    def plus(self, other: "Usage") -> "Usage":
+        return Usage(*(mine + theirs for mine, theirs in zip(self, other, strict=True)))
+
+    def grouped(self, groups: np.ndarray) -> "Usage":
+        members = membership(groups)
+        return Usage(*(members @ field for field in self))
+
+    def information(self, smoothing: float) -> np.ndarray:
+        """The nats that knowing each row would save on its documents' words, with each use of a word left out."""
+        expected = self.expected + np.float32(smoothing)
+        lifts = (np.maximum(self.observed - ONE_USE, 0) + np.float32(smoothing)) / expected
+        surplus = np.vecdot(self.expected, (self.observed - self.expected) / expected)
+        by_words = np.vecdot(self.observed, np.log(lifts)) - self.mass * np.log1p(
+            np.maximum(surplus / self.mass, -0.99)
+        )
+        if not self.vectors.size:
+            return by_words
+        squares = np.vecdot(self.vectors, self.vectors) - self.documents
+        return by_words + VECTOR_NATS * squares / (self.documents + meaning.SHRINKAGE)
+
+
+class Language:
+    """The topics of one language, in the order of their columns."""
+
+    def __init__(self, prior: Prior, language: int) -> None:
+        self.prior = prior
+        self.columns = np.flatnonzero((prior.languages() == language) & (prior.size(POPULARITY) > 0))
+        self.is_spoken = np.arange(prior.sizes.shape[1]) % LANGUAGES == language
+        self.documents = prior.size(POPULARITY)[self.columns].astype(np.float32)
+        self.weights = np.sqrt(self.documents)  # in a theme's mean, so that no giant topic stands for all of it
+
+    def measure(self) -> tuple[Usage, np.ndarray, float]:
+        """The topics' usage; their directions, whose products are cosines; and the smoothing for their themes."""
+        prior = self.prior
+        totals = word_totals(prior.counts, self.is_spoken.astype(np.float32), -1, len(prior.counts.words))[1]
+        rows = np.flatnonzero(totals > 1)
+        if len(rows) > WORDS:
+            rows = rows[totals[rows] > np.partition(totals[rows], -WORDS)[-WORDS]]
+        places = np.full(prior.topic_count, -1)
+        places[self.columns] = np.arange(len(self.columns))
+        observed, by_voice = _spread_out(prior.counts, rows, places, self.is_spoken)
+
+        masses = (prior.sizes[MASS] * self.is_spoken[:, None]).astype(np.float32)
+        voice_masses = np.maximum(masses.sum(axis=1, keepdims=True), 1e-9)
+        shares = own_share(voice_masses, np.count_nonzero(totals), THEME_POOLING)
+        rates = shares / voice_masses * by_voice + (1 - shares) * totals[rows] / voice_masses.sum()
+        masses = masses[:, self.columns]
+        vectors = meaning.topic_sums(prior)[self.columns]
+        usage = Usage(observed, masses.T @ rates, vectors, np.maximum(masses.sum(axis=0), 1e-9), self.documents)
+
+        directions = unit((observed - usage.expected) * (totals[rows] + 2) ** np.float32(-RARITY))
+        if prior.dimension:
+            directions = np.hstack([(1 - VECTOR_SHARE) ** 0.5 * directions, VECTOR_SHARE**0.5 * unit(vectors)])
+        return usage, directions, theme_smoothing(float(voice_masses.sum()))
+
+
+def languages(prior: Prior) -> list[Language]:
+    """Those that have topics."""
+    return [language for number in range(LANGUAGES) if len((language := Language(prior, number)).columns)]
+
+
+def membership(groups: np.ndarray) -> np.ndarray:
+    """[groups, members]. A member of group -1 is in none."""
+    return (groups == np.arange(groups.max() + 1)[:, None]).astype(np.float32)
+
+
+def unit(vectors: np.ndarray) -> np.ndarray:
+    return vectors / np.sqrt(np.vecdot(vectors, vectors) + np.float32(1e-18))[:, None]
+
+
+@njit(cache=True, nogil=True)
+def _spread_out(
+    counts: Counts, rows: np.ndarray, places: np.ndarray, is_spoken: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    by_topic = np.zeros((places.max() + 1, len(rows)), np.float32)
+    by_voice = np.zeros((len(is_spoken), len(rows)), np.float32)
+    for word, row in enumerate(rows):
+        for entry in range(counts.starts[row], counts.starts[row + 1]):
+            if is_spoken[counts.voices[entry]]:
+                by_voice[counts.voices[entry], word] += counts.weights[entry]
+                if places[counts.topics[entry]] >= 0:
+                    by_topic[places[counts.topics[entry]], word] += counts.weights[entry]
+    return by_topic, by_voice
