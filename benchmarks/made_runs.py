@@ -2,6 +2,7 @@
 
 import os
 import time
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -24,9 +25,13 @@ def store_run(
     themes: Mapping[int, int],
     settings: Mapping[str, Any] | None = None,
 ) -> Store:
-    """`documents` has `source`, `text`, `topic` and any other stored columns, with times in seconds."""
+    """`documents` has `source`, `text`, `topic` and any other stored columns, with times in seconds.
+
+    They are added to those that the run already has.
+    """
     store = Store(path)
-    sequence = documents.groupby("source").cumcount()
+    counts = Counter(store.latest().progress.documents)
+    sequence = documents.groupby("source").cumcount() + documents["source"].map(counts)
     defaults = {"id": sequence.astype(str), "sequence": sequence, "round": 0, "confidence": 1.0}
     rows = documents.assign(**{name: defaults.get(name) for name in SCHEMAS["documents"] if name not in documents})
     for start in range(0, len(rows), _FILE_ROWS):
@@ -41,7 +46,7 @@ def store_run(
             "theme_words": encode_rows("theme_words", [(leaders[t], *rest) for t, *rest in ranked if t in leaders]),
         }
     )
-    counts = rows["source"].value_counts().to_dict()
+    counts.update(rows["source"])
     progress = Progress(serial=1, time=time.time(), rounds=int(rows["round"].max()) + 1, documents=counts)
     store.commit(lambda manifest: manifest.replace(progress=progress, settings=dict(settings or {})))
     return store

@@ -34,6 +34,7 @@ VIEWS: dict[str, Callable[[Analysis], object]] = {
     "theme": lambda analysis: contents.theme(analysis, 0),
     "largest topic": lambda analysis: contents.topic(analysis, 0),
     "small, scattered topic": lambda analysis: contents.topic(analysis, SMALL_TOPIC),
+    "tree": contents.tree,
     "latest documents": lambda analysis: contents.document_list(analysis, Selection()),
     "a topic's documents on one day": lambda analysis: contents.document_list(
         analysis, Selection(topic=0, since="2026-03-01", until="2026-03-01")

@@ -5,14 +5,14 @@ from contextlib import closing
 from datetime import datetime
 from typing import Any
 
-from crosscurrent.ingest.kafka.sending import KafkaSink
+from crosscurrent.ingest.kafka.sending import KafkaSink, Kind
 from crosscurrent.ingest.kafka.settings import SinkSettings
 from crosscurrent.store.commits import Store
 from crosscurrent.store.queries import trends
 from crosscurrent.store.queries.analysis import Analysis
 from crosscurrent.store.run import Snapshot
 
-Message = tuple[str, str, dict[str, Any]]  # kind, key, value
+Message = tuple[Kind, str, dict[str, Any]]  # kind, key, value
 
 # Titles and links are cut short, since one message past the broker's limit would block the sink for ever.
 _ASSIGNMENTS = """

@@ -11,6 +11,8 @@ from crosscurrent.errors import UserError
 from crosscurrent.store import curation
 from crosscurrent.store.queries import documents, topics, trends, wording
 from crosscurrent.store.queries.health import health as job_health
+from crosscurrent.store.queries.subtopics import latest_drill
+from crosscurrent.store.queries.tree import trees
 
 api = Blueprint("api", __name__, url_prefix="/api")
 
@@ -87,6 +89,16 @@ def document_list() -> Response:
     if asking.flag("typical"):
         return as_json(documents.typical_listing(analysis, selection, limit))
     return as_json(documents.latest_documents(analysis, selection, limit, asking.whole("offset") or 0))
+
+
+@api.get("/tree")
+def tree() -> Response:
+    return as_json(trees(asking.analysis()))
+
+
+@api.get("/subtopics")
+def subtopics() -> Response:
+    return as_json(latest_drill(asking.analysis(), asking.whole("topic"), asking.whole("theme")))
 
 
 @api.get("/health")

@@ -7,7 +7,9 @@ from crosscurrent.store.queries import documents, topics, trends, wording
 from crosscurrent.store.queries.analysis import Analysis
 from crosscurrent.store.queries.documents import Selection
 from crosscurrent.store.queries.health import health as job_health
+from crosscurrent.store.queries.subtopics import latest_drill
 from crosscurrent.store.queries.topics import Topic
+from crosscurrent.store.queries.tree import trees
 
 Contents = dict[str, Any]
 
@@ -22,7 +24,8 @@ _TYPICAL_DOCUMENTS = 3
 
 def overview(analysis: Analysis) -> Contents:
     themes, rises = topics.list_themes(analysis), trends.rises(analysis)
-    shown = [(theme, theme.topics[:_TOPICS_OF_A_THEME]) for theme in themes[:_THEMES]]
+    each = max(_TOPICS_OF_A_THEME, PAGE_ROWS // max(len(themes), 1))
+    shown = [(theme, theme.topics[:each]) for theme in themes[:_THEMES]]
     return (
         {
             "summary": topics.summarise(analysis),
@@ -64,6 +67,7 @@ def theme(analysis: Analysis, theme: int) -> Contents:
     found = topics.describe_theme(analysis, theme)
     return {
         "theme": found,
+        "drill": latest_drill(analysis, theme=found.theme),
         "topics": found.topics[:PAGE_ROWS],
         "timeline": trends.timeline(analysis, _ids(found.topics)),
         "wording": wording.theme_wordings(analysis, [found.theme])[found.theme],
@@ -76,6 +80,7 @@ def topic(analysis: Analysis, topic: int) -> Contents:
     others = [other for other in topics.list_topics(analysis) if other.topic != found.topic]
     return {
         "topic": found,
+        "drill": latest_drill(analysis, found.topic),
         "merge_candidates": sorted(others, key=lambda other: other.theme != found.theme)[:_MERGE_CANDIDATES],
         "theme": siblings[0] if siblings else None,
         "timeline": trends.timeline(analysis, [found.topic]),
@@ -112,6 +117,10 @@ def document_list(analysis: Analysis, selection: Selection, typical: bool = Fals
         "matching_topics": matching,
         "wordings": wording.topic_wordings(analysis, sorted(seen_in)),
     }
+
+
+def tree(analysis: Analysis) -> Contents:
+    return {"trees": trees(analysis), "drill": latest_drill(analysis)}
 
 
 def health(analysis: Analysis) -> Contents:

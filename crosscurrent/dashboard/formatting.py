@@ -13,6 +13,7 @@ from crosscurrent.store.queries.wording import HAN
 _DURATIONS = (("d", 86_400), ("h", 3600), ("min", 60), ("s", 1))
 _LEAD_IN = 60  # characters of an excerpt before its first key word
 _LATIN_WORD = r"[A-Za-z0-9À-ɏ]+"
+_CAPITALISED = re.compile(r"[A-Z]?[a-z]+")
 
 
 def number(value: float | None) -> str:
@@ -29,7 +30,8 @@ def percent(share: float | None) -> str:
 
 def duration(seconds: float) -> str:
     """In its largest unit and the next, such as "2 h 5 min"."""
-    parts, rest = [], round(seconds)
+    parts: list[str] = []
+    rest = round(seconds)
     for unit, size in _DURATIONS:
         count, rest = divmod(rest, size)
         if count or parts:
@@ -81,6 +83,13 @@ def _matches(text: str, words: Sequence[str], prefixes: Sequence[str]) -> Iterat
     stems = set(stemmer.stemWords([word.lower() for word in plain]))
     exact = sorted(filter(None, {*words} - plain | {*prefixes}), key=len, reverse=True)
     literals = "|".join(("" if HAN.match(term) else "(?<![A-Za-z0-9])") + re.escape(term) for term in exact)
-    for match in re.finditer(f"({literals or '(?!)'})|{_LATIN_WORD}", text, re.IGNORECASE):
-        if match[1] or stemmer.stemWord(match[0].lower()) in stems:
+
+    def is_key(word: str) -> bool:
+        return stemmer.stemWord(word.lower()) in stems
+
+    for match in re.finditer(f"((?i:{literals or '(?!)'}))|{_LATIN_WORD}", text):
+        if match[1] or is_key(match[0]):
             yield match.span()
+        elif text[match.start() - 1 : match.start()] == "#":  # the parts of a hashtag are words
+            parts = _CAPITALISED.finditer(text, *match.span())
+            yield from (part.span() for part in parts if is_key(part[0]))

@@ -67,6 +67,11 @@ def edit(topic: int) -> ResponseReturnValue:
     return redirect(_href("topic", topic=_analysis().entry(topic).topic), 303)
 
 
+@pages.get("/tree")
+def tree() -> str:
+    return _page("tree.html", contents.tree)
+
+
 @pages.get("/documents")
 def documents() -> str:
     return _page("documents.html", contents.document_list, asking.selection(), asking.flag("typical"), _page_number())

@@ -6,7 +6,7 @@ only just begun is evidence of anything.
 """
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -86,7 +86,7 @@ def _alarms(counts: Counts) -> Iterator[_Alarm]:
                 yield _Alarm(topic, period, width, p_value)
 
 
-def _sums(by_source: list[tuple[np.ndarray, ...]], width: int, shape: tuple[int, int]) -> np.ndarray:
+def _sums(by_source: Sequence[tuple[np.ndarray, ...]], width: int, shape: tuple[int, int]) -> np.ndarray:
     """Four sums over the sources, for each topic and period.
 
     They are the documents in the tested periods; those expected there at the baseline's share; those in the tested

@@ -50,7 +50,8 @@ class Selection:
 
 def latest_documents(analysis: Analysis, selection: Selection, limit: int, offset: int = 0) -> list[Document]:
     _require_reach(limit, offset)
-    condition, keys = _condition(analysis, selection), []
+    condition = _condition(analysis, selection)
+    keys: list[tuple[str, int, int]] = []
     for stretch in _stretches(analysis):
         query = f"SELECT {_KEY} FROM stored.all_documents WHERE {stretch} AND {condition} ORDER BY {_NEWEST}"
         keys += analysis.snapshot.execute(f"{query} LIMIT {limit + offset - len(keys)}").fetchall()
@@ -91,6 +92,13 @@ def typical_listing(analysis: Analysis, selection: Selection, limit: int) -> lis
     topic = analysis.entry(selection.topic).topic
     turns = zip_longest(*typical_documents(analysis, [topic], limit, selection)[topic].values())
     return [document for turn in turns for document in turn if document][:limit]
+
+
+def named_documents(analysis: Analysis, names: Sequence[tuple[str, str]]) -> dict[tuple[str, str], Document]:
+    """By source and id."""
+    query = f"SELECT {_KEY} FROM stored.all_documents WHERE id IN (SELECT unnest(?::VARCHAR[]))"
+    keys = analysis.snapshot.execute(query, [[id_ for _, id_ in names]]).fetchall()
+    return {(document.source, document.id): document for document in _fetch(analysis, keys)}
 
 
 def search_topics(analysis: Analysis, search: str, among: Sequence[Topic]) -> list[Topic]:

@@ -3,15 +3,17 @@
 from collections import Counter, defaultdict
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from weakref import WeakKeyDictionary
 
 from crosscurrent.errors import UserError
 from crosscurrent.models.contract import NO_TOPIC
-from crosscurrent.store.catalogue import Entry, name_from
+from crosscurrent.store.catalogue import name_from
 from crosscurrent.store.queries.analysis import Analysis, NotFoundError
 from crosscurrent.store.queries.wording import stored_words
 from crosscurrent.store.schema import WORD_SEPARATOR
 
 REACHES = ("shared", "exclusive")
+_COVERING = 0.1  # of the documents that a source's size would give it, so that a stray or two do not share a topic
 
 
 @dataclass(frozen=True)
@@ -24,6 +26,7 @@ class Topic:
     hidden: bool
     documents: int
     sources: dict[str, int]
+    covered_by: list[str]
 
 
 @dataclass(frozen=True)
@@ -33,6 +36,7 @@ class Theme:
     words: list[str]
     documents: int
     sources: dict[str, int]
+    covered_by: list[str]
     topics: list[Topic]
 
 
@@ -58,8 +62,14 @@ class Summary:
     committed: datetime
 
 
+_LISTED: WeakKeyDictionary[Analysis, list[Topic]] = WeakKeyDictionary()  # most views ask several times
+
+
 def describe_topic(analysis: Analysis, topic: int) -> Topic:
-    return _described(analysis, analysis.entry(topic))
+    entry = analysis.entry(topic)
+    sources, words = analysis.totals.get(entry.topic, {}), entry.words.split(WORD_SEPARATOR) if entry.words else []
+    sizes = sum(sources.values()), sources, _covering(analysis, sources)
+    return Topic(entry.topic, entry.theme, entry.name, words, entry.state, entry.hidden, *sizes)
 
 
 def list_topics(
@@ -74,10 +84,9 @@ def list_topics(
         raise UserError(f"the reach is shared or exclusive, not {reach!r}")
     if source is not None:
         analysis.require_source(source)
-    entries = (analysis.catalogue.entries[topic] for topic in analysis.members(theme=theme) if topic in analysis.totals)
-    topics = [_described(analysis, entry) for entry in entries if entry.hidden == hidden]
-    topics = [topic for topic in topics if source in (None, *topic.sources) and reach in (None, _reach(topic.sources))]
-    return sorted(topics, key=lambda topic: (-topic.documents, topic.topic))
+    members = set(analysis.members(theme=theme))
+    topics = (topic for topic in _all_topics(analysis) if topic.topic in members and topic.hidden == hidden)
+    return [topic for topic in topics if source in (None, *topic.covered_by) and reach in (None, _reach(topic))]
 
 
 def list_themes(analysis: Analysis, only: int | None = None) -> list[Theme]:
@@ -94,7 +103,8 @@ def list_themes(analysis: Analysis, only: int | None = None) -> list[Theme]:
         for topic in topics:
             sources.update(topic.sources)
         name = topics[0].name if len(topics) == 1 else name_from(WORD_SEPARATOR.join(words)) or f"theme {theme}"
-        themes.append(Theme(theme, name, words, sources.total(), dict(sorted(sources.items())), topics))
+        counts = dict(sorted(sources.items()))
+        themes.append(Theme(theme, name, words, sources.total(), counts, _covering(analysis, counts), topics))
     return sorted(themes, key=lambda theme: (-theme.documents, theme.theme))
 
 
@@ -107,7 +117,7 @@ def describe_theme(analysis: Analysis, theme: int) -> Theme:
 def list_sources(analysis: Analysis) -> list[Source]:
     query = "SELECT source, list(word ORDER BY rank)[:30] FROM stored.noise_words GROUP BY source"
     noise = dict(analysis.snapshot.execute(query).fetchall())
-    reached = Counter((source, _reach(sources)) for _, sources in _visible(analysis) for source in sources)
+    reached = Counter((source, _reach(topic)) for topic in list_topics(analysis) for source in topic.covered_by)
     return [
         Source(source, documents, reached[source, "shared"], reached[source, "exclusive"], noise.get(source, []))
         for source, documents in analysis.volume.items()
@@ -115,14 +125,14 @@ def list_sources(analysis: Analysis) -> list[Source]:
 
 
 def summarise(analysis: Analysis) -> Summary:
-    visible = _visible(analysis)
+    visible = list_topics(analysis)
     return Summary(
         documents=analysis.volume.total(),
         unassigned=sum(analysis.totals.get(NO_TOPIC, {}).values()),
         sources=dict(analysis.volume),
-        themes=len({entry.theme for entry, _ in visible}),
+        themes=len({topic.theme for topic in visible}),
         topics=len(visible),
-        shared_topics=sum(_reach(sources) == "shared" for _, sources in visible),
+        shared_topics=sum(_reach(topic) == "shared" for topic in visible),
         hidden_topics=len(analysis.totals.keys() - {NO_TOPIC}) - len(visible),
         unmatched_seeds=unmatched_seeds(analysis),
         committed=datetime.fromtimestamp(analysis.snapshot.manifest.progress.time, UTC).astimezone(analysis.zone),
@@ -137,16 +147,18 @@ def unmatched_seeds(analysis: Analysis) -> list[str]:
     return [seed["name"] for seed in seeds if seed["name"] not in matched]
 
 
-def _visible(analysis: Analysis) -> list[tuple[Entry, dict[str, int]]]:
-    entries = analysis.catalogue.entries
-    return [(entries[t], sources) for t, sources in analysis.totals.items() if t != NO_TOPIC and not entries[t].hidden]
+def _reach(topic: Topic) -> str:
+    return "shared" if len(topic.covered_by) > 1 else "exclusive"
 
 
-def _reach(sources: dict[str, int]) -> str:
-    return "shared" if len(sources) > 1 else "exclusive"
+def _covering(analysis: Analysis, sources: dict[str, int]) -> list[str]:
+    volume = analysis.volume
+    least = _COVERING * sum(sources.values()) / max(volume.total(), 1)
+    return [source for source, documents in sources.items() if documents >= least * volume[source]]
 
 
-def _described(analysis: Analysis, entry: Entry) -> Topic:
-    sources = analysis.totals.get(entry.topic, {})
-    words = entry.words.split(WORD_SEPARATOR) if entry.words else []
-    return Topic(entry.topic, entry.theme, entry.name, words, entry.state, entry.hidden, sum(sources.values()), sources)
+def _all_topics(analysis: Analysis) -> list[Topic]:
+    if analysis not in _LISTED:
+        topics = (describe_topic(analysis, topic) for topic in analysis.totals if topic != NO_TOPIC)
+        _LISTED[analysis] = sorted(topics, key=lambda topic: (-topic.documents, topic.topic))
+    return _LISTED[analysis]

@@ -1,0 +1,105 @@
+"""How topics hang together, as a tree of a few branches at each level."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+
+from crosscurrent.store.catalogue import NAME_WORDS
+from crosscurrent.store.queries.analysis import Analysis
+from crosscurrent.store.queries.topics import Theme, list_themes
+from crosscurrent.store.schema import WORD_SEPARATOR
+
+_WIDTH = 5  # branches that a group opens into
+_DEPTH = 3  # below this, a group lists its leaves
+
+
+@dataclass(frozen=True)
+class Branch:
+    name: str
+    size: int  # in documents; in rHDP's hierarchy, in words
+    topic: int | None = None
+    theme: int | None = None
+    children: list["Branch"] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class _Group:
+    """A node of a binary tree. Later joins are looser."""
+
+    leaves: list[Branch]
+    joined: int = -1
+    halves: tuple["_Group", ...] = ()
+
+
+def trees(analysis: Analysis) -> dict[str, list[Branch]]:
+    """`themes` is always there. `hierarchy` is rHDP's, and `dendrogram` is what `crosscurrent tree` last stored."""
+    tables = analysis.snapshot.manifest.tables
+    found = {"themes": _themes(analysis)}
+    return found | {name: read(analysis) for name, read in _STORED.items() if name in tables}
+
+
+def _themes(analysis: Analysis) -> list[Branch]:
+    joins = defaultdict(list)
+    if "tree" in analysis.snapshot.manifest.tables:
+        query = 'SELECT "left", "right" FROM tree WHERE within_theme ORDER BY step'
+        for left, right in analysis.snapshot.execute(query).fetchall():
+            if entry := analysis.catalogue.entry(left):
+                joins[entry.theme].append((left, right))
+    return [_theme(theme, joins[theme.theme]) for theme in list_themes(analysis)]
+
+
+def _theme(theme: Theme, joins: Iterable[tuple[int, int]]) -> Branch:
+    """Retired topics are in no join, and hidden or merged ones are in no branch."""
+    groups = {topic.topic: _Group([Branch(topic.name, topic.documents, topic.topic)]) for topic in theme.topics}
+    for step, (left, right) in enumerate(joins):
+        if halves := [groups.pop(name) for name in (left, right) if name in groups]:
+            groups[left] = _joined(halves, step)
+    children = _opened(list(groups.values()), depth=1)
+    return children[0] if len(theme.topics) == 1 else Branch(theme.name, theme.documents, None, theme.theme, children)
+
+
+def _dendrogram(analysis: Analysis) -> list[Branch]:
+    groups: dict[int, _Group] = {}
+    query = 'SELECT node, "left", "right", documents, topic, name FROM dendrogram ORDER BY node'
+    for node, left, right, documents, topic, name in analysis.snapshot.execute(query).fetchall():
+        entry = None if topic is None else analysis.catalogue.entry(topic)
+        if halves := [groups.pop(half) for half in (left, right) if half in groups]:
+            groups[node] = _joined(halves, node)
+        elif left is None and not (entry and entry.hidden):
+            groups[node] = _Group([Branch(entry.name, documents, entry.topic) if entry else Branch(name, documents)])
+    return _opened(list(groups.values()), depth=0)
+
+
+def _hierarchy(analysis: Analysis) -> list[Branch]:
+    query = f"""
+        SELECT node, parent, tokens, coalesce(name, '') FROM hierarchy LEFT JOIN (
+            SELECT node, string_agg(word, '{WORD_SEPARATOR}' ORDER BY rank) AS name FROM hierarchy_words
+            WHERE rank <= {2 * NAME_WORDS} GROUP BY node) USING (node)
+        ORDER BY level DESC, tokens DESC"""
+    children: dict[int, list[Branch]] = defaultdict(list)
+    for node, parent, tokens, name in analysis.snapshot.execute(query).fetchall():
+        children[parent].append(Branch(name, round(tokens), children=children.pop(node, [])))
+    return [branch for roots in children.values() for branch in roots]
+
+
+_STORED = {"hierarchy": _hierarchy, "dendrogram": _dendrogram}
+
+
+def _joined(halves: Sequence[_Group], step: int) -> _Group:
+    return halves[0] if len(halves) == 1 else _Group(halves[0].leaves + halves[1].leaves, step, tuple(halves))
+
+
+def _opened(groups: list[_Group], depth: int) -> list[Branch]:
+    """Undoes the loosest joins, since a binary tree of hundreds of topics is too deep to read."""
+    while groups and len(groups) < _WIDTH and (loosest := max(groups, key=lambda group: group.joined)).halves:
+        groups = [group for group in groups if group is not loosest] + list(loosest.halves)
+    return sorted((_branch(group, depth) for group in groups), key=lambda branch: (-branch.size, branch.name))
+
+
+def _branch(group: _Group, depth: int) -> Branch:
+    leaves = sorted(group.leaves, key=lambda leaf: -leaf.size)
+    if len(leaves) == 1:
+        return leaves[0]
+    name = " · ".join(dict.fromkeys(leaf.name.partition(WORD_SEPARATOR)[0] for leaf in leaves[:_WIDTH]))
+    children = leaves if depth >= _DEPTH else _opened([group], depth + 1)
+    return Branch(name, sum(leaf.size for leaf in leaves), children=children)

@@ -1,0 +1,92 @@
+"""report, topics, predict, serve and the editing commands, on a run that the real model made."""
+
+import json
+import re
+import signal
+import subprocess
+from urllib.request import ProxyHandler, build_opener
+
+import pandas as pd
+import pytest
+from click.testing import CliRunner
+
+from crosscurrent import TopicMiner, UserError, open_run
+from crosscurrent.cli import predict
+from crosscurrent.cli.app import crosscurrent
+from crosscurrent.logs import log
+from crosscurrent.store.commits import Store
+from tests.city import CUP, FERRY, SPILL, TRAM, store_city
+from tests.jobs import command_line, planted, write_jsonl
+
+
+@pytest.fixture
+def ask(monkeypatch):
+    """The command, in this process, which gets its log back afterwards."""
+    for name in ("handlers", "propagate", "level"):
+        monkeypatch.setattr(log, name, getattr(log, name))
+    return lambda *arguments: CliRunner().invoke(crosscurrent, [*map(str, arguments)], catch_exceptions=False)
+
+
+@pytest.fixture(scope="module")
+def mined(tmp_path_factory):
+    path = tmp_path_factory.mktemp("runs") / "run"
+    TopicMiner().fit(planted("wire", 200) + planted("blogs", 200)).save(path)
+    return path
+
+
+def test_topics_shows_edits_news_and_unmatched_seeds(tmp_path, ask):
+    store_city(tmp_path, {"seed_topics": [{"name": "Volcanoes", "words": ["lava"]}]})
+    ask("rename", tmp_path, FERRY, "Getting", "around")
+    ask("merge", tmp_path, FERRY, "--into", TRAM)
+    ask("hide", tmp_path, CUP, SPILL)
+    ask("hide", tmp_path, SPILL, "--undo")
+    shown = ask("topics", tmp_path)
+    assert f"Topic {TRAM}: Getting around  (3,640 documents)" in shown.stdout
+    assert f"Topic {SPILL}: oil, spill, tanker  (21 documents, new)" in shown.stdout
+    assert re.search(r"wire +520  rent, landlord, ordinance", shown.stdout)
+    assert "cup" not in shown.stdout
+    assert "matched nothing: Volcanoes" in shown.stderr
+
+
+def test_report_goes_to_a_file_or_standard_output(mined, tmp_path, ask):
+    ask("report", mined, "--to", tmp_path / "report.html")
+    assert (tmp_path / "report.html").read_text("utf-8") == ask("report", mined).stdout
+    assert "<mark>landlord</mark>" in ask("report", mined).stdout
+
+
+def test_predict_gives_a_row_for_each_record_and_changes_nothing(mined, tmp_path, ask, monkeypatch):
+    monkeypatch.setattr(predict, "_CHUNK_RECORDS", 7)
+    before, unseen = Store(mined).latest(), planted("radio", 30)
+    path = write_jsonl(tmp_path / "new.jsonl", [*unseen, {"id": "=1+1", "text": "!!!"}, {"id": "bare"}])
+    rows = [json.loads(line) for line in ask("predict", mined, path).stdout.splitlines()]
+    label_of = dict(open_run(mined).sql("SELECT topic, mode(label) FROM documents GROUP BY topic").values)
+    assert [(row["id"], label_of[row["topic"]]) for row in rows[:30]] == [(row["id"], row["label"]) for row in unseen]
+    assert [(row["id"], row["topic"], bool(row["reason"])) for row in rows[30:]] == [
+        ("=1+1", None, True),
+        ("bare", None, True),
+    ]
+    assert Store(mined).latest() == before
+
+    ask("predict", mined, path, "--source", "wire", "--to", tmp_path / "out.parquet")
+    table = pd.read_parquet(tmp_path / "out.parquet")
+    assert (table.id.tolist(), set(table.source)) == ([row["id"] for row in rows], {"wire"})
+    assert "'=1+1" in ask("predict", mined, path, "--format", "csv").stdout
+
+
+def test_predict_takes_settings_for_reading_alone(mined, tmp_path, ask):
+    (tmp_path / "new.csv").write_bytes("id;words\n1;tram strike café\n".encode("cp1252"))
+    options = ("--set", "encoding=cp1252", "--set", "fields.text=words")
+    assert json.loads(ask("predict", mined, tmp_path / "new.csv", *options).stdout)["topic"] is not None
+    with pytest.raises(UserError, match="cannot set stemming"):
+        ask("predict", mined, tmp_path / "new.csv", "--set", "stemming=false")
+
+
+def test_serve_says_where_it_is_and_stops_on_ctrl_c(mined):
+    with subprocess.Popen(command_line("serve", mined, "--port", 0), stderr=subprocess.PIPE, text=True) as server:
+        try:
+            address = re.search(r"http://127\.0\.0\.1:\d+/", server.stderr.readline())[0]
+            assert json.load(build_opener(ProxyHandler({})).open(f"{address}api/summary"))["documents"] == 400
+            server.send_signal(signal.SIGINT)
+            assert server.wait(120) == 0
+        finally:
+            server.kill()
