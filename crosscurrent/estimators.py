@@ -3,7 +3,7 @@
 import os
 import tempfile
 from collections.abc import Iterable, Mapping
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, Self, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -20,7 +20,7 @@ from crosscurrent.results import Run
 from crosscurrent.store.commits import Store
 from crosscurrent.store.run import Snapshot
 
-Documents = pd.DataFrame | Iterable[str | Mapping[str, Any]]
+Documents: TypeAlias = pd.DataFrame | Iterable[str | Mapping[str, Any]]
 
 
 class NotFittedError(CrosscurrentError, AttributeError):
@@ -39,6 +39,12 @@ class TopicMiner:
     """
 
     _presets: ClassVar[Mapping[str, Any]] = {}
+    _scratch: tempfile.TemporaryDirectory[str] | None
+    _store: Store | None  # a loaded run, until there is something to write; then a private copy in `_scratch`
+    _local: fitting.LocalJob | None
+    _predictor: Predictor | None
+    _latest: list[Any]  # the keys of the last call's documents
+    _copies: dict[str, int]  # the manifest last copied to or from each place
 
     def __init__(self, **settings: Any) -> None:
         self._settings = settings
@@ -141,13 +147,8 @@ class TopicMiner:
         return np.array([topic_of.get(key, NO_TOPIC) for key in self._latest], np.int64)
 
     def _forget(self) -> None:
-        self._scratch: tempfile.TemporaryDirectory[str] | None = None
-        self._store: Store | None = None
-        self._local: fitting.LocalJob | None = None
-        self._predictor: Predictor | None = None
-        self._latest: list[Any] = []
-        self._copies: dict[str, int] = {}  # the manifest last copied to or from each place
-        self._uncommitted = False
+        self._scratch = self._store = self._local = self._predictor = None
+        self._latest, self._copies, self._uncommitted = [], {}, False
 
     def _job(self) -> Job:
         return validated(Job, self._settings | dict(self._presets))

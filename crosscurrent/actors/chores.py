@@ -123,6 +123,7 @@ class Chores:
 
     def _collect(self, chore: _Chore) -> None:
         running, chore.running = chore.running, None
+        assert running
         try:
             ray.get(running)
         except RayError as error:
