@@ -32,13 +32,15 @@ class Chain:
             self.seed_hits[:, place] = bags.sums(is_seed_word.astype(np.float32)[bags.indices])
 
     def open(self, rng: np.random.Generator) -> Members:
-        """Place new documents.
+        """Place the documents afresh.
 
         Topics die easily and are born with difficulty, so they start in too many, and size gives a topic no pull.
         """
         size, first_free = self.bags.size, self.prior.topic_count
         starters = int(np.ceil(min(size / 2, STARTERS * size**0.5, MOST_STARTERS)))
         self._look(starters + self._room(), crowding=0.0, with_themes=False)
+        leaving = self.members._replace(strengths=-self.members.strengths)
+        gibbs.add(self.topics.table, self.bags, np.flatnonzero(leaving.topics != gibbs.UNASSIGNED), leaving)
         self.members.topics[:] = first_free + rng.permutation(size) % starters
         if len(self.seed_columns):
             seeded = self.seed_hits.any(axis=1)

@@ -49,8 +49,8 @@ class LiftCoordinator:
             self.prior = fade(self.prior, self.schedule.half_lives(reports), reports)
             self.schedule.plan(reports, self.prior.size(DOCUMENTS).sum())
         self.prior = replace(absorb(self.prior, reports), steps=self.schedule.steps)
-        self._merge_and_retire()
         settled = step.index == self.schedule.steps - 1
+        self._merge_and_retire(settled)
         if self.schedule.rebuilds(step.index) and self.recipe.own.noise_words and len(self.prior.counts.words):
             self.prior = with_noise_words(self.prior)
         if self.schedule.rebuilds(step.index) or (settled and self._has_wrong_theme_count()):
@@ -102,11 +102,13 @@ class LiftCoordinator:
         wanted, groups = self.recipe.common.themes, self.prior.groups
         return wanted is not None and len(np.unique(groups[groups >= 0])) != wanted
 
-    def _merge_and_retire(self) -> None:
+    def _merge_and_retire(self, settled: bool) -> None:
+        """A topic with an id lasts until the round settles, when one born of its documents can take the id over."""
         prior = self.prior
         labels = match(self.recipe, prior, topic_profiles(prior))
         documents = np.bincount(find(prior.labels, labels), prior.size(DOCUMENTS), prior.topic_count)
-        self._relabel(labels, retiring=(documents < FADED) & (labels == prior.labels) & (prior.seeds < 0))
+        is_spent = (documents < FADED) & (settled | (labels >= PROVISIONAL))
+        self._relabel(labels, retiring=is_spent & (labels == prior.labels) & (prior.seeds < 0))
 
     def _relabel(self, labels: np.ndarray, retiring: np.ndarray) -> None:
         """Tell of the topics that have ids and lose them. Those merged into a retiring topic go with it."""
@@ -131,7 +133,7 @@ class LiftCoordinator:
         self.events += merges
         prior, profiles = self.prior, topic_profiles(self.prior)
         labels = self.memory.recognise(prior, profiles, self.recipe.match)
-        self.events += [Event("revived", topic) for topic in labels[labels != prior.labels].tolist()]
+        self._revive(labels[labels != prior.labels].tolist())
         newborn = np.flatnonzero((labels >= PROVISIONAL) & (prior.size(DOCUMENTS) > 0))
         labels[newborn[np.argsort(-prior.size(DOCUMENTS)[newborn], kind="stable")]] = self._new_ids(len(newborn))
         self._relabel(labels, retiring=np.zeros(len(labels), bool))
@@ -143,6 +145,12 @@ class LiftCoordinator:
         self._relabel(prior.labels.copy(), retiring=(ranks >= common.max_topics) & (prior.seeds < 0))
         self.memory = self.memory.trimmed(self.prior, common.max_retired_topics)
         self.prior = replace(self.prior, counts=self.prior.counts.capped(common.max_words, self.recipe.own.max_counts))
+
+    def _revive(self, topics: list[int]) -> None:
+        """One that was retired in this very step has simply gone on."""
+        just_retired = {event.id for event in self.events if event.kind == "retired"}.intersection(topics)
+        self.events = [event for event in self.events if event.kind != "retired" or event.id not in just_retired]
+        self.events += [Event("revived", topic) for topic in topics if topic not in just_retired]
 
     def _new_ids(self, count: int) -> np.ndarray:
         ids = self.next_topic + np.arange(count)

@@ -109,5 +109,5 @@ def _tree(prior: Prior) -> Columns:
 
 
 def _joins(directions: np.ndarray, weights: np.ndarray, ids: np.ndarray, within_theme: bool) -> tuple[np.ndarray, ...]:
-    pairs, cosines = tree.by_similarity(directions, weights, np.zeros(len(ids)))
+    pairs, cosines = tree.by_similarity(directions @ directions.T, weights, np.zeros(len(ids)))
     return ids[pairs[:, 0]], ids[pairs[:, 1]], np.minimum.accumulate(cosines), np.full(len(pairs), within_theme)

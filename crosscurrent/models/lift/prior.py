@@ -34,6 +34,7 @@ class Report(NamedTuple):
     vectors: np.ndarray  # [columns, dimension]
     voice_vectors: np.ndarray  # [LANGUAGES, dimension]
     admitted: int  # new documents in this round
+    reopens: bool  # it will place its latest documents afresh in the second step
     time: float  # their median time, or NaN
 
 

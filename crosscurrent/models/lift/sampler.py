@@ -15,6 +15,9 @@ from crosscurrent.models.lift.view import Voice
 from crosscurrent.models.lift.window import Window
 
 REVISITED = 150  # of the latest older documents, and as many again at random, are resampled with the new ones
+# A story is found only when several of its documents are placed afresh together, which a small round cannot offer.
+SMALL_ROUND = 300
+REOPENED = 600  # so this many of the latest are, each time that small rounds have brought a third as many
 FIRST_NEWBORN = -2  # newborn topics count down from here until `follow` learns their labels
 
 
@@ -22,13 +25,17 @@ class LiftSampler:
     def __init__(self, recipe: Recipe, source: str, shard: int, state: State | None = None) -> None:
         self.recipe, self.source, self.shard = recipe, source, shard
         self.window = Window(state)
-        self.first_new, self.time = len(self.window), np.nan
+        self.first_new, self.time, self.reopens = len(self.window), np.nan, False
+        self.unopened = 0 if state is None else state["unopened"].item()
 
     def admit(self, batch: Batch, prior: Prior) -> HeldOut:
         bags = Bags.counted(batch.tokens)
         times = np.empty(0) if batch.times is None else batch.times[np.isfinite(batch.times)]
         self.first_new, self.time = len(self.window), float(np.median(times)) if len(times) else np.nan
         self.window.append(bags.damped(), vectors_of(batch), prior.age)
+        self.unopened = self.unopened + bags.size if bags.size < SMALL_ROUND and self.first_new else 0
+        self.reopens = 3 * self.unopened >= min(REOPENED, len(self.window))
+        self.unopened *= not self.reopens
         return held_out(self.recipe, prior, self.source, bags)
 
     def sample(self, prior: Prior, step: Step, rng: np.random.Generator) -> Report:
@@ -67,7 +74,7 @@ class LiftSampler:
         self.window.release(count)
 
     def state(self) -> State:
-        return self.window.state()
+        return self.window.state() | {"unopened": np.array(self.unopened)}
 
     def _choose(self, prior: Prior, columns: np.ndarray, step: Step, rng: np.random.Generator) -> np.ndarray:
         """The first step is for new documents alone: the coordinator fades the old counts before it adds the reports."""
@@ -76,6 +83,8 @@ class LiftSampler:
             return new
         is_open = (columns >= 0) & (self.window.ages > prior.age - 1)
         older = np.flatnonzero(is_open[: self.first_new])
+        if self.reopens:
+            return np.concatenate([older[-REOPENED:], new[is_open[new]]])
         return np.concatenate([rng.permutation(older[:-REVISITED])[:REVISITED], older[-REVISITED:], new[is_open[new]]])
 
     def _fading(self, prior: Prior, documents: np.ndarray) -> np.ndarray:
@@ -95,7 +104,9 @@ class LiftSampler:
         uncounted = bags.totals(strengths) if step.index == 0 else np.zeros(len(bags.words))
         voice = Voice(self.recipe, prior, prior.voice(self.source, language), bags, uncounted)
         chain = Chain(voice, bags, self.window.vectors[documents], topics, strengths)
-        return chain.open(rng) if step.index == 0 else chain.resample(rng, is_last=step.index == prior.steps - 1)
+        if step.index <= self.reopens:
+            return chain.open(rng)
+        return chain.resample(rng, is_last=step.index == prior.steps - 1)
 
     def _report(
         self,
@@ -132,5 +143,6 @@ class LiftSampler:
             add_up(vectors, topics[moved], column_count),
             add_up(vectors, languages[moved], LANGUAGES),
             len(window) - self.first_new,
+            self.reopens,
             self.time,
         )

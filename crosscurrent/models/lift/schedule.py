@@ -36,6 +36,7 @@ class Schedule:
         admitted = sum(report.admitted for report in reports)
         novelty = admitted / (admitted + known_documents)
         self.steps = FEWEST_STEPS + round((MOST_STEPS - FEWEST_STEPS) * novelty**2)
+        self.steps = max(self.steps, FEWEST_STEPS + any(report.reopens for report in reports))
         self.unthemed += admitted
         self.rebuilding = self.unthemed > STALE_SHARE * (admitted + known_documents)
         if self.rebuilding:

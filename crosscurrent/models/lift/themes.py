@@ -4,6 +4,7 @@ A good set of themes says much about the words and takes little to state: it has
 Each language is grouped alone, and only embeddings join themes of different languages.
 """
 
+from collections.abc import Iterable
 from dataclasses import replace
 
 import numpy as np
@@ -12,8 +13,10 @@ from crosscurrent.models.lift import meaning, tree
 from crosscurrent.models.lift.prior import POPULARITY, Prior
 from crosscurrent.models.lift.usage import Language, languages, membership, unit
 
-THRIFT = 0.78
-LOYALTY = 0.01  # the gain in merit for which the last themes are given up
+THRIFT = 0.8
+PIECE_THRIFT = 0.6  # the same, for the finest grouping that is considered
+HIGHEST_PRICE = 2.3  # nats of information for which a nat of entropy is always paid
+LOYALTY = 0.01  # the gain, as a share of the information, for which the last themes are given up
 PIECES = 32  # clusters of like topics, from which themes are put together; so also the most themes in a language
 PILLARS = 300  # the largest topics decide the themes, and the others follow...
 LEAST_SHARE = 0.002  # ...as do those with less than this share of the documents
@@ -29,37 +32,57 @@ class Grouping:
         documents = language.documents
         count = max(min(PILLARS, int((documents >= LEAST_SHARE * documents.sum()).sum())), wanted or 1)
         self.pillars = np.argsort(-documents, kind="stable")[:count]
-        self.usage, self.directions = usage.take(self.pillars), self.all_directions[self.pillars]
+        directions = self.all_directions[self.pillars]
+        self.usage, self.cosines = usage.take(self.pillars), directions @ directions.T
         self.weights = language.weights[self.pillars]
 
     def best(self, last: np.ndarray) -> np.ndarray:
-        """Each topic's group, numbered from 0. The last groups stay unless a fresh start is clearly better."""
-        groups = self._grow(np.zeros(len(self.pillars), np.int64), loyalty=0.0)
+        """Each topic's group, numbered from 0. The last groups stay unless others are clearly better."""
+        candidates = self._candidates(np.zeros(len(self.pillars), np.int64))
+        levels = self._levels(candidates)
+        price = min(THRIFT * _ratio(levels, THRIFT), HIGHEST_PRICE)
+        loyalties = [0.0] * len(candidates)
         if (last >= 0).any():
-            mended = self._grow(_follow(last, self.all_directions, self.language.weights)[self.pillars], LOYALTY)
-            if self._merit(mended) + LOYALTY * abs(self._merit(mended)) >= self._merit(groups):
-                groups = mended
+            families = _follow(last, self.all_directions, self.language.weights)[self.pillars]
+            families = np.unique(families, return_inverse=True)[1]
+            mended = self._candidates(families)
+            loyalties += [LOYALTY * (1 + (groups.max() == families.max()) / 2) for groups in mended]
+            candidates, levels = candidates + mended, np.vstack([levels, self._levels(mended)])
+        merits = levels[:, 0] + np.abs(levels[:, 0]) * loyalties - price * levels[:, 1]
         everyone = np.full(len(last), -1)
-        everyone[self.pillars] = groups
+        everyone[self.pillars] = candidates[int(merits.argmax())]
         return _follow(everyone, self.all_directions, self.language.weights)
 
-    def _grow(self, families: np.ndarray, loyalty: float) -> np.ndarray:
-        """Break the families into pieces of like topics, and join those again for as long as it pays."""
-        family_count = len(np.unique(families))
-        pairs, _ = tree.by_similarity(self.directions, self.weights, families)
-        pieces = tree.cut(pairs, max(PIECES, self.wanted or 0))
-        piece_families = families[np.unique(pieces, return_index=True)[1]]
-        if self.wanted and self.wanted >= len(piece_families):
-            return pieces
-        pairs, levels = tree.by_information(self.usage.grouped(pieces), self.smoothing, piece_families)
-        merits = self._merit_of(*levels[::-1].T)
-        if family_count <= len(merits):
-            merits[family_count - 1] *= 1 + loyalty / 4
-        return self._settle(tree.cut(pairs, self.wanted or int(merits.argmax()) + 1)[pieces])
+    def _candidates(self, families: np.ndarray) -> list[np.ndarray]:
+        """Break the families into pieces of like topics, and join those again, within families first.
+
+        Pieces that say nearly the same are joined by what is lost. Beyond that, likeness is the better guide: the
+        cheapest joins would heap small, unrelated subjects together.
+        """
+        groups = self._cuts(np.arange(len(families)), families, [max(PIECES, self.wanted or 0)])[0]
+        if groups.max() >= (self.wanted or 0):
+            pairs, levels = tree.by_information(self.usage.grouped(groups), self.smoothing, _of(groups, families))
+            count = len(levels) - int(_merits(levels, PIECE_THRIFT).argmax())
+            groups = tree.cut(pairs, max(count, families.max() + 1, self.wanted or 0))[groups]
+        counts = [self.wanted] if self.wanted else range(1, groups.max() + 2)
+        return [self._settle(cut) for cut in self._cuts(groups, families, counts)]
+
+    def _cuts(self, groups: np.ndarray, families: np.ndarray, counts: Iterable[int]) -> list[np.ndarray]:
+        """The groups, joined by likeness until each of these counts is left."""
+        members = membership(groups) * self.weights
+        weights = members.sum(axis=1)
+        cosines = members @ self.cosines @ members.T / weights / weights[:, None]
+        pairs, _ = tree.by_similarity(cosines, weights, _of(groups, families))
+        return [tree.cut(pairs, count)[groups] for count in counts]
+
+    def _levels(self, candidates: list[np.ndarray]) -> np.ndarray:
+        """Each one's information and entropy."""
+        usages = map(self.usage.grouped, candidates)
+        return np.array([(each.information(self.smoothing).sum(), tree.entropy(each.documents)) for each in usages])
 
     def _settle(self, groups: np.ndarray) -> np.ndarray:
         """Move each topic to the group that it is most like. No group is emptied."""
-        affinities = self.directions @ self.directions.T * self.weights
+        affinities = self.cosines * self.weights
         np.fill_diagonal(affinities, 0)
         sizes = np.bincount(groups)
         for _ in range(3):
@@ -69,14 +92,22 @@ class Grouping:
                     sizes = np.bincount(groups)
         return groups
 
-    def _merit(self, groups: np.ndarray) -> float:
-        usage = self.usage.grouped(groups)
-        return float(self._merit_of(usage.information(self.smoothing).sum(), np.array(tree.entropy(usage.documents))))
 
-    def _merit_of(self, information: np.ndarray, entropy: np.ndarray) -> np.ndarray:
-        """A single theme says nothing, and has merit 0."""
-        documents = self.usage.documents.sum()
-        return np.where(entropy > 1e-3, information / documents / (np.abs(entropy) / documents + 0.01) ** THRIFT, 0)
+def _merits(levels: np.ndarray, thrift: float) -> np.ndarray:
+    """A single theme says nothing, and has merit 0."""
+    information, entropy = levels.T
+    return np.where(entropy > 1e-3, information / np.maximum(entropy, 1e-3) ** thrift, 0)
+
+
+def _ratio(levels: np.ndarray, thrift: float) -> float:
+    """Information to entropy, at the level of most merit."""
+    information, entropy = levels[_merits(levels, thrift).argmax()]
+    return information / entropy if entropy > 1e-3 else np.inf
+
+
+def _of(groups: np.ndarray, families: np.ndarray) -> np.ndarray:
+    """Each group's family."""
+    return families[np.unique(groups, return_index=True)[1]]
 
 
 def regroup(prior: Prior, wanted: int | None) -> Prior:

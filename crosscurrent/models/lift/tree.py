@@ -8,9 +8,8 @@ from crosscurrent.models.lift.usage import Usage
 _KINSHIP = 1e3  # more than any similarity or loss
 
 
-def by_similarity(directions: np.ndarray, weights: np.ndarray, families: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def by_similarity(cosines: np.ndarray, weights: np.ndarray, families: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Weighted average linkage, within families first. Returns the pairs in order, and their mean cosines."""
-    cosines = (directions @ directions.T).astype(float)
     pairs, heights = _link(cosines + _KINSHIP * (families[:, None] == families), weights.astype(float))
     return pairs, np.where(heights > _KINSHIP / 2, heights - _KINSHIP, heights)
 

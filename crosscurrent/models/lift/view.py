@@ -25,6 +25,7 @@ class Columns(NamedTuple):
     biases: np.ndarray
     smoothing: float
     pooling: float
+    noise: np.ndarray  # rows of the counts that are left out
 
 
 class View:
@@ -40,8 +41,8 @@ class View:
 
         own_rates, other_rates = (blend(totals, voice.pooled_rates, columns.pooling) for totals in voice.totals)
         self.word_rates = own_rates[voice.rows]
-        noise_share = own_rates[voice.noise].sum()
-        own_rates[voice.noise] = other_rates[voice.noise] = 0
+        noise_share = own_rates[columns.noise].sum()
+        own_rates[columns.noise] = other_rates[columns.noise] = 0
         rates = np.stack([own_rates[voice.rows], other_rates[voice.rows]], axis=1)
         worth = (voice.worth / columns.smoothing).astype(np.float32)
         popularity, biases = padded(voice.following @ columns.sizes[POPULARITY]), padded(columns.biases)
@@ -101,19 +102,19 @@ class Voice:
             own[self.rows] += uncounted
         self.mass = float((own + others).sum(dtype=float))
         self.pooled_rates = (own + others) / max(self.mass, 1e-9)
-        noise = find(prior.counts.words, prior.noise_words[prior.noise_voices == number])
-        self.noise = noise[noise >= 0]
 
     def topics(self, room: int = 0, crowding: float = 1.0) -> View:
         """`room` is for births. A topic's weight in the draw follows its recent documents, not its whole past."""
         prior = self.prior
         biases = np.log(np.minimum((prior.size(RECENT) + 1) / (prior.size(POPULARITY) + 1), 1))
-        return View(self, Columns(prior.sizes, None, prior.groups, biases, self.recipe.smoothing, 0.0), room, crowding)
+        noise = find(prior.counts.words, prior.noise_words[prior.noise_voices == self.number])
+        columns = Columns(prior.sizes, None, prior.groups, biases, self.recipe.smoothing, 0.0, noise[noise >= 0])
+        return View(self, columns, room, crowding)
 
     def themes(self) -> View:
-        prior, count = self.prior, self.prior.group_count
+        """Noise words stay in: a theme has the documents to learn what little they say."""
+        prior, count, smoothing = self.prior, self.prior.group_count, theme_smoothing(self.mass)
         sizes = prior.sizes @ (prior.groups[:, None] == np.arange(count))
-        columns = Columns(
-            sizes, prior.groups % count, np.full(count, -1), np.zeros(count), theme_smoothing(self.mass), THEME_POOLING
-        )
+        no_groups, no_biases, no_noise = np.full(count, -1), np.zeros(count), np.empty(0, np.int64)
+        columns = Columns(sizes, prior.groups % count, no_groups, no_biases, smoothing, THEME_POOLING, no_noise)
         return View(self, columns, 0, 1.0)
