@@ -190,23 +190,5 @@ class MCDMAfp(TopicMiner):
     _presets: ClassVar[Mapping[str, Any]] = {"model": "mcdmafp"}
 
 
-class LDA(TopicMiner):
-    """Latent Dirichlet allocation. Without `topics`, their number is chosen by held-out perplexity."""
-
-    _presets: ClassVar[Mapping[str, Any]] = {"model": "lda"}
-
-
-class BLDA(TopicMiner):
-    """LDA with a background path, which takes the words that every topic would share."""
-
-    _presets: ClassVar[Mapping[str, Any]] = {"model": "blda"}
-
-
-class RHDP(TopicMiner):
-    """A hierarchy of topics, in which a subtopic can lie under several parents."""
-
-    _presets: ClassVar[Mapping[str, Any]] = {"model": "rhdp"}
-
-
 def _keys(records: Iterable[Record]) -> list[Any]:
     return [(record.source, record.id) if isinstance(record, Document) else None for record in records]

@@ -53,7 +53,7 @@ class _Shell:
 
 
 # One class a role, since Ray names processes and dashboard rows after the class.
-_SHELLS = {
+_SHELLS: dict[str, Any] = {
     role: ray.remote(type(f"{role.title()}Actor", (_Shell,), {}))
     for role in ("ingest", "embedding", "source", "coordinator", "evaluator")
 }

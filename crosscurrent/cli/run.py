@@ -1,7 +1,8 @@
 import signal
+import sys
 import threading
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, redirect_stdout
 from typing import TYPE_CHECKING
 
 import click
@@ -29,7 +30,8 @@ def run_with_progress(job: "Job", until_idle: bool) -> None:
     from crosscurrent.actors.running import run_job
     from crosscurrent.cli.progress import Progress, summarise
 
-    with _stop_on_signals() as stop, closing(Progress()) as progress:
+    # Ray prints its own notices to standard output.
+    with _stop_on_signals() as stop, closing(Progress()) as progress, redirect_stdout(sys.stderr):
         finished = run_job(job, until_idle, stop, [progress])
     summarise(job.output)
     if until_idle and not finished:

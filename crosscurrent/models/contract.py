@@ -38,7 +38,7 @@ class Batch:
 
 class Step(NamedTuple):
     round: int  # counts from 0, and only rounds that had documents
-    index: int  # within the round, from 0
+    index: int  # type: ignore[assignment]  # within the round, from 0
 
 
 class HeldOut(NamedTuple):

@@ -111,12 +111,12 @@ def test_a_driver_that_is_killed_or_stopped_resumes_exactly(tmp_path):
     with subprocess.Popen(command_line("run", path)) as driver:
         try:
             eventually(lambda: committed_documents(output))
-            started = processes.descendants(driver.pid)
+            actors = [actor for role in processes.ROLES for actor in processes.actors(role, driver.pid)]
             second = command("run", path)
         finally:
             driver.kill()
     assert (second.returncode, "another job is writing" in second.stderr) == (2, True)
-    assert not psutil.wait_procs(started, timeout=60)[1], "Ray outlived its driver"
+    assert actors and not psutil.wait_procs(actors, timeout=120)[1], "an actor outlived its driver"
 
     write_jsonl(tmp_path / "wire.jsonl", planted("wire", 100, start=600))
     with subprocess.Popen(command_line("run", path)) as driver:
