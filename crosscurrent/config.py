@@ -101,8 +101,21 @@ class Job(ModelSettings, TextSettings, RecordSettings):
     @field_validator("embeddings")
     @classmethod
     def _locate_embeddings(cls, name: str | None, info: ValidationInfo) -> str | None:
-        is_folder = name and name not in ("english", "multilingual") and Path(_located(name, info)).is_dir()
-        return _located(name, info) if name and is_folder else name or None
+        """The model's full name is what is stored, so that an alias can never come to mean another."""
+        if not name:
+            return None
+        from crosscurrent.ingest.embedding import model_name
+
+        is_folder = name.lower() not in ("english", "multilingual") and Path(_located(name, info)).is_dir()
+        return model_name(_located(name, info) if is_folder else name)
+
+    @model_validator(mode="after")
+    def _suits_the_model(self) -> Self:
+        if self.topics and self.model == "lift":
+            raise ValueError("lift finds the number of topics itself. Set `resolution` or `themes`, or another model")
+        if self.embeddings and self.model not in ("lift", "rhdp"):
+            raise ValueError(f"{self.model} has no use for embeddings")
+        return self
 
     def record_settings(self, name: str) -> RecordSettings:
         """The job's, with whatever the input sets for itself."""
@@ -194,4 +207,4 @@ def _explain(problem: ErrorDetails) -> str:
     reason = problem["msg"].removeprefix("Value error, ").removeprefix("Input ")
     # Only numbers and choices are repeated: other values could be secrets.
     is_plain = isinstance(problem["input"], int | float) or problem["type"] == "literal_error"
-    return f"{key or 'settings'}: {reason}" + (f", not {problem['input']!r}" if is_plain else "")
+    return (f"{key}: {reason}" if key else reason) + (f", not {problem['input']!r}" if is_plain else "")

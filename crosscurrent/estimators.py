@@ -66,7 +66,7 @@ class TopicMiner:
         job = self._job()
         records = list(parse_rows(documents, source, job))
         self._forget()
-        fitting.fit(job, self._own_store(), records, lambda done, total: None)
+        fitting.fit(job, self._own_store(), records, lambda *_: None)
         self._latest = _keys(records)
         return self
 

@@ -1,5 +1,6 @@
 """The work of an embedding actor: give a parcel's documents their vectors."""
 
+import time
 from dataclasses import replace
 
 import numpy as np
@@ -7,9 +8,10 @@ import numpy as np
 from crosscurrent.actors.intake import full_texts
 from crosscurrent.actors.parcels import Parcel
 from crosscurrent.config import Job
+from crosscurrent.logs import log
 
-# A vector's last bits depend on what it is batched with, so chunks do not depend on the size of the pool.
 _CHUNK_DOCUMENTS = 512
+_SECONDS_BETWEEN_REPORTS = 10
 
 Pieces = dict[tuple[int, int], np.ndarray]  # by part and first document
 
@@ -27,10 +29,13 @@ class ParcelEmbedder:
     def embed(self, parcel: Parcel, share: int, shares: int) -> Pieces:
         texts = [full_texts(part.rows["title"], part.rows["text"]) for part in parcel]
         chunks = [(part, start) for part, own in enumerate(texts) for start in range(0, len(own), _CHUNK_DOCUMENTS)]
-        return {
-            (part, start): self.embedder.embed(texts[part][start : start + _CHUNK_DOCUMENTS])
-            for part, start in chunks[share::shares]
-        }
+        own, pieces, reported = chunks[share::shares], {}, time.monotonic()
+        for part, start in own:
+            pieces[part, start] = self.embedder.embed(texts[part][start : start + _CHUNK_DOCUMENTS])
+            if time.monotonic() - reported > _SECONDS_BETWEEN_REPORTS:
+                log.info("embedding: %d%%", 100 * len(pieces) // len(own))
+                reported = time.monotonic()
+        return pieces
 
     def attach(self, parcel: Parcel, *shares: Pieces) -> Parcel:
         pieces = sorted(piece for share in shares for piece in share.items())

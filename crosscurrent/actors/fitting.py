@@ -11,6 +11,7 @@ from crosscurrent.actors.staging import HandFedReader, Staging
 from crosscurrent.config import Job
 from crosscurrent.errors import UserError
 from crosscurrent.ingest.documents import Record
+from crosscurrent.models.contract import Step
 from crosscurrent.models.registry import require_streaming
 from crosscurrent.store import housekeeping
 from crosscurrent.store.commits import Store
@@ -28,9 +29,9 @@ class LocalJob:
         self.pipeline = Pipeline(job, store, runtime or LocalRuntime(), [_LANE], lambda *_: self.reader)
         self.activity = Activity()
 
-    def play(self, records: list[Record]) -> None:
+    def play(self, records: list[Record], on_step: Callable[[Step], None] = lambda step: None) -> None:
         self.reader.waiting = records
-        self.activity.add(self.pipeline.play(self.pipeline.request()))
+        self.activity.add(self.pipeline.play(self.pipeline.request(), on_step))
 
     def commit(self) -> Manifest:
         manifest = self.pipeline.commit()
@@ -40,7 +41,7 @@ class LocalJob:
         return manifest
 
 
-def fit(job: Job, store: Store, records: Iterable[Record], on_progress: Callable[[int, int], None]) -> Manifest:
+def fit(job: Job, store: Store, records: Iterable[Record], on_progress: Callable[[int, int, str], None]) -> Manifest:
     """One pass in batches if the job sets `batch_size`; otherwise one round that holds the whole corpus."""
     in_batches = "batch_size" in job.model_fields_set
     if in_batches:
@@ -49,7 +50,11 @@ def fit(job: Job, store: Store, records: Iterable[Record], on_progress: Callable
     total, done = staging.counts.total(), 0
     if not total:
         raise UserError("the input holds no records")
-    on_progress(done, total)
+
+    def on_step(step: Step) -> None:
+        on_progress(done, total, f"sampling, step {step.index + 1}")
+
+    on_progress(done, total, "tokenising")
     whole_corpus = {"window": max(job.window, total), "half_life_documents": 0, "half_life_hours": None}
     with store.folder.locked():
         store.require_vacant()
@@ -57,9 +62,8 @@ def fit(job: Job, store: Store, records: Iterable[Record], on_progress: Callable
         local.pipeline.committer.settings = job.stored()
         committed = time.monotonic()
         for batch in staging.rounds(job.batch_size if in_batches else total):
-            local.play(batch)
+            local.play(batch, on_step)
             done += len(batch)
-            on_progress(done, total)
             if done < total and time.monotonic() - committed >= job.commit_seconds:
                 local.commit()
                 committed = time.monotonic()

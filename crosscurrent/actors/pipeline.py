@@ -2,7 +2,7 @@
 
 import time
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from itertools import count
@@ -84,7 +84,7 @@ class Pipeline:
         requests = [Request(*intake.call("deliver", screen, returns=3)) for intake in self.intakes]
         return [request._replace(parcel=self._embedded(request.parcel)) for request in requests]
 
-    def play(self, requests: Sequence[Request]) -> RoundResult:
+    def play(self, requests: Sequence[Request], on_step: Callable[[Step], None] = lambda step: None) -> RoundResult:
         result = RoundResult()
         with result.timing("ingest"):
             deliveries = self.runtime.get([request.delivery for request in requests])
@@ -98,7 +98,7 @@ class Pipeline:
                 result.held_out |= held_out
         if result.documents:
             with result.timing("sample"):
-                calls += self._sample_until_settled(busy)
+                calls += self._sample_until_settled(busy, on_step)
                 self.runtime.get(calls + [host.call("finish_round") for host in busy])
             self.tally.rounds += 1
         return result
@@ -166,10 +166,11 @@ class Pipeline:
         renumbered = [order._replace(parcel=needed.index(order.parcel)) for order in orders]
         return self.sources[host].call("admit", self.tally.rounds, renumbered, *(requests[i].parcel for i in needed))
 
-    def _sample_until_settled(self, busy: Sequence[Host]) -> list[Pending]:
+    def _sample_until_settled(self, busy: Sequence[Host], on_step: Callable[[Step], None]) -> list[Pending]:
         calls = []
         for index in count():
             step = Step(self.tally.rounds, index)
+            on_step(step)
             reports = [host.call("sample", step) for host in busy]
             update, settled = self.coordinator.call("synchronise", step, *reports, returns=2)
             calls += [host.call("follow", update) for host in self.sources]

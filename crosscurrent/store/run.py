@@ -1,6 +1,7 @@
 """Reading a run, finished or live."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from typing import Any
 
 import duckdb
@@ -12,6 +13,7 @@ from crosscurrent.store.commits import Store
 Parameters = Sequence[Any] | Mapping[str, Any] | None
 
 _CHUNK_ROWS = 2048
+_QUERY_MISTAKES = (duckdb.ParserException, duckdb.BinderException, duckdb.CatalogException, duckdb.ConversionException)
 
 
 class Snapshot:
@@ -20,7 +22,8 @@ class Snapshot:
     def __init__(self, store: Store) -> None:
         self.store = store
         self.manifest = store.require_run()
-        self._database, self.catalogue = views.connect(store.folder, self.manifest)
+        with self._blaming_damage():
+            self._database, self.catalogue = views.connect(store.folder, self.manifest)
 
     @property
     def tables(self) -> list[str]:
@@ -30,7 +33,8 @@ class Snapshot:
         return self.store.manifest_numbers()[-1:] == [self.manifest.number]
 
     def execute(self, query: str, parameters: Parameters = None) -> duckdb.DuckDBPyConnection:
-        return self._database.cursor().execute(query, parameters)
+        with self._blaming_damage():
+            return self._database.cursor().execute(query, parameters)
 
     def records(self, query: str, parameters: Parameters = None) -> Iterator[dict[str, Any]]:
         """Row by row, in bounded memory."""
@@ -45,3 +49,14 @@ class Snapshot:
             raise UserError(f"there is no table {table!r}. The tables are: {', '.join(self.tables)}")
         order = f" ORDER BY {views.ORDER[table]}" if table in views.ORDER else ""
         return f"FROM {views.identifier(table)}{order}"
+
+    @contextmanager
+    def _blaming_damage(self) -> Iterator[None]:
+        """DuckDB's complaints about a broken file are obscure, so look for one and name it."""
+        try:
+            yield
+        except duckdb.Error as error:
+            if not isinstance(error, _QUERY_MISTAKES):
+                for file in self.manifest.table_files():
+                    self.store.read(file)
+            raise
