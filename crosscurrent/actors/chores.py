@@ -103,6 +103,9 @@ class Chores:
                 )
 
     def shut_down(self) -> None:
+        for chore in self.chores:
+            if chore.running:
+                ray.cancel(chore.running)  # or Ray would announce a retry on the program's standard output
         for actor in self.actors.values():
             ray.kill(actor)
         self.actors = {}

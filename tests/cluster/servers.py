@@ -37,11 +37,14 @@ def patiently(condition, tolerating=()):
 
 
 @contextmanager
-def running(line, log, **options):
+def running(line, log, patience_seconds=60, **options):
     with log.open("w") as file, subprocess.Popen(line, stdout=file, stderr=subprocess.STDOUT, **options) as process:
         try:
             yield process
         finally:
+            process.terminate()
+            with suppress(subprocess.TimeoutExpired):
+                process.wait(patience_seconds)
             process.kill()
 
 
@@ -76,7 +79,7 @@ def seaweedfs(folder):
         "AWS_DEFAULT_REGION": "us-east-1",
         "AWS_EC2_METADATA_DISABLED": "true",
     }
-    with running(line, folder / "log", cwd=folder), pytest.MonkeyPatch.context() as patch:
+    with running(line, folder / "log", patience_seconds=0, cwd=folder), pytest.MonkeyPatch.context() as patch:
         for name, value in variables.items():
             patch.setenv(name, value)
         patiently(lambda: socket.create_connection(("127.0.0.1", ports["s3.port"])).close() or True, [OSError])

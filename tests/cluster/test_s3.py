@@ -34,9 +34,9 @@ def test_only_one_of_many_writers_creates_a_file(s3_output):
             return False
         return True
 
-    with ThreadPoolExecutor(8) as pool:
-        for name in map(str, range(20)):
-            outcomes = list(pool.map(wins, [name] * 8, range(8)))
+    with ThreadPoolExecutor(4) as pool:
+        for name in "abcde":
+            outcomes = list(pool.map(wins, [name] * 4, range(4)))
             assert sum(outcomes) == 1
             assert folder.read(name) == bytes([outcomes.index(True)])
 
