@@ -25,6 +25,13 @@ from crosscurrent.settings import Settings
 
 # What was learned under one value of these means nothing under another.
 FIXED_SETTINGS = ("model", "topics", "segmenter", "stemming", "embeddings")
+_MODELS_THAT_USE = {
+    "topics": ("mcdmafp", "lda", "blda"),
+    "resolution": ("lift",),
+    "themes": ("lift", "lda", "blda"),
+    "seed_topics": ("lift",),
+    "embeddings": ("lift", "rhdp"),
+}
 
 SettingsType = TypeVar("SettingsType", bound=Settings)
 
@@ -111,10 +118,9 @@ class Job(ModelSettings, TextSettings, RecordSettings):
 
     @model_validator(mode="after")
     def _suits_the_model(self) -> Self:
-        if self.topics and self.model == "lift":
-            raise ValueError("lift finds the number of topics itself. Set `resolution` or `themes`, or another model")
-        if self.embeddings and self.model not in ("lift", "rhdp"):
-            raise ValueError(f"{self.model} has no use for embeddings")
+        for key, models in _MODELS_THAT_USE.items():
+            if self.model not in models and getattr(self, key) != Job.model_fields[key].default:
+                raise ValueError(f"{key} has no effect on the model {self.model}: it is for {', '.join(models)}")
         return self
 
     def record_settings(self, name: str) -> RecordSettings:

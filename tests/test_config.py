@@ -48,7 +48,7 @@ def test_set_takes_toml_values_bare_strings_and_dotted_keys(path):
         ("resolution=nan", "resolution"),
         ("model=bert", "model: should be 'lift'.*not 'bert'"),
         ("sources.wire.files=a.csv", "sources.wire: give exactly one of"),
-        ("topics=20", "^lift finds the number of topics itself"),
+        ("topics=20", "^topics has no effect on the model lift"),
         ("seed", "--set takes KEY=VALUE"),
         ("output.place=1", "output is not a table"),
     ],
