@@ -16,7 +16,7 @@ _PRINTED_MERGES = 15
 @run_directory
 @click.option("--over", type=_LEAVES, default="documents", show_default=True, help="What the tree groups.")
 @click.option("--clusters", type=int, metavar="K", help="Leaves that k-means makes of documents. By default, LDA's K.")
-@click.option("--distance", type=_DISTANCES, default="cosine", show_default=True)
+@click.option("--distance", type=_DISTANCES, default="euclidean", show_default=True)
 @click.option("--last", type=click.IntRange(min=1), metavar="N", help="Show only the last N merges.")
 @click.option("--plot", metavar="FILE", help="Draw the dendrogram, as .png, .svg or .pdf.")
 @scope_options

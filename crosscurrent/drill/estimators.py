@@ -32,7 +32,7 @@ if TYPE_CHECKING:
 
 class _MixtureMiner(TopicMiner):
     def transform(self, documents: Documents) -> np.ndarray:
-        """Each document's mixture: [documents, topic ids]. A row sums to 1, or to 0 if the model knows no word of it."""
+        """Each document's mixture: [documents, topic ids]. A row sums to 1, or to 0 if it has no known word."""
         predictor = self._fitted()
         tokens = _tokens(documents, predictor.job)
         mixtures = predictor.model.predict(predictor.prior, "", Batch(tokens)).mixtures

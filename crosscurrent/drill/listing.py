@@ -49,7 +49,7 @@ def describe_drill(snapshot: Snapshot, name: str, examples: int) -> Iterator[str
 def perplexity_curve(snapshot: Snapshot, name: str | None) -> pd.DataFrame:
     """A drill-down's, or with no name the run's own."""
     table, condition = ("drill_perplexity", "drill = $1") if name else ("perplexity", "$1 IS NULL")
-    if table in snapshot.tables:
+    if snapshot.manifest.tables.get(table):
         curve = snapshot.execute(f"FROM {table} WHERE {condition} ORDER BY topics", [name]).df()
         if len(curve):
             return curve
@@ -57,7 +57,7 @@ def perplexity_curve(snapshot: Snapshot, name: str | None) -> pd.DataFrame:
 
 
 def _drills(snapshot: Snapshot) -> list[Row]:
-    return list(snapshot.records("FROM drills ORDER BY time")) if "drills" in snapshot.tables else []
+    return list(snapshot.records("FROM drills ORDER BY time")) if snapshot.manifest.tables.get("drills") else []
 
 
 def _subject(drill: Row) -> str:

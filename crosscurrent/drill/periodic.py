@@ -23,7 +23,7 @@ def drill_largest_themes(output: str, settings: DrillSettings) -> None:
 
 
 def _last_size(snapshot: Snapshot, theme: int) -> int | None:
-    if "drills" not in snapshot.tables:
+    if not snapshot.manifest.tables.get("drills"):
         return None
     query = "SELECT arg_max(documents, time) FROM drills WHERE periodic AND theme = ?"
     return snapshot.execute(query, [theme]).fetchall()[0][0]

@@ -84,7 +84,7 @@ def _evidence(rows: sparse.sparray, prior: float) -> float:
 
 
 def _count(words: np.ndarray, frequencies: np.ndarray, topics: np.ndarray, size: int, beta: float) -> Counts:
-    common = np.count_nonzero(frequencies > size // _TOPICS_PER_TOKEN)
+    common = int(np.sum(frequencies > size // _TOPICS_PER_TOKEN))
     is_common = words < common
     order = np.argsort(np.where(is_common, 0, words + 1), kind="stable")
     places = np.empty(len(order), np.uint32)

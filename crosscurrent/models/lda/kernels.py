@@ -18,6 +18,10 @@ from numba.extending import intrinsic
 
 LANES = 16
 _LOOK_AHEAD = 3  # tokens
+# For kernels that allocate nothing: counting references to their arrays would cost more than their work.
+_UNCOUNTED: dict[str, Any] = {"_nrt": False}
+# Its annotations ask callers for the typing context, which numba passes itself.
+_intrinsic: Any = intrinsic
 
 
 class Counts(NamedTuple):
@@ -43,7 +47,7 @@ def _repeated(builder: ir.IRBuilder, value: ir.Value) -> ir.Value:
     return builder.shuffle_vector(first, first, _lanes([0] * LANES))
 
 
-@intrinsic
+@_intrinsic
 def _weigh_row(typing: Any, row: Any, factors: Any, sums: Any, beta: Any, skipped: Any) -> Any:
     """The sum of (row + beta) * factors but for one topic, in vector registers: numba's own loop stays scalar.
 
@@ -77,7 +81,7 @@ def _weigh_row(typing: Any, row: Any, factors: Any, sums: Any, beta: Any, skippe
     return types.float32(row, factors, sums, types.float32, types.uint32), generate
 
 
-@intrinsic
+@_intrinsic
 def _prefetch(typing: Any, array: Any, index: Any) -> Any:
     """Start fetching `array.flat[index]` into the cache."""
 
@@ -92,8 +96,8 @@ def _prefetch(typing: Any, array: Any, index: Any) -> Any:
     return types.void(array, types.int64), generate
 
 
-@njit(cache=True, nogil=True, forceinline=True, _nrt=False)
-def _search_row(sums: np.ndarray, draw: np.float32) -> int:
+@njit(cache=True, nogil=True, forceinline=True, **_UNCOUNTED)
+def _search_row(sums: np.ndarray, draw: np.float32) -> np.uint64:
     """Counts rather than stops, since a mispredicted branch costs more than the whole loop."""
     width = np.uint64(len(sums) - LANES)
     topic = np.uint64(0)
@@ -108,8 +112,8 @@ def _search_row(sums: np.ndarray, draw: np.float32) -> int:
     return topic
 
 
-@njit(cache=True, nogil=True, forceinline=True, _nrt=False)
-def _weigh_tokens(topics: np.ndarray, start: int, end: int, factors: np.ndarray, own: int) -> tuple[float, int]:
+@njit(cache=True, nogil=True, forceinline=True, **_UNCOUNTED)
+def _weigh_tokens(topics: np.ndarray, start: int, end: int, factors: np.ndarray, own: int) -> tuple[np.float32, int]:
     """Σ n[w,k] c[k] over the other topics, and n[w,k] of the token's own."""
     total, own_count = np.float32(0), 0
     for place in range(start, end):
@@ -118,7 +122,7 @@ def _weigh_tokens(topics: np.ndarray, start: int, end: int, factors: np.ndarray,
     return total, own_count
 
 
-@njit(cache=True, nogil=True, forceinline=True, _nrt=False)
+@njit(cache=True, nogil=True, forceinline=True, **_UNCOUNTED)
 def _search_tokens(topics: np.ndarray, start: int, end: int, factors: np.ndarray, own: int, draw: float) -> int:
     total = np.float32(0)
     for place in range(start, end):
@@ -128,7 +132,7 @@ def _search_tokens(topics: np.ndarray, start: int, end: int, factors: np.ndarray
     return own
 
 
-@njit(cache=True, nogil=True, forceinline=True, error_model="numpy", _nrt=False)
+@njit(cache=True, nogil=True, forceinline=True, error_model="numpy", **_UNCOUNTED)
 def _count(topic: int, step: int, local: np.ndarray, totals: np.ndarray, factors: np.ndarray) -> float:
     """Add a token to a topic, or take one away. Returns by how much the topic's factor rose."""
     before = np.float64(factors[topic])
@@ -138,7 +142,7 @@ def _count(topic: int, step: int, local: np.ndarray, totals: np.ndarray, factors
     return factors[topic] - before
 
 
-@njit(cache=True, nogil=True, error_model="numpy", _nrt=False)
+@njit(cache=True, nogil=True, error_model="numpy", **_UNCOUNTED)
 def _sweep_document(
     words: np.ndarray,
     places: np.ndarray,

@@ -52,7 +52,7 @@ def choose_size(corpus: Corpus, priors: Priors, settings: LdaSettings, rng: np.r
     held_out = corpus.only(is_held_out & (training.frequencies > 0)[corpus.words])
     if not len(held_out.words):
         return Curve({}, min(candidates, default=1))
-    seed = rng.integers(2**63)
+    seed = int(rng.integers(2**63))
 
     def score(size: int) -> float:
         chain = Chain(training, size, priors, np.random.default_rng([seed, size]))

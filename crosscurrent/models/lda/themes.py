@@ -14,7 +14,7 @@ def group_topics(leading: sparse.csr_array, count: int | None) -> np.ndarray:
     """Each topic's theme, given the word counts of the documents that it leads: [topics, words].
 
     Average linkage on the cosine of the topics' departures from the pooled word rates. With no `count`, topics are
-    joined while they depart in the same direction.
+    joined while their cosine is above half of −1 / (K − 1), which is that of K unrelated topics.
     """
     size = leading.shape[0]
     if size == 1:
@@ -28,4 +28,4 @@ def group_topics(leading: sparse.csr_array, count: int | None) -> np.ndarray:
     products = (observed @ observed.T).toarray() - cross - cross.T + np.outer(lengths, lengths) * (rates @ rates)
     norms = np.sqrt(np.maximum(products.diagonal(), _TINY))
     tree = linkage(squareform(np.clip(1 - products / np.outer(norms, norms), 0, 2), checks=False), "average")
-    return cut(tree, count or size - int(np.sum(tree[:, 2] < 1)))
+    return cut(tree, count or size - int(np.sum(tree[:, 2] < 1 + 0.5 / (size - 1))))

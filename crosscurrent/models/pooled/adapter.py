@@ -5,7 +5,7 @@ their assignments.
 """
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -20,11 +20,12 @@ from crosscurrent.models.pooled.saving import nest, pack_findings, unnest, unpac
 from crosscurrent.tokens import Tokens
 
 _NOTHING_FOUND = Findings([], [], [])
+_NO_DOCUMENTS = Batch(Tokens.from_words([]))
 
 
 class Report(NamedTuple):
     key: SamplerKey
-    tokens: Tokens
+    batch: Batch
 
 
 class Prior(NamedTuple):
@@ -40,8 +41,10 @@ class PooledModel:
     min_documents: int
     max_words: int
 
-    def fit(self, tokens: Tokens, sources: Sequence[str] | None, rng: np.random.Generator) -> Fit:
-        corpus = Corpus.gather(tokens, sources, self.min_documents, self.max_words)
+    def fit(
+        self, tokens: Tokens, sources: Sequence[str] | None, rng: np.random.Generator, vectors: np.ndarray | None = None
+    ) -> Fit:
+        corpus = replace(Corpus.gather(tokens, sources, self.min_documents, self.max_words), embeddings=vectors)
         if not len(corpus.words):
             return Fit({}, _unassigned(len(corpus)), _NOTHING_FOUND)
         fit = self.method.fit(corpus, rng)
@@ -65,7 +68,7 @@ class PooledModel:
 
 class PooledSampler:
     def __init__(self, key: SamplerKey, state: State | None) -> None:
-        self.key, self.waiting = key, Tokens.from_words([])
+        self.key, self.waiting = key, _NO_DOCUMENTS
         self.assigned = _unassigned(0)
         if state is not None:
             self.assigned = Assignments(state["topics"], state["confidence"], unnest("mixtures", state))
@@ -73,7 +76,7 @@ class PooledSampler:
     def admit(self, batch: Batch, prior: Prior) -> HeldOut:
         if prior.parameters:
             raise UserError("this model learns from a whole corpus at once: fit it again on all the documents")
-        self.waiting = batch.tokens
+        self.waiting = batch
         return HeldOut()
 
     def sample(self, prior: Prior, step: Step, rng: np.random.Generator) -> Report:
@@ -81,7 +84,7 @@ class PooledSampler:
 
     def follow(self, prior: Prior) -> None:
         if self.key in prior.assignments:
-            self.assigned, self.waiting = prior.assignments[self.key], Tokens.from_words([])
+            self.assigned, self.waiting = prior.assignments[self.key], _NO_DOCUMENTS
 
     def assignments(self) -> Assignments:
         return self.assigned
@@ -101,10 +104,12 @@ class PooledCoordinator:
         self.found = unpack_findings(unnest("findings", state)) if state else _NOTHING_FOUND
 
     def synchronise(self, reports: Sequence[Report], step: Step, rng: np.random.Generator) -> Synchronised:
-        sources = [report.key[0] for report in reports for _ in range(len(report.tokens))]
-        tokens = Tokens.concatenate([report.tokens for report in reports])
-        self.parameters, assignments, self.found = self.model.fit(tokens, sources, rng)
-        bounds = np.cumsum([0, *(len(report.tokens) for report in reports)])
+        sources = [source for (source, _), batch in reports for _ in range(len(batch.tokens))]
+        tokens = Tokens.concatenate([batch.tokens for _, batch in reports])
+        embedded = [batch.vectors for _, batch in reports if batch.vectors is not None]
+        vectors = np.concatenate(embedded) if len(embedded) == len(reports) else None
+        self.parameters, assignments, self.found = self.model.fit(tokens, sources, rng, vectors)
+        bounds = np.cumsum([0, *(len(batch.tokens) for _, batch in reports)])
         parts = {report.key: _part(assignments, *bounds[index : index + 2]) for index, report in enumerate(reports)}
         births = [Event("born", topic.id) for topic in self.found.topics]
         return Synchronised(Prior(self.parameters, parts), births, settled=True)

@@ -28,6 +28,7 @@ class Corpus:
     vocabulary: np.ndarray  # uint64 hashes, sorted
     sources: np.ndarray  # each document's index into `source_names`
     source_names: Sequence[str] = ("",)
+    embeddings: np.ndarray | None = None  # of the documents
 
     def __len__(self) -> int:
         return len(self.sources)

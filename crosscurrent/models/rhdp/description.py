@@ -15,6 +15,8 @@ from crosscurrent.models.pooled.key_words import best_words, by_distinction, key
 from crosscurrent.models.rhdp import knowledge
 from crosscurrent.models.rhdp.levels import NO_NODE, Level
 
+_CONTRIBUTION_STRENGTH = 3.0
+
 
 def describe(
     corpus: Corpus, levels: Sequence[Level], assignments: Assignments, vectors: np.ndarray, domains: Sequence[str]
@@ -44,7 +46,7 @@ def _reweighted(corpus: Corpus, above: Level, level: Level, vectors: np.ndarray)
         shape = len(corpus.vocabulary), len(nodes.domains)
         return tally(corpus.words[placed], nodes.token_nodes[placed], shape).astype(np.float32).toarray()
 
-    to_parents = knowledge.relevance(vectors, word_counts(above), 1.0)
+    to_parents = knowledge.relevance(vectors, word_counts(above), _CONTRIBUTION_STRENGTH)
     here, everywhere = word_counts(level), level.branching.counts.toarray()
     overall, found = corpus.frequencies / len(corpus.words), []
     for node, (parent, dish) in enumerate(zip(level.branching.parents, level.branching.dishes, strict=True)):

@@ -1,16 +1,18 @@
-"""Gibbs sampling in one Chinese restaurant franchise (Teh et al., 2006), with the rHDP paper's two weights.
+"""Gibbs sampling in one Chinese restaurant franchise, with the rHDP paper's two weights.
 
 A customer is a token, and a dish is a topic. Equation numbers are the rHDP paper's.
 """
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numba import njit
 
 WITH_PARENT = -1  # in place of a table: the token stays with the parent topic
 _FACTORS_PER_LOG = 16  # so many probabilities can be multiplied without underflow
+# For kernels that allocate nothing: counting references to their arrays would cost more than their work.
+_UNCOUNTED: dict[str, Any] = {"_nrt": False}
 
 
 class Seating(NamedTuple):
@@ -51,7 +53,7 @@ class Concentrations(NamedTuple):
     mass: float  # Σβ
 
 
-@njit(cache=True, nogil=True, _nrt=False)
+@njit(cache=True, nogil=True, **_UNCOUNTED)
 def _draw(weights: np.ndarray, total: float, uniform: float) -> int:
     """Never an index of weight 0, whatever the rounding."""
     remaining, last = uniform * total, 0
@@ -63,7 +65,7 @@ def _draw(weights: np.ndarray, total: float, uniform: float) -> int:
     return last
 
 
-@njit(cache=True, nogil=True, _nrt=False)
+@njit(cache=True, nogil=True, **_UNCOUNTED)
 def _write_menu(dishes: Dishes, domain: int, gamma: float, menu: np.ndarray) -> None:
     """Equations 11 and 12: each dish's prior probability here. The first free column stands for a new dish."""
     total = 0.0
@@ -81,7 +83,7 @@ def _write_menu(dishes: Dishes, domain: int, gamma: float, menu: np.ndarray) -> 
             menu[dish] /= total
 
 
-@njit(cache=True, nogil=True, fastmath=True, error_model="numpy", forceinline=True, _nrt=False)
+@njit(cache=True, nogil=True, fastmath=True, error_model="numpy", forceinline=True, **_UNCOUNTED)
 def _weigh_dishes(dishes: Dishes, word: int, prior: Concentrations, menu: np.ndarray, weights: np.ndarray) -> float:
     """Equation 13 under the menu. The sum is the word's probability at a new table."""
     total, beta, row = 0.0, prior.smoothing[word], dishes.counts[word]
@@ -91,7 +93,7 @@ def _weigh_dishes(dishes: Dishes, word: int, prior: Concentrations, menu: np.nda
     return total
 
 
-@njit(cache=True, nogil=True, error_model="numpy", forceinline=True, _nrt=False)
+@njit(cache=True, nogil=True, error_model="numpy", forceinline=True, **_UNCOUNTED)
 def _weigh_parent(parents: Parents, parent: int, word: int, prior: Concentrations) -> float:
     """The odds that one of the parent's tokens stays with it, times the word's relevance and probability."""
     if len(parents.totals) == 0:
@@ -102,7 +104,7 @@ def _weigh_parent(parents: Parents, parent: int, word: int, prior: Concentration
     return odds * parents.relevance[word, parent] * likelihood
 
 
-@njit(cache=True, nogil=True, forceinline=True, _nrt=False)
+@njit(cache=True, nogil=True, forceinline=True, **_UNCOUNTED)
 def _count(seating: Seating, dishes: Dishes, parents: Parents, restaurant: int, customer: int, step: int) -> bool:
     """Add the customer to the counts, or take it out. Returns whether that opened or closed its table."""
     word, table = seating.words[customer], seating.tables[customer]
@@ -120,7 +122,7 @@ def _count(seating: Seating, dishes: Dishes, parents: Parents, restaurant: int, 
     return True
 
 
-@njit(cache=True, nogil=True, error_model="numpy", _nrt=False)
+@njit(cache=True, nogil=True, error_model="numpy", **_UNCOUNTED)
 def _seat_customers(
     seating: Seating,
     dishes: Dishes,
@@ -165,7 +167,7 @@ def _seat_customers(
             _write_menu(dishes, domain, prior.gamma, menu)
 
 
-@njit(cache=True, nogil=True, fastmath={"arcp", "contract"}, error_model="numpy", _nrt=False)
+@njit(cache=True, nogil=True, fastmath={"arcp", "contract"}, error_model="numpy", **_UNCOUNTED)
 def _weigh_table(
     dishes: Dishes, words: np.ndarray, prior: Concentrations, seen: np.ndarray, scratch: np.ndarray
 ) -> float:
@@ -191,7 +193,7 @@ def _weigh_table(
     return total
 
 
-@njit(cache=True, nogil=True, forceinline=True, _nrt=False)
+@njit(cache=True, nogil=True, forceinline=True, **_UNCOUNTED)
 def _fold_products(menu: np.ndarray, products: np.ndarray, logs: np.ndarray, is_first: bool) -> None:
     for dish in range(len(menu)):
         if menu[dish] > 0:
@@ -199,7 +201,7 @@ def _fold_products(menu: np.ndarray, products: np.ndarray, logs: np.ndarray, is_
         products[dish] = 1.0
 
 
-@njit(cache=True, nogil=True, _nrt=False)
+@njit(cache=True, nogil=True, **_UNCOUNTED)
 def _serve(dishes: Dishes, words: np.ndarray, domain: int, dish: int, step: int) -> None:
     """Add a whole table to a dish, or take it out."""
     for word in words:
@@ -251,10 +253,11 @@ def merge_gains(counts: np.ndarray, tables: np.ndarray, prior: Concentrations) -
         for index, a in enumerate(present):
             for b in present[index + 1 :]:
                 gains[a, b] += _joining(row[a], row[b], beta)
-    for a in range(size):
-        for b in range(a + 1, size):
-            seating = math.lgamma(tables[a] + tables[b]) - math.lgamma(tables[a]) - math.lgamma(tables[b])
-            gains[a, b] += seating - math.log(prior.gamma) - _joining(totals[a], totals[b], prior.mass)
+    for first in range(size):
+        for second in range(first + 1, size):
+            m, n = tables[first], tables[second]
+            seating = math.lgamma(m + n) - math.lgamma(m) - math.lgamma(n) - math.log(prior.gamma)
+            gains[first, second] += seating - _joining(totals[first], totals[second], prior.mass)
     return gains
 
 

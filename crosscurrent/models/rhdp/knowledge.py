@@ -10,7 +10,7 @@ NO_DOMAIN = 0
 _WINDOW = 5
 _CONTEXTS = 1_000
 _DIMENSIONS = 50
-# Levy, Goldberg and Dagan's damping of context counts, without which PPMI favours rare contexts.
+# Context counts are damped, since PPMI otherwise favours rare contexts.
 _CONTEXT_POWER = 0.75
 
 
@@ -25,7 +25,16 @@ def vote(counts: sparse.csr_array | np.ndarray, lists: np.ndarray) -> np.ndarray
 
 
 def word_vectors(corpus: Corpus) -> np.ndarray:
-    """Unit vectors: each word's positive PMI with the commonest words nearby, on its principal components."""
+    """Centred unit vectors: the mean embedding of a word's documents where they have one, and otherwise from PPMI."""
+    if corpus.embeddings is None:
+        vectors = _unit(_ppmi_vectors(corpus))
+    else:
+        vectors = _unit(corpus.counts.sign().T @ (corpus.embeddings - corpus.embeddings.mean(axis=0)))
+    return _unit(vectors - np.average(vectors, axis=0, weights=corpus.frequencies)).astype(np.float32)
+
+
+def _ppmi_vectors(corpus: Corpus) -> np.ndarray:
+    """Each word's positive PMI with the commonest words nearby, on its principal components."""
     size = len(corpus.vocabulary)
     contexts = np.argsort(-corpus.frequencies, kind="stable")[:_CONTEXTS]
     column = np.full(size, -1)
@@ -44,8 +53,7 @@ def word_vectors(corpus: Corpus) -> np.ndarray:
     common = ppmi[contexts].toarray()
     mean = common.mean(axis=0)
     axes = np.linalg.eigh((common - mean).T @ (common - mean))[1][:, -_DIMENSIONS:]
-    vectors = _unit(ppmi @ axes)
-    return _unit(vectors - np.average(vectors, axis=0, weights=corpus.frequencies)).astype(np.float32)
+    return ppmi @ axes
 
 
 def relevance(vectors: np.ndarray, counts: np.ndarray, strength: float) -> np.ndarray:

@@ -52,7 +52,7 @@ def _closest_pair(table: np.ndarray, least: np.ndarray, sizes: np.ndarray) -> tu
             break
         for column in tied:
             if table[row, column] == smallest and sizes[row] + sizes[column] < fewest:
-                pair, fewest = (row, column), sizes[row] + sizes[column]
+                pair, fewest = (int(row), int(column)), sizes[row] + sizes[column]
     return pair
 
 

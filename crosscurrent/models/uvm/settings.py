@@ -14,4 +14,4 @@ MAX_LEAVES = 5_000
 
 class UvmSettings(Settings):
     clusters: int | None = Field(None, ge=2, le=MAX_LEAVES, description="For k-means; by default, LDA's K")
-    distance: Distance = "cosine"
+    distance: Distance = "euclidean"

@@ -10,7 +10,7 @@ _SETTLED_SHARE = 0.002  # of the documents may still be moving
 
 
 def tf_idf(corpus: Corpus) -> sparse.csr_array:
-    """Rows of unit length. The IDF is log((M + 1) / df): without the 1, a word in every document could leave nothing."""
+    """Rows of unit length. The IDF is log((M + 1) / df): the 1 keeps a document of common words from vanishing."""
     counts = corpus.counts
     spread = np.bincount(counts.indices, minlength=counts.shape[1])
     weighted = counts.astype(np.float32)
