@@ -28,6 +28,8 @@ def loopback_environment(home: Path) -> dict[str, str]:
         "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",
         "RAY_ENABLE_UV_RUN_RUNTIME_ENV": "0",
         "RAY_GRAFANA_HOST": "DISABLED",
+        # Ray lowers its workers' priority, so anything else on a shared machine would starve the job.
+        "RAY_worker_niceness": "0",
         # Ray reads its token once in a process, so a second start must use the same one.
         "RAY_AUTH_TOKEN": os.environ.get("RAY_AUTH_TOKEN") or _TOKEN,
     }
