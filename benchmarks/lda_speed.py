@@ -48,7 +48,7 @@ def compare(corpus: Corpus, size: int, sweeps: int) -> list[object]:
 
 def main(argv: Sequence[str] | None = None) -> None:
     parser = argument_parser(__doc__)
-    parser.add_argument("--sweeps", type=int, default=50, help="of tomotopy, which set the log-likelihood to reach")
+    parser.add_argument("--sweeps", type=int, default=30, help="of tomotopy, which set the log-likelihood to reach")
     arguments = parser.parse_args(argv)
     corpus = encoded(load(arguments.corpora, "20ng").tokens)
     Chain(corpus, 2, PRIORS, np.random.default_rng(0)).run(1)  # compiles

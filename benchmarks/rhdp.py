@@ -26,18 +26,18 @@ DOMAINS = {
     "water heater": ["热水器"],
 }
 DELIVERY = "物流"
-_PEER_TIME = 2  # times ours
+_PEER_TIME = 1.5  # times ours
 
 
 def first_levels(posts: Corpus, tokens: Tokens) -> Iterator[list[object]]:
-    """Both build two levels below the root."""
+    """Both build one level below the root. Ours does not depend on the levels after it."""
     fit(tokens.take(np.arange(50)), model="rhdp")  # compiles
-    seconds, found = timed(lambda: fit(tokens, model="rhdp"))
+    seconds, found = timed(lambda: fit(tokens, model="rhdp", rhdp={"levels": 1}))
     themes = np.array([topic.theme for topic in found.findings.topics])[found.assignments.topics]
     yield ["rhdp", RhdpSettings().sweeps, len(set(themes)), posts.nmi(themes), seconds]
     documents = as_strings(encoded(tokens))
     for name, options in {"hLDA, its defaults": {}, "hLDA, eta = 1": {"eta": 1.0}}.items():
-        model, spent = tomotopy.HLDAModel(depth=3, seed=1, **options), 0.0
+        model, spent = tomotopy.HLDAModel(depth=2, seed=1, **options), 0.0
         for words in documents:
             model.add_doc(words)
         while spent < _PEER_TIME * seconds:

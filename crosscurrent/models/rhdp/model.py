@@ -6,7 +6,6 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from crosscurrent.errors import UserError
 from crosscurrent.models.contract import Assignments, State
 from crosscurrent.models.pooled.adapter import PooledModel
 from crosscurrent.models.pooled.corpus import Corpus
@@ -24,9 +23,6 @@ logger = logging.getLogger(__name__)
 
 
 def build(common: ModelSettings, own: RhdpSettings, hash_words: HashWords) -> PooledModel:
-    for key in ("topics", "themes"):
-        if getattr(common, key) is not None:
-            raise UserError(f"rhdp finds its own number of {key}: leave `{key}` out, and raise `resolution` for more")
     domains = {name: hash_words(words) for name, words in own.domains.items()}
     return PooledModel(RhdpMethod(own, common.resolution, domains), own.min_documents, common.max_words)
 

@@ -4,10 +4,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from crosscurrent.errors import UserError
 from crosscurrent.models.pooled.corpus import Corpus
 from crosscurrent.models.rhdp import knowledge
-from tests.models.planted_mixtures import agreement, corpus_of, fitted, hashes, list_names, mixed, model_with, word_list
+from tests.models.planted_mixtures import agreement, corpus_of, fitted, hashes, list_names, mixed, word_list
 
 CELLS = [(domain, aspect) for domain in ("hotel", "book", "phone") for aspect in ("price", "delivery", "service")]
 # The last aspect belongs to one domain alone.
@@ -104,8 +103,3 @@ def test_embeddings_take_the_place_of_ppmi():
 def test_a_tied_vote_gives_no_domain():
     lists = np.diag([False, True, True])
     assert knowledge.vote(np.array([[9, 0, 0], [0, 2, 2], [0, 1, 2]]), lists).tolist() == [0, 0, 2]
-
-
-def test_a_number_of_topics_is_refused():
-    with pytest.raises(UserError, match="finds its own number"):
-        model_with(model="rhdp", topics=5)
