@@ -27,7 +27,7 @@ from crosscurrent.settings import Settings
 FIXED_SETTINGS = ("model", "topics", "segmenter", "stemming", "embeddings")
 _MODELS_THAT_USE = {
     "topics": ("mcdmafp", "lda", "blda"),
-    "resolution": ("lift",),
+    "resolution": ("lift", "rhdp"),
     "themes": ("lift", "lda", "blda"),
     "seed_topics": ("lift",),
     "embeddings": ("lift", "rhdp"),
