@@ -51,7 +51,7 @@ def submit(
 @address
 def status(job: str | None, address: str) -> None:
     """Show how a submitted job is, or list them all. JOB is its id or its job file."""
-    from crosscurrent.cluster.submission import OUTPUT_KEY, last_line, submitted_jobs
+    from crosscurrent.cluster.submission import last_line, submitted_jobs
 
     if job:
         found = _find(job, address)
@@ -59,7 +59,7 @@ def status(job: str | None, address: str) -> None:
         return
     jobs = submitted_jobs(address)
     for each in jobs:
-        click.echo(printable(f"{each.submission_id}  {each.status.value.lower():9}  {each.metadata[OUTPUT_KEY]}"))
+        click.echo(printable(f"{each.id}  {each.status:9}  {each.output}"))
     if not jobs:
         log.info("No Crosscurrent job has been submitted to %s.", address)
 
@@ -108,4 +108,4 @@ def _find(job: str, address: str) -> "SubmittedJob":
     output = load_job(job).output
     if not (jobs := submitted_jobs(address, output)):
         raise UserError(f"no job that writes to {output} has been submitted to {address}")
-    return SubmittedJob(jobs[-1].submission_id, address)
+    return SubmittedJob(jobs[-1].id, address)

@@ -1,5 +1,6 @@
 """Reaching a cluster's Jobs API, with its failures put in plain words."""
 
+import logging
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -13,6 +14,7 @@ if TYPE_CHECKING:
     from ray.job_submission import JobSubmissionClient
 
 _EXAMPLE = "such as http://head:8265"
+_CHATTY_LOGGERS = ("ray.dashboard.modules.dashboard_sdk", "ray.dashboard.modules.job.sdk", "ray._private.runtime_env")
 _OVERRIDING_VARIABLES = ("RAY_API_SERVER_ADDRESS", "RAY_ADDRESS")
 
 
@@ -24,14 +26,16 @@ def connect(address: str) -> "JobSubmissionClient":
     require_listening(url, default_port=443 if url.startswith("https") else 80)
     from ray.job_submission import JobSubmissionClient
 
+    for name in _CHATTY_LOGGERS:
+        logging.getLogger(name).setLevel(logging.WARNING)
     # Ray would let these take the place of the address that it is given.
     hidden = {name: os.environ.pop(name) for name in _OVERRIDING_VARIABLES if name in os.environ}
     try:
         with plain_errors(address):
             return JobSubmissionClient(url)
+    except UserError:
+        raise
     except (ValueError, KeyError, CrosscurrentError) as error:
-        if isinstance(error, UserError):
-            raise
         raise UserError(f"{address} is not Ray's Jobs API. Give the dashboard's address, {_EXAMPLE}") from error
     finally:
         os.environ.update(hidden)

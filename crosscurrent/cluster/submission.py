@@ -1,14 +1,15 @@
 """Jobs that run on a cluster by themselves, through Ray's Jobs API."""
 
+import json
 import os
 import secrets
 import shlex
 import sys
 import tempfile
 import time
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import AsyncIterator, Iterable, Iterator, Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, cast
 
 from crosscurrent.cluster import bundle
 from crosscurrent.cluster.jobs_api import connect, plain_errors
@@ -22,10 +23,16 @@ if TYPE_CHECKING:
 
 Status = Literal["pending", "running", "succeeded", "stopped", "failed"]
 
-OUTPUT_KEY = "crosscurrent_output"  # in a job's metadata
+_OUTPUT_KEY = "crosscurrent_output"  # in a job's metadata
 _PACKAGE = Path(__file__).parent.parent
 _POLL_SECONDS = 0.5
 _STOP_SECONDS = 60  # for the last commit; Ray's own default is 3
+
+
+class Listed(NamedTuple):
+    id: str
+    status: Status
+    output: str
 
 
 class SubmittedJob:
@@ -34,16 +41,16 @@ class SubmittedJob:
     def __init__(self, id: str, address: str) -> None:
         self.id, self.address = id, address
         self._client = connect(address)
-        known = {details.submission_id: details for details in submitted_jobs(address)}
+        known = {job.id: job.output for job in submitted_jobs(address)}
         if id not in known:
             raise UserError(f"the cluster at {address} has no Crosscurrent job {id}")
-        self.output: str = known[id].metadata[OUTPUT_KEY]
+        self.output = known[id]
 
     def __repr__(self) -> str:
         return f"SubmittedJob({self.id!r}, {self.address!r})"
 
     def status(self) -> Status:
-        return self._details().status.value.lower()
+        return _status(self._details())
 
     def logs(self) -> str:
         with plain_errors(self.address):
@@ -52,10 +59,10 @@ class SubmittedJob:
     def wait(self, timeout_seconds: float | None = None) -> Status:
         """Until the job has succeeded or is stopped. Raises CrosscurrentError if it fails, or TimeoutError."""
         details = self._await_end(timeout_seconds)
-        if details.status.value == "FAILED":
+        if _status(details) == "failed":
             kind = UserError if details.driver_exit_code == 2 else CrosscurrentError
             raise kind(f"{self.id} failed: {last_line(details.message)}")
-        return self.status()
+        return _status(details)
 
     def stop(self) -> None:
         """Let the job commit, and wait until it has ended. Submitted again, it goes on from there."""
@@ -71,7 +78,7 @@ class SubmittedJob:
         started = time.monotonic()
         while not (details := self._details()).status.is_terminal():
             if timeout_seconds is not None and time.monotonic() - started >= timeout_seconds:
-                raise TimeoutError(f"{self.id} is still {details.status.value.lower()}")
+                raise TimeoutError(f"{self.id} is still {_status(details)}")
             time.sleep(_POLL_SECONDS)
         return details
 
@@ -90,8 +97,8 @@ def submit_job(job: Job, address: str, until_idle: bool, env: Iterable[str], log
     require_streaming(job)
     variables = _forwarded(env) | {"RAY_JOB_STOP_WAIT_TIME_S": str(_STOP_SECONDS)}
     for other in submitted_jobs(address, job.output):
-        if not other.status.is_terminal():
-            raise UserError(f"{other.submission_id} is already writing to {job.output}. Stop it first.")
+        if other.status in ("pending", "running"):
+            raise UserError(f"{other.id} is already writing to {job.output}. Stop it first.")
     if "://" not in job.output:
         log.info("The output is %s on the head node's disk.", job.output)
     client = connect(address)
@@ -104,17 +111,21 @@ def submit_job(job: Job, address: str, until_idle: bool, env: Iterable[str], log
                 entrypoint=_entrypoint(until_idle, log_format),
                 submission_id=f"crosscurrent-{secrets.token_hex(4)}",
                 runtime_env=runtime_env | {"env_vars": variables},
-                metadata={OUTPUT_KEY: job.output},
+                metadata={_OUTPUT_KEY: job.output},
             )
     return SubmittedJob(submission, address)
 
 
-def submitted_jobs(address: str, output: str | None = None) -> list["JobDetails"]:
+def submitted_jobs(address: str, output: str | None = None) -> list[Listed]:
     """Crosscurrent's, oldest first; with `output`, only those that write there."""
     client = connect(address)
     with plain_errors(address):
-        ours = [job for job in client.list_jobs() if job.submission_id and OUTPUT_KEY in (job.metadata or {})]
-    return sorted((job for job in ours if output in (None, job.metadata[OUTPUT_KEY])), key=lambda job: job.start_time)
+        jobs = sorted(client.list_jobs(), key=lambda job: job.start_time or 0)
+    return [
+        Listed(job.submission_id, _status(job), writes_to)
+        for job in jobs
+        if job.submission_id and (writes_to := (job.metadata or {}).get(_OUTPUT_KEY)) and output in (None, writes_to)
+    ]
 
 
 def followed_logs(job: SubmittedJob) -> Iterator[str]:
@@ -127,12 +138,21 @@ def followed_logs(job: SubmittedJob) -> Iterator[str]:
             yield piece
 
 
-async def _next_piece(pieces: Any) -> str | None:
+async def _next_piece(pieces: AsyncIterator[str]) -> str | None:
     return await anext(pieces, None)
 
 
 def last_line(text: str | None) -> str:
-    return (text or "").strip().rpartition("\n")[2].removeprefix("error: ")
+    """The last message of a log in either format."""
+    line = (text or "").strip().rpartition("\n")[2]
+    try:
+        return json.loads(line)["message"]
+    except (ValueError, TypeError, KeyError):
+        return line.removeprefix("error: ")
+
+
+def _status(details: "JobDetails") -> Status:
+    return cast(Status, details.status.value.lower())
 
 
 def _forwarded(names: Iterable[str]) -> dict[str, str]:

@@ -127,6 +127,7 @@ class Stack:
             "kafka:9092": broker.servers,
             # The test broker has no SASL.
             'security_protocol = "SASL_PLAINTEXT"': f"api_version = {list(broker.options['api_version'])}",
+            "sasl_": "# sasl_",
             "/run/secrets": str(folder),
             "/etc/crosscurrent": str(folder),
             "/runs": str(folder),
@@ -184,10 +185,11 @@ def test_the_compose_commands_work_together_and_prometheus_finds_every_metric(st
     ports = [f"--dashboard-agent-listen-port={stack.agent_port}", f"--ray-client-server-port={stack.client_port}"]
     stack.start("ray-head", *ports, "--min-worker-port=0", "--max-worker-port=0")
     patiently(lambda: stack.is_healthy("ray-head"))
-    stack.start("job")
+    job = stack.start("job")
     stack.start_prometheus()
 
     def has_counted():
+        assert job.poll() is None, (stack.folder / "job.log").read_text()
         return [series["value"][1] for series in stack.query("sum(crosscurrent_documents_total)")] == ["150"]
 
     patiently(has_counted, [OSError, ValueError])

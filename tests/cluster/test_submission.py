@@ -1,6 +1,7 @@
 """Jobs on a cluster of three nodes, driven as a user would."""
 
 import json
+import re
 import shutil
 import subprocess
 import sys
@@ -48,6 +49,7 @@ def test_a_job_travels_with_its_code_and_side_files_and_without_showing_secrets(
     )
 
     assert done.returncode == 0, done.stderr
+    assert not re.search("Uploading|Creating a file package|WebSocket", done.stderr)
     run = open_run(tmp_path / "run")
     assert run.table("documents")["source"].value_counts().to_dict() == {"wire": 200, "blog": 3, "other": 3}
     words = set(run.table("topic_words")["word"])
