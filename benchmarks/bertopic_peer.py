@@ -1,4 +1,4 @@
-"""Run BERTopic on a labelled corpus, and save what the comparisons need in OUT/NAME.bertopic.json.
+"""Run BERTopic on labelled corpora, and save what the comparisons need in OUT/NAME.bertopic.json.
 
 It has its default settings and all-MiniLM-L6-v2, with outliers given to their nearest topic, since Crosscurrent
 assigns every document. Needs `pip install bertopic`.
@@ -6,6 +6,7 @@ assigns every document. Needs `pip install bertopic`.
 
 import json
 from collections.abc import Sequence
+from copy import deepcopy
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -19,16 +20,19 @@ from crosscurrent.ingest.embedding import model_name
 WARM_UP_DOCUMENTS = 4_200  # UMAP takes another path, with kernels of its own, above 4,096
 
 
-def cluster(texts: Sequence[str], vectors: np.ndarray, seed: int) -> Any:
+def fit(texts: Sequence[str], vectors: np.ndarray, seed: int) -> Any:
     from bertopic import BERTopic
 
     model = BERTopic()
     model.umap_model.random_state = seed
-    topics, _ = model.fit_transform(texts, vectors)
-    if -1 in topics:
-        topics = model.reduce_outliers(texts, topics, strategy="embeddings", embeddings=vectors)
+    return model.fit(texts, vectors)
+
+
+def assign_outliers(model: Any, texts: Sequence[str], vectors: np.ndarray) -> None:
+    """This must come last: it leaves the topics' own vectors out of step, so a later reduction joins wrong ones."""
+    if -1 in model.topics_:
+        topics = model.reduce_outliers(texts, model.topics_, strategy="embeddings", embeddings=vectors)
         model.update_topics(texts, topics=topics)
-    return model
 
 
 def grouping(model: Any, corpus: Corpus) -> dict[str, Any]:
@@ -39,38 +43,53 @@ def grouping(model: Any, corpus: Corpus) -> dict[str, Any]:
     }
 
 
-def measure(corpus: Corpus, themes: int, seed: int) -> dict[str, Any]:
+def embed(corpus: Corpus, saved: Path | None) -> tuple[float | None, np.ndarray]:
+    """CPU seconds, unless the vectors were saved, and the vectors."""
+    if saved:
+        return None, np.load(saved / f"{corpus.name}.english.npy")
     from sentence_transformers import SentenceTransformer
 
     encoder = SentenceTransformer(model_name("english"), device="cpu")
-    embedding_seconds, vectors = timed(lambda: encoder.encode(corpus.texts))
+    return timed(lambda: encoder.encode(corpus.texts))
+
+
+def measure(corpus: Corpus, saved: Path | None, theme_counts: Sequence[int], seed: int) -> dict[str, Any]:
+    texts = corpus.texts
+    embedding_seconds, vectors = embed(corpus, saved)
     # Imports and compiling are timed apart, so that they do not count against the peer's algorithm.
-    warm_up_seconds, _ = timed(lambda: cluster(corpus.texts[:WARM_UP_DOCUMENTS], vectors[:WARM_UP_DOCUMENTS], seed))
-    rest_seconds, model = timed(lambda: cluster(corpus.texts, vectors, seed))
-    topics = grouping(model, corpus)
-    model.reduce_topics(corpus.texts, nr_topics=themes)
-    return {
-        "version": version("bertopic"),
-        "cpu_seconds": {"embedding": embedding_seconds, "rest": rest_seconds, "warm_up": warm_up_seconds},
-        "topics": topics,
-        "themes": grouping(model, corpus),
-    }
+    warm_up_seconds, _ = timed(lambda: fit(texts[:WARM_UP_DOCUMENTS], vectors[:WARM_UP_DOCUMENTS], seed))
+    fit_seconds, model = timed(lambda: fit(texts, vectors, seed))
+    themes = {}
+    for count in theme_counts:
+        reduced = deepcopy(model)
+        reduced.reduce_topics(texts, nr_topics=count + (-1 in model.topics_))  # the outliers count as one
+        assign_outliers(reduced, texts, vectors)
+        themes[count] = grouping(reduced, corpus)
+    outlier_seconds, _ = timed(lambda: assign_outliers(model, texts, vectors))
+    seconds = {"embedding": embedding_seconds, "rest": fit_seconds + outlier_seconds, "warm_up": warm_up_seconds}
+    return {"version": version("bertopic"), "cpu_seconds": seconds, "topics": grouping(model, corpus), "themes": themes}
 
 
 def main() -> None:
     parser = argument_parser(__doc__)
-    parser.add_argument("name", help="the corpus")
     parser.add_argument("out", type=Path, help="the folder to save in")
-    parser.add_argument("--themes", type=int, help="how many groups to reduce to; by default the number of labels")
+    parser.add_argument("names", nargs="+", help="the corpora")
+    parser.add_argument(
+        "--themes", type=int, nargs="+", default=[], help="reduce to these, and to the number of labels"
+    )
+    parser.add_argument("--vectors", type=Path, help="a folder of NAME.english.npy to use, rather than embed")
     parser.add_argument("--seed", type=int, default=1)
     arguments = parser.parse_args()
-    corpus = load(arguments.corpora, arguments.name)
-    result = measure(corpus, arguments.themes or len(set(corpus.labels)), arguments.seed)
     arguments.out.mkdir(parents=True, exist_ok=True)
-    (arguments.out / f"{corpus.name}.bertopic.json").write_text(json.dumps(result))
-    for level in ("topics", "themes"):
-        print(f"{corpus.name}: {len(result[level]['key_words'])} {level}, NMI {result[level]['nmi']:.3f}")
-    print("CPU seconds:", {step: round(seconds, 1) for step, seconds in result["cpu_seconds"].items()})
+    for name in arguments.names:
+        corpus = load(arguments.corpora, name)
+        result = measure(
+            corpus, arguments.vectors, sorted({*arguments.themes, len(set(corpus.labels))}), arguments.seed
+        )
+        (arguments.out / f"{name}.bertopic.json").write_text(json.dumps(result))
+        print(f"{name}: CPU seconds {result['cpu_seconds']}")
+        for groups in (result["topics"], *result["themes"].values()):
+            print(f"{name}: {len(groups['key_words'])} groups, NMI {groups['nmi']:.3f}", flush=True)
 
 
 if __name__ == "__main__":
