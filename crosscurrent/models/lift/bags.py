@@ -7,7 +7,7 @@ from numba import njit
 
 from crosscurrent.tokens import Tokens, is_chinese
 
-REPEAT_WEIGHT = 0.5  # a word used n times in a document weighs 1 + REPEAT_WEIGHT * ln(n)
+REPEAT_WEIGHT = 1.0  # a word used n times in a document weighs 1 + REPEAT_WEIGHT * ln(n)
 FULL_LENGTH = 10.0  # beyond this, a document's weight grows as the square root of its length
 CHINESE_SHARE = 0.25  # of a document's words, from which it counts as Chinese
 LANGUAGES = 2  # 0 is English, or anything else that is not Chinese

@@ -11,12 +11,13 @@ from crosscurrent.models.lift.view import Voice
 
 STARTERS = 4.0  # new documents start in this many random topics, times the square root of their number
 MOST_STARTERS = 1_000
-OPENING_SWEEPS, OPENING_BIRTH = 6, 1.5
-LATER_SWEEPS, LATER_BIRTH = 3, 0.5
+OPENING_SWEEPS, OPENING_BIRTH = 5, 1.5
+LATER_SWEEPS, LATER_BIRTH = 2, 0.5
+SPARE_VISITS = 5_000  # a long round of few documents can afford more sweeps
 THEME_PULL = 1.5
 SEED_WORD_ODDS = 5.0  # what each of a seed topic's words adds to a document's log odds for it
-SURE = 0.98  # a document that stayed in its topic with this probability is mostly passed over in the next sweep
-RECHECKED = 0.2
+SURE = 0.95  # a document that stayed in its topic with this probability is mostly passed over in the next sweep
+RECHECKED = 0.1
 CHUNK = 2_000  # documents whose hints are held at once
 
 
@@ -53,7 +54,8 @@ class Chain:
         """The last sweep of a round leaves each document in its best topic."""
         self._look(self._room(), crowding=1.0, with_themes=True)
         draw = Draw(LATER_BIRTH, self.prior.topic_count, self.pull, False, True)
-        self._run([draw] * (LATER_SWEEPS - 1) + [draw._replace(greedy=is_last)], rng)
+        sweeps = LATER_SWEEPS + min(SPARE_VISITS // self.bags.size, LATER_SWEEPS) * (self.prior.steps > 3)
+        self._run([draw] * (sweeps - 1) + [draw._replace(greedy=is_last)], rng)
         return self.members
 
     def classify(self, with_themes: bool) -> Members:

@@ -33,6 +33,9 @@ FADED = 0.49  # documents, below which a topic is retired
 
 
 class LiftCoordinator:
+    next_topic: int
+    next_theme: int
+
     def __init__(self, recipe: Recipe, state: State | None = None) -> None:
         self.recipe, self.schedule = recipe, Schedule(recipe.common, state)
         self.prior = Prior() if state is None else Prior.restore(state)

@@ -15,7 +15,7 @@ KEY_WORDS = 10
 KEY_WORD_RARITY = 0.35
 NOISE_WORDS = 100  # shown for each source
 LEAST_ESTABLISHED = 2.5  # documents
-PROOF = 1.0
+MARGIN = 0.7  # nats a document, for what sampling gains by choosing among many chance groupings
 
 
 def describe(recipe: Recipe, prior: Prior) -> Findings:
@@ -44,7 +44,7 @@ def established(prior: Prior) -> np.ndarray:
     """
     documents = np.maximum(prior.size(POPULARITY), 1e-9)
     costs = np.log(documents.sum() / documents)
-    return (documents >= LEAST_ESTABLISHED) & (prior.size(EVIDENCE) / documents > PROOF * costs)
+    return (documents >= LEAST_ESTABLISHED) & (prior.size(EVIDENCE) / documents > costs + MARGIN)
 
 
 def _noise_entries(prior: Prior) -> np.ndarray:

@@ -5,12 +5,12 @@ log odds for k add up the numerators from the word's list of topics, and only th
 reach, take off the denominators.
 """
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-from numba import njit, types
-from numba.extending import intrinsic
+from numba import njit
 
+from crosscurrent.models.lift.arithmetic import fast_log
 from crosscurrent.models.lift.bags import Bags
 from crosscurrent.models.lift.table import BANDS, BOOST_STEPS, IMPOSSIBLE, Table
 
@@ -18,7 +18,6 @@ UNASSIGNED = -1
 REACH = np.float32(6)  # a topic whose log odds are this far below the best is never drawn
 THEME_REACH = np.float32(12)  # no theme counts as further below the best than this
 ZERO, ONE = np.float32(0), np.float32(1)
-_LOG_SERIES = tuple(map(np.float32, (0.9974442, -0.4712839, 0.2256685, -0.0587527)))  # ln(1 + x) / x on [0, 1]
 
 # These kernels allocate nothing, so they can do without reference counts, which cost more than their work.
 kernel = njit(cache=True, nogil=True, fastmath=True, error_model="numpy", _nrt=False)
@@ -65,26 +64,6 @@ class Draw(NamedTuple):
     learn: bool  # without it, nothing is counted or born
 
 
-@intrinsic
-def _reinterpret(context: Any, value: Any) -> Any:
-    """A float32's bits as an int32, and the reverse."""
-
-    def bitcast(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return builder.bitcast(arguments[0], context.get_value_type(signature.return_type))
-
-    return (types.int32 if value == types.float32 else types.float32)(value), bitcast
-
-
-@kernel
-def _log(value: np.float32) -> np.float32:
-    """ln of a positive float32, to within 1e-4. Unlike the C library's, a loop over it is vectorised."""
-    bits = _reinterpret(value)
-    exponent = np.float32(np.int32((bits >> 23) - 127))
-    x = _reinterpret(np.int32(bits & 0x7FFFFF | 0x3F800000)) - ONE
-    a, b, c, d = _LOG_SERIES
-    return exponent * np.float32(0.69314718) + x * (a + x * (b + x * (c + x * d)))
-
-
 @kernel
 def _count(table: Table, bags: Bags, document: int, topic: int, strength: np.float32) -> None:
     """Add a document to a topic, or with a negative strength take it out."""
@@ -112,12 +91,12 @@ def _count(table: Table, bags: Bags, document: int, topic: int, strength: np.flo
                 ends[word] -= 1
                 topics[entry], count = topics[ends[word]], observed[ends[word]]
         observed[entry] = count
-        table.boosts[entry] = min(_log(ONE + count) * BOOST_STEPS + np.float32(0.5), np.float32(255))
+        table.boosts[entry] = min(fast_log(ONE + count) * BOOST_STEPS + np.float32(0.5), np.float32(255))
     table.own_mass[topic] = max(table.own_mass[topic] + mass, 0)
     popularity = table.popularity[topic] + strength
     is_live = strength > 0 or popularity > 1e-3
     table.popularity[topic] = popularity if is_live else 0
-    table.log_weights[topic] = table.biases[topic] + table.crowding * _log(popularity) if is_live else IMPOSSIBLE
+    table.log_weights[topic] = table.biases[topic] + table.crowding * fast_log(popularity) if is_live else IMPOSSIBLE
 
 
 @kernel
@@ -156,7 +135,7 @@ def _exact(level: Level, bags: Bags, document: int, topic: int) -> np.float32:
     score = level.sums[topic] + level.pulls[level.groups[topic]]
     for token in range(np.uint64(bags.offsets[document]), np.uint64(bags.offsets[document + 1])):
         word = np.uint32(bags.indices[token])
-        score -= bags.weights[token] * _log(ONE + own_mass * rates[word, 0] + other_mass * rates[word, 1])
+        score -= bags.weights[token] * fast_log(ONE + own_mass * rates[word, 0] + other_mass * rates[word, 1])
     return score
 
 
@@ -169,7 +148,7 @@ def _estimate(level: Level, count: int) -> None:
         if weight > 0:
             own_rate, other_rate = np.exp(level.bands[band, 1] / weight), np.exp(level.bands[band, 2] / weight)
             for place in range(count):
-                scores[place] -= weight * _log(ONE + own_mass[place] * own_rate + other_mass[place] * other_rate)
+                scores[place] -= weight * fast_log(ONE + own_mass[place] * own_rate + other_mass[place] * other_rate)
 
 
 @kernel

@@ -12,12 +12,13 @@ from crosscurrent.models.lift.prior import PROVISIONAL, Prior
 from crosscurrent.models.lift.recipe import Recipe
 from crosscurrent.models.lift.view import Voice
 
+DOUBT_NATS = 5.0  # of evidence, over which the doubt in a confidence falls by a factor of e
 BACKGROUND = 0.05  # the chance, in the held-out likelihood, that a document follows its source's plain rates
 
 
 def confidence(certainty: np.ndarray, evidence: np.ndarray) -> np.ndarray:
     """The model takes words for independent, and is sure too soon. So temper it by how much the words say."""
-    return (certainty * (1 - 0.6 * np.exp(-np.maximum(evidence, 0) / 12))).astype(np.float32)
+    return (certainty * (1 - np.exp(-np.maximum(evidence, 0) / DOUBT_NATS) / 2)).astype(np.float32)
 
 
 def predict(recipe: Recipe, prior: Prior, source: str, bags: Bags, vectors: np.ndarray) -> Assignments:

@@ -8,7 +8,7 @@ from crosscurrent.models.lift.prior import POPULARITY, Prior
 from crosscurrent.models.lift.profiles import expectations
 
 COMMON = 15.0  # a word's weight in a voice, below which nothing is concluded
-NOISE = 0.15  # nats that a use of the word tells about the topic, below which it is noise...
+NOISE = 0.1  # nats that a use of the word tells about the topic, below which it is noise...
 TELLING = 0.6  # ...unless it tells this much in another voice
 FEW_TOPICS = 4  # among fewer, in effect, a word that is everywhere is the subject
 

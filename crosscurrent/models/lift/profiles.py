@@ -3,8 +3,8 @@
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
+from crosscurrent.models.lift.arithmetic import kernel
 from crosscurrent.models.lift.bags import LANGUAGES
 from crosscurrent.models.lift.counts import Counts
 from crosscurrent.models.lift.prior import MASS, Prior
@@ -13,8 +13,6 @@ from crosscurrent.models.lift.rates import own_share
 PROFILE_WORDS = 32
 RARITY = 0.35  # a word's excess is divided by its total weight to this power
 LEAST_EXCESS = 1e-3  # of its count, which a word keeps as its excess where a source has one topic and no contrast
-
-kernel = njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
 
 
 class Profiles(NamedTuple):

@@ -16,5 +16,5 @@ def own_share(mass: np.ndarray | float, vocabulary: int, pooling: float = 0.0) -
 def blend(totals: np.ndarray, pooled_rates: np.ndarray, pooling: float) -> np.ndarray:
     """A voice's rates, from its total of each word."""
     mass = float(totals.sum(dtype=float))
-    share = float(own_share(mass, np.count_nonzero(pooled_rates), pooling))
+    share = float(own_share(mass, int(np.count_nonzero(pooled_rates)), pooling))
     return totals * (share / max(mass, 1e-9)) + pooled_rates * (1 - share)

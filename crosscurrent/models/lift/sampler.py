@@ -48,6 +48,8 @@ class LiftSampler:
             part = np.flatnonzero(window.languages[chosen] == language)
             members = self._run_chain(prior, language, chosen[part], before[part], step, rng)
             window.certainty[chosen[part]], window.evidence[chosen[part]] = members.certainty, members.evidence
+            if self.reopens and step.index == 1:
+                _keep_ids(prior, before[part], members.topics)
             is_newborn = members.topics >= prior.topic_count
             newborn, ranks = np.unique(members.topics[is_newborn], return_inverse=True)
             members.topics[is_newborn] = column_count + ranks
@@ -146,3 +148,14 @@ class LiftSampler:
             self.reopens,
             self.time,
         )
+
+
+def _keep_ids(prior: Prior, before: np.ndarray, after: np.ndarray) -> None:
+    """Where reopening has emptied a topic, the newborn that took most of its documents goes on in its place."""
+    documents, reopened = prior.size(DOCUMENTS), np.bincount(before, minlength=prior.topic_count)
+    moves, counts = np.unique(np.stack([before, after], axis=1), axis=0, return_counts=True)
+    for move in np.argsort(-counts, kind="stable"):
+        old, new = moves[move]
+        is_emptied = documents[old] < reopened[old] + 0.5 and old not in after
+        if new >= prior.topic_count and is_emptied and 2 * counts[move] > reopened[old]:
+            after[after == new] = old

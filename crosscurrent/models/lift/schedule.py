@@ -11,9 +11,13 @@ from crosscurrent.models.settings import ModelSettings
 FEWEST_STEPS, MOST_STEPS = 2, 7  # for a round that adds little to what is known, and for one that is all of it
 FIRST_REBUILD = 2  # the step after which a long round first makes themes, once its topics have formed
 STALE_SHARE = 0.25  # of the documents, which may be newer than the themes before those are rebuilt
+YOUNG = 2_000  # documents, below which themes change fast and cost little, and so are rebuilt sooner
 
 
 class Schedule:
+    time: float  # of the latest documents, in seconds
+    unthemed: float  # documents since the themes were rebuilt
+
     def __init__(self, common: ModelSettings, state: State | None = None) -> None:
         self.common = common
         self.time, self.unthemed, themes = (np.nan, 0.0, 0.0) if state is None else state["schedule"].tolist()
@@ -38,7 +42,8 @@ class Schedule:
         self.steps = FEWEST_STEPS + round((MOST_STEPS - FEWEST_STEPS) * novelty**2)
         self.steps = max(self.steps, FEWEST_STEPS + any(report.reopens for report in reports))
         self.unthemed += admitted
-        self.rebuilding = self.unthemed > STALE_SHARE * (admitted + known_documents)
+        documents = admitted + known_documents
+        self.rebuilding = self.unthemed > STALE_SHARE * documents * min(documents / YOUNG, 1)
         if self.rebuilding:
             self.unthemed = 0.0
 

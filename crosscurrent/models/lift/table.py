@@ -3,8 +3,8 @@
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
+from crosscurrent.models.lift.arithmetic import fast_log, kernel
 from crosscurrent.models.lift.counts import Counts
 
 BAND_EDGES = (6e-5, 3e-4, 1.5e-3)  # words of like rates stand in for one another while topics are shortlisted
@@ -13,8 +13,6 @@ BOOST_STEPS = np.float32(20)  # to a nat. A byte for each keeps the dense rows i
 DENSE_FROM = 8  # a word that may be in one column of this many gets a row with a place for every column
 OCTAVES = 32  # of word rates, for the normalisers
 IMPOSSIBLE = np.float32(-1e9)  # as log odds
-
-kernel = njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
 
 
 class Table(NamedTuple):
@@ -70,7 +68,7 @@ def list_topics(
                 places[topic], topics[ends[word]] = ends[word], topic
                 ends[word] += 1
             observed[places[topic]] += weight
-            boosts[places[topic]] = min(np.log(np.float32(1) + observed[places[topic]]) * BOOST_STEPS + 0.5, 255)
+            boosts[places[topic]] = min(fast_log(np.float32(1) + observed[places[topic]]) * BOOST_STEPS + 0.5, 255)
     return starts, ends, topics, observed, boosts
 
 

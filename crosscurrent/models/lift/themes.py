@@ -4,7 +4,6 @@ A good set of themes says much about the words and takes little to state: it has
 Each language is grouped alone, and only embeddings join themes of different languages.
 """
 
-from collections.abc import Iterable
 from dataclasses import replace
 
 import numpy as np
@@ -13,9 +12,10 @@ from crosscurrent.models.lift import meaning, tree
 from crosscurrent.models.lift.prior import POPULARITY, Prior
 from crosscurrent.models.lift.usage import Language, languages, membership, unit
 
-THRIFT = 0.8
+THRIFT = 0.75
 PIECE_THRIFT = 0.6  # the same, for the finest grouping that is considered
 HIGHEST_PRICE = 2.3  # nats of information for which a nat of entropy is always paid
+KINDRED = 0.03  # the mean cosine from which two groups are always joined
 LOYALTY = 0.01  # the gain, as a share of the information, for which the last themes are given up
 PIECES = 32  # clusters of like topics, from which themes are put together; so also the most themes in a language
 PILLARS = 300  # the largest topics decide the themes, and the others follow...
@@ -59,38 +59,23 @@ class Grouping:
         Pieces that say nearly the same are joined by what is lost. Beyond that, likeness is the better guide: the
         cheapest joins would heap small, unrelated subjects together.
         """
-        groups = self._cuts(np.arange(len(families)), families, [max(PIECES, self.wanted or 0)])[0]
+        groups = tree.cut(tree.by_similarity(self.cosines, self.weights, families)[0], max(PIECES, self.wanted or 0))
         if groups.max() >= (self.wanted or 0):
             pairs, levels = tree.by_information(self.usage.grouped(groups), self.smoothing, _of(groups, families))
             count = len(levels) - int(_merits(levels, PIECE_THRIFT).argmax())
             groups = tree.cut(pairs, max(count, families.max() + 1, self.wanted or 0))[groups]
-        counts = [self.wanted] if self.wanted else range(1, groups.max() + 2)
-        return [self._settle(cut) for cut in self._cuts(groups, families, counts)]
-
-    def _cuts(self, groups: np.ndarray, families: np.ndarray, counts: Iterable[int]) -> list[np.ndarray]:
-        """The groups, joined by likeness until each of these counts is left."""
         members = membership(groups) * self.weights
         weights = members.sum(axis=1)
         cosines = members @ self.cosines @ members.T / weights / weights[:, None]
-        pairs, _ = tree.by_similarity(cosines, weights, _of(groups, families))
-        return [tree.cut(pairs, count)[groups] for count in counts]
+        pairs, heights = tree.by_similarity(cosines, weights, _of(groups, families))
+        most = len(weights) - int(np.cumprod(heights > KINDRED).sum())
+        counts = [self.wanted] if self.wanted else range(1, most + 1)
+        return [tree.settle(self.cosines, self.weights, tree.cut(pairs, count)[groups]) for count in counts]
 
     def _levels(self, candidates: list[np.ndarray]) -> np.ndarray:
         """Each one's information and entropy."""
         usages = map(self.usage.grouped, candidates)
         return np.array([(each.information(self.smoothing).sum(), tree.entropy(each.documents)) for each in usages])
-
-    def _settle(self, groups: np.ndarray) -> np.ndarray:
-        """Move each topic to the group that it is most like. No group is emptied."""
-        affinities = self.cosines * self.weights
-        np.fill_diagonal(affinities, 0)
-        sizes = np.bincount(groups)
-        for _ in range(3):
-            for topic in np.flatnonzero((affinities @ membership(groups).T).argmax(axis=1) != groups):
-                if sizes[groups[topic]] > 1:
-                    groups[topic] = np.bincount(groups, affinities[topic]).argmax()
-                    sizes = np.bincount(groups)
-        return groups
 
 
 def _merits(levels: np.ndarray, thrift: float) -> np.ndarray:

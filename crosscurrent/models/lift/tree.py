@@ -24,9 +24,9 @@ def by_information(usage: Usage, smoothing: float, families: np.ndarray) -> tupl
     losses = np.full((size, size), np.inf)
 
     def price(row: int, others: np.ndarray) -> None:
-        joined = usage.take(others).plus(usage.take(row))
-        lost = information[row] + information[others] - joined.information(smoothing)
-        saved = _n_log_n(joined.documents) - _n_log_n(usage.documents[others]) - _n_log_n(usage.documents[row])
+        lost = information[row] + information[others] - usage.joint_information(smoothing, others, row)
+        mine, theirs = usage.documents[row].astype(float), usage.documents[others]
+        saved = _n_log_n(mine + theirs) - _n_log_n(mine) - _n_log_n(theirs)
         losses[row, others] = losses[others, row] = lost / saved + _KINSHIP * (families[others] != families[row])
 
     for row in range(1, size):
@@ -34,10 +34,10 @@ def by_information(usage: Usage, smoothing: float, families: np.ndarray) -> tupl
     pairs, levels = [], [(information.sum(), entropy(usage.documents))]
     for _ in range(size - 1):
         first, second = divmod(int(losses.argmin()), size)
+        information[first] = usage.joint_information(smoothing, np.array([first]), second)[0]
         for field in usage:
             field[first] += field[second]
         is_left[second], losses[second], losses[:, second] = False, np.inf, np.inf
-        information[first] = usage.take(first).information(smoothing)
         price(first, np.flatnonzero(is_left & (np.arange(size) != first)))
         pairs.append((first, second))
         levels.append((information[is_left].sum(), entropy(usage.documents[is_left])))
@@ -59,6 +59,22 @@ def entropy(documents: np.ndarray) -> float:
 
 def _n_log_n(values: np.ndarray) -> np.ndarray:
     return values * np.log(values, dtype=float)
+
+
+@njit(cache=True, nogil=True)
+def settle(cosines: np.ndarray, weights: np.ndarray, clusters: np.ndarray) -> np.ndarray:
+    """Move each leaf to the cluster that it is most like, a few times over. No cluster is emptied."""
+    clusters, affinities = clusters.copy(), np.zeros(clusters.max() + 1)
+    for _ in range(3):
+        for leaf in range(len(clusters)):
+            affinities[:], companions = 0, 0
+            for other in range(len(clusters)):
+                if other != leaf:
+                    affinities[clusters[other]] += cosines[leaf, other] * weights[other]
+                    companions += clusters[other] == clusters[leaf]
+            if companions:
+                clusters[leaf] = affinities.argmax()
+    return clusters
 
 
 @njit(cache=True, nogil=True)

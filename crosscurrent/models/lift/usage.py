@@ -3,9 +3,9 @@
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
 from crosscurrent.models.lift import meaning
+from crosscurrent.models.lift.arithmetic import fast_log, kernel
 from crosscurrent.models.lift.bags import LANGUAGES
 from crosscurrent.models.lift.counts import Counts
 from crosscurrent.models.lift.prior import MASS, POPULARITY, Prior
@@ -17,7 +17,7 @@ WORDS = 3_000
 RARITY = 0.4  # a word's excess is divided by its total weight to this power
 ONE_USE = np.float32(0.7)  # the typical weight of a word in a document
 VECTOR_SHARE = 0.5  # of the similarity of two topics
-VECTOR_NATS = 25.0
+VECTOR_NATS = 8.0  # the information, for each document, in a mean vector of length 1
 
 
 class Usage(NamedTuple):
@@ -29,28 +29,20 @@ class Usage(NamedTuple):
     mass: np.ndarray
     documents: np.ndarray
 
-    def take(self, rows: np.ndarray | int) -> "Usage":
+    def take(self, rows: np.ndarray) -> "Usage":
         return Usage(*(field[rows] for field in self))
-
-    def plus(self, other: "Usage") -> "Usage":
-        return Usage(*(mine + theirs for mine, theirs in zip(self, other, strict=True)))
 
     def grouped(self, groups: np.ndarray) -> "Usage":
         members = membership(groups)
         return Usage(*(members @ field for field in self))
 
     def information(self, smoothing: float) -> np.ndarray:
-        """The nats that knowing each row would save on its documents' words, with each use of a word left out."""
-        expected = self.expected + np.float32(smoothing)
-        lifts = (np.maximum(self.observed - ONE_USE, 0) + np.float32(smoothing)) / expected
-        surplus = np.vecdot(self.expected, (self.observed - self.expected) / expected)
-        by_words = np.vecdot(self.observed, np.log(lifts)) - self.mass * np.log1p(
-            np.maximum(surplus / self.mass, -0.99)
-        )
-        if not self.vectors.size:
-            return by_words
-        squares = np.vecdot(self.vectors, self.vectors) - self.documents
-        return by_words + VECTOR_NATS * squares / (self.documents + meaning.SHRINKAGE)
+        """The nats that knowing each row would save on its documents, with each use of a word left out."""
+        return self.joint_information(smoothing, np.arange(len(self.mass)), -1)
+
+    def joint_information(self, smoothing: float, rows: np.ndarray, partner: int) -> np.ndarray:
+        """The same for these rows, each joined with one partner."""
+        return _information(self, np.float32(smoothing), rows, partner, VECTOR_NATS)
 
 
 class Language:
@@ -76,11 +68,13 @@ class Language:
 
         masses = (prior.sizes[MASS] * self.is_spoken[:, None]).astype(np.float32)
         voice_masses = np.maximum(masses.sum(axis=1, keepdims=True), 1e-9)
-        shares = own_share(voice_masses, np.count_nonzero(totals), THEME_POOLING)
+        shares = own_share(voice_masses, int(np.count_nonzero(totals)), THEME_POOLING)
         rates = shares / voice_masses * by_voice + (1 - shares) * totals[rows] / voice_masses.sum()
         masses = masses[:, self.columns]
         vectors = meaning.topic_sums(prior)[self.columns]
-        usage = Usage(observed, masses.T @ rates, vectors, np.maximum(masses.sum(axis=0), 1e-9), self.documents)
+        usage = Usage(
+            observed, masses.T @ rates.astype(np.float32), vectors, np.maximum(masses.sum(axis=0), 1e-9), self.documents
+        )
 
         directions = unit((observed - usage.expected) * (totals[rows] + 2) ** np.float32(-RARITY))
         if prior.dimension:
@@ -102,7 +96,28 @@ def unit(vectors: np.ndarray) -> np.ndarray:
     return vectors / np.sqrt(np.vecdot(vectors, vectors) + np.float32(1e-18))[:, None]
 
 
-@njit(cache=True, nogil=True)
+@kernel
+def _information(usage: Usage, smoothing: np.float32, rows: np.ndarray, partner: int, vector_nats: float) -> np.ndarray:
+    found, share = np.empty(len(rows)), np.float32(partner >= 0)
+    for place, row in enumerate(rows):
+        nats = surplus = squares = np.float32(0)
+        for word in range(usage.observed.shape[1]):
+            observed = usage.observed[row, word] + share * usage.observed[partner, word]
+            expected = usage.expected[row, word] + share * usage.expected[partner, word]
+            scale = np.float32(1) / (expected + smoothing)
+            nats += observed * fast_log((max(observed - ONE_USE, np.float32(0)) + smoothing) * scale)
+            surplus += expected * (observed - expected) * scale
+        mass = usage.mass[row] + share * usage.mass[partner]
+        found[place] = nats - mass * np.log1p(max(surplus / mass, -0.99))
+        if usage.vectors.shape[1]:
+            for axis in range(usage.vectors.shape[1]):
+                squares += (usage.vectors[row, axis] + share * usage.vectors[partner, axis]) ** 2
+            documents = usage.documents[row] + share * usage.documents[partner]
+            found[place] += vector_nats * (squares - documents) / (documents + meaning.SHRINKAGE)
+    return found
+
+
+@kernel
 def _spread_out(
     counts: Counts, rows: np.ndarray, places: np.ndarray, is_spoken: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
