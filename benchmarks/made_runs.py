@@ -5,6 +5,7 @@ import time
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import Any
+from zlib import crc32
 
 import pandas as pd
 
@@ -37,8 +38,13 @@ def store_run(
     for start in range(0, len(rows), _FILE_ROWS):
         part = rows.iloc[start : start + _FILE_ROWS].reset_index(drop=True).astype(object)
         store.append({"documents": encode_table("documents", dict(part.where(part.notna(), None).items()))})
-    ranked = [(*key, rank, word, 1 / rank, 0) for key, own in words.items() for rank, word in enumerate(own, 1)]
-    leaders = {topic: theme for theme, topic in {theme: topic for topic, theme in reversed([*themes.items()])}.items()}
+    ranked = [
+        (*key, rank, word, 1 / rank, crc32(word.removesuffix("s").encode()))
+        for key, own in words.items()
+        for rank, word in enumerate(own, 1)
+    ]
+    first_topics = {theme: topic for topic, theme in sorted(themes.items(), reverse=True)}
+    leaders = {topic: theme for theme, topic in first_topics.items()}  # a theme has its first topic's words
     store.replace(
         {
             "live_topics": encode_rows("live_topics", [(*pair, 1.0, True, None) for pair in themes.items()]),

@@ -26,6 +26,11 @@ START = pd.Timestamp("2026-02-01", tz="UTC").timestamp()
 ZONE = "Europe/London"  # its clocks change within those days
 SMALL_TOPIC = TOPICS // 2 + 1
 
+BARE_KEYS = {
+    "topic, source and day": "topic, source, epoch_us(time) // 86400000000",
+    "topic and source": "topic, source",
+    "whether the text has a word": "contains(text, 'zyzzyva')",
+}
 VIEWS: dict[str, Callable[[Analysis], object]] = {
     "overview": contents.overview,
     "what is new": contents.news,
@@ -82,24 +87,23 @@ def main(argv: Sequence[str] | None = None) -> None:
 
 
 def compare(store: Store, repeats: int) -> None:
-    def seconds(work: Callable[[], object]) -> float:
-        work()
-        return timed(work, repeats)[0]
-
     snapshot, database = Snapshot(store), duckdb.connect()
     files = [store.folder.url(file.path) for file in snapshot.manifest.tables["documents"]]
 
-    def bare(keys: str) -> float:
-        query = f"SELECT {keys}, count(*) FROM read_parquet(?) GROUP BY ALL"
-        return seconds(lambda: database.execute(query, [files]).fetchnumpy())
+    def bare(keys: str) -> Callable[[], object]:
+        return lambda: database.execute(
+            f"SELECT {keys}, count(*) FROM read_parquet(?) GROUP BY ALL", [files]
+        ).fetchnumpy()
 
-    by_day, by_source = bare("topic, source, epoch_us(time) // 86400000000"), bare("topic, source")
-    print(f"CPU seconds of a group-by on topic, source and day: {by_day:.3f}; on topic and source: {by_source:.3f}")
-    print(f"Opening a commit, which every view then shares: {seconds(lambda: Snapshot(store)):.3f}")
-    costs = ((name, seconds(lambda view=view: view(Analysis(snapshot, ZONE)))) for name, view in VIEWS.items())
+    works = {f"bare group-by on {name}": bare(keys) for name, keys in BARE_KEYS.items()}
+    works["opening a commit, once for all views"] = lambda: Snapshot(store)
+    works |= {name: lambda view=view: view(Analysis(snapshot, ZONE)) for name, view in VIEWS.items()}
+    # They take turns, so that a change in the machine's load touches all alike. The first turn warms up.
+    turns = [[timed(work)[0] for work in works.values()] for _ in range(repeats + 1)]
+    seconds = np.median(turns[1:], axis=0).tolist()
     print_table(
-        ("view", "CPU seconds", "against topic, source, day", "against topic, source"),
-        ((name, cost, f"{cost / by_day:.1f}", f"{cost / by_source:.1f}") for name, cost in costs),
+        ("", "CPU seconds", "times the first"),
+        ((name, cost, f"{cost / seconds[0]:.1f}") for name, cost in zip(works, seconds, strict=True)),
     )
 
 

@@ -13,7 +13,7 @@ THEMES = {RENT: 0, TRAM: 1, CUP: 2, SPILL: 3, FERRY: 1}
 WORDS = {
     (RENT, None): ["rent", "landlord", "tenants", "房租"],
     (RENT, "wire"): ["rent", "landlord", "ordinance"],
-    (RENT, "social"): ["rent", "landlord", "broke"],
+    (RENT, "social"): ["rent", "landlords", "broke"],
     (RENT, "forum"): ["房租", "房东"],
     (TRAM, None): ["tram", "strike", "drivers"],
     (CUP, None): ["cup", "final", "goal"],
@@ -63,7 +63,7 @@ def store_city(path, settings=None):
 def store_drill(path):
     """One subtopic of theme 1, with an example that is there and one that has expired."""
     drill = {"drill": "a", "time": pd.Timestamp(0, unit="s", tz="UTC").as_unit("us"), "model": "blda", "theme": 1}
-    subtopic = {"drill": "a", "subtopic": 0}
+    subtopic = {"drill": "a", "subtopic": 0, "parent_name": ""}
     tables = {
         "drills": pd.DataFrame([drill | {"topic": None, "documents": 9}]).astype({"topic": "Int64"}),
         "subtopics": pd.DataFrame([subtopic | {"name": "vote, drivers", "words": "vote, drivers", "documents": 9}]),

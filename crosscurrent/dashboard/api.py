@@ -37,8 +37,9 @@ def themes() -> Response:
 @api.get("/topics")
 def topic_list() -> Response:
     analysis, search = asking.analysis(), asking.text("q")
-    listed = topics.list_topics(analysis, **asking.topic_filters())
-    return as_json(documents.search_topics(analysis, search, listed) if search else listed)
+    if search:
+        return as_json(documents.search_topics(analysis, search, **asking.topic_filters()))
+    return as_json(topics.list_topics(analysis, **asking.topic_filters()))
 
 
 @api.get("/topics/<int:topic>")

@@ -104,9 +104,7 @@ def document_list(analysis: Analysis, selection: Selection, typical: bool = Fals
         found = documents.latest_documents(analysis, selection, PAGE_DOCUMENTS + 1, (page - 1) * PAGE_DOCUMENTS)
         found, has_more = found[:PAGE_DOCUMENTS], len(found) > PAGE_DOCUMENTS
     is_broad = selection.topic is None and selection.theme is None and page == 1
-    matching = []
-    if selection.search and is_broad:
-        matching = documents.search_topics(analysis, selection.search, topics.list_topics(analysis))
+    matching = documents.search_topics(analysis, selection.search) if selection.search and is_broad else []
     seen_in = {document.topic for document in found if document.topic is not None}
     return {
         "selection": selection,
@@ -120,7 +118,7 @@ def document_list(analysis: Analysis, selection: Selection, typical: bool = Fals
 
 
 def tree(analysis: Analysis) -> Contents:
-    return {"trees": trees(analysis), "drill": latest_drill(analysis)}
+    return {"trees": trees(analysis)}
 
 
 def health(analysis: Analysis) -> Contents:

@@ -5,7 +5,6 @@ in proportion to that source's volume in each. So neither a busy day, nor a sour
 only just begun is evidence of anything.
 """
 
-import math
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
@@ -18,6 +17,7 @@ LEAST_RISE = 1.5  # in a large stream, changes that nobody cares about are signi
 FEWEST_DOCUMENTS = 4
 # The relative variance of a topic's share that is assumed while its baseline is short, and that assumption's weight.
 _PRIOR_RESTLESSNESS, _PRIOR_PERIODS = 0.15, 3
+_PADDING = BASELINE_PERIODS + max(WIDTHS)
 
 
 class Counts(NamedTuple):
@@ -43,6 +43,14 @@ class Burst(NamedTuple):
     p_value: float
 
 
+class _Source(NamedTuple):
+    """Running totals, after enough zeros that every period has a whole baseline before it."""
+
+    topics: np.ndarray  # [rows], as indices
+    documents: np.ndarray  # [rows, padding + periods]
+    volume: np.ndarray  # [1, padding + periods]
+
+
 class _Alarm(NamedTuple):
     topic: int
     period: int
@@ -63,37 +71,36 @@ def find_bursts(counts: Counts) -> list[Burst]:
 
 def _alarms(counts: Counts) -> Iterator[_Alarm]:
     topics, topic_of_row = np.unique(counts.topics, return_inverse=True)
-    by_source = [
-        (topic_of_row[rows], _running_totals(counts.documents[rows]), _running_totals(counts.volume[[source]]))
+    sources = [
+        _Source(topic_of_row[rows], _running_totals(counts.documents[rows]), _running_totals(counts.volume[[source]]))
         for source, rows in enumerate(counts.sources == np.arange(len(counts.volume))[:, None])
     ]
-    shape = (len(topics), counts.volume.shape[1])
     for width in WIDTHS:
-        observed, expected, total, mean = _sums(by_source, width, shape)
+        sums = _sums(sources, width, (len(topics), counts.volume.shape[1]))
+        observed, least = sums[0], LEAST_RISE * sums[1]
         if width == 1:
             latest = observed
-        least = LEAST_RISE * expected
         # The last condition keeps a spike from raising alarms in the ordinary periods after it.
         rising = (observed >= FEWEST_DOCUMENTS) & (observed >= least) & (latest * width > least)
-        unlikely = _upper_tail(observed[rising], total[rising], mean[rising]) < SIGNIFICANCE
-        for row, period in np.argwhere(rising)[unlikely].tolist():
-            cell, topic = (row, period), int(topics[row])
-            # Midway between what was expected and what came, since restless shares have long tails.
-            usual = math.sqrt(observed[cell] * expected[cell]) / width
-            spread = _dispersion(counts.of(topic), period + 1 - width, usual)
-            p_value = float(_upper_tail(observed[cell] / spread, total[cell] / spread, mean[cell] / spread))
-            if p_value < SIGNIFICANCE:
-                yield _Alarm(topic, period, width, p_value)
+        # Restlessness only weakens the evidence, so it is measured only where there is enough without it.
+        rising[rising] = _upper_tail(observed[rising], sums[2][rising], sums[3][rising]) < SIGNIFICANCE
+        rows, periods = np.nonzero(rising)
+        observed, expected, total, mean = sums[:, rows, periods]
+        # The variance is taken midway between what was expected and what came, since restless shares have long tails.
+        spread = 1 + _restlessness(sources, rows, periods - width) * np.sqrt(observed * expected) / width
+        p_values = _upper_tail(observed / spread, total / spread, mean / spread)
+        for cell in np.flatnonzero(p_values < SIGNIFICANCE):
+            yield _Alarm(int(topics[rows[cell]]), int(periods[cell]), width, float(p_values[cell]))
 
 
-def _sums(by_source: Sequence[tuple[np.ndarray, ...]], width: int, shape: tuple[int, int]) -> np.ndarray:
+def _sums(sources: Sequence[_Source], width: int, shape: tuple[int, int]) -> np.ndarray:
     """Four sums over the sources, for each topic and period.
 
     They are the documents in the tested periods; those expected there at the baseline's share; those in the tested
     periods and the baseline together; and how many of these chance would put in the tested periods.
     """
     sums = np.zeros((4, *shape), np.float32)
-    for topics, documents, volume in by_source:
+    for topics, documents, volume in sources:
         (recent, before), (recent_volume, volume_before) = _split(documents, width), _split(volume, width)
         recent *= volume_before > 0  # a source with no baseline says nothing either way
         both, growth = recent + before, recent_volume / np.maximum(volume_before, 1)
@@ -103,10 +110,8 @@ def _sums(by_source: Sequence[tuple[np.ndarray, ...]], width: int, shape: tuple[
 
 
 def _running_totals(rows: np.ndarray) -> np.ndarray:
-    """Padded with zeros, so that every period has a whole baseline before it."""
-    padding = BASELINE_PERIODS + max(WIDTHS)
-    totals = np.zeros((len(rows), padding + rows.shape[1]), np.int32)
-    totals[:, padding:] = rows.cumsum(1)
+    totals = np.zeros((len(rows), _PADDING + rows.shape[1]), np.int32)
+    totals[:, _PADDING:] = rows.cumsum(1)
     return totals
 
 
@@ -114,7 +119,7 @@ def _split(totals: np.ndarray, width: int) -> tuple[np.ndarray, np.ndarray]:
     """For each period, the sum of the `width` periods that end with it, and of the baseline before those."""
 
     def ago(periods: int) -> np.ndarray:
-        return totals[:, BASELINE_PERIODS + max(WIDTHS) - periods : totals.shape[1] - periods]
+        return totals[:, _PADDING - periods : totals.shape[1] - periods]
 
     recent, before = ago(0) - ago(width), ago(width) - ago(width + BASELINE_PERIODS)
     return recent.astype(np.float32), before.astype(np.float32)
@@ -127,28 +132,27 @@ def _upper_tail(observed: np.ndarray, total: np.ndarray, mean: np.ndarray) -> np
     return betainc(observed, total - observed + 1, mean / total, dtype=np.float64)
 
 
-def _baseline(own: Counts, end: int) -> tuple[slice, np.ndarray]:
-    """The baseline that ends before period `end`, and every period's expected documents at its shares."""
-    periods, volume = slice(max(0, end - BASELINE_PERIODS), end), own.volume[own.sources]
-    shares = own.documents[:, periods].sum(1) / np.maximum(volume[:, periods].sum(1), 1)
-    return periods, shares @ volume
-
-
-def _dispersion(own: Counts, end: int, count_a_period: float) -> float:
-    """The variance of a count over what chance alone gives. Real topics are restless, some more than others."""
-    periods, expected = _baseline(own, end)
-    observed, expected = own.documents[:, periods].sum(0), expected[periods]
-    observed, expected = observed[expected > 0], expected[expected > 0]
-    freedom = max(0, len(expected) - 1)
-    excess = max(0, ((observed - expected) ** 2 / expected).sum() - freedom) / max(expected.sum(), 1)
-    restlessness = (freedom * excess + _PRIOR_PERIODS * _PRIOR_RESTLESSNESS) / (freedom + _PRIOR_PERIODS)
-    return 1 + float(restlessness) * count_a_period
+def _restlessness(sources: Sequence[_Source], topics: np.ndarray, last_periods: np.ndarray) -> np.ndarray:
+    """The relative variance of topics' shares, beyond chance, in the baselines that end with those periods."""
+    edges = _PADDING + last_periods[:, None] + np.arange(-BASELINE_PERIODS, 1)
+    observed, expected = np.zeros((2, len(topics), BASELINE_PERIODS), np.float32)
+    for source in sources:
+        cells = np.flatnonzero(np.isin(topics, source.topics))
+        documents = np.diff(source.documents[np.searchsorted(source.topics, topics[cells])[:, None], edges[cells]])
+        volume = np.diff(source.volume[0, edges[cells]])
+        observed[cells] += documents
+        expected[cells] += volume * (documents.sum(1) / np.maximum(volume.sum(1), 1))[:, None]
+    freedom = np.maximum((expected > 0).sum(1) - 1, 0)
+    pearson = ((observed - expected) ** 2 / np.where(expected > 0, expected, 1)).sum(1)
+    excess = np.maximum(pearson - freedom, 0) / np.maximum(expected.sum(1), 1)
+    return (freedom * excess + _PRIOR_PERIODS * _PRIOR_RESTLESSNESS) / (freedom + _PRIOR_PERIODS)
 
 
 def _burst(own: Counts, run: list[_Alarm]) -> Burst:
     first, last = run[0], run[-1].period
     start, observed = first.period + 1 - first.width, own.documents.sum(0)
-    _, expected = _baseline(own, start)
+    baseline, volume = slice(max(0, start - BASELINE_PERIODS), start), own.volume[own.sources]
+    expected = own.documents[:, baseline].sum(1) / np.maximum(volume[:, baseline].sum(1), 1) @ volume
     while start < first.period and observed[start] <= LEAST_RISE * expected[start]:
         start += 1
     span = slice(start, last + 1)

@@ -2,6 +2,7 @@
 
 import json
 import re
+import shutil
 import signal
 import subprocess
 from urllib.request import ProxyHandler, build_opener
@@ -13,6 +14,7 @@ from click.testing import CliRunner
 from crosscurrent import TopicMiner, UserError, open_run
 from crosscurrent.cli import predict
 from crosscurrent.cli.app import crosscurrent
+from crosscurrent.dashboard.server import create_app
 from crosscurrent.logs import log
 from crosscurrent.store.commits import Store
 from tests.city import CUP, FERRY, SPILL, TRAM, store_city
@@ -48,6 +50,20 @@ def test_topics_shows_edits_news_and_unmatched_seeds(tmp_path, ask):
     assert "matched nothing: Volcanoes" in shown.stderr
 
 
+def test_a_seed_keeps_its_name_and_edits_outlast_further_learning(tmp_path, ask):
+    seeds = [{"name": "Housing", "words": ["rent", "landlord"]}, {"name": "Volcanoes", "words": ["lava"]}]
+    TopicMiner(seed_topics=seeds).partial_fit(planted("wire", 200)).save(tmp_path)
+    flu = open_run(tmp_path).documents(search="vaccine").topic.mode()[0]
+    ask("rename", tmp_path, flu, "Flu season")
+    TopicMiner.load(tmp_path).partial_fit(planted("blogs", 200)).save(tmp_path)
+    shown = ask("topics", tmp_path)
+    assert all(
+        re.search(rf"Topic \d+: {name} .*(\n    (wire|blogs).*){{2}}", shown.stdout)
+        for name in ("Housing", "Flu season")
+    )
+    assert shown.stderr.endswith("matched nothing: Volcanoes\n")
+
+
 def test_report_goes_to_a_file_or_standard_output(mined, tmp_path, ask):
     ask("report", mined, "--to", tmp_path / "report.html")
     assert (tmp_path / "report.html").read_text("utf-8") == ask("report", mined).stdout
@@ -79,6 +95,19 @@ def test_predict_takes_settings_for_reading_alone(mined, tmp_path, ask):
     assert json.loads(ask("predict", mined, tmp_path / "new.csv", *options).stdout)["topic"] is not None
     with pytest.raises(UserError, match="cannot set stemming"):
         ask("predict", mined, tmp_path / "new.csv", "--set", "stemming=false")
+
+
+def test_the_dashboard_reads_what_drill_and_tree_store(mined, tmp_path, ask):
+    run = shutil.copytree(mined, tmp_path / "run")
+    topic = open_run(run).table("topics").iloc[0]
+    ask("drill", run, "--topic", topic.topic, "--model", "lda", "--topics", 2)
+    ask("tree", run)
+    client = create_app(run).test_client()
+    subtopics = client.get(f"/api/subtopics?topic={topic.topic}").json["subtopics"]
+    assert sum(subtopic["documents"] for subtopic in subtopics) == topic.documents
+    assert {example["topic"] for subtopic in subtopics for example in subtopic["examples"]} == {topic.topic}
+    sizes = {kind: sum(branch["size"] for branch in tree) for kind, tree in client.get("/api/tree").json.items()}
+    assert sizes == {"themes": 400, "dendrogram": 400}
 
 
 def test_serve_says_where_it_is_and_stops_on_ctrl_c(mined):

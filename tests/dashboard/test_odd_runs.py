@@ -11,7 +11,7 @@ from crosscurrent.store.queries.analysis import Latest
 from tests.city import THEMES, WORDS, city_documents
 
 PAGES = ("", "new", "sources", "topics", "documents", "documents?q=tram", "tree", "health")
-ANSWERS = ("summary", "themes", "topics", "sources", "timeline", "bursts", "documents", "tree", "subtopics", "health")
+ANSWERS = ("summary", "themes", "topics", "sources", "timeline", "bursts", "documents", "tree", "health")
 ONE = {"source": ["it's"], "text": ["tram"], "topic": [0]}
 RUNS = {
     "no times": lambda: city_documents().drop(columns="time")[:500],

@@ -2,7 +2,6 @@
 "use strict";
 
 (() => {
-  const HEIGHT = 190;
   const css = (name) => getComputedStyle(document.body).getPropertyValue(name).trim();
   const figure = (value) => value.toLocaleString("en", Math.abs(value) < 100 ? { maximumSignificantDigits: 3 } : { maximumFractionDigits: 0 });
   const percent = (value) => `${figure(value * 100)}%`;
@@ -46,8 +45,15 @@
   }
 
   function timeOptions(chart) {
-    const when = new Intl.DateTimeFormat("en-GB", { timeZone: chart.zone, dateStyle: "medium", timeStyle: "medium" });
-    return { x: { label: " ", value: (_, time) => (time == null ? "" : when.format(time * 1000)) }, scale: {}, ticks: { space: 80, size: 44 }, hooks: {} };
+    const formatter = (parts) => (time) => new Date(time * 1000).toLocaleString("en-GB", { timeZone: chart.zone, ...parts });
+    const full = formatter({ dateStyle: "medium", timeStyle: "medium" });
+    const tick = (step) => formatter(step < 60 ? { timeStyle: "medium" } : { day: "numeric", month: "short", ...(step < 86400 && { hour: "2-digit", minute: "2-digit" }) });
+    return {
+      x: { label: " ", value: (_, time) => (time == null ? "" : full(time)) },
+      scale: {},
+      ticks: { space: 105, values: (_plot, at, _axis, _space, step) => at.map(tick(step)) },
+      hooks: {},
+    };
   }
 
   // Bars are stacked by drawing running totals, the tallest first.
@@ -72,7 +78,7 @@
     const series = chart.kind === "counts" ? stacked(chart.series) : chart.series;
     const across = chart.times ? timeOptions(chart) : periodOptions(chart);
     const format = chart.kind === "shares" ? percent : figure;
-    const size = () => ({ width: element.clientWidth, height: HEIGHT });
+    const size = () => ({ width: element.clientWidth, height: element.closest(".volume") ? 150 : 200 });
     const options = {
       ...size(),
       padding: [10, 24, 0, 0],

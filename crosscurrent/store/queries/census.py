@@ -39,8 +39,9 @@ def take_census(snapshot: Snapshot, axis: Axis, sources: Sequence[str]) -> Censu
     ).fetchnumpy()
     stored_pairs, column = np.divmod(np.asarray(found["cell"], np.int64), columns)
     stored_rows, stored_pairs = pd.factorize(stored_pairs)
-    entries = (snapshot.catalogue.entry(topic) for topic in (stored_pairs // width - 1).tolist())
-    topics = np.array([entry.topic if entry else NO_TOPIC for entry in entries], np.int64)
+    stored_topics, which = np.unique(stored_pairs // width - 1, return_inverse=True)
+    entries = map(snapshot.catalogue.entry, stored_topics.tolist())
+    topics = np.array([entry.topic if entry else NO_TOPIC for entry in entries], np.int64)[which]
     pairs, rows = np.unique(topics * width + stored_pairs % width, return_inverse=True)
 
     places, shape = rows[stored_rows] * columns + column, (len(pairs), columns)

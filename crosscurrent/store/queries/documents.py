@@ -7,11 +7,12 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
 from itertools import zip_longest
+from typing import Any
 
 from crosscurrent.errors import UserError
 from crosscurrent.store.queries.analysis import Analysis
 from crosscurrent.store.queries.axis import Bound
-from crosscurrent.store.queries.topics import Topic
+from crosscurrent.store.queries.topics import Topic, list_topics
 from crosscurrent.store.schema import WORD_SEPARATOR
 from crosscurrent.store.views import literal
 
@@ -21,7 +22,6 @@ _CANDIDATES = 24  # of each source, for its typical documents
 _NEARBY = 5_000  # candidates come from one stretch of their source, since text is read a row group at a time
 _SEARCHED_CHARACTERS = 2_000  # of a candidate, for key words
 _COLUMNS = "source, id, time, title, text, url, topic, confidence, reason"
-_NEWEST = "time DESC NULLS LAST, round DESC, sequence DESC, source"
 _KEY = "source, sequence, round"
 
 
@@ -51,9 +51,10 @@ class Selection:
 def latest_documents(analysis: Analysis, selection: Selection, limit: int, offset: int = 0) -> list[Document]:
     _require_reach(limit, offset)
     condition = _condition(analysis, selection)
+    newest = f"{analysis.axis.position} DESC NULLS LAST, round DESC, sequence DESC, source"
     keys: list[tuple[str, int, int]] = []
     for stretch in _stretches(analysis):
-        query = f"SELECT {_KEY} FROM stored.all_documents WHERE {stretch} AND {condition} ORDER BY {_NEWEST}"
+        query = f"SELECT {_KEY} FROM stored.all_documents WHERE {stretch} AND {condition} ORDER BY {newest}"
         keys += analysis.snapshot.execute(f"{query} LIMIT {limit + offset - len(keys)}").fetchall()
         if len(keys) == limit + offset:
             break
@@ -101,7 +102,7 @@ def named_documents(analysis: Analysis, names: Sequence[tuple[str, str]]) -> dic
     return {(document.source, document.id): document for document in _fetch(analysis, keys)}
 
 
-def search_topics(analysis: Analysis, search: str, among: Sequence[Topic]) -> list[Topic]:
+def search_topics(analysis: Analysis, search: str, **filters: Any) -> list[Topic]:
     """Those with every term in their name, or in the key words of any source."""
     terms = search_terms(search)
     query = f"""
@@ -109,7 +110,7 @@ def search_topics(analysis: Analysis, search: str, among: Sequence[Topic]) -> li
         FROM (SELECT topic, word FROM topic_words UNION ALL SELECT topic, name || ' ' || words FROM stored.catalogue)
         GROUP BY topic HAVING {" AND ".join(f"bool_or({_contains('word', term)})" for term in terms) or "false"}"""
     found = {topic for (topic,) in analysis.snapshot.execute(query).fetchall()}
-    return [topic for topic in among if topic.topic in found]
+    return [topic for topic in list_topics(analysis, **filters) if topic.topic in found] if found else []
 
 
 def search_terms(search: str) -> list[str]:

@@ -57,7 +57,8 @@ def health(analysis: Analysis) -> Health:
         rounds=progress.rounds,
         restarts=progress.restarts,
         documents=dict(progress.documents),
-        inputs=[Input(name, status.lag, status.lost, status.error) for name, status in progress.inputs.items()],
+        # What `fit` reads has no name, and no state to tell of.
+        inputs=[Input(name, each.lag, each.lost, each.error) for name, each in progress.inputs.items() if name],
         rejects=[Rejects(*row[:3], *row[3]) for row in analysis.snapshot.execute(query).fetchall()],
         metrics=_metrics(analysis),
     )

@@ -4,6 +4,7 @@ from collections import defaultdict
 from dataclasses import dataclass
 from datetime import datetime
 
+from crosscurrent.errors import UserError
 from crosscurrent.store.queries.analysis import Analysis
 from crosscurrent.store.queries.documents import Document, named_documents
 from crosscurrent.store.schema import WORD_SEPARATOR
@@ -15,6 +16,7 @@ _EXAMPLES = 2
 class Subtopic:
     subtopic: int
     name: str
+    parent_name: str  # of the group of subtopics that it is in
     words: list[str]
     documents: int
     examples: list[Document]
@@ -31,7 +33,9 @@ class Drill:
 
 
 def latest_drill(analysis: Analysis, topic: int | None = None, theme: int | None = None) -> Drill | None:
-    """Of the topic, or else the theme, or else the whole run."""
+    """Of the topic, or else the theme."""
+    if topic is None and theme is None:
+        raise UserError("subtopics belong to a topic or a theme: name one")
     snapshot, catalogue = analysis.snapshot, analysis.catalogue
     analysis.members(topic, theme)  # refuses an unknown id
 
@@ -57,8 +61,9 @@ def _subtopics(analysis: Analysis, drill: str) -> list[Subtopic]:
     for subtopic, source, id_ in named:
         if document := found.get((source, id_)):  # unless it has expired
             examples[subtopic].append(document)
-    query = "SELECT subtopic, name, words, documents FROM subtopics WHERE drill = ? ORDER BY documents DESC, subtopic"
+    query = """SELECT subtopic, name, parent_name, words, documents FROM subtopics
+        WHERE drill = ? ORDER BY documents DESC, subtopic"""
     return [
-        Subtopic(subtopic, name, words.split(WORD_SEPARATOR), documents, examples[subtopic])
-        for subtopic, name, words, documents in analysis.snapshot.execute(query, [drill]).fetchall()
+        Subtopic(subtopic, name, parent, words.split(WORD_SEPARATOR), documents, examples[subtopic])
+        for subtopic, name, parent, words, documents in analysis.snapshot.execute(query, [drill]).fetchall()
     ]

@@ -98,7 +98,7 @@ def list_themes(analysis: Analysis, only: int | None = None) -> list[Theme]:
     themes = []
     for theme, topics in members.items():
         # A theme whose topics have all retired has no words of its own any more.
-        words = own_words[theme].get(None) or topics[0].words
+        words = list(own_words[theme].get(None) or topics[0].words)
         sources: Counter[str] = Counter()
         for topic in topics:
             sources.update(topic.sources)

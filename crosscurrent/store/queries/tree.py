@@ -10,6 +10,7 @@ from crosscurrent.store.queries.topics import Theme, list_themes
 from crosscurrent.store.schema import WORD_SEPARATOR
 
 _WIDTH = 5  # branches that a group opens into
+_MINOR = 0.03  # of a group: branches as small as this are listed together, and do not count towards the width
 _DEPTH = 3  # below this, a group lists its leaves
 
 
@@ -27,6 +28,7 @@ class _Group:
     """A node of a binary tree. Later joins are looser."""
 
     leaves: list[Branch]
+    size: int
     joined: int = -1
     halves: tuple["_Group", ...] = ()
 
@@ -50,7 +52,7 @@ def _themes(analysis: Analysis) -> list[Branch]:
 
 def _theme(theme: Theme, joins: Iterable[tuple[int, int]]) -> Branch:
     """Retired topics are in no join, and hidden or merged ones are in no branch."""
-    groups = {topic.topic: _Group([Branch(topic.name, topic.documents, topic.topic)]) for topic in theme.topics}
+    groups = {topic.topic: _leaf(topic.name, topic.documents, topic.topic) for topic in theme.topics}
     for step, (left, right) in enumerate(joins):
         if halves := [groups.pop(name) for name in (left, right) if name in groups]:
             groups[left] = _joined(halves, step)
@@ -66,7 +68,7 @@ def _dendrogram(analysis: Analysis) -> list[Branch]:
         if halves := [groups.pop(half) for half in (left, right) if half in groups]:
             groups[node] = _joined(halves, node)
         elif left is None and not (entry and entry.hidden):
-            groups[node] = _Group([Branch(entry.name, documents, entry.topic) if entry else Branch(name, documents)])
+            groups[node] = _leaf(entry.name, documents, entry.topic) if entry else _leaf(name, documents)
     return _opened(list(groups.values()), depth=0)
 
 
@@ -85,21 +87,39 @@ def _hierarchy(analysis: Analysis) -> list[Branch]:
 _STORED = {"hierarchy": _hierarchy, "dendrogram": _dendrogram}
 
 
+def _leaf(name: str, size: int, topic: int | None = None) -> _Group:
+    return _Group([Branch(name, size, topic)], size)
+
+
 def _joined(halves: Sequence[_Group], step: int) -> _Group:
-    return halves[0] if len(halves) == 1 else _Group(halves[0].leaves + halves[1].leaves, step, tuple(halves))
+    if len(halves) == 1:
+        return halves[0]
+    return _Group(halves[0].leaves + halves[1].leaves, halves[0].size + halves[1].size, step, tuple(halves))
 
 
-def _opened(groups: list[_Group], depth: int) -> list[Branch]:
+def _opened(groups: Sequence[_Group], depth: int) -> list[Branch]:
     """Undoes the loosest joins, since a binary tree of hundreds of topics is too deep to read."""
-    while groups and len(groups) < _WIDTH and (loosest := max(groups, key=lambda group: group.joined)).halves:
-        groups = [group for group in groups if group is not loosest] + list(loosest.halves)
-    return sorted((_branch(group, depth) for group in groups), key=lambda branch: (-branch.size, branch.name))
+    least = _MINOR * sum(group.size for group in groups)
+    major: list[_Group] = []
+    minor: list[Branch] = []
+    while groups:
+        major += [group for group in groups if group.size >= least]
+        minor += [leaf for group in groups if group.size < least for leaf in group.leaves]
+        major.sort(key=lambda group: group.joined)
+        groups = major.pop().halves if 0 < len(major) < _WIDTH and major[-1].halves else ()
+    branches, minor = _by_size(_branch(group, depth) for group in major), _by_size(minor)
+    if len(minor) > 2 and len(branches) > 1:
+        return [*branches, Branch(f"{len(minor):,} smaller", sum(leaf.size for leaf in minor), children=minor)]
+    return branches + minor
 
 
 def _branch(group: _Group, depth: int) -> Branch:
-    leaves = sorted(group.leaves, key=lambda leaf: -leaf.size)
+    leaves = _by_size(group.leaves)
     if len(leaves) == 1:
         return leaves[0]
     name = " · ".join(dict.fromkeys(leaf.name.partition(WORD_SEPARATOR)[0] for leaf in leaves[:_WIDTH]))
-    children = leaves if depth >= _DEPTH else _opened([group], depth + 1)
-    return Branch(name, sum(leaf.size for leaf in leaves), children=children)
+    return Branch(name, group.size, children=leaves if depth >= _DEPTH else _opened([group], depth + 1))
+
+
+def _by_size(branches: Iterable[Branch]) -> list[Branch]:
+    return sorted(branches, key=lambda branch: (-branch.size, branch.name))
