@@ -64,6 +64,16 @@ def test_a_seed_keeps_its_name_and_edits_outlast_further_learning(tmp_path, ask)
     assert shown.stderr.endswith("matched nothing: Volcanoes\n")
 
 
+def test_an_edit_between_a_jobs_commits_holds_for_its_next_documents():
+    miner = TopicMiner().partial_fit(planted("wire", 200))
+    tram, rent = miner.predict(["tram strike depot", "rent landlord lease"], source="wire")
+    assert tram != rent
+    miner.run_.merge(rent, into=tram)
+    miner.partial_fit(planted("wire", 100, start=200))
+    assert miner.documents_.query("label == 'rent' and round == 1").topic.mode().tolist() == [tram]
+    assert miner.predict(["rent landlord lease"], source="wire").tolist() == [tram]
+
+
 def test_report_goes_to_a_file_or_standard_output(mined, tmp_path, ask):
     ask("report", mined, "--to", tmp_path / "report.html")
     assert (tmp_path / "report.html").read_text("utf-8") == ask("report", mined).stdout
