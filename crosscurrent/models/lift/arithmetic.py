@@ -8,7 +8,10 @@ from numba.extending import intrinsic
 
 _LOG_SERIES = tuple(map(np.float32, (0.9974442, -0.4712839, 0.2256685, -0.0587527)))  # ln(1 + x) / x on [0, 1]
 
-kernel = njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
+_OPTIONS: dict[str, Any] = {"cache": True, "nogil": True, "fastmath": True, "error_model": "numpy"}
+kernel = njit(**_OPTIONS)
+# For kernels that allocate nothing. Counting references to their many arrays would cost more than their work.
+bare_kernel = njit(**_OPTIONS | {"_nrt": False})
 
 
 @intrinsic
@@ -24,8 +27,9 @@ def _reinterpret(context: Any, value: Any) -> Any:
 @kernel
 def fast_log(value: np.float32) -> np.float32:
     """ln of a positive float32, to within 1e-4. Unlike the C library's, a loop over it is vectorised."""
-    bits = _reinterpret(value)
+    bits: np.int32 = _reinterpret(value)  # type: ignore[call-arg]
     exponent = np.float32(np.int32((bits >> 23) - 127))
-    x = _reinterpret(np.int32(bits & 0x7FFFFF | 0x3F800000)) - np.float32(1)
+    mantissa: np.float32 = _reinterpret(np.int32(bits & 0x7FFFFF | 0x3F800000))  # type: ignore[call-arg]
+    x = mantissa - np.float32(1)
     a, b, c, d = _LOG_SERIES
     return exponent * np.float32(0.69314718) + x * (a + x * (b + x * (c + x * d)))

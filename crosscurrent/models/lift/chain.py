@@ -13,7 +13,7 @@ STARTERS = 4.0  # new documents start in this many random topics, times the squa
 MOST_STARTERS = 1_000
 OPENING_SWEEPS, OPENING_BIRTH = 5, 1.5
 LATER_SWEEPS, LATER_BIRTH = 2, 0.5
-SPARE_VISITS = 5_000  # a long round of few documents can afford more sweeps
+SPARE_WORDS = 200_000  # a long round with fewer words than this can afford more sweeps
 THEME_PULL = 1.5
 SEED_WORD_ODDS = 5.0  # what each of a seed topic's words adds to a document's log odds for it
 SURE = 0.95  # a document that stayed in its topic with this probability is mostly passed over in the next sweep
@@ -54,7 +54,7 @@ class Chain:
         """The last sweep of a round leaves each document in its best topic."""
         self._look(self._room(), crowding=1.0, with_themes=True)
         draw = Draw(LATER_BIRTH, self.prior.topic_count, self.pull, False, True)
-        sweeps = LATER_SWEEPS + min(SPARE_VISITS // self.bags.size, LATER_SWEEPS) * (self.prior.steps > 3)
+        sweeps = LATER_SWEEPS + min(SPARE_WORDS // len(self.bags.indices), LATER_SWEEPS) * (self.prior.steps > 3)
         self._run([draw] * (sweeps - 1) + [draw._replace(greedy=is_last)], rng)
         return self.members
 

@@ -7,12 +7,11 @@ from crosscurrent.models.lift import tree
 from crosscurrent.models.lift.bags import LANGUAGES
 from crosscurrent.models.lift.counts import find
 from crosscurrent.models.lift.prior import DOCUMENTS, EVIDENCE, POPULARITY, PROVISIONAL, Prior
-from crosscurrent.models.lift.profiles import excess, leading
+from crosscurrent.models.lift.profiles import key_word_scores, leading
 from crosscurrent.models.lift.recipe import Recipe
 from crosscurrent.models.lift.usage import languages
 
 KEY_WORDS = 10
-KEY_WORD_RARITY = 0.35
 NOISE_WORDS = 100  # shown for each source
 LEAST_ESTABLISHED = 2.5  # documents
 MARGIN = 0.7  # nats a document, for what sampling gains by choosing among many chance groupings
@@ -26,7 +25,7 @@ def describe(recipe: Recipe, prior: Prior) -> Findings:
     if not len(prior.counts.words):
         return Findings([topic for topic in topics if topic.id < PROVISIONAL], [], [])
     noise = _noise_entries(prior)
-    scores = excess(prior, KEY_WORD_RARITY)
+    scores = key_word_scores(prior)
     scores[noise] = 0
     return Findings(
         [topic for topic in topics if topic.id < PROVISIONAL],

@@ -8,9 +8,8 @@ reach, take off the denominators.
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
-from crosscurrent.models.lift.arithmetic import fast_log
+from crosscurrent.models.lift.arithmetic import bare_kernel, fast_log
 from crosscurrent.models.lift.bags import Bags
 from crosscurrent.models.lift.table import BANDS, BOOST_STEPS, IMPOSSIBLE, Table
 
@@ -18,9 +17,6 @@ UNASSIGNED = -1
 REACH = np.float32(6)  # a topic whose log odds are this far below the best is never drawn
 THEME_REACH = np.float32(12)  # no theme counts as further below the best than this
 ZERO, ONE = np.float32(0), np.float32(1)
-
-# These kernels allocate nothing, so they can do without reference counts, which cost more than their work.
-kernel = njit(cache=True, nogil=True, fastmath=True, error_model="numpy", _nrt=False)
 
 
 class Level(NamedTuple):
@@ -64,7 +60,7 @@ class Draw(NamedTuple):
     learn: bool  # without it, nothing is counted or born
 
 
-@kernel
+@bare_kernel
 def _count(table: Table, bags: Bags, document: int, topic: int, strength: np.float32) -> None:
     """Add a document to a topic, or with a negative strength take it out."""
     topics, observed, ends = table.topics, table.observed, table.ends
@@ -99,7 +95,7 @@ def _count(table: Table, bags: Bags, document: int, topic: int, strength: np.flo
     table.log_weights[topic] = table.biases[topic] + table.crowding * fast_log(popularity) if is_live else IMPOSSIBLE
 
 
-@kernel
+@bare_kernel
 def _gather(level: Level, bags: Bags, document: int, turn: int) -> None:
     """Leave in `sums` each column's log odds but for the denominators, if anything speaks for it at all."""
     table, sums, bands = level.table, level.sums, level.bands
@@ -129,7 +125,7 @@ def _gather(level: Level, bags: Bags, document: int, turn: int) -> None:
         sums[topic] = gain if sums[topic] > 0 else IMPOSSIBLE
 
 
-@kernel
+@bare_kernel
 def _exact(level: Level, bags: Bags, document: int, topic: int) -> np.float32:
     rates, own_mass, other_mass = level.table.rates, level.table.own_mass[topic], level.table.other_mass[topic]
     score = level.sums[topic] + level.pulls[level.groups[topic]]
@@ -139,7 +135,7 @@ def _exact(level: Level, bags: Bags, document: int, topic: int) -> np.float32:
     return score
 
 
-@kernel
+@bare_kernel
 def _estimate(level: Level, count: int) -> None:
     """Take the denominators off the candidates' scores, as if the words of a band all had its mean rates."""
     scores, own_mass, other_mass = level.scores, level.own_mass, level.other_mass
@@ -151,7 +147,7 @@ def _estimate(level: Level, count: int) -> None:
                 scores[place] -= weight * fast_log(ONE + own_mass[place] * own_rate + other_mass[place] * other_rate)
 
 
-@kernel
+@bare_kernel
 def _score(level: Level, bags: Bags, document: int, turn: int, old: int, rival: np.float32, reach: np.float32) -> int:
     """List the columns within reach of the best, or of a rival's score, and their log odds. Returns how many."""
     sums, candidates, scores = level.sums, level.candidates, level.scores
@@ -176,7 +172,7 @@ def _score(level: Level, bags: Bags, document: int, turn: int, old: int, rival: 
     return kept + (stay > floor)
 
 
-@kernel
+@bare_kernel
 def _best(scores: np.ndarray, count: int) -> int:
     best = 0
     for place in range(count):
@@ -185,7 +181,7 @@ def _best(scores: np.ndarray, count: int) -> int:
     return best
 
 
-@kernel
+@bare_kernel
 def _choose(level: Level, count: int, greedy: bool, uniform: float) -> tuple[int, float]:
     """A candidate's place, and its probability."""
     choice, odds, total = _best(level.scores, count), level.spare, ZERO
@@ -201,7 +197,7 @@ def _choose(level: Level, count: int, greedy: bool, uniform: float) -> tuple[int
     return choice, odds[choice] / total
 
 
-@kernel
+@bare_kernel
 def _weigh_themes(themes: Level, pulls: np.ndarray, bags: Bags, document: int, turn: int, old: int, pull: float) -> int:
     """Fill in how far each theme falls short of the document's best, which is returned."""
     count = _score(themes, bags, document, turn, old, IMPOSSIBLE / np.float32(2), THEME_REACH)
@@ -210,10 +206,10 @@ def _weigh_themes(themes: Level, pulls: np.ndarray, bags: Bags, document: int, t
     best = _best(themes.scores, count)
     for place in range(count):
         pulls[themes.candidates[place]] = pull * max(themes.scores[place] - themes.scores[best], -THEME_REACH)
-    return themes.candidates[best] if count else UNASSIGNED
+    return int(themes.candidates[best]) if count else UNASSIGNED
 
 
-@kernel
+@bare_kernel
 def _record(level: Level, members: Members, document: int, turn: int, place: int, certainty: float) -> None:
     topic = level.candidates[place]
     beside_words = level.table.log_weights[topic] + level.pulls[level.groups[topic]]
@@ -222,13 +218,13 @@ def _record(level: Level, members: Members, document: int, turn: int, place: int
     members.evidence[document] = level.scores[place] - beside_words if level.table.popularity[topic] else 0
 
 
-@kernel
+@bare_kernel
 def add(table: Table, bags: Bags, documents: np.ndarray, members: Members) -> None:
     for document in documents:
         _count(table, bags, document, members.topics[document], members.strengths[document])
 
 
-@kernel
+@bare_kernel
 def sweep(
     topics: Level, themes: Level, bags: Bags, members: Members, order: np.ndarray, draw: Draw, uniforms: np.ndarray
 ) -> None:

@@ -10,6 +10,7 @@ from crosscurrent.models.lift.prior import POPULARITY, Prior
 from crosscurrent.models.lift.profiles import Profiles
 from crosscurrent.models.lift.recipe import Recipe
 
+LEAD = 1.4  # how many times its second word a profile's first may count
 SAME_MEANING = 0.7  # the cosine of two topics' vectors that is as good as a match of their words
 VECTOR_SHARE = 0.3  # of the similarity of two topics in one language
 
@@ -28,7 +29,10 @@ class Pairs(NamedTuple):
 
 def similar_pairs(profiles: Profiles, least: float, first_rows: int | None = None) -> Pairs:
     """The pairs of rows whose cosine passes `least`, perhaps only those that hold one of the first rows."""
-    scores = profiles.scores / np.sqrt(np.square(profiles.scores).sum(axis=1, keepdims=True) + np.float32(1e-12))
+    # No word far outweighs a row's second, or all the topics of a feed that follows one search word would be alike.
+    seconds = np.sort(profiles.scores, axis=1)[:, -2:-1]
+    scores = np.where(seconds > 0, np.minimum(profiles.scores, LEAD * seconds), profiles.scores)
+    scores /= np.sqrt(np.square(scores).sum(axis=1, keepdims=True) + np.float32(1e-12))
     order = np.argsort(profiles.words.ravel())
     row_count = len(scores) if first_rows is None else first_rows
     return Pairs(*_cosines(profiles.words.ravel(), scores.ravel(), order, scores.shape[1], row_count, least))

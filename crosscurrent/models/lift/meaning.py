@@ -3,12 +3,13 @@
 import numpy as np
 
 from crosscurrent.models.contract import Batch
+from crosscurrent.models.lift.arithmetic import kernel
 from crosscurrent.models.lift.bags import LANGUAGES
 from crosscurrent.models.lift.prior import POPULARITY, Prior
 from crosscurrent.models.lift.rates import THEME_POOLING
 
-CONCENTRATION = 50.0  # the log odds of a topic are this times (vector . mean - mean . mean / 2)
-THEME_CONCENTRATION = 50.0
+CONCENTRATION = 35.0  # the log odds of a topic are this times (vector . mean - mean . mean / 2)
+THEME_CONCENTRATION = 15.0
 SHRINKAGE = 2.0  # documents at the centre that every topic's mean starts with
 SETTLED_CENTRE = 20.0  # documents from which a voice's centre is more its own than its language's
 
@@ -50,15 +51,17 @@ def directions(sums: np.ndarray, documents: np.ndarray) -> np.ndarray:
 
 def add_up(vectors: np.ndarray, targets: np.ndarray, count: int) -> np.ndarray:
     """The sum of the vectors sent to each of `count` targets. Those sent to -1 are left out."""
-    sums = np.zeros((count, vectors.shape[1]), vectors.dtype)
-    if not vectors.size:
-        return sums
-    order = np.flatnonzero(targets >= 0)
-    order = order[np.argsort(targets[order], kind="stable")]
-    present, firsts = np.unique(targets[order], return_index=True)
-    for target, members in zip(present, np.split(order, firsts[1:]), strict=False):
-        sums[target] = vectors[members].sum(axis=0)
+    sums = np.zeros((count, vectors.shape[1]), np.float32)
+    _add_up(np.require(vectors, np.float32, "CW"), targets.astype(np.int64), sums)
     return sums
+
+
+@kernel
+def _add_up(vectors: np.ndarray, targets: np.ndarray, sums: np.ndarray) -> None:
+    for row, target in enumerate(targets):
+        if target >= 0:
+            for axis in range(vectors.shape[1]):
+                sums[target, axis] += vectors[row, axis]
 
 
 class Meaning:

@@ -11,8 +11,8 @@ from crosscurrent.models.lift.prior import MASS, Prior
 from crosscurrent.models.lift.rates import own_share
 
 PROFILE_WORDS = 32
-RARITY = 0.35  # a word's excess is divided by its total weight to this power
-LEAST_EXCESS = 1e-3  # of its count, which a word keeps as its excess where a source has one topic and no contrast
+PROFILE_RARITY, KEY_WORD_RARITY = 0.15, 0.35  # a word's score is divided by its total weight to this power
+LEAST_SURPLUS = 1e-3  # of its count, which a word keeps where a source has one topic and no contrast
 
 
 class Profiles(NamedTuple):
@@ -41,12 +41,20 @@ def expectations(prior: Prior) -> tuple[np.ndarray, np.ndarray]:
     return _expect(prior.counts, masses, shares / voice_masses, (1 - shares) / language_masses)
 
 
-def excess(prior: Prior, rarity: float | None = None) -> np.ndarray:
+def key_word_scores(prior: Prior) -> np.ndarray:
     """For each entry of the counts, how far it passes what is expected, with common words marked down."""
-    counts = prior.counts
-    expected, totals = expectations(prior)
-    scales = np.repeat((totals + 2) ** np.float32(-(rarity or RARITY)), np.diff(counts.starts))
-    return (counts.weights * np.float32(1 + LEAST_EXCESS) - expected) * scales
+    surplus, totals = _surplus(prior)
+    return surplus * _rarity(prior.counts, totals, KEY_WORD_RARITY)
+
+
+def topic_profiles(prior: Prior) -> Profiles:
+    """For matching. A word counts in full from twice its expected use, and common words are hardly marked down.
+
+    So the parts of a story that fills its source, and with it the source's rates, are still seen to be alike.
+    """
+    counts, (surplus, totals) = prior.counts, _surplus(prior)
+    scores = np.minimum(2 * surplus, counts.weights) * _rarity(counts, totals, PROFILE_RARITY)
+    return leading(counts, scores, counts.topics, prior.topic_count, PROFILE_WORDS)
 
 
 def leading(counts: Counts, scores: np.ndarray, owners: np.ndarray, rows: int, places: int) -> Profiles:
@@ -54,8 +62,13 @@ def leading(counts: Counts, scores: np.ndarray, owners: np.ndarray, rows: int, p
     return Profiles(*_lead(counts, scores, np.array(owners, np.int32), (rows, places)))
 
 
-def topic_profiles(prior: Prior) -> Profiles:
-    return leading(prior.counts, excess(prior), prior.counts.topics, prior.topic_count, PROFILE_WORDS)
+def _surplus(prior: Prior) -> tuple[np.ndarray, np.ndarray]:
+    expected, totals = expectations(prior)
+    return prior.counts.weights * np.float32(1 + LEAST_SURPLUS) - expected, totals
+
+
+def _rarity(counts: Counts, totals: np.ndarray, power: float) -> np.ndarray:
+    return np.repeat((totals + 2) ** np.float32(-power), np.diff(counts.starts))
 
 
 @kernel

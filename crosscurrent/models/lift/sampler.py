@@ -46,7 +46,7 @@ class LiftSampler:
         column_count = prior.topic_count
         for language in np.unique(window.languages[chosen]).tolist():
             part = np.flatnonzero(window.languages[chosen] == language)
-            members = self._run_chain(prior, language, chosen[part], before[part], step, rng)
+            members = self._run_chain(prior, chosen[part], before[part], step, rng)
             window.certainty[chosen[part]], window.evidence[chosen[part]] = members.certainty, members.evidence
             if self.reopens and step.index == 1:
                 _keep_ids(prior, before[part], members.topics)
@@ -79,7 +79,7 @@ class LiftSampler:
         return self.window.state() | {"unopened": np.array(self.unopened)}
 
     def _choose(self, prior: Prior, columns: np.ndarray, step: Step, rng: np.random.Generator) -> np.ndarray:
-        """The first step is for new documents alone: the coordinator fades the old counts before it adds the reports."""
+        """The first step is for new documents alone, since the coordinator fades the old ones after it."""
         new = self.first_new + np.flatnonzero(self.window.bags.lengths[self.first_new :])
         if step.index == 0:
             return new
@@ -93,14 +93,10 @@ class LiftSampler:
         return np.exp2(self.window.ages[documents] - prior.age)
 
     def _run_chain(
-        self,
-        prior: Prior,
-        language: int,
-        documents: np.ndarray,
-        topics: np.ndarray,
-        step: Step,
-        rng: np.random.Generator,
+        self, prior: Prior, documents: np.ndarray, topics: np.ndarray, step: Step, rng: np.random.Generator
     ) -> Members:
+        """The documents are all in one language."""
+        language = int(self.window.languages[documents[0]])
         bags = self.window.bags.take(documents)
         strengths = (self.window.strengths[documents] * self._fading(prior, documents)).astype(np.float32)
         uncounted = bags.totals(strengths) if step.index == 0 else np.zeros(len(bags.words))

@@ -15,7 +15,9 @@ from crosscurrent.models.lift.usage import Language, languages, membership, unit
 THRIFT = 0.75
 PIECE_THRIFT = 0.6  # the same, for the finest grouping that is considered
 HIGHEST_PRICE = 2.3  # nats of information for which a nat of entropy is always paid
-KINDRED = 0.03  # the mean cosine from which two groups are always joined
+KINDRED = 0.06  # the mean cosine from which two groups are always joined...
+KINDRED_WITH_VECTORS = 0.13  # ...which is higher for all topics with embeddings, and lower below...
+AMPLE_DOCUMENTS = 3_000  # ...this many documents, whose few topics would otherwise each be a theme
 LOYALTY = 0.01  # the gain, as a share of the information, for which the last themes are given up
 PIECES = 32  # clusters of like topics, from which themes are put together; so also the most themes in a language
 PILLARS = 300  # the largest topics decide the themes, and the others follow...
@@ -68,7 +70,9 @@ class Grouping:
         weights = members.sum(axis=1)
         cosines = members @ self.cosines @ members.T / weights / weights[:, None]
         pairs, heights = tree.by_similarity(cosines, weights, _of(groups, families))
-        most = len(weights) - int(np.cumprod(heights > KINDRED).sum())
+        kindred = KINDRED_WITH_VECTORS if self.usage.vectors.size else KINDRED
+        kindred *= min(self.usage.documents.sum() / AMPLE_DOCUMENTS, 1) ** 0.5
+        most = len(weights) - int(np.cumprod(heights > kindred).sum())
         counts = [self.wanted] if self.wanted else range(1, most + 1)
         return [tree.settle(self.cosines, self.weights, tree.cut(pairs, count)[groups]) for count in counts]
 
@@ -113,8 +117,17 @@ def attach(prior: Prior) -> Prior:
         if (own < 0).all():
             groups[language.columns] = groups.max() + 1
         elif (own < 0).any():
-            groups[language.columns] = _follow(own, language.measure()[1], language.weights)
+            groups[language.columns[own < 0]] = _nearest_groups(language, own)
     return replace(prior, groups=groups)
+
+
+def _nearest_groups(language: Language, groups: np.ndarray) -> np.ndarray:
+    """For the topics that have none. This runs in every step, so each group is measured whole, as one row."""
+    rows, is_loose = np.empty_like(groups), groups < 0
+    distinct, rows[~is_loose] = np.unique(groups[~is_loose], return_inverse=True)
+    rows[is_loose] = len(distinct) + np.arange(is_loose.sum())
+    directions = language.measure(rows)[1]
+    return distinct[(directions[len(distinct) :] @ directions[: len(distinct)].T).argmax(axis=1)]
 
 
 def _follow(groups: np.ndarray, directions: np.ndarray, weights: np.ndarray) -> np.ndarray:

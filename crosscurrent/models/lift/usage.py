@@ -16,7 +16,7 @@ from crosscurrent.models.lift.table import word_totals
 WORDS = 3_000
 RARITY = 0.4  # a word's excess is divided by its total weight to this power
 ONE_USE = np.float32(0.7)  # the typical weight of a word in a document
-VECTOR_SHARE = 0.5  # of the similarity of two topics
+VECTOR_SHARE = 0.25  # of the similarity of two topics
 VECTOR_NATS = 8.0  # the information, for each document, in a mean vector of length 1
 
 
@@ -55,26 +55,29 @@ class Language:
         self.documents = prior.size(POPULARITY)[self.columns].astype(np.float32)
         self.weights = np.sqrt(self.documents)  # in a theme's mean, so that no giant topic stands for all of it
 
-    def measure(self) -> tuple[Usage, np.ndarray, float]:
-        """The topics' usage; their directions, whose products are cosines; and the smoothing for their themes."""
-        prior = self.prior
+    def measure(self, targets: np.ndarray | None = None) -> tuple[Usage, np.ndarray, float]:
+        """The topics' usage; their directions, whose products are cosines; and the smoothing for their themes.
+
+        With `targets`, each topic is added to that row instead of having its own.
+        """
+        prior, targets = self.prior, np.arange(len(self.columns)) if targets is None else targets
         totals = word_totals(prior.counts, self.is_spoken.astype(np.float32), -1, len(prior.counts.words))[1]
         rows = np.flatnonzero(totals > 1)
         if len(rows) > WORDS:
             rows = rows[totals[rows] > np.partition(totals[rows], -WORDS)[-WORDS]]
         places = np.full(prior.topic_count, -1)
-        places[self.columns] = np.arange(len(self.columns))
+        places[self.columns] = targets
         observed, by_voice = _spread_out(prior.counts, rows, places, self.is_spoken)
 
         masses = (prior.sizes[MASS] * self.is_spoken[:, None]).astype(np.float32)
         voice_masses = np.maximum(masses.sum(axis=1, keepdims=True), 1e-9)
         shares = own_share(voice_masses, int(np.count_nonzero(totals)), THEME_POOLING)
         rates = shares / voice_masses * by_voice + (1 - shares) * totals[rows] / voice_masses.sum()
-        masses = masses[:, self.columns]
-        vectors = meaning.topic_sums(prior)[self.columns]
-        usage = Usage(
-            observed, masses.T @ rates.astype(np.float32), vectors, np.maximum(masses.sum(axis=0), 1e-9), self.documents
+        masses, vectors, documents = (
+            meaning.add_up(by_topic, places, len(observed))
+            for by_topic in (masses.T, meaning.topic_sums(prior), prior.size(POPULARITY)[:, None].astype(np.float32))
         )
+        usage = Usage(observed, masses @ rates.astype(np.float32), vectors, masses.sum(axis=1) + 1e-9, documents[:, 0])
 
         directions = unit((observed - usage.expected) * (totals[rows] + 2) ** np.float32(-RARITY))
         if prior.dimension:
