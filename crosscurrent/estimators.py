@@ -44,6 +44,7 @@ class TopicMiner:
     _local: fitting.LocalJob | None
     _predictor: Predictor | None
     _latest: list[Any]  # the keys of the last call's documents
+    _uncommitted: list[list[Record]]  # batches to play again if a later one fails
     _copies: dict[str, int]  # the manifest last copied to or from each place
 
     def __init__(self, **settings: Any) -> None:
@@ -81,7 +82,10 @@ class TopicMiner:
         except BaseException:
             self._local = None  # half a round must not be built on
             raise
-        self._latest, self._uncommitted = _keys(records), True
+        self._latest = _keys(records)
+        self._uncommitted.append(records)
+        if local.commit_is_due():
+            self._flush()
         return self
 
     def fit_predict(self, documents: Documents, y: None = None, *, source: str = "default") -> np.ndarray:
@@ -148,7 +152,7 @@ class TopicMiner:
 
     def _forget(self) -> None:
         self._scratch = self._store = self._local = self._predictor = None
-        self._latest, self._copies, self._uncommitted = [], {}, False
+        self._latest, self._copies, self._uncommitted = [], {}, []
 
     def _job(self) -> Job:
         return validated(Job, self._settings | dict(self._presets))
@@ -168,7 +172,10 @@ class TopicMiner:
         if self._local is None:
             job = self._job()
             require_streaming(job)
-            self._local = fitting.LocalJob(job, self._own_store())
+            local = fitting.LocalJob(job, self._own_store())
+            for records in self._uncommitted:
+                local.play(records)
+            self._local = local
         return self._local
 
     def _committed_store(self) -> Store:
@@ -179,9 +186,9 @@ class TopicMiner:
         return self._store
 
     def _flush(self) -> None:
-        if self._local and self._uncommitted:
-            self._local.commit()
-            self._uncommitted = False
+        if self._uncommitted:
+            self._local_job().commit()
+            self._uncommitted = []
 
 
 class MCDMAfp(TopicMiner):

@@ -1,3 +1,5 @@
+from unittest.mock import Mock
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -73,6 +75,14 @@ def test_a_loaded_model_goes_on_as_the_original_and_leaves_its_run_until_saved(t
     assert len(open_run(tmp_path / "run").table("documents")) == 240
     with pytest.raises(UserError, match="already holds a run"):
         original.save(tmp_path / "run")
+
+
+def test_an_interrupted_batch_costs_none_of_the_earlier_ones(monkeypatch):
+    miner = TopicMiner(commit_seconds=3600).partial_fit(DOCUMENTS[:40])
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr("crosscurrent.models.group.SamplerGroup.sample", Mock(side_effect=KeyboardInterrupt))
+        miner.partial_fit(DOCUMENTS[40:50])
+    assert len(miner.partial_fit(DOCUMENTS[50:60]).documents_) == 50
 
 
 def test_settings_are_checked_when_used():

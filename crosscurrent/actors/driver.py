@@ -20,7 +20,7 @@ from crosscurrent.store.manifest import Progress
 
 log = logging.getLogger(__name__)
 
-_SUSPICIOUS_FAILURES = 2  # in a row, with no new round committed
+_SUSPICIOUS_FAILURES = 2  # in a row, with no round committed between them
 _MOST_FAILURES = 20
 _HEARTBEAT_SECONDS = 60  # an idle job commits this often, which shows that it is alive
 
@@ -70,6 +70,7 @@ class Driver:
             finished = self.until_idle and pipeline.tally.at_end
             if not finished and self._commit_is_due(pipeline):
                 self._commit(pipeline)
+                self.failures = 0
             self.chores.attend()
             self.runtime.relay_warnings()
             if not finished and not pipeline.tally.busy:
@@ -107,8 +108,6 @@ class Driver:
     def _commit(self, pipeline: Pipeline) -> None:
         started = time.monotonic()
         manifest = pipeline.commit()
-        if manifest.progress.positions != self.committed.positions:
-            self.failures = 0
         self.committed = manifest.progress
         self.chores.committed(self.uncommitted)
         self.uncommitted = Activity()

@@ -29,6 +29,9 @@ class LocalJob:
         self.pipeline = Pipeline(job, store, runtime or LocalRuntime(), [_LANE], lambda *_: self.reader)
         self.activity = Activity()
 
+    def commit_is_due(self) -> bool:
+        return time.time() - self.activity.started >= self.job.commit_seconds
+
     def play(self, records: list[Record], on_step: Callable[[Step], None] = lambda step: None) -> None:
         self.reader.waiting = records
         self.activity.add(self.pipeline.play(self.pipeline.request(), on_step))
@@ -60,11 +63,9 @@ def fit(job: Job, store: Store, records: Iterable[Record], on_progress: Callable
         store.require_vacant()
         local = LocalJob(job if in_batches else job.model_copy(update=whole_corpus), store)
         local.pipeline.committer.settings = job.stored()
-        committed = time.monotonic()
         for batch in staging.rounds(job.batch_size if in_batches else total):
             local.play(batch, on_step)
             done += len(batch)
-            if done < total and time.monotonic() - committed >= job.commit_seconds:
+            if done < total and local.commit_is_due():
                 local.commit()
-                committed = time.monotonic()
         return local.commit()

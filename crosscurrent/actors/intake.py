@@ -22,8 +22,11 @@ _TEXT_COLUMNS = ("source", "id", "title", "text", "url", "label", "time_origin")
 
 
 class Intake:
-    def __init__(self, job: Job, positions: Mapping[Lane, Positions], open_reader: OpenReader) -> None:
+    def __init__(
+        self, job: Job, positions: Mapping[Lane, Positions], open_reader: OpenReader, dimension: int | None
+    ) -> None:
         self.job = job
+        self.dimension = dimension  # of users' own vectors, once known
         self.tokenizer = Tokenizer(job)
         self.readers = {lane: open_reader(lane, start) for lane, start in positions.items()}
 
@@ -38,7 +41,7 @@ class Intake:
             for record in screen(self.job, records) if screen else records:
                 by_source[record.source].append(record)
             for source, own in by_source.items():
-                part = pack(own, self.tokenizer)
+                part = pack(self._with_fitting_vectors(own), self.tokenizer)
                 dimension = None if part.vectors is None else part.vectors.shape[1]
                 labels.append(Label(lane, source, hash_ids(part.rows["id"]), len(part.rejects), dimension))
                 parcel.append(part)
@@ -55,6 +58,13 @@ class Intake:
     def close(self) -> None:
         for reader in self.readers.values():
             reader.close()
+
+    def _with_fitting_vectors(self, records: list[Record]) -> list[Record]:
+        lengths = Counter(len(each.vector) for each in records if isinstance(each, Document) and each.vector)
+        if not lengths:
+            return records
+        self.dimension = self.dimension or lengths.most_common(1)[0][0]
+        return [with_fitting_vector(record, None if self.job.embeddings else self.dimension) for record in records]
 
     def _read_all(self) -> list[tuple[list[Record], bool]]:
         if len(self.readers) == 1:
@@ -81,13 +91,12 @@ class Intake:
 def pack(records: Sequence[Record], tokenizer: Tokenizer) -> Part:
     documents = [record for record in records if isinstance(record, Document)]
     rejects = [record for record in records if isinstance(record, Reject)]
-    documents, vectors, misfits = _stack_vectors(documents)
     columns = dict(zip(Document._fields, zip(*documents, strict=True), strict=False))
     rows = {name: np.array(columns.get(name, ()), object) for name in _TEXT_COLUMNS}
     rows["time"] = np.array(columns.get("time", ()), np.float64)
     tokens = tokenizer.tokenize(full_texts(rows["title"], rows["text"]))
     rows["tokens"] = _token_bytes(tokens)
-    return Part(rows, list(columns.get("position", ())), tokens, vectors, rejects + misfits)
+    return Part(rows, list(columns.get("position", ())), tokens, _stack_vectors(documents), rejects)
 
 
 def full_texts(titles: np.ndarray, texts: np.ndarray) -> list[str]:
@@ -104,17 +113,20 @@ def _token_bytes(tokens: Tokens) -> np.ndarray:
     return np.array([hashes[start:end] for start, end in pairwise((8 * tokens.offsets).tolist())], object)
 
 
-def _stack_vectors(documents: list[Document]) -> tuple[list[Document], np.ndarray | None, list[Reject]]:
+def with_fitting_vector(record: Record, dimension: int | None) -> Record:
+    """With no dimension, users' own vectors are not wanted."""
+    if isinstance(record, Reject) or not record.vector or len(record.vector) == dimension:
+        return record
+    if dimension is None:
+        return record._replace(vector=None)
+    detail = f"it has {len(record.vector)} numbers, and this run's have {dimension}"
+    return Reject(record.source, record.position, "bad vector", detail, record.id)
+
+
+def _stack_vectors(documents: list[Document]) -> np.ndarray | None:
     """Users' own embeddings, scaled to unit length. A document without one gets zeros."""
-    lengths = Counter(len(document.vector) for document in documents if document.vector)
-    if not lengths:
-        return documents, None, []
-    dimension = lengths.most_common(1)[0][0]
-    misfits = [
-        Reject(d.source, d.position, "bad vector", f"it has {len(d.vector)} numbers, and the others {dimension}", d.id)
-        for d in documents
-        if d.vector and len(d.vector) != dimension
-    ]
-    documents = [document for document in documents if not document.vector or len(document.vector) == dimension]
+    dimension = next((len(document.vector) for document in documents if document.vector), None)
+    if dimension is None:
+        return None
     vectors = np.array([document.vector or [0] * dimension for document in documents], np.float32)
-    return documents, vectors / np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), 1e-12), misfits
+    return vectors / np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), 1e-12)

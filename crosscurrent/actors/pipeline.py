@@ -65,7 +65,10 @@ class Pipeline:
 
         hosts = min(len(lanes), job.max_actors or max(_FEWEST_ACTORS, runtime.cpus))
         positions = [{lane: start.positions.get(lane.input, {}) for lane in lanes[i::hosts]} for i in range(hosts)]
-        self.intakes = [runtime.start("ingest", i, Intake, job, positions[i], open_reader) for i in range(hosts)]
+        self.intakes = [
+            runtime.start("ingest", i, Intake, job, positions[i], open_reader, start.vector_dimension)
+            for i in range(hosts)
+        ]
         pool = range(job.embedding_actors if job.embeddings else 0)
         self.embedders = [runtime.start("embedding", i, ParcelEmbedder, job, runtime.threads) for i in pool]
         model_state = SavedState(restored.saved.coordinator, lexicon=restored.saved.lexicon)
@@ -149,7 +152,7 @@ class Pipeline:
         for parcel, delivery in enumerate(deliveries):
             self.tally.lanes |= delivery.lanes
             for part, label in enumerate(delivery.labels):
-                self.tally.require_dimension(None if self.embedders else label.vector_dimension)
+                self.tally.require_dimension(label.vector_dimension)
                 parts_of[label.source].append((label, parcel, part))
         orders = defaultdict(list)
         for source, parts in sorted(parts_of.items()):

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from crosscurrent.actors.embedding import ParcelEmbedder
-from crosscurrent.actors.intake import pack
+from crosscurrent.actors.intake import pack, with_fitting_vector
 from crosscurrent.actors.modelling import model_for
 from crosscurrent.actors.restoring import load_checkpoint
 from crosscurrent.actors.runtime import LocalRuntime
@@ -30,7 +30,7 @@ class Predictor:
 
     def predict(self, records: Sequence[Record]) -> list[dict[str, Any]]:
         """One row of COLUMNS for each record, in order."""
-        records = [self._checked(record) for record in records]
+        records = [with_fitting_vector(record, None if self.embedder else self.dimension) for record in records]
         rows = [dict.fromkeys(COLUMNS) | {"source": record.source, "id": record.id} for record in records]
         by_source = defaultdict(list)
         for record, row in zip(records, rows, strict=True):
@@ -42,14 +42,6 @@ class Predictor:
             for (_, row), outcome in zip(pairs, self._assign(source, [record for record, _ in pairs]), strict=True):
                 row.update(outcome)
         return rows
-
-    def _checked(self, record: Record) -> Record:
-        if isinstance(record, Reject) or not record.vector or len(record.vector) == self.dimension:
-            return record
-        if self.embedder or self.dimension is None:
-            return record._replace(vector=None)
-        detail = f"it has {len(record.vector)} numbers, and this run's have {self.dimension}"
-        return Reject(record.source, record.position, "bad vector", detail, record.id)
 
     def _assign(self, source: str, documents: list[Document]) -> list[dict[str, Any]]:
         if not self.catalogue.entries:

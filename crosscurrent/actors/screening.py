@@ -6,7 +6,7 @@ import ray
 from ray.exceptions import RayError
 
 from crosscurrent.actors.embedding import ParcelEmbedder
-from crosscurrent.actors.intake import pack
+from crosscurrent.actors.intake import pack, with_fitting_vector
 from crosscurrent.actors.modelling import model_for
 from crosscurrent.actors.sampling import batch_of
 from crosscurrent.config import Job
@@ -53,7 +53,7 @@ def _survives(job: Job, documents: list[Document]) -> bool:
 @ray.remote(num_cpus=0, max_retries=0)
 def _trial(job: Job, documents: list[Document]) -> None:
     """All that the actors do with a document, on an empty model."""
-    part = pack(documents, Tokenizer(job))
+    part = pack([with_fitting_vector(document, None) for document in documents], Tokenizer(job))
     if job.embeddings:
         ParcelEmbedder(job, threads=1).embed([part], 0, 1)
     model = model_for(job)

@@ -49,11 +49,11 @@ def chosen_format(asked: str | None, path: Path | None) -> str:
 @contextmanager
 def destination(path: Path | None, format_name: str) -> Iterator[IO[bytes]]:
     """A file is replaced only once its successor is whole."""
-    if path is None:
+    if path is None or str(path) == "-":
         yield sys.stdout.buffer
         return
-    is_device = path.exists() and not path.is_file()
-    partial = path if is_device else path.with_name(f".{path.name}.partial")
+    in_place = path.is_symlink() or (path.exists() and not path.is_file())
+    partial = path if in_place else path.with_name(f".{path.name}.partial")
     try:
         output = partial.open("wb")
     except OSError as error:
@@ -63,7 +63,8 @@ def destination(path: Path | None, format_name: str) -> Iterator[IO[bytes]]:
             if format_name == "csv":
                 output.write(codecs.BOM_UTF8)  # without it, Excel garbles Chinese
             yield output
-        partial.replace(path)
+        if not in_place:
+            partial.replace(path)
     finally:
-        if not is_device:
+        if not in_place:
             partial.unlink(missing_ok=True)

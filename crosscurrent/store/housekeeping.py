@@ -4,11 +4,13 @@ import math
 import re
 import time
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
 
+from crosscurrent.logs import log
 from crosscurrent.store import parquet
 from crosscurrent.store.commits import CHECKPOINTS, TABLES, Store, manifest_path
-from crosscurrent.store.manifest import Manifest, StoredFile
+from crosscurrent.store.manifest import DamagedFileError, Manifest, StoredFile
 
 FAN_IN = 8  # files of one tier that make a file of the next
 _SMALLEST_TIER_BYTES = 2**15
@@ -16,7 +18,7 @@ _FULL_BYTES = 2**22  # larger files are left alone, which bounds compaction's me
 _EXPIRING_TABLES = ("documents", "rejects", "metrics")
 _DRILL_TABLES = ("drills", "subtopics", "subtopic_documents", "drill_perplexity")
 _GROWING_TABLES = (*_EXPIRING_TABLES, *_DRILL_TABLES, "events", "edits")
-_MANIFESTS_KEPT = 2
+_MANIFEST_SECONDS = 120  # whatever the grace period: a commit under way relies on its base being there
 _ORPHAN_SECONDS = 24 * 3600  # a younger file that no manifest lists may be part of a commit under way
 _WRITTEN_AT = re.compile(r".*-(\d+)-[0-9a-f]{12}\.parquet(\.\w+\.partial)?")
 
@@ -43,22 +45,33 @@ def expire(store: Store, stored_before: float) -> None:
 
 def compact(store: Store, longest_span_seconds: float = math.inf) -> None:
     for table in _GROWING_TABLES:
-        while group := _next_group(store.latest().tables.get(table, []), longest_span_seconds):
-            _merge(store, table, group)
+        damaged: list[StoredFile] = []
+        while group := _next_group(store.latest().tables.get(table, []), damaged, longest_span_seconds):
+            contents = []
+            for file in group:
+                try:
+                    contents.append(store.read(file))
+                except DamagedFileError as error:
+                    log.warning("%s", error)
+                    damaged.append(file)
+            if len(contents) == len(group):
+                _merge(store, table, group, contents)
 
 
-def _next_group(files: Sequence[StoredFile], longest_span_seconds: float) -> list[StoredFile]:
+def _next_group(
+    files: Sequence[StoredFile], damaged: Sequence[StoredFile], longest_span_seconds: float
+) -> list[StoredFile]:
     """Files of like size, so that each row is rewritten only a few times."""
     groups = defaultdict(list)
     for file in files:
-        if file.bytes < _FULL_BYTES:
+        if file.bytes < _FULL_BYTES and file not in damaged:
             tier = math.ceil(math.log(max(1, file.bytes / _SMALLEST_TIER_BYTES), FAN_IN))
             groups[tier, file.first_stored // longest_span_seconds].append(file)
     return next((group[:FAN_IN] for group in groups.values() if len(group) >= FAN_IN), [])
 
 
-def _merge(store: Store, table: str, group: list[StoredFile]) -> None:
-    merged = store.write(table, parquet.concatenate(table, map(store.read, group))).replace(
+def _merge(store: Store, table: str, group: list[StoredFile], contents: list[bytes]) -> None:
+    merged = store.write(table, parquet.concatenate(table, contents)).replace(
         first_stored=min(file.first_stored for file in group), last_stored=max(file.last_stored for file in group)
     )
 
@@ -73,13 +86,14 @@ def _merge(store: Store, table: str, group: list[StoredFile]) -> None:
 
 def delete_unused(store: Store, grace_seconds: float) -> None:
     """A manifest and its tables stay for the grace period after the next one appears, for readers that pinned it."""
-    manifests = [store.manifest(number) for number in store.manifest_numbers()]
-    if not manifests:
+    numbers = store.manifest_numbers()
+    if not numbers:
         return
+    manifests = [*_whole_manifests(store, numbers[:-1]), store.manifest(numbers[-1])]
     now = time.time()
-    replaced_long_ago = [i for i, newer in enumerate(manifests[1:], 1) if newer.time < now - grace_seconds]
-    expired = min(max(replaced_long_ago, default=0), max(0, len(manifests) - _MANIFESTS_KEPT))
-    needed = {file.path for manifest in manifests[expired:] for file in manifest.table_files()}
+    needed = {
+        file.path for manifest in _in_force_since(manifests, now - grace_seconds) for file in manifest.table_files()
+    }
     needed |= {file.path for file in manifests[-1].checkpoint_files()}
     listed = {file.path for manifest in manifests for file in manifest.table_files() + manifest.checkpoint_files()}
     for section in (TABLES, CHECKPOINTS):
@@ -88,5 +102,17 @@ def delete_unused(store: Store, grace_seconds: float) -> None:
             abandoned = written_at is not None and int(written_at[1]) < now - _ORPHAN_SECONDS
             if path not in needed and (path in listed or abandoned):
                 store.folder.delete(path)
-    for manifest in manifests[:expired]:
-        store.folder.delete(manifest_path(manifest.number))
+    oldest_kept = _in_force_since(manifests, now - max(grace_seconds, _MANIFEST_SECONDS))[0].number
+    for number in numbers[: numbers.index(oldest_kept)]:
+        store.folder.delete(manifest_path(number))
+
+
+def _in_force_since(manifests: list[Manifest], moment: float) -> list[Manifest]:
+    first = max((index for index, manifest in enumerate(manifests) if manifest.time < moment), default=0)
+    return manifests[first:]
+
+
+def _whole_manifests(store: Store, numbers: list[int]) -> Iterator[Manifest]:
+    for number in numbers:
+        with suppress(DamagedFileError, FileNotFoundError):
+            yield store.manifest(number)

@@ -75,8 +75,9 @@ def decode_table(table: str, data: bytes) -> dict[str, np.ndarray]:
 
 
 def concatenate(table: str, files: Iterable[bytes]) -> Encoded:
-    frame = pd.concat([decode_frame(data) for data in files], ignore_index=True)
-    return encode_frame(frame, blobs=[name for name, kind in SCHEMAS.get(table, {}).items() if kind == "BLOB"])
+    """A closed window joins `documents` with columns of its own, which are dropped here."""
+    frames = [decode_frame(data) for data in files]
+    return encode_frame(pd.concat([frame[list(SCHEMAS.get(table, frame))] for frame in frames], ignore_index=True))
 
 
 def encode_states(states: States) -> Encoded:

@@ -1,5 +1,7 @@
 """The SQL views over one manifest's files."""
 
+import glob
+
 import duckdb
 import pandas as pd
 
@@ -101,7 +103,7 @@ def literal(text: str) -> str:
 
 def _scan(folder: Folder, manifest: Manifest, table: str) -> str:
     if files := manifest.tables.get(table):
-        root = folder.url("") if folder.is_local else f"{ListedFiles.protocol}://"
+        root = glob.escape(folder.url("")) if folder.is_local else f"{ListedFiles.protocol}://"
         paths = ", ".join(literal(root + file.path) for file in files)
         return f"FROM read_parquet([{paths}], hive_partitioning = false)"
     columns = SCHEMAS.get(table, {"empty": "BOOLEAN"})

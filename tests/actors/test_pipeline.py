@@ -157,8 +157,10 @@ def test_shards_can_change_between_runs(tmp_path):
         write_jsonl(tmp_path / f"part{part}.jsonl", planted("wire", 60, start=60 * part))
     for shards, rounds in ((1, 1), (3, 1), (2, None)):
         sources = {"wire": {"files": [f"{tmp_path}/part*.jsonl"], "shards": shards}}
-        documents = mine_locally(job_for(tmp_path / "run", sources, batch_size=25), rounds)
-    assert keys(documents) == expected_keys(wire=240)
+        documents = mine_locally(job_for(tmp_path / "run", sources, batch_size=15, window=10), rounds)
+    housekeeping.compact(Store(tmp_path / "run"))
+    assert len(Store(tmp_path / "run").latest().tables["documents"]) < housekeeping.FAN_IN
+    assert keys(open_run(tmp_path / "run").table("documents")) == expected_keys(wire=240)
     assert documents["topic"].nunique() == len(STORIES)
 
 
@@ -190,6 +192,13 @@ def test_records_read_are_documents_plus_rejects(tmp_path):
         ("wire.jsonl:4", "malformed"),
         ("wire.jsonl:6", "duplicate"),
     ]
+
+
+def test_a_vector_of_another_length_is_rejected_even_alone_in_its_round(tmp_path):
+    rows = [row | {"vector": [1, n] if n == 2 else [1, n, 0]} for n, row in enumerate(planted("wire", 4))]
+    job = job_for(tmp_path / "run", {"wire": {"files": [write_jsonl(tmp_path / "wire.jsonl", rows)]}}, batch_size=1)
+    assert mine_locally(job)["id"].tolist() == ["0", "1", "3"]
+    assert open_run(job.output).table("rejects")["reason"].tolist() == ["bad vector"]
 
 
 def test_a_faded_topic_keeps_its_history_and_returns_with_its_id(tmp_path):

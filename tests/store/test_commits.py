@@ -1,6 +1,7 @@
 import errno
 import json
 import os
+import shutil
 
 import duckdb
 import numpy as np
@@ -118,8 +119,9 @@ def test_other_tools_read_the_listed_files(tmp_path):
 
 
 def test_a_run_opens_under_an_awkward_name(tmp_path):
-    place = tmp_path / "o'clock [1] 运行" / "source=x"
+    place = tmp_path / "o'clock [1]* 运行" / "source=x"
     Store(place).append(metric(1))
+    shutil.copytree(place, tmp_path / "o'clock 1 copy 运行" / "source=x")
     assert open_run(place).sql("SELECT source, value FROM metrics").to_numpy().tolist() == [["wire", 1]]
 
 

@@ -38,16 +38,24 @@ def test_compaction_keeps_every_row_in_fewer_files(store):
     assert ids(Snapshot(store)) == list(range(20))
 
 
+def test_a_damaged_file_is_left_alone_and_stops_nothing(store, tmp_path, caplog):
+    damaged = store.latest().tables["rejects"][3]
+    (tmp_path / damaged.path).write_bytes(b"damaged")
+    housekeeping.tidy(store, grace_seconds=0, retention_days=None)
+    assert damaged.path in caplog.text
+    assert damaged in store.latest().tables["rejects"]
+    assert len(store.folder.names("tables")) < housekeeping.FAN_IN
+
+
 def test_a_pinned_reader_keeps_its_files_for_the_grace_period(store, skip_ahead):
     pinned = Snapshot(store)
     housekeeping.tidy(store, grace_seconds=600, retention_days=None)
     assert ids(pinned) == list(range(20))
 
-    store.commit(lambda manifest: manifest)
     skip_ahead(601)
     housekeeping.delete_unused(store, grace_seconds=600)
     assert {f"tables/{name}" for name in store.folder.names("tables")} == {f.path for f in store.latest().table_files()}
-    assert len(store.manifest_numbers()) == 2
+    assert len(store.manifest_numbers()) == 1
     assert ids(Snapshot(store)) == list(range(20))
 
 
