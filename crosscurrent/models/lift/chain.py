@@ -11,7 +11,7 @@ from crosscurrent.models.lift.view import Voice
 
 STARTERS = 4.0  # new documents start in this many random topics, times the square root of their number
 MOST_STARTERS = 1_000
-OPENING_SWEEPS, OPENING_BIRTH = 5, 1.5
+OPENING_SWEEPS, OPENING_BIRTH = 6, 1.5
 LATER_SWEEPS, LATER_BIRTH = 2, 0.5
 SPARE_WORDS = 200_000  # a long round with fewer words than this can afford more sweeps
 THEME_PULL = 1.5

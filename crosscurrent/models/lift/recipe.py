@@ -7,10 +7,10 @@ import numpy as np
 from crosscurrent.models.lift.settings import LiftSettings
 from crosscurrent.models.settings import ModelSettings
 
-SMOOTHING = 0.3  # the shape and rate of the Gamma prior on a topic's lifts
+SMOOTHING = 0.27  # the shape and rate of the Gamma prior on a topic's lifts
 THEME_SMOOTHING = 2.0  # the same for a theme's, which so rest on commoner words...
 AMPLE_MASS = 20_000  # ...once there is this weight of words to learn them from
-MATCH = 0.4  # the similarity from which two topics are one
+MATCH = 0.43  # the similarity from which two topics are one
 
 
 @dataclass(frozen=True)

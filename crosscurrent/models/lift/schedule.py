@@ -12,17 +12,20 @@ FEWEST_STEPS, MOST_STEPS = 2, 7  # for a round that adds little to what is known
 FIRST_REBUILD = 2  # the step after which a long round first makes themes, once its topics have formed
 STALE_SHARE = 0.25  # of the documents, which may be newer than the themes before those are rebuilt
 YOUNG = 2_000  # documents, below which themes change fast and cost little, and so are rebuilt sooner
+MATURE, MATURE_ROUNDS = 50_000, 30  # from this many documents, rebuilds are also at least this many rounds apart
 
 
 class Schedule:
     time: float  # of the latest documents, in seconds
-    unthemed: float  # documents since the themes were rebuilt
+    unthemed: float  # documents since the themes were rebuilt...
+    unthemed_rounds: float  # ...and rounds
 
     def __init__(self, common: ModelSettings, state: State | None = None) -> None:
         self.common = common
-        self.time, self.unthemed, themes = (np.nan, 0.0, 0.0) if state is None else state["schedule"].tolist()
+        saved = (np.nan, 0.0, 0.0, 0.0) if state is None else state["schedule"].tolist()
+        self.time, self.unthemed, self.unthemed_rounds, themes = saved
         if themes != (common.themes or 0):
-            self.unthemed = np.inf
+            self.unthemed = self.unthemed_rounds = np.inf
         self.steps, self.rebuilding = FEWEST_STEPS, False
 
     def half_lives(self, reports: Sequence[Report]) -> float:
@@ -41,15 +44,16 @@ class Schedule:
         novelty = admitted / (admitted + known_documents)
         self.steps = FEWEST_STEPS + round((MOST_STEPS - FEWEST_STEPS) * novelty**2)
         self.steps = max(self.steps, FEWEST_STEPS + any(report.reopens for report in reports))
-        self.unthemed += admitted
+        self.unthemed, self.unthemed_rounds = self.unthemed + admitted, self.unthemed_rounds + 1
         documents = admitted + known_documents
-        self.rebuilding = self.unthemed > STALE_SHARE * documents * min(documents / YOUNG, 1)
+        is_stale = self.unthemed > STALE_SHARE * documents * min(documents / YOUNG, 1)
+        self.rebuilding = is_stale and (known_documents < MATURE or self.unthemed_rounds >= MATURE_ROUNDS)
         if self.rebuilding:
-            self.unthemed = 0.0
+            self.unthemed = self.unthemed_rounds = 0.0
 
     def rebuilds(self, step: int) -> bool:
         """Whether themes and noise words are worked out afresh after this step. Documents then get to follow them."""
         return self.rebuilding and min(FIRST_REBUILD, self.steps - 2) <= step < self.steps - 1
 
     def state(self) -> State:
-        return {"schedule": np.array([self.time, self.unthemed, self.common.themes or 0])}
+        return {"schedule": np.array([self.time, self.unthemed, self.unthemed_rounds, self.common.themes or 0])}

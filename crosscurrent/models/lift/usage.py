@@ -33,8 +33,8 @@ class Usage(NamedTuple):
         return Usage(*(field[rows] for field in self))
 
     def grouped(self, groups: np.ndarray) -> "Usage":
-        members = membership(groups)
-        return Usage(*(members @ field for field in self))
+        tables = (meaning.add_up(table, groups, groups.max() + 1) for table in self[:3])
+        return Usage(*tables, *(np.bincount(groups, sizes).astype(np.float32) for sizes in self[3:]))
 
     def information(self, smoothing: float) -> np.ndarray:
         """The nats that knowing each row would save on its documents, with each use of a word left out."""
