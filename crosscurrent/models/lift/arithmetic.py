@@ -11,7 +11,8 @@ _LOG_SERIES = tuple(map(np.float32, (0.9974442, -0.4712839, 0.2256685, -0.058752
 _OPTIONS: dict[str, Any] = {"cache": True, "nogil": True, "fastmath": True, "error_model": "numpy"}
 kernel = njit(**_OPTIONS)
 # For kernels that allocate nothing. Counting references to their many arrays would cost more than their work.
-bare_kernel = njit(**_OPTIONS | {"_nrt": False})
+_BARE_OPTIONS: dict[str, Any] = _OPTIONS | {"_nrt": False}
+bare_kernel = njit(**_BARE_OPTIONS)
 
 
 @intrinsic
@@ -29,7 +30,7 @@ def fast_log(value: np.float32) -> np.float32:
     """ln of a positive float32, to within 1e-4. Unlike the C library's, a loop over it is vectorised."""
     bits: np.int32 = _reinterpret(value)  # type: ignore[call-arg]
     exponent = np.float32(np.int32((bits >> 23) - 127))
-    mantissa: np.float32 = _reinterpret(np.int32(bits & 0x7FFFFF | 0x3F800000))  # type: ignore[call-arg]
+    mantissa: np.float32 = _reinterpret(np.int32(bits & 0x7FFFFF | 0x3F800000))
     x = mantissa - np.float32(1)
     a, b, c, d = _LOG_SERIES
     return exponent * np.float32(0.69314718) + x * (a + x * (b + x * (c + x * d)))

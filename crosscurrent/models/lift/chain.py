@@ -11,13 +11,16 @@ from crosscurrent.models.lift.view import Voice
 
 STARTERS = 4.0  # new documents start in this many random topics, times the square root of their number
 MOST_STARTERS = 1_000
-OPENING_SWEEPS, OPENING_BIRTH = 6, 1.5
+# Sweeps, and the log odds of a new topic in them.
+OPENING_SWEEPS, OPENING_BIRTH = 4, 1.5
+HALVED_SWEEPS = 3
 LATER_SWEEPS, LATER_BIRTH = 2, 0.5
 SPARE_WORDS = 200_000  # a long round with fewer words than this can afford more sweeps
-THEME_PULL = 1.5
+LEAST_HALVED = 8  # documents
+THEME_PULL = 1.5  # the weight of a theme's log odds in those of its topics
 SEED_WORD_ODDS = 5.0  # what each of a seed topic's words adds to a document's log odds for it
 SURE = 0.95  # a document that stayed in its topic with this probability is mostly passed over in the next sweep
-RECHECKED = 0.1
+RECHECKED = 0.1  # the share of those that is not
 CHUNK = 2_000  # documents whose hints are held at once
 
 
@@ -40,14 +43,15 @@ class Chain:
         size, first_free = self.bags.size, self.prior.topic_count
         starters = int(np.ceil(min(size / 2, STARTERS * size**0.5, MOST_STARTERS)))
         self._look(starters + self._room(), crowding=0.0, with_themes=False)
-        leaving = self.members._replace(strengths=-self.members.strengths)
-        gibbs.add(self.topics.table, self.bags, np.flatnonzero(leaving.topics != gibbs.UNASSIGNED), leaving)
-        self.members.topics[:] = first_free + rng.permutation(size) % starters
+        topics = first_free + rng.permutation(size) % starters
         if len(self.seed_columns):
             seeded = self.seed_hits.any(axis=1)
-            self.members.topics[seeded] = self.seed_columns[self.seed_hits[seeded].argmax(axis=1)]
-        gibbs.add(self.topics.table, self.bags, np.arange(size), self.members)
-        self._run([Draw(OPENING_BIRTH, first_free, 0.0, False, True)] * OPENING_SWEEPS, rng)
+            topics[seeded] = self.seed_columns[self.seed_hits[seeded].argmax(axis=1)]
+        self._move(np.arange(size), topics)
+        draw = Draw(OPENING_BIRTH, first_free, 0.0, False, True)
+        self._run([draw] * OPENING_SWEEPS, rng)
+        self._halve(rng)
+        self._run([draw] * HALVED_SWEEPS, rng)
         return self.members
 
     def resample(self, rng: np.random.Generator, is_last: bool) -> Members:
@@ -64,6 +68,28 @@ class Chain:
         draw = Draw(float(IMPOSSIBLE) / 2, 0, self.pull, True, False)
         self._sweep(np.arange(self.bags.size), draw, np.zeros(self.bags.size))
         return self.members
+
+    def _move(self, documents: np.ndarray, topics: np.ndarray) -> None:
+        table, members = self.topics.table, self.members
+        counted = documents[members.topics[documents] != gibbs.UNASSIGNED]
+        gibbs.add(table, self.bags, counted, members._replace(strengths=-members.strengths))
+        members.topics[documents] = topics
+        gibbs.add(table, self.bags, documents, members)
+
+    def _halve(self, rng: np.random.Generator) -> None:
+        """Deal each newborn topic into two, the largest first, while there are free columns.
+
+        Two stories in one topic never part a document at a time, but they do drift into different halves. The halves
+        of one story run together again, or are matched.
+        """
+        topics, first_free = self.members.topics, self.prior.topic_count
+        sizes = np.bincount(topics, minlength=len(self.topics.table.popularity))[first_free:]
+        free, largest = np.flatnonzero(sizes == 0), np.argsort(-sizes, kind="stable")
+        count = min(len(free), int((sizes >= LEAST_HALVED).sum()))
+        twins = np.full(first_free + len(sizes), -1)
+        twins[first_free + largest[:count]] = first_free + free[:count]
+        leaving = np.flatnonzero((twins[topics] >= 0) & (rng.random(len(topics)) < 0.5))
+        self._move(leaving, twins[topics[leaving]])
 
     def _room(self) -> int:
         """Columns for topics that single documents found."""

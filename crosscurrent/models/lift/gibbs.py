@@ -169,7 +169,7 @@ def _score(level: Level, bags: Bags, document: int, turn: int, old: int, rival: 
             candidates[kept], scores[kept] = candidates[place], _exact(level, bags, document, candidates[place])
             kept += 1
     candidates[kept], scores[kept] = old, stay
-    return kept + (stay > floor)
+    return kept + 1 if stay > floor else kept
 
 
 @bare_kernel

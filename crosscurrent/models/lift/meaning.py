@@ -9,7 +9,7 @@ from crosscurrent.models.lift.prior import POPULARITY, Prior
 from crosscurrent.models.lift.rates import THEME_POOLING
 
 CONCENTRATION = 35.0  # the log odds of a topic are this times (vector . mean - mean . mean / 2)
-THEME_CONCENTRATION = 15.0
+THEME_CONCENTRATION = 15.0  # the same for a theme
 SHRINKAGE = 2.0  # documents at the centre that every topic's mean starts with
 SETTLED_CENTRE = 20.0  # documents from which a voice's centre is more its own than its language's
 
@@ -52,7 +52,7 @@ def directions(sums: np.ndarray, documents: np.ndarray) -> np.ndarray:
 def add_up(vectors: np.ndarray, targets: np.ndarray, count: int) -> np.ndarray:
     """The sum of the vectors sent to each of `count` targets. Those sent to -1 are left out."""
     sums = np.zeros((count, vectors.shape[1]), np.float32)
-    _add_up(np.require(vectors, np.float32, "CW"), targets.astype(np.int64), sums)
+    _add_up(np.require(vectors, np.float32, ["C", "W"]), targets.astype(np.int64), sums)
     return sums
 
 

@@ -13,7 +13,7 @@ from crosscurrent.models.lift.rates import THEME_POOLING, own_share
 from crosscurrent.models.lift.recipe import theme_smoothing
 from crosscurrent.models.lift.table import word_totals
 
-WORDS = 3_000
+WORDS = 3_000  # the commonest of each language
 RARITY = 0.4  # a word's excess is divided by its total weight to this power
 ONE_USE = np.float32(0.7)  # the typical weight of a word in a document
 VECTOR_SHARE = 0.25  # of the similarity of two topics

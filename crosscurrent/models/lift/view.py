@@ -48,8 +48,10 @@ class View:
         popularity, biases = padded(voice.following @ columns.sizes[POPULARITY]), padded(columns.biases)
         if columns.of_topic is None:
             popularity[:size] += voice.prior.seeds >= 0
+        readers = voice.readers * (rates[:, 0] > 0)
+        starts, ends, topics, observed, boosts = tables.list_topics(counts, voice.rows, readers, worth, size + room)
         self.table = tables.Table(
-            *tables.list_topics(counts, voice.rows, voice.readers * (rates[:, 0] > 0), worth, size + room),
+            *(starts, ends, topics, observed, boosts),
             rates=np.hstack([rates, np.log(rates + 1e-12)]),
             bands=np.digitize(rates[:, 0], tables.BAND_EDGES).astype(np.uint8),
             own_mass=padded((worth * voice.is_own) @ columns.sizes[MASS]),
