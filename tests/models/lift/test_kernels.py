@@ -1,0 +1,139 @@
+"""The compiled parts against slow, dense, exact versions."""
+
+from collections import Counter
+
+import numpy as np
+import pytest
+from scipy.cluster.hierarchy import linkage
+
+from crosscurrent.models.lift import tree
+from crosscurrent.models.lift.bags import Bags
+from crosscurrent.models.lift.chain import Chain
+from crosscurrent.models.lift.counts import Counts, combine
+from crosscurrent.models.lift.gibbs import UNASSIGNED, Draw, sweep
+from crosscurrent.models.lift.matching import LEAD, similar_pairs
+from crosscurrent.models.lift.prior import MASS, POPULARITY
+from crosscurrent.models.lift.profiles import Profiles
+from crosscurrent.models.lift.rates import RATE_SMOOTHING
+from crosscurrent.models.lift.settings import LiftSettings
+from crosscurrent.models.lift.view import FOREIGN_POPULARITY, Voice
+from crosscurrent.tokens import Tokens
+from tests.models.lift.stories import batch, start, write
+
+STORIES = [f"{subject}/{n}" for subject in ("sport", "money") for n in range(3)]
+
+
+@pytest.fixture(scope="module")
+def trained():
+    rng, rounds = np.random.default_rng(0), start(own=LiftSettings(noise_words=False))
+    wire, blog = write(STORIES * 20, rng, ["said"]), write(STORIES[1:] * 8, rng, ["lol"])
+    rounds.play({("blog", 0): batch(blog), ("wire", 0): batch(wire)})
+    return rounds.model.recipe, rounds.coordinator.publish()
+
+
+def dense(counts, shape):
+    table = np.zeros((*shape, len(counts.words)))
+    np.add.at(table, (counts.voices, counts.topics, counts.rows), counts.weights)
+    return table
+
+
+def exact_log_odds(recipe, prior, source, bags):
+    """[documents, topics], straight from the formulas of docs/model.md."""
+    observed, voice = dense(prior.counts, prior.sizes.shape[1:]), prior.voice(source, 0)
+    own = observed[voice]
+    others = recipe.own.sharing * (observed.sum(axis=0) - own)
+    pseudo_counts = RATE_SMOOTHING * own.shape[1] * (own + others).sum(axis=0) / (own + others).sum()
+    rates = [(part.sum(axis=0) + pseudo_counts) / (part.sum() + pseudo_counts.sum()) for part in (own, others)]
+    expected = np.outer(own.sum(axis=1), rates[0]) + np.outer(others.sum(axis=1), rates[1])
+    lifts = (recipe.smoothing + own + others) / (recipe.smoothing + expected)
+    weights = np.zeros((bags.size, own.shape[1]))
+    rows = np.searchsorted(prior.counts.words, bags.words)[bags.indices]
+    weights[np.repeat(np.arange(bags.size), bags.lengths), rows] = bags.weights
+    documents = prior.sizes[POPULARITY]
+    popularity = documents[voice] + FOREIGN_POPULARITY * (documents.sum(axis=0) - documents[voice])
+    return weights @ (np.log(lifts).T - np.log(lifts @ rates[0])) + np.log(popularity), np.log(popularity)
+
+
+def reader(recipe, prior, source, documents):
+    bags = Bags.counted(Tokens.from_words(documents)).damped()
+    voice = Voice(recipe, prior, prior.voice(source, 0), bags)
+    no_vectors = np.empty((bags.size, 0), np.float32)
+    return Chain(voice, bags, no_vectors, np.full(bags.size, UNASSIGNED), np.zeros(bags.size, np.float32))
+
+
+@pytest.mark.parametrize("source", ["wire", "blog"])
+def test_scores_are_those_of_the_formula(trained, source):
+    documents = [words[:5] + words[-1:] for words in write(STORIES * 3, np.random.default_rng(1), ["said"])]
+    documents += [["sport/1:0", "sport/2:0", "sport:1", "sport:1"], ["money:3"]]
+    chain = reader(*trained, source, documents)
+    members = chain.classify(with_themes=False)
+    log_odds, log_popularity = exact_log_odds(*trained, source, chain.bags)
+    chosen = log_odds[np.arange(len(documents)), members.topics]
+    assert chosen == pytest.approx(log_odds.max(axis=1), abs=0.15)
+    assert members.evidence == pytest.approx(chosen - log_popularity[members.topics], abs=0.15)
+    assert members.certainty == pytest.approx(np.exp(chosen - np.logaddexp.reduce(log_odds, axis=1)), abs=0.03)
+
+
+def test_draws_follow_the_posterior(trained):
+    chain = reader(*trained, "wire", [["sport:1", "sport:2"]] * 4000)
+    chain.classify(with_themes=False)
+    chain.members.topics[:] = UNASSIGNED
+    draw, uniforms = Draw(-1e6, 0, 0.0, False, False), np.random.default_rng(2).random(4000)
+    sweep(chain.topics.level, chain.themes.level, chain.bags, chain.members, np.arange(4000), draw, uniforms)
+    odds = np.exp(exact_log_odds(*trained, "wire", chain.bags)[0][0])
+    assert np.bincount(chain.members.topics, minlength=len(odds)) / 4000 == pytest.approx(odds / odds.sum(), abs=0.03)
+
+
+def test_a_chain_keeps_its_table_equal_to_its_assignments():
+    rounds, rng = start(), np.random.default_rng(3)
+    bags = Bags.counted(Tokens.from_words(write(STORIES * 30, rng, ["said"]))).damped()
+    strengths = rng.uniform(0.3, 1, bags.size).astype(np.float32)
+    voice = Voice(rounds.model.recipe, rounds.coordinator.publish(), 0, bags, bags.totals(strengths))
+    chain = Chain(voice, bags, np.empty((bags.size, 0), np.float32), np.full(bags.size, UNASSIGNED), strengths)
+    topics, table = chain.open(rng).topics, chain.topics.table
+    columns = len(table.popularity)
+    wanted = dense(Counts.tally(bags, topics, np.zeros(bags.size, np.int32), strengths.astype(float)), (1, columns))[0]
+    for word, (first, end) in enumerate(zip(table.starts, table.ends, strict=False)):
+        listed = np.arange(columns) if end - first == columns else table.topics[first:end]
+        found = np.bincount(listed, table.observed[first:end] * table.smoothing, columns)
+        assert found == pytest.approx(wanted[:, word], abs=1e-3)
+    assert table.own_mass * table.smoothing == pytest.approx(wanted.sum(axis=1), abs=0.02)
+    assert table.popularity == pytest.approx(np.bincount(topics, strengths, columns), abs=1e-3)
+
+
+def test_tables_add_up_move_and_cancel(trained):
+    _, prior = trained
+    counts, shape = prior.counts, prior.sizes.shape[1:]
+    assert dense(counts, shape).sum(axis=2) == pytest.approx(prior.sizes[MASS], abs=0.01)
+    assert dense(combine([counts, counts.scaled(0.5)]), shape) == pytest.approx(1.5 * dense(counts, shape))
+    assert dense(combine([counts.moved(np.zeros(shape[1]))]), shape)[:, 0] == pytest.approx(dense(counts, shape).sum(1))
+    assert len(combine([counts, counts.scaled(-1)]).words) == 0
+
+
+def test_bags_count_each_word_once_a_document():
+    documents = [["a", "b", "a"], [], ["b", "c", "c", "c"]]
+    tokens = Tokens.from_words(documents)
+    bags, spelling = (
+        Bags.counted(tokens).take(np.array([2, 1, 0])),
+        dict(zip(tokens.words, tokens.spellings, strict=True)),
+    )
+    for document, first, end in zip(reversed(documents), bags.offsets, bags.offsets[1:], strict=False):
+        words = [spelling[word] for word in bags.words[bags.indices[first:end]]]
+        assert dict(zip(words, bags.weights[first:end], strict=True)) == Counter(document)
+
+
+def test_sparse_cosines_are_the_dense_ones():
+    rng = np.random.default_rng(4)
+    words = np.array([rng.choice(20, 6, replace=False) for _ in range(30)], np.uint64)
+    scores, rows = rng.uniform(1, LEAD, words.shape).astype(np.float32), np.zeros((30, 20))
+    np.put_along_axis(rows, words.astype(int), scores / np.linalg.norm(scores, axis=1, keepdims=True), axis=1)
+    wanted, pairs = np.triu(rows @ rows.T, 1), similar_pairs(Profiles(words, scores), 0.3)
+    assert np.array_equal(np.nonzero(wanted > 0.3), pairs[:2])
+    assert pairs.similarities == pytest.approx(wanted[wanted > 0.3], abs=1e-5)
+
+
+def test_linkage_is_scipys_average_linkage():
+    points = np.random.default_rng(5).normal(size=(25, 6))
+    points /= np.linalg.norm(points, axis=1, keepdims=True)
+    _, cosines = tree.by_similarity(points @ points.T, np.ones(25), np.zeros(25))
+    assert 1 - cosines == pytest.approx(linkage(points, "average", "cosine")[:, 2])
