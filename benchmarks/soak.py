@@ -83,7 +83,7 @@ def main(argv: list[str] | None = None) -> None:
         for seed, name in enumerate(SOURCES):
             documents = drifting_documents(name, total // len(SOURCES), seed)
             sources[name] = {"files": [write_jsonl(Path(scratch, f"{name}.jsonl"), documents)]}
-        job = job_for(Path(scratch, "run"), sources, commit_seconds=2, evaluate_seconds=5, **CAPS)
+        job = job_for(Path(scratch, "run"), sources, commit_seconds=5, evaluate_seconds=20, **CAPS)
         run_job(job, True, threading.Event(), [gauge])
     measures = ("memory of all processes, MB (PSS)", "checkpoint, MB", "CPU seconds a round")
     figures = zip(measures, gauge.around(EARLY), gauge.around(total - SPAN // 2), strict=True)
