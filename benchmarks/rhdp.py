@@ -42,7 +42,8 @@ def first_levels(posts: Corpus, tokens: Tokens) -> Iterator[list[object]]:
             model.add_doc(words)
         while spent < _PEER_TIME * seconds:
             spent += timed(lambda model=model: model.train(1, workers=1))[0]
-        branches = np.array([document.path[1] for document in model.docs])
+        # The public `paths` fails in tomotopy 0.14.
+        branches = np.array([document._path[1] for document in model.docs])
         yield [name, model.global_step, len(set(branches)), posts.nmi(branches), spent]
 
 
