@@ -28,6 +28,7 @@ from crosscurrent.store.commits import Store
 
 SOURCE = "busy"
 WARM_UP_ROUNDS = 3  # fills the default window, after which every document is also stored
+COMMIT_ROUNDS = 10
 ACCOUNTS = ("coordinator", "driver", "commit", "workers")
 SERIAL = ACCOUNTS[:3]
 
@@ -56,9 +57,6 @@ class ShardedJob:
         for shard, reader in enumerate(self.readers.values()):
             reader.messages = list(messages[shard :: len(self.readers)])
 
-    def play(self) -> None:
-        self.pipeline.play(self.pipeline.request())
-
 
 def message(number: int, text: str) -> str:
     return json.dumps({"id": str(number), "text": text})
@@ -72,7 +70,7 @@ def account_of(role: str, method: str) -> str:
 
 
 def meter(corpus: Corpus, shards: int, batch_size: int, rounds: int) -> MeteredRuntime:
-    """Some rounds and one commit, over documents drawn from the corpus with replacement."""
+    """Over documents drawn from the corpus with replacement."""
     rng, runtime = np.random.default_rng(1), MeteredRuntime()
     stream = (message(number, corpus.texts[rng.integers(len(corpus))]) for number in count())
     with tempfile.TemporaryDirectory() as output:
@@ -80,16 +78,25 @@ def meter(corpus: Corpus, shards: int, batch_size: int, rounds: int) -> MeteredR
         for length in (WARM_UP_ROUNDS, rounds):
             runtime.seconds.clear()
             runtime.bytes.clear()
-            for _ in range(length):
+            for number in range(1, length + 1):
                 job.deal(list(islice(stream, shards * batch_size)))
                 with runtime.charging("driver", "play"):
-                    job.play()
-            before = {file.path for file in Store(output).latest().table_files()}
-            with runtime.charging("driver", "commit"):
-                manifest = job.pipeline.commit()
-        written = manifest.table_files() + manifest.checkpoints[0].files
-        runtime.bytes["driver", "commit"] = sum(file.bytes for file in written if file.path not in before)
+                    requests = job.pipeline.request()
+                    job.pipeline.play(requests)
+                # On Ray the batches never reach the driver, so freeing them is the workers' cost.
+                with runtime.charging("source", "free"):
+                    del requests
+                if number % COMMIT_ROUNDS == 0 or number == length:
+                    meter_commit(job.pipeline, Store(output), runtime)
     return runtime
+
+
+def meter_commit(pipeline: Pipeline, store: Store, runtime: MeteredRuntime) -> None:
+    before = {file.path for file in store.latest().table_files()}
+    with runtime.charging("driver", "commit"):
+        manifest = pipeline.commit()
+    written = manifest.table_files() + manifest.checkpoints[0].files
+    runtime.bytes["driver", "commit"] += sum(file.bytes for file in written if file.path not in before)
 
 
 def cost_row(shards: int, runtime: MeteredRuntime, batch_size: int, rounds: int) -> list[object]:
@@ -121,7 +128,7 @@ def nmi_with(corpus: Corpus, shards: Sequence[int], round_size: int, seed: int) 
             job = ShardedJob(output, number, LocalRuntime(), batch_size=round_size, seed=seed)
             for start in own_starts:
                 job.deal(messages[start : start + round_size])
-                job.play()
+                job.pipeline.play(job.pipeline.request())
             job.pipeline.commit()
         topics = open_run(output).sql("SELECT coalesce(topic, -1) AS topic FROM documents ORDER BY id::INT")
     return corpus.nmi(topics["topic"].to_numpy())
@@ -155,7 +162,7 @@ def main(argv: Sequence[str] | None = None) -> None:
     parser.add_argument("--corpus", default="stream_tweets")
     parser.add_argument("--shards", type=int, nargs="+", default=[1, 4, 16, 64])
     parser.add_argument("--batch-size", type=int, default=2_000, help="documents a shard a round")
-    parser.add_argument("--rounds", type=int, default=10, help="between commits")
+    parser.add_argument("--rounds", type=int, default=30, help="enough to hold a rebuild of the themes")
     parser.add_argument("--quality", action="store_true", help="measure NMI instead; a round then holds one batch")
     parser.add_argument("--seeds", type=int, default=3, help="that NMI is averaged over")
     arguments = parser.parse_args(argv)
