@@ -65,14 +65,15 @@ def test_a_reader_follows_a_run_that_is_compacted_and_cleared(s3_output):
     local = LocalJob(validated(Job, {"output": s3_output, "window": 10, "grace_seconds": 0}), store)
     play(local, 20)
     local.commit()
-    run = open_run(s3_output)
+    run, (first,) = open_run(s3_output), store.latest().tables["documents"]
     for start in range(20, 180, 20):
         play(local, 20, start)
         local.commit()
         assert len(run.table("documents")) == start + 20
     assert len(store.latest().tables["documents"]) < housekeeping.FAN_IN
-    listed = {file.path for number in store.manifest_numbers() for file in store.manifest(number).table_files()}
-    assert {f"{TABLES}/{name}" for name in store.folder.names(TABLES)} == listed
+    kept = {f"{TABLES}/{name}" for name in store.folder.names(TABLES)}
+    assert {file.path for file in store.latest().table_files()} <= kept
+    assert first.path not in kept
 
 
 def test_pushes_are_kept_there(s3_output):
@@ -97,7 +98,7 @@ def test_a_missing_bucket_and_a_server_that_overwrites_are_refused(s3_output, mo
 def test_the_commands_take_a_url(s3_output, tmp_path):
     fitted = command("fit", write_jsonl(tmp_path / "wire.jsonl", planted("wire", 100)), "--out", s3_output)
     assert fitted.returncode == 0, fitted.stderr
-    assert "tram" in command("topics", s3_output).stdout
+    assert "picket" in command("export", s3_output, "topics").stdout
 
 
 @pytest.mark.parametrize("variable", ["AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY"])
