@@ -6,6 +6,7 @@ from crosscurrent.models.lift import gibbs
 from crosscurrent.models.lift.bags import Bags
 from crosscurrent.models.lift.gibbs import Draw, Members
 from crosscurrent.models.lift.meaning import Meaning
+from crosscurrent.models.lift.scoring import Level
 from crosscurrent.models.lift.table import IMPOSSIBLE
 from crosscurrent.models.lift.view import Voice
 
@@ -25,10 +26,12 @@ CHUNK = 2_000  # documents whose hints are held at once
 
 
 class Chain:
-    def __init__(self, voice: Voice, bags: Bags, vectors: np.ndarray, topics: np.ndarray, strengths: np.ndarray):
+    def __init__(self, voice: Voice, bags: Bags, vectors: np.ndarray, members: Members):
         self.voice, self.prior, self.bags = voice, voice.prior, bags
-        self.members = Members(topics.copy(), strengths, *np.zeros((2, bags.size), np.float32))
-        self.meaning = Meaning(self.prior, voice.number, vectors, strengths, topics) if vectors.size else None
+        self.members = members
+        self.meaning = (
+            Meaning(self.prior, voice.number, vectors, members.strengths, members.topics) if vectors.size else None
+        )
         self.seed_columns = np.flatnonzero(self.prior.seeds >= 0)
         self.seed_hits = np.zeros((bags.size, len(self.seed_columns)), np.float32)
         for place, seed in enumerate(self.prior.seeds[self.seed_columns]):
@@ -49,17 +52,39 @@ class Chain:
             topics[seeded] = self.seed_columns[self.seed_hits[seeded].argmax(axis=1)]
         self._move(np.arange(size), topics)
         draw = Draw(OPENING_BIRTH, first_free, 0.0, False, True)
-        self._run([draw] * OPENING_SWEEPS, rng)
+        self._run([draw] * OPENING_SWEEPS, rng, thorough=True)
         self._halve(rng)
-        self._run([draw] * HALVED_SWEEPS, rng)
+        self._run([draw] * HALVED_SWEEPS, rng, thorough=True)
         return self.members
 
-    def resample(self, rng: np.random.Generator, is_last: bool) -> Members:
-        """The last sweep of a round leaves each document in its best topic."""
+    def split(self, rng: np.random.Generator) -> Members:
+        """Deal each sizeable topic into two new ones, as in `_halve`. The larger half then goes on as the topic.
+
+        The topic itself is closed meanwhile, or its counts from elsewhere would draw both halves straight back.
+        """
+        topics, first_free = self.members.topics, self.prior.topic_count
+        parents = np.flatnonzero((np.bincount(topics, minlength=first_free) >= LEAST_HALVED) & (self.prior.seeds < 0))
+        halves = first_free + np.arange(2 * len(parents)).reshape(-1, 2)
+        self._look(halves.size + self._room(), crowding=0.0, with_themes=True)
+        dealt, groups = np.flatnonzero(np.isin(topics, parents)), self.topics.level.groups
+        self._move(dealt, halves[np.searchsorted(parents, topics[dealt]), rng.integers(2, size=len(dealt))])
+        self.topics.table.log_weights[parents], groups[halves] = IMPOSSIBLE, groups[parents, None]
+        draw = Draw(OPENING_BIRTH, first_free + halves.size, self.pull, False, True)
+        self._run([draw] * HALVED_SWEEPS, rng, thorough=True)
+        heirs, larger = np.arange(len(groups)), np.bincount(topics, minlength=len(groups))[halves].argmax(axis=1)
+        heirs[halves[:, 0] + larger] = parents
+        return self.members._replace(topics=heirs[topics])
+
+    def resample(self, rng: np.random.Generator, thorough: bool, is_last: bool) -> Members:
+        """The last sweep of a round leaves each document in its best topic.
+
+        Unless it is `thorough`, a chain that has vectors or many words passes over sure documents from the start.
+        """
         self._look(self._room(), crowding=1.0, with_themes=True)
         draw = Draw(LATER_BIRTH, self.prior.topic_count, self.pull, False, True)
-        sweeps = LATER_SWEEPS + min(SPARE_WORDS // len(self.bags.indices), LATER_SWEEPS) * (self.prior.steps > 3)
-        self._run([draw] * (sweeps - 1) + [draw._replace(greedy=is_last)], rng)
+        spare = 0 if self.meaning else min(SPARE_WORDS // len(self.bags.indices), LATER_SWEEPS)
+        sweeps = LATER_SWEEPS + spare * (self.prior.steps > 3)
+        self._run([draw] * (sweeps - 1) + [draw._replace(greedy=is_last)], rng, thorough or spare > 0)
         return self.members
 
     def classify(self, with_themes: bool) -> Members:
@@ -70,11 +95,7 @@ class Chain:
         return self.members
 
     def _move(self, documents: np.ndarray, topics: np.ndarray) -> None:
-        table, members = self.topics.table, self.members
-        counted = documents[members.topics[documents] != gibbs.UNASSIGNED]
-        gibbs.add(table, self.bags, counted, members._replace(strengths=-members.strengths))
-        members.topics[documents] = topics
-        gibbs.add(table, self.bags, documents, members)
+        gibbs.move(self.topics.table, self.bags, self.members, documents, topics)
 
     def _halve(self, rng: np.random.Generator) -> None:
         """Deal each newborn topic into two, the largest first, while there are free columns.
@@ -100,8 +121,8 @@ class Chain:
         self.topics = self.voice.topics(room, crowding)
         self.themes = self.voice.themes() if self.pull else self.topics
 
-    def _run(self, draws: list[Draw], rng: np.random.Generator) -> None:
-        topics, restless = self.members.topics, np.ones(self.bags.size, bool)
+    def _run(self, draws: list[Draw], rng: np.random.Generator, thorough: bool) -> None:
+        topics, restless = self.members.topics, thorough | (self.members.certainty < SURE)
         for draw in draws:
             before = topics.copy()
             order = rng.permutation(np.flatnonzero(restless | (rng.random(len(topics)) < RECHECKED)))
@@ -117,7 +138,7 @@ class Chain:
             topics, themes = self._hinted(order[chunk])
             gibbs.sweep(topics, themes, self.bags, self.members, order[chunk], draw, uniforms[chunk])
 
-    def _hinted(self, documents: np.ndarray) -> tuple[gibbs.Level, gibbs.Level]:
+    def _hinted(self, documents: np.ndarray) -> tuple[Level, Level]:
         """The two levels, with what the documents' vectors and seed words say."""
         topics, themes = self.topics.level, self.themes.level
         if self.meaning:

@@ -51,7 +51,9 @@ class LiftCoordinator:
         if step.index == 0:
             self.prior = fade(self.prior, self.schedule.half_lives(reports), reports)
             self.schedule.plan(reports, self.prior.size(DOCUMENTS).sum())
-        self.prior = replace(absorb(self.prior, reports), steps=self.schedule.steps)
+        self.prior = replace(
+            absorb(self.prior, reports), steps=self.schedule.steps, rebuilding=self.schedule.rebuilding
+        )
         settled = step.index == self.schedule.steps - 1
         self._merge_and_retire(settled)
         if self.schedule.rebuilds(step.index) and self.recipe.own.noise_words and len(self.prior.counts.words):

@@ -7,9 +7,10 @@ import numpy as np
 from crosscurrent.models.contract import NO_TOPIC, Assignments, HeldOut
 from crosscurrent.models.lift.bags import Bags
 from crosscurrent.models.lift.chain import Chain
-from crosscurrent.models.lift.gibbs import UNASSIGNED
+from crosscurrent.models.lift.gibbs import Members
 from crosscurrent.models.lift.prior import PROVISIONAL, Prior
 from crosscurrent.models.lift.recipe import Recipe
+from crosscurrent.models.lift.scoring import UNASSIGNED
 from crosscurrent.models.lift.view import Voice
 
 DOUBT_NATS = 5.0  # of evidence, over which the doubt in a confidence falls by a factor of e
@@ -58,6 +59,6 @@ def _chains(
     languages, is_worded = bags.languages(), bags.lengths > 0
     for language in np.unique(languages[is_worded]).tolist():
         documents = np.flatnonzero(is_worded & (languages == language))
-        part, unassigned = bags.take(documents), np.full(len(documents), UNASSIGNED)
+        part = bags.take(documents)
         voice = Voice(recipe, prior, prior.voice(source, language), part)
-        yield documents, Chain(voice, part, vectors[documents], unassigned, np.zeros(part.size, np.float32))
+        yield documents, Chain(voice, part, vectors[documents], Members.unassigned(np.zeros(part.size, np.float32)))

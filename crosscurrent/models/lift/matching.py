@@ -96,11 +96,11 @@ def _cosines(
 
 @njit(cache=True, nogil=True)
 def _join(pairs: Pairs, sizes: np.ndarray, is_seed: np.ndarray) -> np.ndarray:
-    """Each topic's leader: the seed topic of its cluster, or else the largest.
+    """Each topic's leader: the seed topic of its cluster, or else the leader of the larger side at each join.
 
     Two clusters join only if their leaders are a pair, so that no chain of likenesses joins unlike ends.
     """
-    leaders = np.arange(len(sizes))
+    leaders, sizes = np.arange(len(sizes)), sizes.copy()
     alike = set(pairs.firsts * len(sizes) + pairs.seconds)
     for pair in range(len(pairs.firsts)):
         first, second = pairs.firsts[pair], pairs.seconds[pair]
@@ -110,6 +110,7 @@ def _join(pairs: Pairs, sizes: np.ndarray, is_seed: np.ndarray) -> np.ndarray:
             if is_seed[second] or (not is_seed[first] and sizes[second] > sizes[first]):
                 first, second = second, first
             leaders[second] = first
+            sizes[first] += sizes[second]
     for topic in range(len(leaders)):
         while leaders[leaders[topic]] != leaders[topic]:
             leaders[topic] = leaders[leaders[topic]]

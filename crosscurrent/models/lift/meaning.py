@@ -52,16 +52,18 @@ def directions(sums: np.ndarray, documents: np.ndarray) -> np.ndarray:
 def add_up(vectors: np.ndarray, targets: np.ndarray, count: int) -> np.ndarray:
     """The sum of the vectors sent to each of `count` targets. Those sent to -1 are left out."""
     sums = np.zeros((count, vectors.shape[1]), np.float32)
-    _add_up(np.require(vectors, np.float32, ["C", "W"]), targets.astype(np.int64), sums)
+    rows, weights = np.arange(len(targets)), np.ones(len(targets), np.float32)
+    _add_up(np.require(vectors, np.float32, ["C", "W"]), rows, weights, targets.astype(np.int64), sums)
     return sums
 
 
 @kernel
-def _add_up(vectors: np.ndarray, targets: np.ndarray, sums: np.ndarray) -> None:
-    for row, target in enumerate(targets):
+def _add_up(vectors: np.ndarray, rows: np.ndarray, weights: np.ndarray, targets: np.ndarray, sums: np.ndarray) -> None:
+    for place, target in enumerate(targets):
         if target >= 0:
-            for axis in range(vectors.shape[1]):
-                sums[target, axis] += vectors[row, axis]
+            vector, weight, total = vectors[rows[place]], weights[place], sums[target]
+            for axis in range(len(total)):
+                total[axis] += weight * vector[axis]
 
 
 class Meaning:
@@ -76,8 +78,9 @@ class Meaning:
         voice_sums[voice] += (strengths * (topics < 0)) @ vectors
         documents[voice] += strengths[topics < 0].sum()
         voice_centres = centres(voice_sums, documents)
-        self.vectors = (vectors - voice_centres[voice]) / spread(voice_centres, documents)
-        self.vectors[~vectors.any(axis=1)] = 0
+        self.vectors = np.subtract(vectors, voice_centres[voice], dtype=np.float32)
+        self.vectors *= (np.vecdot(vectors, vectors) > 0)[:, None] / np.float32(spread(voice_centres, documents))
+        self.squares = np.vecdot(self.vectors, self.vectors)
         self.strengths, self.topics = strengths, topics.copy()
         self.documents = prior.size(POPULARITY)
         self.sums = (
@@ -88,30 +91,35 @@ class Meaning:
         """Move the documents to these topics."""
         room = columns - len(self.sums)
         moved = np.flatnonzero(topics != self.topics)
-        strengths = self.strengths[moved, None]
-        changes = np.hstack([self.vectors[moved] * strengths, strengths])
-        changes = add_up(changes, topics[moved], columns) - add_up(changes, self.topics[moved], columns)
-        self.sums = np.pad(self.sums, ((0, room), (0, 0))) + changes[:, :-1]
-        self.documents, self.topics = np.pad(self.documents, (0, room)) + changes[:, -1], topics.copy()
+        if room:
+            self.sums, self.documents = np.pad(self.sums, ((0, room), (0, 0))), np.pad(self.documents, (0, room))
+        for targets, strengths in (
+            (self.topics[moved], -self.strengths[moved]),
+            (topics[moved], self.strengths[moved]),
+        ):
+            _add_up(self.vectors, moved, strengths, targets, self.sums)
+            np.add.at(self.documents, targets[targets >= 0], strengths[targets >= 0])
+        self.topics = topics.copy()
 
     def topic_odds(self, documents: np.ndarray) -> np.ndarray:
-        return CONCENTRATION * self._nearness(documents, self.sums, self.documents, self.topics[documents])
+        return self._odds(documents, self.sums, self.documents, self.topics[documents], CONCENTRATION)
 
     def theme_odds(self, documents: np.ndarray, groups: np.ndarray, columns: int) -> np.ndarray:
-        totals = add_up(np.hstack([self.sums, self.documents[:, None]], dtype=np.float32), groups, columns)
+        sums, sizes = add_up(self.sums, groups, columns), add_up(self.documents[:, None], groups, columns)[:, 0]
         homes = np.where(self.topics[documents] >= 0, groups[self.topics[documents]], -1)
-        return THEME_CONCENTRATION * self._nearness(documents, totals[:, :-1], totals[:, -1], homes)
+        return self._odds(documents, sums, sizes, homes, THEME_CONCENTRATION)
 
-    def _nearness(self, documents: np.ndarray, sums: np.ndarray, sizes: np.ndarray, homes: np.ndarray) -> np.ndarray:
+    def _odds(
+        self, documents: np.ndarray, sums: np.ndarray, sizes: np.ndarray, homes: np.ndarray, concentration: float
+    ) -> np.ndarray:
         """[documents, columns]. Each document is left out of its home's mean."""
-        vectors, squares = self.vectors[documents], np.square(sums).sum(axis=1)
-        sizes = (np.maximum(sizes, 0) + SHRINKAGE).astype(np.float32)
-        nearness = vectors @ sums.T
+        squares, sizes = np.vecdot(sums, sums), (np.maximum(sizes, 0) + SHRINKAGE).astype(np.float32)
+        odds = self.vectors[documents] @ (sums * (concentration / sizes)[:, None]).T
         rows = np.flatnonzero(homes >= 0)
         homes, strengths = homes[rows], self.strengths[documents[rows]]
-        dots, own = nearness[rows, homes], strengths * np.square(vectors[rows]).sum(axis=1)
-        nearness /= sizes
-        nearness -= squares / (2 * sizes**2)
+        dots, own = odds[rows, homes] * sizes[homes] / concentration, strengths * self.squares[documents[rows]]
+        odds -= concentration * squares / (2 * sizes**2)
         rest = sizes[homes] - strengths
-        nearness[rows, homes] = (dots - own) / rest - (squares[homes] - strengths * (2 * dots - own)) / (2 * rest**2)
-        return nearness
+        nearness = (dots - own) / rest - (squares[homes] - strengths * (2 * dots - own)) / (2 * rest**2)
+        odds[rows, homes] = concentration * nearness
+        return odds

@@ -64,6 +64,7 @@ class Prior:
     first_labels: Mapping[tuple[str, int], int] = field(default_factory=dict)  # of each one's newborn topics
     renamed: Mapping[int, int] = field(default_factory=dict)
     steps: int = 0  # in this round
+    rebuilding: bool = False  # whether this round rebuilds the themes
 
     @property
     def topic_count(self) -> int:

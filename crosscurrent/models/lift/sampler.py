@@ -6,11 +6,12 @@ from crosscurrent.models.contract import Assignments, Batch, HeldOut, State, Ste
 from crosscurrent.models.lift.bags import LANGUAGES, Bags
 from crosscurrent.models.lift.chain import Chain
 from crosscurrent.models.lift.counts import Counts, find
-from crosscurrent.models.lift.gibbs import UNASSIGNED, Members
+from crosscurrent.models.lift.gibbs import Members
 from crosscurrent.models.lift.inference import confidence, held_out
 from crosscurrent.models.lift.meaning import add_up, vectors_of
 from crosscurrent.models.lift.prior import DOCUMENTS, EVIDENCE, MASS, POPULARITY, RECENT, SIZES, Prior, Report
 from crosscurrent.models.lift.recipe import Recipe
+from crosscurrent.models.lift.scoring import UNASSIGNED
 from crosscurrent.models.lift.view import Voice
 from crosscurrent.models.lift.window import Window
 
@@ -18,6 +19,7 @@ REVISITED = 150  # of the latest older documents, and as many again at random, a
 # A story is found only when several of its documents are placed afresh together, which a small round cannot offer.
 SMALL_ROUND = 300
 REOPENED = 600  # so this many of the latest are, each time that small rounds have brought a third as many
+THOROUGH_EVERY = 3  # steps; the first with themes is one of them
 FIRST_NEWBORN = -2  # newborn topics count down from here until `follow` learns their labels
 
 
@@ -79,7 +81,10 @@ class LiftSampler:
         return self.window.state() | {"unopened": np.array(self.unopened)}
 
     def _choose(self, prior: Prior, columns: np.ndarray, step: Step, rng: np.random.Generator) -> np.ndarray:
-        """The first step is for new documents alone, since the coordinator fades the old ones after it."""
+        """The first step is for new documents alone, since the coordinator fades the old ones after it.
+
+        New themes bring the whole window back, since it was placed when less was known.
+        """
         new = self.first_new + np.flatnonzero(self.window.bags.lengths[self.first_new :])
         if step.index == 0:
             return new
@@ -87,6 +92,8 @@ class LiftSampler:
         older = np.flatnonzero(is_open[: self.first_new])
         if self.reopens:
             return np.concatenate([older[-REOPENED:], new[is_open[new]]])
+        if prior.rebuilding:
+            return np.flatnonzero(is_open)
         return np.concatenate([rng.permutation(older[:-REVISITED])[:REVISITED], older[-REVISITED:], new[is_open[new]]])
 
     def _fading(self, prior: Prior, documents: np.ndarray) -> np.ndarray:
@@ -101,10 +108,14 @@ class LiftSampler:
         strengths = (self.window.strengths[documents] * self._fading(prior, documents)).astype(np.float32)
         uncounted = bags.totals(strengths) if step.index == 0 else np.zeros(len(bags.words))
         voice = Voice(self.recipe, prior, prior.voice(self.source, language), bags, uncounted)
-        chain = Chain(voice, bags, self.window.vectors[documents], topics, strengths)
+        members = Members(topics.copy(), strengths, self.window.certainty[documents], self.window.evidence[documents])
+        chain = Chain(voice, bags, self.window.vectors[documents], members)
         if step.index <= self.reopens:
             return chain.open(rng)
-        return chain.resample(rng, is_last=step.index == prior.steps - 1)
+        if step.index == 1 and prior.rebuilding and self.first_new:
+            return chain.split(rng)
+        is_last = step.index == prior.steps - 1
+        return chain.resample(rng, is_last or step.index % THOROUGH_EVERY == 0, is_last)
 
     def _report(
         self,

@@ -9,7 +9,7 @@ from crosscurrent.models.lift.prior import Report
 from crosscurrent.models.settings import ModelSettings
 
 FEWEST_STEPS, MOST_STEPS = 2, 7  # for a round that adds little to what is known, and for one that is all of it
-FIRST_REBUILD = 2  # the step after which a long round first makes themes, once its topics have formed
+FIRST_REBUILD = 2  # the step after which a round first makes themes, once its topics have formed or split
 STALE_SHARE = 0.25  # of the documents, which may be newer than the themes before those are rebuilt
 YOUNG = 2_000  # documents, below which themes change fast and cost little, and so are rebuilt sooner
 MATURE, MATURE_ROUNDS = 50_000, 30  # from this many documents, rebuilds are also at least this many rounds apart
@@ -42,18 +42,19 @@ class Schedule:
     def plan(self, reports: Sequence[Report], known_documents: float) -> None:
         admitted = sum(report.admitted for report in reports)
         novelty = admitted / (admitted + known_documents)
-        self.steps = FEWEST_STEPS + round((MOST_STEPS - FEWEST_STEPS) * novelty**2)
-        self.steps = max(self.steps, FEWEST_STEPS + any(report.reopens for report in reports))
         self.unthemed, self.unthemed_rounds = self.unthemed + admitted, self.unthemed_rounds + 1
         documents = admitted + known_documents
         is_stale = self.unthemed > STALE_SHARE * documents * min(documents / YOUNG, 1)
         self.rebuilding = is_stale and (known_documents < MATURE or self.unthemed_rounds >= MATURE_ROUNDS)
         if self.rebuilding:
             self.unthemed = self.unthemed_rounds = 0.0
+        reopening = any(report.reopens for report in reports)
+        self.steps = FEWEST_STEPS + max(round((MOST_STEPS - FEWEST_STEPS) * novelty**2), reopening)
+        self.steps = max(self.steps, FIRST_REBUILD + 2) if self.rebuilding else self.steps
 
     def rebuilds(self, step: int) -> bool:
         """Whether themes and noise words are worked out afresh after this step. Documents then get to follow them."""
-        return self.rebuilding and min(FIRST_REBUILD, self.steps - 2) <= step < self.steps - 1
+        return self.rebuilding and FIRST_REBUILD <= step < self.steps - 1
 
     def state(self) -> State:
         return {"schedule": np.array([self.time, self.unthemed, self.unthemed_rounds, self.common.themes or 0])}

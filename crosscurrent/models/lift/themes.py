@@ -1,6 +1,6 @@
 """Grouping topics into themes.
 
-A good set of themes says much about the words and takes little to state: it has the most information / entropy^THRIFT.
+A good set of themes says much about the words and takes little to state: it has the most information / cost^THRIFT.
 Each language is grouped alone, and only embeddings join themes of different languages.
 """
 
@@ -12,9 +12,9 @@ from crosscurrent.models.lift import meaning, tree
 from crosscurrent.models.lift.prior import POPULARITY, Prior
 from crosscurrent.models.lift.usage import Language, languages, membership, unit
 
-THRIFT = 0.75
-PIECE_THRIFT = 0.6  # the same, for the finest grouping that is considered
-HIGHEST_PRICE = 2.3  # nats of information for which a nat of entropy is always paid
+THRIFT = 0.7
+PIECE_THRIFT = 0.5  # the same, for the finest grouping that is considered
+HIGHEST_PRICE = 2.1  # nats of information for which a nat of cost is always paid
 KINDRED = 0.06  # the mean cosine from which two groups are always joined...
 KINDRED_WITH_VECTORS = 0.13  # ...which is higher for all topics with embeddings, and lower below...
 AMPLE_DOCUMENTS = 3_000  # ...this many documents, whose few topics would otherwise each be a theme
@@ -77,21 +77,27 @@ class Grouping:
         return [tree.settle(self.cosines, self.weights, tree.cut(pairs, count)[groups]) for count in counts]
 
     def _levels(self, candidates: list[np.ndarray]) -> np.ndarray:
-        """Each one's information and entropy."""
+        """Each one's information and cost."""
         usages = map(self.usage.grouped, candidates)
-        return np.array([(each.information(self.smoothing).sum(), tree.entropy(each.documents)) for each in usages])
+        return np.array([(each.information(self.smoothing).sum(), _cost(each.documents)) for each in usages])
+
+
+def _cost(documents: np.ndarray) -> float:
+    """Rényi's entropy of order 1/2. Shannon's would make it too cheap to heap unrelated subjects together."""
+    total = documents.sum(dtype=float)
+    return float(2 * total * np.log(np.sqrt(documents / total).sum()))
 
 
 def _merits(levels: np.ndarray, thrift: float) -> np.ndarray:
     """A single theme says nothing, and has merit 0."""
-    information, entropy = levels.T
-    return np.where(entropy > 1e-3, information / np.maximum(entropy, 1e-3) ** thrift, 0)
+    information, cost = levels.T
+    return np.where(cost > 1e-3, information / np.maximum(cost, 1e-3) ** thrift, 0)
 
 
 def _ratio(levels: np.ndarray, thrift: float) -> float:
-    """Information to entropy, at the level of most merit."""
-    information, entropy = levels[_merits(levels, thrift).argmax()]
-    return information / entropy if entropy > 1e-3 else np.inf
+    """Information to cost, at the level of most merit."""
+    information, cost = levels[_merits(levels, thrift).argmax()]
+    return information / cost if cost > 1e-3 else np.inf
 
 
 def _of(groups: np.ndarray, families: np.ndarray) -> np.ndarray:

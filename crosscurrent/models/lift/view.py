@@ -7,13 +7,13 @@ import numpy as np
 from crosscurrent.models.lift import table as tables
 from crosscurrent.models.lift.bags import LANGUAGES, Bags
 from crosscurrent.models.lift.counts import find
-from crosscurrent.models.lift.gibbs import Level
+from crosscurrent.models.lift.lanes import LANES
 from crosscurrent.models.lift.prior import MASS, POPULARITY, RECENT, Prior
 from crosscurrent.models.lift.rates import THEME_POOLING, blend
 from crosscurrent.models.lift.recipe import Recipe, theme_smoothing
+from crosscurrent.models.lift.scoring import Level
 
 FOREIGN_POPULARITY = 0.1  # what a topic's document in another source adds to its weight in the draw
-LANES = 16  # columns come in multiples of this, which loops take at once
 
 
 class Columns(NamedTuple):
@@ -64,7 +64,7 @@ class View:
             crowding=float(crowding),
         )
         groups = np.concatenate([columns.groups, np.full(room, -1)])
-        self.level = Level.of(self.table, groups, voice.prior.group_count + LANES)
+        self.level = Level.of(self.table, groups, voice.prior.group_count + LANES, voice.longest)
         self._octaves = tables.octaves(own_rates, other_rates)
         self._learns = voice.learns
         if voice.learns:
@@ -98,7 +98,7 @@ class Voice:
         self.rows = find(prior.counts.words, bags.words)
         unseen = np.flatnonzero(self.rows < 0)
         self.rows[unseen] = known + np.arange(len(unseen))
-        self.readers = np.bincount(bags.indices, minlength=len(bags.words))
+        self.readers, self.longest = np.bincount(bags.indices, minlength=len(bags.words)), int(bags.lengths.max())
         own, others = self.totals = tables.word_totals(prior.counts, self.worth, number, known + len(unseen))
         if uncounted is not None:
             own[self.rows] += uncounted

@@ -10,11 +10,12 @@ from crosscurrent.models.lift import tree
 from crosscurrent.models.lift.bags import Bags
 from crosscurrent.models.lift.chain import Chain
 from crosscurrent.models.lift.counts import Counts, combine
-from crosscurrent.models.lift.gibbs import UNASSIGNED, Draw, sweep
+from crosscurrent.models.lift.gibbs import Draw, Members, move, sweep
 from crosscurrent.models.lift.matching import LEAD, similar_pairs
 from crosscurrent.models.lift.prior import MASS, POPULARITY
 from crosscurrent.models.lift.profiles import Profiles
 from crosscurrent.models.lift.rates import RATE_SMOOTHING
+from crosscurrent.models.lift.scoring import UNASSIGNED
 from crosscurrent.models.lift.settings import LiftSettings
 from crosscurrent.models.lift.view import FOREIGN_POPULARITY, Voice
 from crosscurrent.tokens import Tokens
@@ -58,7 +59,7 @@ def reader(recipe, prior, source, documents):
     bags = Bags.counted(Tokens.from_words(documents)).damped()
     voice = Voice(recipe, prior, prior.voice(source, 0), bags)
     no_vectors = np.empty((bags.size, 0), np.float32)
-    return Chain(voice, bags, no_vectors, np.full(bags.size, UNASSIGNED), np.zeros(bags.size, np.float32))
+    return Chain(voice, bags, no_vectors, Members.unassigned(np.zeros(bags.size, np.float32)))
 
 
 @pytest.mark.parametrize("source", ["wire", "blog"])
@@ -72,6 +73,25 @@ def test_scores_are_those_of_the_formula(trained, source):
     assert chosen == pytest.approx(log_odds.max(axis=1), abs=0.15)
     assert members.evidence == pytest.approx(chosen - log_popularity[members.topics], abs=0.15)
     assert members.certainty == pytest.approx(np.exp(chosen - np.logaddexp.reduce(log_odds, axis=1)), abs=0.03)
+
+
+@pytest.mark.parametrize("length", [3, 40])
+def test_a_document_is_scored_as_if_it_were_not_counted(length):
+    """Its scores in place are those that it gets once it has really been taken out."""
+    rounds, rng = start(), np.random.default_rng(6)
+    texts = [[f"{n % 30}:{word}" for word in rng.zipf(1.3, length)] + ["said", f"w{n % 7}"] for n in range(300)]
+    bags, strengths = Bags.counted(Tokens.from_words(texts)).damped(), rng.uniform(0.3, 1, 300).astype(np.float32)
+    voice = Voice(rounds.model.recipe, rounds.coordinator.publish(), 0, bags, bags.totals(strengths))
+    chain = Chain(voice, bags, np.empty((300, 0), np.float32), Members.unassigned(strengths))
+    members, level = chain.open(rng), chain.topics.level
+    for document in np.arange(0, 300, 10)[:, None]:
+        outcomes = []
+        for _ in ("in place", "taken out"):
+            sweep(level, level, bags, members, document, Draw(-1e6, 0, 0.0, True, True), np.zeros(1))
+            outcomes.append([members.topics[document[0]], members.evidence[document[0]]])
+            if len(outcomes) == 1:
+                move(level.table, bags, members, document, np.array([UNASSIGNED]))
+        assert outcomes[0] == pytest.approx(outcomes[1], abs=0.3)
 
 
 def test_draws_follow_the_posterior(trained):
@@ -89,7 +109,7 @@ def test_a_chain_keeps_its_table_equal_to_its_assignments():
     bags = Bags.counted(Tokens.from_words(write(STORIES * 30, rng, ["said"]))).damped()
     strengths = rng.uniform(0.3, 1, bags.size).astype(np.float32)
     voice = Voice(rounds.model.recipe, rounds.coordinator.publish(), 0, bags, bags.totals(strengths))
-    chain = Chain(voice, bags, np.empty((bags.size, 0), np.float32), np.full(bags.size, UNASSIGNED), strengths)
+    chain = Chain(voice, bags, np.empty((bags.size, 0), np.float32), Members.unassigned(strengths))
     topics, table = chain.open(rng).topics, chain.topics.table
     columns = len(table.popularity)
     wanted = dense(Counts.tally(bags, topics, np.zeros(bags.size, np.int32), strengths.astype(float)), (1, columns))[0]

@@ -52,6 +52,17 @@ def test_small_rounds_find_the_stories(rng):
     assert len(set(homes(stories, rounds.group.samplers["wire", 0].assignments().topics).values())) == 24
 
 
+def test_a_topic_that_holds_two_stories_splits_and_the_larger_keeps_its_id(rng):
+    rounds, stories = start(), STORIES * 20 + STORIES[:1] * 20
+    first = homes(stories, play(rounds, stories, rng))
+    rounds.coordinator.catch_up(rounds.coordinator.next_ids(), [Event("merged", first["story1"], first["story0"])])
+    rounds.group.follow(rounds.coordinator.prior)
+    assert len(live(rounds)) == len(STORIES) - 1
+    play(rounds, STORIES[2:] * 60, rng)
+    second = homes(stories, rounds.group.samplers["wire", 0].assignments().topics[: len(stories)])
+    assert second == first | {"story1": len(STORIES)}
+
+
 def test_shards_agree_on_their_topics(rng):
     topics = start().play({("wire", shard): batch(write(STORIES * 6, rng)) for shard in range(8)})
     assert len(set(homes(STORIES * 48, np.concatenate(list(topics.values()))).values())) == len(STORIES)

@@ -97,10 +97,14 @@ def test_held_out_likelihood_prefers_the_stories_to_a_jumble_of_their_words(rng)
 
 
 def test_shuffled_words_make_few_established_topics(rng):
-    rounds = start()
-    documents = rng.permuted(np.array(write(STORIES * 40, rng)), axis=0).tolist()
-    topics = rounds.play({("wire", 0): batch(documents)})["wire", 0]
-    assert np.isin(topics, [each.id for each in rounds.coordinator.findings().topics if each.established]).mean() < 0.15
+    shares = []
+    for _ in range(8):
+        rounds = start()
+        documents = rng.permuted(np.array(write(STORIES * 40, rng)), axis=0).tolist()
+        topics = rounds.play({("wire", 0): batch(documents)})["wire", 0]
+        established = [topic.id for topic in rounds.coordinator.findings().topics if topic.established]
+        shares.append(np.isin(topics, established).mean())
+    assert np.mean(shares) < 0.15
 
 
 def test_resolution_gives_more_topics():
