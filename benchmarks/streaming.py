@@ -27,7 +27,8 @@ from tests.kafka_broker import Broker
 SEEDS = (1, 2, 3)
 BATCH_SIZE = 2_000
 PARTITION_BYTES = 3_000_000  # the mock broker keeps only 5 MiB of each
-RATE_DOCUMENTS = 60_000  # a source
+RATE_DOCUMENTS = 80_000  # a source
+STEADY_FROM = 60_000  # documents, by when the windows are full and themes are no longer rebuilt often
 
 
 def rows_of(corpus: Corpus, documents: np.ndarray) -> list[dict[str, str]]:
@@ -65,11 +66,11 @@ def theme_scores(corpus: Corpus, scratch: Path) -> tuple[str, float, float]:
 
 
 class Stopwatch(Observer):
-    """From the end of the third round, when kernels are loaded and windows full, to the last commit."""
+    """From the round that reaches STEADY_FROM to the last commit."""
 
     def on_round(self, result: RoundResult, tally: Tally) -> None:
         self.documents = sum(tally.ledger.documents.values())
-        if tally.rounds == 3 and result.documents:
+        if self.documents - result.documents.total() < STEADY_FROM:
             self.start = (time.monotonic(), self.documents)
 
     def on_commit(self, *_: object) -> None:
@@ -80,7 +81,8 @@ class Stopwatch(Observer):
 
 
 def bare_rate(broker: Broker, partitions: list[TopicPartition], total: int) -> float:
-    consumer = KafkaConsumer(bootstrap_servers=broker.servers, auto_offset_reset="earliest", **broker.options)
+    options = {key: tuple(value) for key, value in broker.options.items()}  # the API version
+    consumer = KafkaConsumer(bootstrap_servers=broker.servers, auto_offset_reset="earliest", **options)
     consumer.assign(partitions)
     tokenizer, done, started = Tokenizer(TextSettings()), 0, time.monotonic()
     while done < total:
@@ -93,19 +95,19 @@ def bare_rate(broker: Broker, partitions: list[TopicPartition], total: int) -> f
     return total / seconds
 
 
-def rates(corpus: Corpus, scratch: Path) -> tuple[float, float, float]:
-    """Each source's documents are repeated, in new orders and with new ids, to make a long stream."""
+def rates(corpus: Corpus, sources: list[str], scratch: Path) -> tuple[str, str, str, float]:
+    """Each source's documents are repeated, in new orders and with new ids, to make a long and even stream."""
     rng, topics, partitions, total = np.random.default_rng(1), {}, [], 0
     with Broker() as broker:
-        for name, own in corpus.by_source().items():
-            drawn = rng.choice(own, RATE_DOCUMENTS * len(own) // max(map(len, corpus.by_source().values())))
+        for name in sources:
+            drawn = rng.choice(corpus.by_source()[name], RATE_DOCUMENTS)
             rows = [row | {"id": str(number)} for number, row in enumerate(rows_of(corpus, drawn))]
             topics[name], count = publish(broker, name, rows)
             partitions += [TopicPartition(topics[name], partition) for partition in range(count)]
             total += len(rows)
         bare, stopwatch = bare_rate(broker, partitions, total), Stopwatch()
-        mine(broker, topics, scratch / "rate", stopwatch)
-    return stopwatch.rate(), bare, stopwatch.rate() / bare
+        mine(broker, topics, scratch / "-".join(sources), stopwatch)
+    return ", ".join(sources), f"{stopwatch.rate():,.0f}", f"{bare:,.0f}", stopwatch.rate() / bare
 
 
 def main(argv: list[str] | None = None) -> None:
@@ -117,8 +119,11 @@ def main(argv: list[str] | None = None) -> None:
             corpora = (load(arguments.corpora, name) for name in ("three_newsrooms", "zh_three_sources"))
             print_table(["theme NMI", "fit", "run"], (theme_scores(corpus, Path(scratch)) for corpus in corpora))
         if arguments.only != "themes":
-            row = rates(load(arguments.corpora, "three_newsrooms"), Path(scratch))
-            print_table(["job, documents/s", "bare loop, documents/s", "ratio"], [row])
+            corpus = load(arguments.corpora, "three_newsrooms")
+            rows = (
+                rates(corpus, sources, Path(scratch)) for sources in (["ag", "bbc", "huffpost"], ["ag", "huffpost"])
+            )
+            print_table(["sources", "job, documents/s", "bare loop, documents/s", "ratio"], rows)
 
 
 if __name__ == "__main__":

@@ -19,7 +19,7 @@ log = logging.getLogger(__name__)
 
 PROBE_SECONDS = 0.5  # between two looks at the ends of the partitions
 _FIRST_RETRY_SECONDS, _LAST_RETRY_SECONDS = 0.25, 10.0
-_POLL_RECORDS = 500
+_POLL_RECORDS, _POLL_MS = 500, 100
 _COMMIT_TIMEOUT_MS = 1_000
 
 # Gives the first offset of partitions that the reader has not seen yet.
@@ -143,7 +143,8 @@ class Fetcher(threading.Thread):
         consumer.pause(*(consumer.assignment() - wanted))
         consumer.resume(*wanted)
         try:
-            polled = consumer.poll(timeout_ms=100, max_records=_POLL_RECORDS)
+            # After a change of paused partitions, kafka-python's first poll may sleep on records that it already has.
+            polled = consumer.poll(0, _POLL_RECORDS) or consumer.poll(_POLL_MS, _POLL_RECORDS)
             reached = {partition: consumer.position(partition, timeout_ms=0) for partition in wanted}
         except OffsetOutOfRangeError as error:
             self._leave_gap(consumer, error.args[0])
