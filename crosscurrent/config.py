@@ -43,7 +43,7 @@ def _located(path: str, info: ValidationInfo) -> str:
 
 
 class Input(FeedSettings, RecordSettings):
-    """A `[sources.NAME]` table. Its records belong to the source NAME, unless they name their own."""
+    """A `[sources.NAME]` table. Its records belong to the source NAME, unless `fields.source` says otherwise."""
 
     files: tuple[str, ...] = Field((), description="Paths, folders or patterns")
     kafka: KafkaSettings | None = None

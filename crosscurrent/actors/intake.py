@@ -23,11 +23,16 @@ _TEXT_COLUMNS = ("source", "id", "title", "text", "url", "label", "time_origin")
 
 class Intake:
     def __init__(
-        self, job: Job, positions: Mapping[Lane, Positions], open_reader: OpenReader, dimension: int | None
+        self,
+        job: Job,
+        positions: Mapping[Lane, Positions],
+        open_reader: OpenReader,
+        dimension: int | None,
+        processes: int,
     ) -> None:
         self.job = job
         self.dimension = dimension  # of users' own vectors, once known
-        self.tokenizer = Tokenizer(job)
+        self.tokenizer = Tokenizer(job, processes)
         self.readers = {lane: open_reader(lane, start) for lane, start in positions.items()}
 
     def states(self) -> dict[Lane, LaneState]:

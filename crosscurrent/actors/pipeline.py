@@ -66,7 +66,7 @@ class Pipeline:
         hosts = min(len(lanes), job.max_actors or max(_FEWEST_ACTORS, runtime.cpus))
         positions = [{lane: start.positions.get(lane.input, {}) for lane in lanes[i::hosts]} for i in range(hosts)]
         self.intakes = [
-            runtime.start("ingest", i, Intake, job, positions[i], open_reader, start.vector_dimension)
+            runtime.start("ingest", i, Intake, job, positions[i], open_reader, start.vector_dimension, runtime.threads)
             for i in range(hosts)
         ]
         pool = range(job.embedding_actors if job.embeddings else 0)

@@ -58,6 +58,7 @@ class RecordParser:
         self._times = TimeParser(settings)
         self._last_columns: tuple[tuple, Columns] = (), find_columns((), settings.fields)
         self._warned_of_time = False
+        self._ignored_sources: set[str] = set()
 
     def parse_json(self, raw: bytes | str, position: str, default_id: str) -> Record:
         try:
@@ -71,7 +72,7 @@ class RecordParser:
             return Reject(self._source, position, *record)
         columns = self._columns(record)
         values = columns.values(record)
-        source = (self._use_source_column and _name(values.get("source"))) or self._source
+        source = self._source_of(_name(values.get("source")), position)
         own_id = _id(values.get("id"))
         text = self._text(record, columns)
         if isinstance(text, Fault):
@@ -93,6 +94,16 @@ class RecordParser:
         if (names := tuple(record)) != self._last_columns[0]:
             self._last_columns = names, find_columns(names, self._settings.fields)
         return self._last_columns[1]
+
+    def _source_of(self, named: str, position: str) -> str:
+        if self._use_source_column:
+            return named or self._source
+        if named and len(self._ignored_sources) < 2:
+            self._ignored_sources.add(named)
+            if len(self._ignored_sources) == 2:
+                advice = "To tell them apart, name that column in fields.source."
+                log.warning("%s: records name several sources, but all count as %r. %s", position, self._source, advice)
+        return self._source
 
     def _text(self, record: Mapping, columns: Columns) -> str | Fault:
         if columns.rivals or not (columns.text or self._has_text_column):

@@ -4,8 +4,9 @@ import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Sequence
-from functools import lru_cache
+from functools import lru_cache, partial
 from itertools import count
+from typing import NamedTuple
 
 import numpy as np
 
@@ -19,6 +20,9 @@ from crosscurrent.tokens import Tokens, word_hash
 _CACHED_FORMS = 100_000
 _LONG_FORM = 40  # never cached, so that the cache is bounded in bytes too
 _LOWER_CASE_VOTES = 5  # titles and sentences capitalise any word, but a name is hardly ever in lower case
+_PIECE_CHARACTERS = 1_000_000  # that a helper process takes at a time
+_SHARED_FROM = 10_000_000  # characters of English, from which helper processes repay their start
+_JIEBA_COST = 25  # of a character, in English ones
 _DROPPED = 0  # in place of a hash
 
 # `\w` leaves out combining marks, without which Hindi, Thai or a decomposed é would fall apart.
@@ -36,11 +40,19 @@ _find_forms = re.compile(_FORM, re.VERBOSE).findall
 _split_at_chinese = re.compile(rf"((?:(?<![^\W{HAN}])(?<![-'’.&])[A-Za-z])?[{HAN}]{{1,500}})").split
 
 
+class _Indexed(NamedTuple):
+    """Text `t` is written with the forms `written[offsets[t]:offsets[t + 1]]`."""
+
+    offsets: np.ndarray
+    written: np.ndarray
+    forms: list[str]
+
+
 class Tokenizer:
     """A text's words depend on that text and the settings alone. Not for use by two threads at once."""
 
-    def __init__(self, settings: TextSettings) -> None:
-        self._segmenter = settings.segmenter
+    def __init__(self, settings: TextSettings, processes: int = 1) -> None:
+        self._settings, self._processes = settings, processes
         self._lexicon = Lexicon(settings)
         stop_phrases = (word for word in settings.stop_words if len(_find_forms(word)) > 1)
         self._terms = Terms([*settings.user_words, *stop_phrases])
@@ -48,19 +60,44 @@ class Tokenizer:
 
     def tokenize(self, texts: Sequence[str]) -> Tokens:
         """Each word is spelled as these texts most often write it, with a preference for lower case."""
+        offsets, written, forms = self._index_in_pieces(texts) if self._is_worth_sharing(texts) else self._index(texts)
+        cached, uncached = self._cached_hash, self._hash
+        hashes = np.array([cached(form) if len(form) < _LONG_FORM else uncached(form) for form in forms], np.uint64)
+        return _merge_forms(offsets, written, hashes, forms)
+
+    def hash_words(self, words: Sequence[str]) -> np.ndarray:
+        """The distinct hashes of a user's words and phrases, as they would be met in a text."""
+        return self.tokenize(words).words
+
+    def _index(self, texts: Sequence[str]) -> _Indexed:
         index_of: defaultdict[str, int] = defaultdict(count().__next__)
         written: list[int] = []
         offsets = [0]
         for text in texts:
             written += map(index_of.__getitem__, self._forms(text))
             offsets.append(len(written))
-        cached, uncached = self._cached_hash, self._hash
-        hashes = np.array([cached(form) if len(form) < _LONG_FORM else uncached(form) for form in index_of], np.uint64)
-        return _merge_forms(np.array(offsets), np.array(written, np.int32), hashes, list(index_of))
+        return _Indexed(np.array(offsets), np.array(written, np.int32), list(index_of))
 
-    def hash_words(self, words: Sequence[str]) -> np.ndarray:
-        """The distinct hashes of a user's words and phrases, as they would be met in a text."""
-        return self.tokenize(words).words
+    def _is_worth_sharing(self, texts: Sequence[str]) -> bool:
+        if self._processes == 1:
+            return False
+        chinese_cost = _JIEBA_COST if self._settings.segmenter == "jieba" else 1
+        costs = (len(text) * (1 if text.isascii() or not HAS_HAN.search(text) else chinese_cost) for text in texts)
+        return sum(costs) >= _SHARED_FROM
+
+    def _index_in_pieces(self, texts: Sequence[str]) -> _Indexed:
+        """The same as `_index`. Unlike the standard pools, loky's does not run the user's script again."""
+        from loky import get_reusable_executor
+
+        size = max(1, len(texts) // max(4 * self._processes, sum(map(len, texts)) // _PIECE_CHARACTERS))
+        pieces = (texts[start : start + size] for start in range(0, len(texts), size))
+        settings = self._settings.model_dump_json(include=set(TextSettings.model_fields))
+        index_of: defaultdict[str, int] = defaultdict(count().__next__)
+        lengths, written = [np.zeros(1, np.int64)], []
+        for piece in get_reusable_executor(self._processes).map(partial(_index_piece, settings), pieces):
+            lengths.append(np.diff(piece.offsets))
+            written.append(np.array([index_of[form] for form in piece.forms], np.int32)[piece.written])
+        return _Indexed(np.concatenate(lengths).cumsum(), np.concatenate(written), list(index_of))
 
     def _forms(self, text: str) -> list[str]:
         forms: list[str] = []
@@ -73,12 +110,21 @@ class Tokenizer:
             return _find_forms(text)
         forms: list[str] = []
         for index, part in enumerate(_split_at_chinese(text)):
-            forms += segment(part, self._segmenter) if index % 2 else _find_forms(part)
+            forms += segment(part, self._settings.segmenter) if index % 2 else _find_forms(part)
         return forms
 
     def _hash(self, form: str) -> int:
         word = self._lexicon.word(form)
         return word_hash(word) if word else _DROPPED
+
+
+@lru_cache(1)
+def _tokenizer(settings: str) -> Tokenizer:
+    return Tokenizer(TextSettings.model_validate_json(settings))
+
+
+def _index_piece(settings: str, texts: Sequence[str]) -> _Indexed:
+    return _tokenizer(settings)._index(texts)
 
 
 def _merge_forms(offsets: np.ndarray, written: np.ndarray, hashes: np.ndarray, forms: list[str]) -> Tokens:

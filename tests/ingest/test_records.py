@@ -141,3 +141,14 @@ def test_plain_strings_are_numbered_on_from_earlier_calls():
 def test_rows_that_are_no_documents_are_refused(rows, message):
     with pytest.raises(UserError, match=message):
         list(parse_rows(rows, "main", RecordSettings()))
+
+
+def test_an_ignored_column_of_several_sources_is_warned_of_once(monkeypatch):
+    warnings = []
+    monkeypatch.setattr(
+        "crosscurrent.ingest.records.log.warning", lambda message, *values: warnings.append(message % values)
+    )
+    parser = RecordParser("all", RecordSettings())
+    records = [parser.parse({"text": "hello", "source": name}, f"line {n}", str(n)) for n, name in enumerate("aabc")]
+    assert {record.source for record in records} == {"all"}
+    assert [warning.partition(":")[0] for warning in warnings] == ["line 2"]

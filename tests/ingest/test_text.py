@@ -147,3 +147,19 @@ def test_a_text_gives_the_same_words_in_any_company(texts):
     assert all(spelling.strip().encode() for spelling in together.spellings)
     for text, start, end in zip(texts, together.offsets, together.offsets[1:], strict=False):
         assert together.words[together.indices[start:end]].tolist() == hashed(text, user_words=["a-b", "台湾"])
+
+
+def test_helper_processes_give_the_same_tokens(monkeypatch):
+    monkeypatch.setattr("crosscurrent.ingest.text._SHARED_FROM", 0)
+    options = TextSettings(user_words=["云栖湾"], stop_words=["tram"])
+    texts = [
+        "云栖湾停水通知",
+        "Tram Drivers strike",
+        "",
+        "drivers striking 颱風",
+        *(f"item{n % 7}x" for n in range(30)),
+    ]
+    alone, shared = (Tokenizer(options, processes).tokenize(texts) for processes in (1, 2))
+    for part in ("offsets", "indices", "words", "spellings"):
+        assert list(getattr(shared, part)) == list(getattr(alone, part))
+    assert "云栖湾" in shared.spellings
