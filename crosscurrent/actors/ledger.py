@@ -26,19 +26,28 @@ class Ledger:
     def number(self, source: str, hashes: np.ndarray) -> np.ndarray:
         """Each id's place in its source's sequence, or DUPLICATE."""
         recent, count = self.recent.get(source, _EMPTY), self.documents.get(source, 0)
-        distinct, first = np.unique(hashes, return_index=True)
+        distinct, first = _first_places(hashes)
         slots = np.searchsorted(recent["hashes"], distinct)
-        unseen = slots == np.searchsorted(recent["hashes"], distinct, side="right")
-        accepted = np.sort(first[unseen]) if self.horizon else np.arange(len(hashes))
-        sequence = np.full(len(hashes), DUPLICATE)
-        sequence[accepted] = count + np.arange(len(accepted))
-        self.documents[source] = count + len(accepted)
+        unseen = (slots == len(recent["hashes"])) | (np.append(recent["hashes"], np.uint64(0))[slots] != distinct)
+        is_accepted = np.full(len(hashes), not self.horizon)
+        is_accepted[first[unseen]] = True
+        sequence = np.where(is_accepted, count + is_accepted.cumsum() - 1, DUPLICATE)
+        self.documents[source] = count + int(is_accepted.sum())
 
-        numbers = np.insert(recent["sequence"], slots[unseen], sequence[first[unseen]])
-        kept = numbers >= self.documents[source] - self.horizon
-        known = np.insert(recent["hashes"], slots[unseen], distinct[unseen])
+        # The driver does this for every shard's documents, and a stable sort merges two sorted runs in one pass.
+        known = np.concatenate([recent["hashes"], distinct[unseen]])
+        numbers = np.concatenate([recent["sequence"], sequence[first[unseen]]])
+        kept = np.flatnonzero(numbers >= self.documents[source] - self.horizon)
+        kept = kept[np.argsort(known[kept], kind="stable")]
         self.recent[source] = {"hashes": known[kept], "sequence": numbers[kept]}
         return sequence
+
+
+def _first_places(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """As `np.unique` with `return_index`, but with the unstable sort, which is several times faster."""
+    order = np.argsort(values)
+    starts = np.flatnonzero(np.diff(values[order], prepend=~values[order[:1]]))
+    return values[order[starts]], np.minimum.reduceat(order, starts)
 
 
 def recent_ids(ids: Iterable[str], sequence: np.ndarray) -> State:

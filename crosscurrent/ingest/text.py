@@ -21,8 +21,8 @@ _CACHED_FORMS = 100_000
 _LONG_FORM = 40  # never cached, so that the cache is bounded in bytes too
 _LOWER_CASE_VOTES = 5  # titles and sentences capitalise any word, but a name is hardly ever in lower case
 _PIECE_CHARACTERS = 1_000_000  # that a helper process takes at a time
-_SHARED_FROM = 10_000_000  # characters of English, from which helper processes repay their start
-_JIEBA_COST = 25  # of a character, in English ones
+_SHARED_FROM = 20_000_000  # characters of English, from which helper processes repay their start
+_JIEBA_COST = 12  # of a character, in English ones, allowing for each helper's loading of the dictionary
 _DROPPED = 0  # in place of a hash
 
 # `\w` leaves out combining marks, without which Hindi, Thai or a decomposed é would fall apart.

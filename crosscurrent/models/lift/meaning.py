@@ -9,7 +9,7 @@ from crosscurrent.models.lift.prior import POPULARITY, Prior
 from crosscurrent.models.lift.rates import THEME_POOLING
 
 CONCENTRATION = 35.0  # the log odds of a topic are this times (vector . mean - mean . mean / 2)
-THEME_CONCENTRATION = 15.0  # the same for a theme
+THEME_CONCENTRATION = 8.0  # the same for a theme
 SHRINKAGE = 2.0  # documents at the centre that every topic's mean starts with
 SETTLED_CENTRE = 20.0  # documents from which a voice's centre is more its own than its language's
 
