@@ -1,7 +1,10 @@
-"""Reproduce the figures of the manual, from a folder of labelled corpora. All of them take a few hours."""
+"""Reproduce the figures of the manual, from a folder of labelled corpora. All of them take about two hours."""
 
+import os
 import subprocess
 import sys
+from collections.abc import Iterator, Sequence
+from pathlib import Path
 
 from benchmarks.corpora import argument_parser
 
@@ -21,19 +24,41 @@ ON_CORPORA = (
     "many_sources",
 )
 SYNTHETIC = ("bursts", "faults", "soak")
+ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "NUMBA_NUM_THREADS"), "1")
+BERTOPIC_CORPORA = ("food_sport", "bbc_tweets", "bbc_sport", "20ng", "tweet89", "googlenews_t")
+THEME_COUNTS = ("2", "5", "6", "7", "10", "11")
+
+
+def commands(names: Sequence[str], corpora: Path, work: Path) -> Iterator[list[str | Path]]:
+    vectors, bertopic = work / "vectors", work / "bertopic"
+    if {"quality", "speed"} & set(names) and not bertopic.exists():
+        yield ["vectors", corpora, vectors]
+        # It embeds one corpus itself, to be timed.
+        yield ["bertopic_peer", corpora, bertopic, "three_newsrooms", "--themes", *THEME_COUNTS]
+        yield ["bertopic_peer", corpora, bertopic, *BERTOPIC_CORPORA, "--themes", *THEME_COUNTS, "--vectors", vectors]
+    saved: list[str | Path] = ["--vectors", vectors, "--bertopic", bertopic]
+    options = {"quality": saved, "speed": [*saved, "--plot", work / "quality_against_time.png"]}
+    for name in names:
+        yield [name, *([corpora] if name in ON_CORPORA else []), *options.get(name, [])]
+        if name == "scaling":
+            for corpus in ("googlenews_t", "stream_tweets"):
+                yield [name, corpora, "--quality", "--shards", "1", "4", "16", "--corpus", corpus]
 
 
 def main() -> None:
     parser = argument_parser(__doc__)
     parser.add_argument("--only", nargs="+", choices=ON_CORPORA + SYNTHETIC, default=ON_CORPORA + SYNTHETIC)
+    parser.add_argument(
+        "--work", type=Path, default=Path("runs/benchmarks"), help="keeps vectors and BERTopic's results"
+    )
     arguments = parser.parse_args()
     failed = []
-    for name in arguments.only:
+    for name, *options in commands(arguments.only, arguments.corpora, arguments.work):
         print(f"\n## {name}", flush=True)
-        corpora = [arguments.corpora] if name in ON_CORPORA else []
         # Each in its own process, so that none weighs on the next one's memory.
-        if subprocess.run([sys.executable, "-m", f"benchmarks.{name}", *corpora], check=False).returncode:
-            failed.append(name)
+        command = [sys.executable, "-m", f"benchmarks.{name}", *options]
+        if subprocess.run(command, env=os.environ | ONE_THREAD, check=False).returncode:
+            failed.append(str(name))
     sys.exit(f"failed: {', '.join(failed)}" if failed else 0)
 
 

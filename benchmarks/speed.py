@@ -15,10 +15,17 @@ from threadpoolctl import threadpool_limits
 
 from benchmarks.corpora import Corpus, argument_parser, load
 from benchmarks.mining import mine
+from benchmarks.quality import TASKS, vector_file
 from benchmarks.timing import print_table, timed
 from crosscurrent.tokens import Tokens
 
 RIVER_DOCUMENTS = 3_000  # it slows down as it goes, so it is timed on its best stretch
+PLOTTED = (
+    "`20ng` from tokens",
+    "`stream_tweets_t`, one pass from text",
+    "`three_newsrooms`, one pass from tokens",
+    "`three_newsrooms` from raw text",
+)
 
 
 class Side(NamedTuple):
@@ -66,11 +73,8 @@ class Track:
 
         seconds, topics = timed(lambda: [learn_and_assign(text) for text in start.texts])
         peer = Side("River TextClust", seconds * len(corpus) / len(start), start.nmi(np.array(topics, str)))
-        tokenising, _ = timed(lambda: corpus.take(np.arange(len(corpus))).tokens, self.repeats)
-        ours = self.ours(corpus, "first_topic", batch_size=1900)
-        return Race(
-            "`stream_tweets_t`, one pass from text", peer, ours._replace(seconds=ours.seconds + tokenising), "20"
-        )
+        ours = self.with_tokenising(self.ours(corpus, "first_topic", batch_size=1900), corpus)
+        return Race("`stream_tweets_t`, one pass from text", peer, ours, "20")
 
     def gensim(self) -> Race:
         from gensim.corpora import Dictionary
@@ -116,6 +120,17 @@ class Track:
             seconds = median(timed(partial(fit, [*command, f"run{n}"]))[0] for n in range(self.repeats))
         return Race("`three_newsrooms` from raw text", peer, self.ours(corpus, "theme")._replace(seconds=seconds), "30")
 
+    def after_embedding(self, saved: Path, vectors: Path) -> Race:
+        """Both start from the texts and their vectors. Imports and compiling are left out."""
+        corpus, found = self.corpus(saved.name.partition(".")[0]), json.loads(saved.read_text())
+        peer = Side("BERTopic", found["cpu_seconds"]["rest"], found["topics"]["nmi"])
+        ours = self.ours(corpus, TASKS[corpus.name].level, vectors=np.load(vector_file(vectors, corpus.name)))
+        return Race(f"`{corpus.name}` after embedding", peer, self.with_tokenising(ours, corpus), "5")
+
+    def with_tokenising(self, side: Side, corpus: Corpus) -> Side:
+        seconds, _ = timed(lambda: corpus.take(np.arange(len(corpus))).tokens, self.repeats)
+        return side._replace(seconds=side.seconds + seconds)
+
 
 def _word_lists(tokens: Tokens) -> list[list[str]]:
     return [[str(word) for word in words] for words in np.split(tokens.indices, tokens.offsets[1:-1])]
@@ -142,7 +157,7 @@ def plot(races: Sequence[Race], path: Path) -> None:
         (line,) = axes.plot(seconds, scores, ":x", label=race.work.replace("`", ""))
         axes.plot(seconds[0], scores[0], "o", color=line.get_color())
         axes.annotate(
-            race.peer.name.split(",")[0], (seconds[1], scores[1]), (0, -14), textcoords="offset points", ha="center"
+            race.peer.name.split(",")[0], (seconds[1], scores[1]), (0, 8), textcoords="offset points", ha="center"
         )
     axes.margins(x=0.12)
     axes.set_title("Crosscurrent (●) and a peer (×) on the same work")
@@ -156,11 +171,15 @@ def main(argv: Sequence[str] | None = None) -> None:
     parser.add_argument("--races", nargs="*", choices=names, default=names)
     parser.add_argument("--repeats", type=int, default=3)
     parser.add_argument("--bertopic", type=Path, help="a folder that benchmarks.bertopic_peer has filled")
+    parser.add_argument("--vectors", type=Path, help="a folder that benchmarks.vectors has filled")
     parser.add_argument("--plot", type=Path, help="where to save a plot of quality against time")
     arguments = parser.parse_args(argv)
     track, races = Track(arguments.corpora, arguments.repeats), []
     runners = [getattr(track, name) for name in arguments.races]
     runners += [partial(track.bertopic, arguments.bertopic)] if arguments.bertopic else []
+    if arguments.bertopic and arguments.vectors:
+        saved = sorted(arguments.bertopic.glob("*.bertopic.json"))
+        runners += [partial(track.after_embedding, path, arguments.vectors) for path in saved]
 
     def rows() -> Iterator[list[object]]:
         for run in runners:
@@ -172,10 +191,7 @@ def main(argv: Sequence[str] | None = None) -> None:
     mine(_planted(20, 2000), batch_size=1000)  # loads the kernels
     print_table(["work", "peer", "its CPU s", "its NMI", "our CPU s", "our NMI", "times as fast", "target"], rows())
     if arguments.plot:
-        plot(
-            [race for race in races if "Crosscurrent" not in race.peer.name and "tenth" not in race.peer.name],
-            arguments.plot,
-        )
+        plot([race for race in races if race.work in PLOTTED], arguments.plot)
 
 
 if __name__ == "__main__":
