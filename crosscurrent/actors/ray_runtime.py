@@ -53,8 +53,9 @@ class _Shell:
 
 
 # One class a role, since Ray names processes and dashboard rows after the class.
+# Ray's record of every call would grow by 0.1 MB a round.
 _SHELLS: dict[str, Any] = {
-    role: ray.remote(type(f"{role.title()}Actor", (_Shell,), {}))
+    role: ray.remote(enable_task_events=False)(type(f"{role.title()}Actor", (_Shell,), {}))
     for role in ("ingest", "embedding", "source", "coordinator", "evaluator")
 }
 

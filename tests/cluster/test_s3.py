@@ -99,6 +99,9 @@ def test_the_commands_take_a_url(s3_output, tmp_path):
     fitted = command("fit", write_jsonl(tmp_path / "wire.jsonl", planted("wire", 100)), "--out", s3_output)
     assert fitted.returncode == 0, fitted.stderr
     assert "picket" in command("export", s3_output, "topics").stdout
+    assert command("rename", s3_output, 0, "First story").returncode == 0
+    assert command("report", s3_output, "--to", tmp_path / "report.html").returncode == 0
+    assert "First story" in (tmp_path / "report.html").read_text()
 
 
 @pytest.mark.parametrize("variable", ["AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY"])
