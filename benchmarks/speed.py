@@ -3,8 +3,9 @@
 import json
 import subprocess
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import cache, partial
+from operator import methodcaller
 from pathlib import Path
 from statistics import median
 from tempfile import TemporaryDirectory
@@ -42,18 +43,19 @@ class Race(NamedTuple):
 
 
 class Track:
-    def __init__(self, folder: Path, repeats: int) -> None:
-        self.corpus, self.repeats = cache(partial(load, folder)), repeats
+    """Each race is one run of both sides, with one seed."""
+
+    def __init__(self, corpus: Callable[[str], Corpus], seed: int) -> None:
+        self.corpus, self.seed = corpus, seed
 
     def ours(self, corpus: Corpus, level: str, **options) -> Side:
-        runs = [mine(corpus, seed, **options) for seed in range(1, self.repeats + 1)]
-        scores = [corpus.nmi(getattr(run, level)) for run in runs]
-        return Side("Crosscurrent", median(run.seconds for run in runs), median(scores))
+        run = mine(corpus, self.seed, **options)
+        return Side("Crosscurrent", run.seconds, corpus.nmi(getattr(run, level)))
 
     def tomotopy(self) -> Race:
         import tomotopy
 
-        corpus, model = self.corpus("20ng"), tomotopy.LDAModel(k=20, seed=1)
+        corpus, model = self.corpus("20ng"), tomotopy.LDAModel(k=20, seed=self.seed)
         for words in _word_lists(corpus.tokens):
             model.add_doc(words or ["nothing"])
         seconds, _ = timed(lambda: model.train(200, workers=1))
@@ -83,7 +85,7 @@ class Track:
         corpus = self.corpus("three_newsrooms")
         dictionary = Dictionary(documents := _word_lists(corpus.tokens))
         bags = [dictionary.doc2bow(words) for words in documents]
-        seconds, model = timed(lambda: LdaModel(bags, 20, dictionary, eval_every=None, random_state=1), self.repeats)
+        seconds, model = timed(lambda: LdaModel(bags, 20, dictionary, eval_every=None, random_state=self.seed))
         peer = Side("gensim online LDA, K = 20", seconds, corpus.nmi(model.inference(bags)[0].argmax(axis=1)))
         return Race("`three_newsrooms`, one pass from tokens", peer, self.ours(corpus, "theme", batch_size=2000), "4")
 
@@ -115,9 +117,8 @@ class Track:
         with TemporaryDirectory() as scratch:
             rows = ({"source": source, "text": text} for source, text in zip(corpus.sources, corpus.texts, strict=True))
             Path(scratch, "texts.jsonl").write_text("\n".join(map(json.dumps, rows)))
-            command = [Path(sys.executable).with_name("crosscurrent"), "fit", "texts.jsonl", "--out"]
-            fit = partial(subprocess.run, cwd=scratch, check=True, capture_output=True)
-            seconds = median(timed(partial(fit, [*command, f"run{n}"]))[0] for n in range(self.repeats))
+            command = [Path(sys.executable).with_name("crosscurrent"), "fit", "texts.jsonl", "--out", "run"]
+            seconds, _ = timed(lambda: subprocess.run(command, cwd=scratch, check=True, capture_output=True))
         return Race("`three_newsrooms` from raw text", peer, self.ours(corpus, "theme")._replace(seconds=seconds), "30")
 
     def after_embedding(self, saved: Path, vectors: Path) -> Race:
@@ -128,8 +129,17 @@ class Track:
         return Race(f"`{corpus.name}` after embedding", peer, self.with_tokenising(ours, corpus), "5")
 
     def with_tokenising(self, side: Side, corpus: Corpus) -> Side:
-        seconds, _ = timed(lambda: corpus.take(np.arange(len(corpus))).tokens, self.repeats)
+        seconds, _ = timed(lambda: corpus.take(np.arange(len(corpus))).tokens)
         return side._replace(seconds=side.seconds + seconds)
+
+
+def _typical(heats: Sequence[Race]) -> Race:
+    """Each side's medians. The sides take turns, so that a change in the machine's load touches both."""
+    peer, ours = (
+        Side(sides[0].name, median(side.seconds for side in sides), median(side.nmi for side in sides))
+        for sides in ([heat.peer for heat in heats], [heat.ours for heat in heats])
+    )
+    return heats[0]._replace(peer=peer, ours=ours)
 
 
 def _word_lists(tokens: Tokens) -> list[list[str]]:
@@ -137,9 +147,13 @@ def _word_lists(tokens: Tokens) -> list[list[str]]:
 
 
 def _planted(stories: int, size: int) -> Corpus:
-    """Each text has five of its story's twelve words, and three of a Zipfian background."""
+    """Each text has five of its story's twelve words, and three of a Zipfian background.
+
+    In the first half the stories break one after another. In the second, all run at once.
+    """
     rng = np.random.default_rng(1)
     labels = rng.integers(stories, size=size)
+    labels[: size // 2].sort()
     texts = [
         " ".join([*(f"s{story}w{n}" for n in rng.permutation(12)[:5]), *(f"b{n % 5000}" for n in rng.zipf(1.2, 3))])
         for story in labels
@@ -174,17 +188,18 @@ def main(argv: Sequence[str] | None = None) -> None:
     parser.add_argument("--vectors", type=Path, help="a folder that benchmarks.vectors has filled")
     parser.add_argument("--plot", type=Path, help="where to save a plot of quality against time")
     arguments = parser.parse_args(argv)
-    track, races = Track(arguments.corpora, arguments.repeats), []
-    runners = [getattr(track, name) for name in arguments.races]
-    runners += [partial(track.bertopic, arguments.bertopic)] if arguments.bertopic else []
+    corpus, races = cache(partial(load, arguments.corpora)), []
+    tracks = [Track(corpus, seed) for seed in range(1, arguments.repeats + 1)]
+    runners = [methodcaller(name) for name in arguments.races]
+    runners += [methodcaller("bertopic", arguments.bertopic)] if arguments.bertopic else []
     if arguments.bertopic and arguments.vectors:
         saved = sorted(arguments.bertopic.glob("*.bertopic.json"))
-        runners += [partial(track.after_embedding, path, arguments.vectors) for path in saved]
+        runners += [methodcaller("after_embedding", path, arguments.vectors) for path in saved]
 
     def rows() -> Iterator[list[object]]:
         for run in runners:
             with threadpool_limits(1):
-                races.append(race := run())
+                races.append(race := _typical([run(track) for track in tracks]))
             cells = (cell for side in (race.peer, race.ours) for cell in (f"{side.seconds:.2f}", side.nmi))
             yield [race.work, race.peer.name, *cells, f"{race.peer.seconds / race.ours.seconds:.2f}", race.target]
 
