@@ -25,7 +25,7 @@ ON_CORPORA = (
 )
 SYNTHETIC = ("bursts", "faults", "soak")
 ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "NUMBA_NUM_THREADS"), "1")
-BERTOPIC_CORPORA = ("food_sport", "bbc_tweets", "bbc_sport", "20ng", "tweet89", "googlenews_t")
+BERTOPIC_CORPORA = ("food_sport", "bbc_tweets", "20ng", "tweet89", "googlenews_t")
 THEME_COUNTS = ("2", "5", "6", "7", "10", "11")
 
 
@@ -33,8 +33,8 @@ def commands(names: Sequence[str], corpora: Path, work: Path) -> Iterator[list[s
     vectors, bertopic = work / "vectors", work / "bertopic"
     if {"quality", "speed"} & set(names) and not bertopic.exists():
         yield ["vectors", corpora, vectors]
-        # It embeds one corpus itself, to be timed.
-        yield ["bertopic_peer", corpora, bertopic, "three_newsrooms", "--themes", *THEME_COUNTS]
+        # It embeds one corpus itself to be timed, and a small one on which 8-bit vectors cost it a cluster.
+        yield ["bertopic_peer", corpora, bertopic, "three_newsrooms", "bbc_sport", "--themes", *THEME_COUNTS]
         yield ["bertopic_peer", corpora, bertopic, *BERTOPIC_CORPORA, "--themes", *THEME_COUNTS, "--vectors", vectors]
     saved: list[str | Path] = ["--vectors", vectors, "--bertopic", bertopic]
     options = {"quality": saved, "speed": [*saved, "--plot", work / "quality_against_time.png"]}
