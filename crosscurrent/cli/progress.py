@@ -2,6 +2,9 @@
 
 import sys
 import time
+import unicodedata
+from collections import defaultdict
+from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
 from tqdm import tqdm
@@ -58,6 +61,8 @@ def summarise(output: str) -> None:
         counted(len(entries), "topic"),
         counted(len({entry.theme for entry in entries}), "theme"),
     )
+    for names in _near_namesakes(documents):
+        log.warning("%s count as different sources. If they are one, spell it one way.", " and ".join(map(repr, names)))
     query = "SELECT count(*), reason, first(position), first(detail) FROM rejects GROUP BY reason ORDER BY reason"
     for count, reason, position, detail in snapshot.execute(query).fetchall():
         log.warning("%s in `rejects` as %s, such as %s: %s", counted(count, "record"), reason, position, detail)
@@ -66,3 +71,11 @@ def summarise(output: str) -> None:
             log.warning("%s is failing: %s", name, status.error)
         if status.lost:
             log.warning("%s of %s expired before being read", counted(status.lost, "record"), name)
+
+
+def _near_namesakes(sources: Iterable[str]) -> list[list[str]]:
+    """Groups of names that differ only in case, width, spaces or punctuation."""
+    alike = defaultdict(list)
+    for source in sorted(sources):
+        alike["".join(filter(str.isalnum, unicodedata.normalize("NFKC", source).casefold()))].append(source)
+    return [names for names in alike.values() if len(names) > 1]

@@ -110,3 +110,9 @@ finally:
 """
     done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True)
     assert "export" in done.stdout
+
+
+def test_a_source_that_is_spelled_two_ways_is_pointed_out(tmp_path):
+    rows = [*planted("wire", 5), *planted("WIRE.", 5), *planted("social", 5)]
+    done = command("fit", write_jsonl(tmp_path / "posts.jsonl", rows), "--out", tmp_path / "run")
+    assert "warning: 'WIRE.' and 'wire' count as different sources" in done.stderr
