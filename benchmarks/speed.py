@@ -170,10 +170,8 @@ def plot(races: Sequence[Race], path: Path) -> None:
         _, seconds, scores = zip(race.ours, race.peer, strict=True)
         (line,) = axes.plot(seconds, scores, ":x", label=race.work.replace("`", ""))
         axes.plot(seconds[0], scores[0], "o", color=line.get_color())
-        axes.annotate(
-            race.peer.name.split(",")[0], (seconds[1], scores[1]), (0, 8), textcoords="offset points", ha="center"
-        )
-    axes.margins(x=0.12)
+        axes.annotate(race.peer.name.split(",")[0], (seconds[1], scores[1]), (6, -12), textcoords="offset points")
+    axes.margins(x=0.16)
     axes.set_title("Crosscurrent (●) and a peer (×) on the same work")
     figure.legend(loc="outside lower center", ncols=2, frameon=False)
     figure.savefig(path, dpi=110)

@@ -53,9 +53,8 @@ class _Shell:
 
 
 # One class a role, since Ray names processes and dashboard rows after the class.
-# Ray's record of every call would grow by 0.1 MB a round.
 _SHELLS: dict[str, Any] = {
-    role: ray.remote(enable_task_events=False)(type(f"{role.title()}Actor", (_Shell,), {}))
+    role: ray.remote(type(f"{role.title()}Actor", (_Shell,), {}))
     for role in ("ingest", "embedding", "source", "coordinator", "evaluator")
 }
 
@@ -126,7 +125,9 @@ class RayRuntime:
     def _create(self, role: Role, index: int) -> Any:
         reservation, strategy = self.places.reservation(role), self.places.strategy(role, index)
         cpus, gpus = reservation.get("CPU", 0), reservation.get("GPU", 0)
-        actor = _SHELLS[role].options(num_cpus=cpus, num_gpus=gpus, scheduling_strategy=strategy).remote()
+        # Ray's record of every call would grow by 0.1 MB a round.
+        options = {"num_cpus": cpus, "num_gpus": gpus, "scheduling_strategy": strategy, "enable_task_events": False}
+        actor = _SHELLS[role].options(**options).remote()
         if reservation:
             self.unplaced.append(actor.warnings.remote())
         return actor

@@ -1,6 +1,9 @@
-"""Arithmetic that kernels share. Numba's cache does not notice a change here: delete `__pycache__` after one."""
+"""How the kernels are compiled, and the arithmetic that they share."""
 
+from collections.abc import Callable
+from pathlib import Path
 from typing import Any
+from zlib import crc32
 
 import numpy as np
 from numba import njit
@@ -11,11 +14,22 @@ from crosscurrent.models.lift.lanes import unpack
 ZERO, ONE = np.float32(0), np.float32(1)
 _LOG_SERIES = tuple(map(np.float32, (0.9974442, -0.4712839, 0.2256685, -0.0587527)))  # ln(1 + x) / x on [0, 1]
 
-_OPTIONS: dict[str, Any] = {"cache": True, "nogil": True, "fastmath": True, "error_model": "numpy"}
-kernel = njit(**_OPTIONS)
+_SHARED_FILES = ("arithmetic.py", "lanes.py", "scoring.py", "table.py")
+_EDITION = crc32(b"".join(Path(__file__).with_name(name).read_bytes() for name in _SHARED_FILES))
+
+
+def _compiled(**options: Any) -> Callable[[Callable[..., Any]], Any]:
+    def decorate(function: Callable[..., Any]) -> Any:
+        # Numba's cache notices a change only in the kernel's own file, and outlives an upgrade. It goes by this name.
+        function.__qualname__ += f"_{_EDITION:x}"
+        return njit(cache=True, nogil=True, fastmath=True, error_model="numpy", **options)(function)
+
+    return decorate
+
+
+kernel = _compiled()
 # For kernels that allocate nothing. Counting references to their many arrays would cost more than their work...
-_BARE_OPTIONS: dict[str, Any] = _OPTIONS | {"_nrt": False}
-bare_kernel = njit(**_BARE_OPTIONS)
+bare_kernel = _compiled(_nrt=False)
 # ...and so would passing those arrays to their parts, which are therefore inlined and cannot be called from Python.
 kernel_part = register_jitable(forceinline=True, _nrt=False, fastmath=True, error_model="numpy")
 

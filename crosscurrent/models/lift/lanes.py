@@ -1,7 +1,7 @@
 """Sixteen float32s as one value, for kernels. LLVM maps them to whatever vector registers the processor has.
 
 Its own vectoriser does not serve here: the loops are a few steps long, and it cannot tell that the arrays are distinct.
-Nothing is bounds-checked, so arrays are padded to whole lanes. Numba's cache does not notice a change in this file.
+Nothing is bounds-checked, so arrays are padded to whole lanes.
 """
 
 import operator

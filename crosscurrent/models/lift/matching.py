@@ -6,6 +6,8 @@ import numpy as np
 from numba import njit
 
 from crosscurrent.models.lift import meaning
+from crosscurrent.models.lift.arithmetic import kernel
+from crosscurrent.models.lift.lanes import LANES, above, first_lane, load
 from crosscurrent.models.lift.prior import POPULARITY, Prior
 from crosscurrent.models.lift.profiles import Profiles
 from crosscurrent.models.lift.recipe import Recipe
@@ -66,7 +68,7 @@ def _with_vectors(recipe: Recipe, prior: Prior, profiles: Profiles) -> Pairs:
     return Pairs(firsts, seconds, margins[firsts, seconds])
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _cosines(
     words: np.ndarray, scores: np.ndarray, order: np.ndarray, width: int, row_count: int, least: float
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -78,15 +80,18 @@ def _cosines(
             for position in range(start, end):
                 starts[order[position]], ends[order[position]] = start, end
             start = end
-    rows, ordered_scores, sums = order // width, scores[order], np.zeros(len(order) // width, np.float32)
+    rows, ordered_scores = (order // width).astype(np.uint32), scores[order]
+    sums = np.zeros(len(order) // width + LANES, np.float32)
     firsts, seconds, cosines = [0][:0], [0][:0], [0.0][:0]
     for row in range(row_count):
         for place in range(row * width, (row + 1) * width):
             if scores[place] > 0:
-                for position in range(starts[place], ends[place]):
+                for position in range(np.uint64(starts[place]), np.uint64(ends[place])):
                     sums[rows[position]] += scores[place] * ordered_scores[position]
-        for other in range(row + 1, len(sums)):
-            if sums[other] > least:
+        for start in range(row + 1, len(order) // width, LANES):
+            passing = above(load(sums, start), least)
+            while passing:
+                other, passing = start + first_lane(passing), passing & (passing - 1)
                 firsts.append(row)
                 seconds.append(other)
                 cosines.append(sums[other])

@@ -31,7 +31,8 @@ def name_themes(prior: Prior, next_id: int) -> tuple[Prior, list[Event], int]:
             ids[group], next_id = next_id, next_id + 1
 
     # A seed topic that has faded to nothing is in no group, and keeps its theme through any merge.
-    heirs = {event.id: event.into for event in events}
-    themes = np.array([heirs.get(theme, theme) for theme in prior.themes.tolist()], np.int64)
+    themes = prior.themes.copy()
+    for event in events:
+        themes[themes == event.id] = event.into
     themes[is_grouped] = ids[groups[is_grouped]]
     return replace(prior, groups=groups, themes=themes), events, next_id

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from crosscurrent.models.lift.arithmetic import kernel
+from crosscurrent.models.lift.arithmetic import kernel, kernel_part
 from crosscurrent.models.lift.bags import LANGUAGES
 from crosscurrent.models.lift.counts import Counts
 from crosscurrent.models.lift.prior import MASS, Prior
@@ -91,21 +91,31 @@ def _expect(
     return expected, totals
 
 
+@kernel_part
+def _weakest(best: np.ndarray, owner: int, place: int) -> tuple[int, float]:
+    """Which place gives way after this one, and its score. Empty places fill in order."""
+    if place + 1 < best.shape[1] and best[owner, place + 1] == 0:
+        return place + 1, best[owner, place + 1]
+    lowest = best[owner, place]
+    for other in range(best.shape[1]):
+        is_lower = best[owner, other] < lowest
+        place, lowest = other if is_lower else place, min(lowest, best[owner, other])
+    return place, lowest
+
+
 @kernel
 def _lead(counts: Counts, scores: np.ndarray, owners: np.ndarray, shape: tuple[int, int]) -> tuple[np.ndarray, ...]:
     words, best = np.zeros(shape, np.uint64), np.zeros(shape, np.float32)
-    sums, weakest = np.zeros(shape[0], np.float32), np.zeros(shape[0], np.int64)
+    sums, floors = np.zeros(shape[0], np.float32), np.zeros(shape[0], np.float32)
+    weakest = np.zeros(shape[0], np.int64)
     for row in range(len(counts.words)):
         entries = range(np.uint64(counts.starts[row]), np.uint64(counts.starts[row + 1]))
         for entry in entries:
             sums[owners[entry]] += scores[entry]
         for entry in entries:
             owner = owners[entry]
-            if sums[owner] > best[owner, weakest[owner]]:
+            if sums[owner] > floors[owner]:
                 words[owner, weakest[owner]], best[owner, weakest[owner]] = counts.words[row], sums[owner]
-                lowest = sums[owner]
-                for place in range(shape[1]):
-                    if best[owner, place] < lowest:
-                        weakest[owner], lowest = place, best[owner, place]
+                weakest[owner], floors[owner] = _weakest(best, owner, weakest[owner])
             sums[owner] = 0
     return words, best
