@@ -99,7 +99,8 @@ class Clients:
 
 def _diagnosis(failures: list[Exception]) -> str:
     """The last attempt usually just runs out of time, so an earlier one says more."""
-    causes = [cause for cause in failures if not isinstance(cause, KafkaTimeoutError | RequestTimedOutError)]
+    timeouts = KafkaTimeoutError | RequestTimedOutError
+    causes = [cause for cause in failures if not isinstance(cause, timeouts) and "timed out" not in str(cause)]
     if not causes:
         return "no answer in time"
     if _PLAIN_CAUSE.search(str(causes[-1])):
