@@ -23,9 +23,14 @@ def read_documents(broker: Broker, topic: str) -> int:
     return count
 
 
+def bare_consumer(broker: Broker) -> KafkaConsumer:
+    options = {name: tuple(value) for name, value in broker.options.items()}  # the API version
+    return KafkaConsumer(bootstrap_servers=broker.servers, auto_offset_reset="earliest", **options)
+
+
 def read_bare(broker: Broker, topic: str) -> int:
-    count, options = 0, {name: tuple(value) for name, value in broker.options.items()}
-    with KafkaConsumer(bootstrap_servers=broker.servers, auto_offset_reset="earliest", **options) as consumer:
+    count = 0
+    with bare_consumer(broker) as consumer:
         consumer.assign([TopicPartition(topic, number) for number in range(PARTITIONS)])
         while count < RECORDS:
             for messages in consumer.poll(1000, BATCH_SIZE).values():

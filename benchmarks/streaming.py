@@ -9,9 +9,10 @@ from statistics import mean
 
 import numpy as np
 import orjson
-from kafka import KafkaConsumer, TopicPartition
+from kafka import TopicPartition
 
 from benchmarks.corpora import Corpus, argument_parser, load
+from benchmarks.kafka_reading import bare_consumer
 from benchmarks.timing import print_table
 from crosscurrent import TopicMiner, open_run
 from crosscurrent.actors.observer import Observer
@@ -81,8 +82,7 @@ class Stopwatch(Observer):
 
 
 def bare_rate(broker: Broker, partitions: list[TopicPartition], total: int) -> float:
-    options = {key: tuple(value) for key, value in broker.options.items()}  # the API version
-    consumer = KafkaConsumer(bootstrap_servers=broker.servers, auto_offset_reset="earliest", **options)
+    consumer = bare_consumer(broker)
     consumer.assign(partitions)
     tokenizer, done, started = Tokenizer(TextSettings()), 0, time.monotonic()
     while done < total:
