@@ -72,7 +72,8 @@ def test_a_reader_follows_a_run_that_is_compacted_and_cleared(s3_output):
         assert len(run.table("documents")) == start + 20
     assert len(store.latest().tables["documents"]) < housekeeping.FAN_IN
     kept = {f"{TABLES}/{name}" for name in store.folder.names(TABLES)}
-    assert {file.path for file in store.latest().table_files()} <= kept
+    listed = {file.path for number in store.manifest_numbers() for file in store.manifest(number).table_files()}
+    assert {file.path for file in store.latest().table_files()} <= kept <= listed
     assert first.path not in kept
 
 
