@@ -14,10 +14,10 @@ from benchmarks.drift import drifting_documents
 from benchmarks.timing import print_table
 from crosscurrent import open_run
 from crosscurrent.store.commits import Store
-from tests import processes
-from tests.jobs import command_line
-from tests.kafka_broker import Broker
-from tests.streams import eventually, job_file
+from harness import processes
+from harness.jobs import command_line
+from harness.kafka_broker import Broker
+from harness.streams import eventually, job_file
 
 FAULTS = (*processes.ROLES, "driver", "broker")
 SOURCES = ("wire", "social")

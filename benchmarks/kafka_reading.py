@@ -10,7 +10,7 @@ from benchmarks.timing import print_table, timed
 from crosscurrent.ingest.kafka.reader import KafkaReader
 from crosscurrent.ingest.kafka.settings import KafkaSettings
 from crosscurrent.ingest.settings import RecordSettings
-from tests.kafka_broker import Broker
+from harness.kafka_broker import Broker
 
 PARTITIONS, RECORDS, BATCH_SIZE = 6, 60_000, 2_000
 

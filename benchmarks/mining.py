@@ -13,8 +13,7 @@ from crosscurrent.models.group import SamplerKey
 from crosscurrent.models.lift.model import build
 from crosscurrent.models.lift.settings import LiftSettings
 from crosscurrent.models.settings import ModelSettings
-from tests.models.lift.stories import resolve
-from tests.rounds import Rounds
+from harness.rounds import Rounds, resolve
 
 
 @dataclass
@@ -65,6 +64,6 @@ def mine(
 
 
 def _deal(corpus: Corpus, batch_size: int, shards: int) -> Iterator[dict[SamplerKey, np.ndarray]]:
-    lanes = {(source, n): own[n::shards] for source, own in corpus.by_source().items() for n in range(shards)}
-    for start in range(0, max(map(len, lanes.values())), batch_size):
-        yield {key: lane[start : start + batch_size] for key, lane in lanes.items() if len(lane) > start}
+    dealt = {(source, n): own[n::shards] for source, own in corpus.by_source().items() for n in range(shards)}
+    for start in range(0, max(map(len, dealt.values())), batch_size):
+        yield {key: own[start : start + batch_size] for key, own in dealt.items() if len(own) > start}

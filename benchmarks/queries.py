@@ -18,7 +18,7 @@ from crosscurrent.dashboard import contents
 from crosscurrent.store.commits import Store
 from crosscurrent.store.queries.analysis import Analysis
 from crosscurrent.store.queries.documents import Selection
-from crosscurrent.store.run import Snapshot
+from crosscurrent.store.snapshot import Snapshot
 
 SOURCES = ("blogs", "forum", "reviews", "social", "wire")
 TOPICS, THEMES, DAYS = 2_000, 20, 90

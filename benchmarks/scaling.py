@@ -16,14 +16,13 @@ from benchmarks.corpora import Corpus, argument_parser, load
 from benchmarks.metering import MeteredRuntime
 from benchmarks.timing import print_table
 from crosscurrent import open_run
-from crosscurrent.actors.inputs import lanes_of
-from crosscurrent.actors.parcels import Lane
-from crosscurrent.actors.pipeline import Pipeline
+from crosscurrent.actors.round import Pipeline
 from crosscurrent.actors.runtime import LocalRuntime, Runtime
-from crosscurrent.actors.staging import HandFedReader
+from crosscurrent.actors.staging import ListReader
 from crosscurrent.config import Job, validated
 from crosscurrent.ingest.documents import Record
 from crosscurrent.ingest.records import RecordParser
+from crosscurrent.ingest.sources import InputShard
 from crosscurrent.store.commits import Store
 
 SOURCE = "busy"
@@ -33,7 +32,7 @@ ACCOUNTS = ("coordinator", "driver", "commit", "workers")
 SERIAL = ACCOUNTS[:3]
 
 
-class MessageReader(HandFedReader):
+class MessageReader(ListReader):
     """Decodes JSON messages, as a reader of Kafka does."""
 
     def __init__(self, job: Job) -> None:
@@ -50,8 +49,12 @@ class ShardedJob:
     def __init__(self, output: str, shards: int, runtime: Runtime, **settings: int) -> None:
         source = {"files": ["unused"], "shards": shards}
         self.job = validated(Job, {"output": output, "sources": {SOURCE: source}, "max_actors": shards} | settings)
-        self.readers: dict[Lane, MessageReader] = {lane: MessageReader(self.job) for lane in lanes_of(self.job)}
-        self.pipeline = Pipeline(self.job, Store(output), runtime, [*self.readers], lambda lane, _: self.readers[lane])
+        self.readers: dict[InputShard, MessageReader] = {
+            shard: MessageReader(self.job) for shard in self.job.input_shards()
+        }
+        self.pipeline = Pipeline(
+            self.job, Store(output), runtime, [*self.readers], lambda shard, _: self.readers[shard]
+        )
 
     def deal(self, messages: Sequence[str]) -> None:
         for shard, reader in enumerate(self.readers.values()):

@@ -11,7 +11,7 @@ from crosscurrent.models.contract import Batch
 from crosscurrent.models.mcdmafp.model import build
 from crosscurrent.models.mcdmafp.settings import McdmafpSettings
 from crosscurrent.models.settings import ModelSettings
-from tests.rounds import Rounds
+from harness.rounds import Rounds
 
 # The paper's values other than the default, which is measured once. The last study is ours.
 STUDIES = {

@@ -13,13 +13,13 @@ import psutil
 
 from benchmarks.drift import drifting_documents
 from benchmarks.timing import print_table
-from crosscurrent.actors.observer import Observer
-from crosscurrent.actors.pipeline import RoundResult
-from crosscurrent.actors.running import run_job
-from crosscurrent.actors.tally import Tally
+from crosscurrent.actors.progress import JobProgress
+from crosscurrent.actors.round import RoundResult
+from crosscurrent.cluster.launch import run_job
+from crosscurrent.cluster.observer import Observer
 from crosscurrent.store.manifest import Manifest
-from tests.jobs import job_for, write_jsonl
-from tests.processes import descendants
+from harness.jobs import job_for, write_jsonl
+from harness.processes import descendants
 
 # All of these are full by 100,000 documents.
 CAPS = {
@@ -51,8 +51,8 @@ class Gauge(Observer):
     def on_commit(self, manifest: Manifest, live_topics: int, seconds: float) -> None:
         self.checkpoint = sum(file.bytes for file in manifest.checkpoints[0].files)
 
-    def on_round(self, result: RoundResult, tally: Tally) -> None:
-        if tally.rounds % 5:
+    def on_round(self, result: RoundResult, progress: JobProgress) -> None:
+        if progress.rounds % 5:
             return
         memory, cpu = 0, 0.0
         for process in [psutil.Process(), *descendants()]:
@@ -62,7 +62,7 @@ class Gauge(Observer):
                 name = " ".join(process.cmdline())
                 if process.pid == os.getpid() or name.startswith(("ray::Ingest", "ray::Source", "ray::Coordinator")):
                     cpu += sum(process.cpu_times()[:2])
-        self.readings.append(Reading(sum(tally.ledger.documents.values()), tally.rounds, memory, cpu, self.checkpoint))
+        self.readings.append(Reading(progress.total_documents, progress.rounds, memory, cpu, self.checkpoint))
 
     def around(self, documents: int) -> tuple[float, float, float]:
         span = [reading for reading in self.readings if abs(reading.documents - documents) <= SPAN / 2 + 10_000]

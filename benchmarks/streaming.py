@@ -15,15 +15,15 @@ from benchmarks.corpora import Corpus, argument_parser, load
 from benchmarks.kafka_reading import bare_consumer
 from benchmarks.timing import print_table
 from crosscurrent import TopicMiner, open_run
-from crosscurrent.actors.observer import Observer
-from crosscurrent.actors.pipeline import RoundResult
-from crosscurrent.actors.running import run_job
-from crosscurrent.actors.tally import Tally
+from crosscurrent.actors.progress import JobProgress
+from crosscurrent.actors.round import RoundResult
 from crosscurrent.cluster.embedded import embedded_ray
+from crosscurrent.cluster.launch import run_job
+from crosscurrent.cluster.observer import Observer
 from crosscurrent.ingest.settings import TextSettings
 from crosscurrent.ingest.text import Tokenizer
-from tests.jobs import job_for
-from tests.kafka_broker import Broker
+from harness.jobs import job_for
+from harness.kafka_broker import Broker
 
 SEEDS = (1, 2, 3)
 BATCH_SIZE = 2_000
@@ -69,8 +69,8 @@ def theme_scores(corpus: Corpus, scratch: Path) -> tuple[str, float, float]:
 class Stopwatch(Observer):
     """From the round that reaches STEADY_FROM to the last commit."""
 
-    def on_round(self, result: RoundResult, tally: Tally) -> None:
-        self.documents = sum(tally.ledger.documents.values())
+    def on_round(self, result: RoundResult, progress: JobProgress) -> None:
+        self.documents = progress.total_documents
         if self.documents - result.documents.total() < STEADY_FROM:
             self.start = (time.monotonic(), self.documents)
 

@@ -10,7 +10,6 @@ from typing import Any
 import numpy as np
 
 from benchmarks import corpora
-from crosscurrent.actors.modelling import model_for
 from crosscurrent.config import Job, validated
 from crosscurrent.models.pooled.adapter import PooledModel
 from crosscurrent.models.pooled.corpus import Corpus
@@ -21,7 +20,7 @@ from crosscurrent.tokens import Tokens
 def fit(tokens: Tokens, **settings: Any) -> Fit:
     """With the keys of a job file."""
     job = validated(Job, settings)
-    model = model_for(job)
+    model = job.build_model()
     assert isinstance(model, PooledModel)
     return model.fit(tokens, None, np.random.default_rng(job.seed))
 

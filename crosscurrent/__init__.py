@@ -8,8 +8,8 @@ from crosscurrent.errors import CrosscurrentError, UserError
 if TYPE_CHECKING:
     from crosscurrent.cluster.live import LiveJob, start
     from crosscurrent.cluster.submission import SubmittedJob, submit
-    from crosscurrent.drill.estimators import BLDA, LDA, RHDP, UVM
-    from crosscurrent.estimators import MCDMAfp, TopicMiner
+    from crosscurrent.estimators.drill import BLDA, LDA, RHDP, UVM
+    from crosscurrent.estimators.miner import MCDMAfp, TopicMiner
     from crosscurrent.results import Run, open_run
 
 __all__ = [
@@ -33,8 +33,8 @@ __all__ = [
 _MODULES = {
     "cluster.live": ("LiveJob", "start"),
     "cluster.submission": ("SubmittedJob", "submit"),
-    "drill.estimators": ("BLDA", "LDA", "RHDP", "UVM"),
-    "estimators": ("MCDMAfp", "TopicMiner"),
+    "estimators.drill": ("BLDA", "LDA", "RHDP", "UVM"),
+    "estimators.miner": ("MCDMAfp", "TopicMiner"),
     "results": ("Run", "open_run"),
 }
 

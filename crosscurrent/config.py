@@ -5,23 +5,26 @@ import os
 import tomllib
 from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import Any, Self, TypeVar
+from typing import TYPE_CHECKING, Any, Literal, Self, TypeVar
 
 from pydantic import Field, ValidationError, ValidationInfo, field_validator, model_validator
 from pydantic_core import ErrorDetails
 
-from crosscurrent.drill.settings import DrillSettings
 from crosscurrent.errors import UserError
-from crosscurrent.ingest.feeds.settings import FeedSettings
+from crosscurrent.ingest.documents import Positions, Reader
 from crosscurrent.ingest.kafka.settings import KafkaSettings, SinkSettings
 from crosscurrent.ingest.settings import RecordSettings, TextSettings
+from crosscurrent.ingest.sources import Input, InputShard, ResolvedInput
 from crosscurrent.models.blda.settings import BldaSettings
 from crosscurrent.models.lda.settings import LdaSettings
 from crosscurrent.models.lift.settings import LiftSettings
 from crosscurrent.models.mcdmafp.settings import McdmafpSettings
 from crosscurrent.models.rhdp.settings import RhdpSettings
 from crosscurrent.models.settings import ModelSettings
-from crosscurrent.settings import Settings
+from crosscurrent.settings import Settings, located
+
+if TYPE_CHECKING:
+    from crosscurrent.models.contract import Model
 
 # What was learned under one value of these means nothing under another.
 FIXED_SETTINGS = ("model", "topics", "segmenter", "stemming", "embeddings")
@@ -36,37 +39,13 @@ _MODELS_THAT_USE = {
 SettingsType = TypeVar("SettingsType", bound=Settings)
 
 
-def _located(path: str, info: ValidationInfo) -> str:
-    if "://" in path or path == "-":
-        return path
-    return str(Path((info.context or {}).get("folder", ""), Path(path).expanduser()))
+class DrillSettings(Settings):
+    """The `[drill]` table."""
 
-
-class Input(FeedSettings, RecordSettings):
-    """A `[sources.NAME]` table. Its records belong to the source NAME, unless `fields.source` says otherwise."""
-
-    files: tuple[str, ...] = Field((), description="Paths, folders or patterns")
-    kafka: KafkaSettings | None = None
-    push: bool = Field(False, description="Its documents come from the program that started the job")
-    shards: int = Field(1, ge=1, le=1024, description="Split a busy input by file or partition")
-
-    @field_validator("files", mode="before")
-    @classmethod
-    def _listed_files(cls, files: Any) -> Any:
-        return [files] if isinstance(files, str) else files
-
-    @field_validator("files")
-    @classmethod
-    def _locate_files(cls, files: tuple[str, ...], info: ValidationInfo) -> tuple[str, ...]:
-        return tuple(_located(pattern, info) for pattern in files)
-
-    @model_validator(mode="after")
-    def _has_one_kind(self) -> Self:
-        if sum(map(bool, (self.files, self.kafka, self.feeds, self.push))) != 1:
-            raise ValueError("give exactly one of `files`, `kafka` and `feeds`, or `push = true`")
-        if self.push and self.shards > 1:
-            raise ValueError("pushed documents cannot be split into shards")
-        return self
+    themes: int = Field(0, ge=0, description="Drill this many of the largest themes periodically; 0 is off")
+    every_seconds: float = Field(3_600, gt=0, description="Time between periodic drills")
+    model: Literal["lda", "blda", "rhdp"] = "blda"
+    max_documents: int = Field(20_000, ge=10, description="A periodic drill reads a theme's latest documents")
 
 
 class Job(ModelSettings, TextSettings, RecordSettings):
@@ -103,7 +82,7 @@ class Job(ModelSettings, TextSettings, RecordSettings):
     @field_validator("output", mode="before")
     @classmethod
     def _locate_output(cls, output: Any, info: ValidationInfo) -> Any:
-        return _located(os.fspath(output), info) if output and isinstance(output, str | os.PathLike) else output
+        return located(os.fspath(output), info) if output and isinstance(output, str | os.PathLike) else output
 
     @field_validator("embeddings")
     @classmethod
@@ -113,8 +92,8 @@ class Job(ModelSettings, TextSettings, RecordSettings):
             return None
         from crosscurrent.ingest.embedding import model_name
 
-        is_folder = name.lower() not in ("english", "multilingual") and Path(_located(name, info)).is_dir()
-        return model_name(_located(name, info) if is_folder else name)
+        is_folder = name.lower() not in ("english", "multilingual") and Path(located(name, info)).is_dir()
+        return model_name(located(name, info) if is_folder else name)
 
     @model_validator(mode="after")
     def _suits_the_model(self) -> Self:
@@ -123,13 +102,26 @@ class Job(ModelSettings, TextSettings, RecordSettings):
                 raise ValueError(f"{key} has no effect on the model {self.model}: it is for {', '.join(models)}")
         return self
 
-    def record_settings(self, name: str) -> RecordSettings:
-        """The job's, with whatever the input sets for itself."""
+    def input(self, name: str) -> ResolvedInput:
+        """It reads records by the job's settings, except where it has its own."""
         own = self.sources[name]
         chosen = {
             key: getattr(own if key in own.model_fields_set else self, key) for key in RecordSettings.model_fields
         }
-        return RecordSettings(**chosen)
+        return ResolvedInput(name, own, RecordSettings(**chosen), self.output)
+
+    def input_shards(self) -> list[InputShard]:
+        return [InputShard(name, shard) for name in sorted(self.sources) for shard in range(self.sources[name].shards)]
+
+    def open_reader(self, until_idle: bool, shard: InputShard, positions: Positions) -> Reader:
+        return self.input(shard.input).open(shard.shard, positions, until_idle)
+
+    def build_model(self) -> "Model":
+        """The same seed words reach it in every process, since they travel with the settings."""
+        from crosscurrent.ingest.text import Tokenizer
+        from crosscurrent.models.registry import build_model
+
+        return build_model(self, Tokenizer(self).hash_words)
 
     def stored(self) -> dict[str, Any]:
         """For the manifest: plain JSON, with no secret."""

@@ -11,7 +11,7 @@ import pandas as pd
 from crosscurrent.store import curation
 from crosscurrent.store.queries import documents, trends
 from crosscurrent.store.queries.analysis import Latest
-from crosscurrent.store.run import Parameters
+from crosscurrent.store.snapshot import Parameters
 
 _BURST_COLUMNS = ("topic", "name", "kind", "recent", "start", "end", "documents", "expected", "p_value", "first_source")
 

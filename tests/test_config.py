@@ -31,7 +31,7 @@ def test_paths_are_relative_to_the_job_file(path):
 
 
 def test_a_source_overrides_only_what_it_sets(path):
-    settings = load_job(path).record_settings("reviews")
+    settings = load_job(path).input("reviews").records
     assert (settings.encoding, settings.timezone) == ("gb18030", "Asia/Shanghai")
 
 

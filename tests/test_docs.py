@@ -3,7 +3,8 @@ from pathlib import Path
 
 import pytest
 
-from crosscurrent.config import Input, Job
+from crosscurrent.config import Job
+from crosscurrent.ingest.sources import Input
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]

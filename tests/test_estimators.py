@@ -7,7 +7,7 @@ from sklearn.base import clone
 
 from crosscurrent import CrosscurrentError, TopicMiner, UserError, open_run
 from crosscurrent.evaluation.agreement import contingency, nmi
-from tests.jobs import command, planted, write_jsonl
+from harness.jobs import command, planted, write_jsonl
 
 DOCUMENTS = planted("wire", 120) + planted("social", 120)
 UNSEEN = [row["text"] for row in planted("reviews", 200)]

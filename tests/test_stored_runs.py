@@ -7,7 +7,10 @@ import pandas as pd
 import pytest
 
 from crosscurrent import TopicMiner, open_run
-from tests.jobs import STORIES, job_for, mine_locally, planted, write_jsonl
+from crosscurrent.store import housekeeping
+from crosscurrent.store.commits import Store
+from crosscurrent.store.schema import SCHEMAS
+from harness.jobs import STORIES, job_for, mine_locally, planted, write_jsonl
 
 FIXTURES = Path(__file__).parent / "fixtures"
 
@@ -46,3 +49,22 @@ def test_it_resumes_with_its_topics_and_its_memory_of_ids(stored, tmp_path):
 
     assert len(documents) == 240
     assert topics_by_story(documents.query("sequence >= 80")) == topics
+
+
+@pytest.mark.parametrize("kind", ["VARCHAR", "BIGINT", "TIMESTAMPTZ", "BOOLEAN"])
+def test_a_column_added_to_every_table_is_null_in_old_files(stored, monkeypatch, kind):
+    before = open_run(stored).table("documents")
+    for table in SCHEMAS.keys() - {"window"}:
+        monkeypatch.setitem(SCHEMAS, table, SCHEMAS[table] | {"added": kind})
+    monkeypatch.setattr(housekeeping, "FAN_IN", 2)
+
+    assert open_run(stored).table("rejects")["added"].isna().tolist() == [True]
+    TopicMiner.load(stored).partial_fit(planted("wire", 41, start=79)).save(stored)
+    housekeeping.compact(Store(stored))
+
+    run = open_run(stored)
+    assert [len(Store(stored).latest().tables[table]) for table in ("documents", "rejects")] == [1, 1]
+    assert run.table("rejects")["added"].isna().tolist() == [True, True]
+    assert run.sql("SELECT count(added) AS added FROM stored.documents")["added"].tolist() == [0]
+    columns = ["source", "id", "text", "label"]
+    assert run.table("documents")[columns][: len(before)].equals(before[columns])

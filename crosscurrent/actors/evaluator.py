@@ -9,13 +9,13 @@ from dataclasses import dataclass, field
 import numpy as np
 import pandas as pd
 
-from crosscurrent.actors.pipeline import RoundResult
+from crosscurrent.actors.round import RoundResult
 from crosscurrent.evaluation import agreement
 from crosscurrent.evaluation.coherence import mean_jaccard, mean_npmi
 from crosscurrent.models.contract import HeldOut
 from crosscurrent.store.commits import Store
 from crosscurrent.store.parquet import encode_rows
-from crosscurrent.store.run import Snapshot
+from crosscurrent.store.snapshot import Snapshot
 from crosscurrent.tokens import Tokens
 
 _KEY_WORDS = 10

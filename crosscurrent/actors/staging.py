@@ -41,7 +41,7 @@ class Staging:
         yield from self._held.pop(source, [])
 
 
-class HandFedReader:
+class ListReader:
     """Gives whatever it was last handed, whole, as one round."""
 
     def __init__(self) -> None:

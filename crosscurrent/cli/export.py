@@ -31,7 +31,7 @@ def export(directory: str, table: str, format_name: str | None, path: Path | Non
     """
     from crosscurrent.store import export as tables
     from crosscurrent.store.commits import Store
-    from crosscurrent.store.run import Snapshot
+    from crosscurrent.store.snapshot import Snapshot
 
     snapshot = Snapshot(Store(directory))
     format_name = chosen_format(format_name, path)

@@ -19,9 +19,9 @@ def fit(files: tuple[str, ...], out: str, overrides: tuple[str, ...], **flags: s
     A FILE may also be a folder, a pattern, or - for standard input.
     """
     from crosscurrent import config
-    from crosscurrent.actors import fitting
-    from crosscurrent.actors.inputs import read_files
+    from crosscurrent.actors.local import fit_records
     from crosscurrent.cli.progress import Progress, summarise
+    from crosscurrent.ingest.sources import read_files
     from crosscurrent.store.commits import Store
 
     given = {key: value for key, value in flags.items() if value is not None}
@@ -29,5 +29,5 @@ def fit(files: tuple[str, ...], out: str, overrides: tuple[str, ...], **flags: s
     store = Store(out)
     store.require_vacant()
     with closing(Progress()) as progress:
-        fitting.fit(job, store, read_files(files, job), progress.show)
+        fit_records(job, store, read_files(files, job), progress.show)
     summarise(out)

@@ -10,7 +10,7 @@ from crosscurrent.cli.options import run_directory
 from crosscurrent.errors import UserError
 
 if TYPE_CHECKING:
-    from crosscurrent.actors.predicting import Predictor
+    from crosscurrent.actors.predict import Predictor
     from crosscurrent.ingest.documents import Record
 
 _CHUNK_RECORDS = 5_000
@@ -36,12 +36,12 @@ def predict(
     There is one row for each record, in order. A FILE may also be a folder, a pattern, or - for standard input.
     """
     from crosscurrent import config
-    from crosscurrent.actors.inputs import read_files
-    from crosscurrent.actors.predicting import COLUMNS, Predictor
+    from crosscurrent.actors.predict import COLUMNS, Predictor
     from crosscurrent.ingest.settings import RecordSettings
+    from crosscurrent.ingest.sources import read_files
     from crosscurrent.store.commits import Store
     from crosscurrent.store.export import export_rows
-    from crosscurrent.store.run import Snapshot
+    from crosscurrent.store.snapshot import Snapshot
 
     format_name = chosen_format(format_name, path)
     if fixed := config.overridden({}, overrides).keys() - RecordSettings.model_fields.keys():

@@ -9,9 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from crosscurrent.actors.inputs import check_inputs, open_reader
-from crosscurrent.actors.intake import full_texts
-from crosscurrent.actors.parcels import Lane
+from crosscurrent.actors.ingest import full_texts
 from crosscurrent.config import Job
 from crosscurrent.errors import CrosscurrentError
 from crosscurrent.ingest.documents import Document, Reader, Record, Reject
@@ -28,15 +26,12 @@ class Sample(NamedTuple):
 
 
 def sample_source(job: Job, name: str, count: int) -> Sample:
-    source = job.sources[name].model_copy(update={"shards": 1})
-    if source.kafka and source.kafka.start == "latest":  # which would show nothing
-        source = source.model_copy(update={"kafka": source.kafka.model_copy(update={"start": "earliest"})})
     try:
         with TemporaryDirectory() as scratch:
-            trial = job.model_copy(update={"output": scratch, "sources": {name: source}})
-            check_inputs(trial, until_idle=True)
-            with closing(open_reader(trial, True, Lane(name, 0), {})) as reader:
-                return _sample(reader, count, to_end=bool(source.feeds))
+            trial = job.input(name).for_preview(scratch)
+            trial.check(until_idle=True)
+            with closing(trial.open(0, {}, until_idle=True)) as reader:
+                return _sample(reader, count, to_end=trial.kind.preview_reads_all)
     except CrosscurrentError as error:
         return Sample([], str(error))
 

@@ -9,12 +9,12 @@ from typing import TYPE_CHECKING
 
 from tqdm import tqdm
 
-from crosscurrent.actors.observer import Observer
+from crosscurrent.cluster.observer import Observer
 from crosscurrent.logs import counted, log
 
 if TYPE_CHECKING:
-    from crosscurrent.actors.pipeline import RoundResult
-    from crosscurrent.actors.tally import Tally
+    from crosscurrent.actors.progress import JobProgress
+    from crosscurrent.actors.round import RoundResult
     from crosscurrent.store.manifest import Manifest
 
 _SECONDS_BETWEEN_LINES = 10
@@ -34,10 +34,10 @@ class Progress(Observer):
             log.info(line)
             self.last_line, self.last_time = line, time.monotonic()
 
-    def on_round(self, result: "RoundResult", tally: "Tally") -> None:
-        lag = sum(state.health.lag or 0 for state in tally.lanes.values())
+    def on_round(self, result: "RoundResult", progress: "JobProgress") -> None:
+        lag = sum(state.health.lag or 0 for state in progress.shards.values())
         notes = [f"{self.live_topics:,} topics"] * bool(self.live_topics) + [f"{lag:,} waiting"] * bool(lag)
-        self.show(sum(tally.ledger.documents.values()), note=", ".join(notes))
+        self.show(progress.total_documents, note=", ".join(notes))
 
     def on_commit(self, manifest: "Manifest", live_topics: int, seconds: float) -> None:
         self.live_topics = live_topics
@@ -48,7 +48,7 @@ class Progress(Observer):
 
 def summarise(output: str) -> None:
     from crosscurrent.store.commits import Store
-    from crosscurrent.store.run import Snapshot
+    from crosscurrent.store.snapshot import Snapshot
 
     snapshot = Snapshot(Store(output))
     documents = snapshot.manifest.progress.documents

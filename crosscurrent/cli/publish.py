@@ -23,12 +23,12 @@ def publish(
     """Send the documents in files to Kafka, as JSON."""
     from contextlib import closing
 
-    from crosscurrent.actors.inputs import read_files
     from crosscurrent.cli.progress import Progress
     from crosscurrent.config import overridden, validated
     from crosscurrent.ingest.kafka import sending
     from crosscurrent.ingest.kafka.settings import Connection
     from crosscurrent.ingest.settings import RecordSettings
+    from crosscurrent.ingest.sources import read_files
     from crosscurrent.logs import counted, log
 
     if not all("=" in option for option in options):

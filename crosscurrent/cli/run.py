@@ -27,8 +27,8 @@ def run(job_file: str, until_idle: bool, overrides: tuple[str, ...]) -> None:
 
 
 def run_with_progress(job: "Job", until_idle: bool) -> None:
-    from crosscurrent.actors.running import run_job
     from crosscurrent.cli.progress import Progress, summarise
+    from crosscurrent.cluster.launch import run_job
 
     # Ray prints its own notices to standard output.
     with _stop_on_signals() as stop, closing(Progress()) as progress, redirect_stdout(sys.stderr):

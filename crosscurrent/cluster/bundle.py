@@ -62,7 +62,7 @@ def _kafka_options(settings: dict[str, Any]) -> Iterator[dict[str, Any]]:
 
 
 def _input_files(job: Job, name: str) -> list[Path]:
-    listing = Listing(job.sources[name].files, job.record_settings(name))
+    listing = Listing(job.sources[name].files, job.input(name).records)
     return [file.path for pattern in listing.patterns for file in listing.matches(pattern)]
 
 

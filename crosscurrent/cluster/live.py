@@ -5,9 +5,8 @@ import threading
 from collections.abc import Callable, Mapping
 from typing import Any, Self
 
-from crosscurrent.actors.inputs import spool_url
-from crosscurrent.actors.observer import Observer
-from crosscurrent.actors.running import run_job
+from crosscurrent.cluster.launch import run_job
+from crosscurrent.cluster.observer import Observer
 from crosscurrent.config import Job, job_from
 from crosscurrent.errors import CrosscurrentError, UserError
 from crosscurrent.ingest.pushed import POSITION, PushWriter
@@ -61,7 +60,7 @@ class LiveJob:
 
     def __init__(self, job: Job) -> None:
         self._writers = {
-            name: PushWriter(name, job.record_settings(name), spool_url(job, name))
+            name: PushWriter(name, job.input(name).records, job.input(name).spool_url)
             for name, source in job.sources.items()
             if source.push
         }

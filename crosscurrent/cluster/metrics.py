@@ -15,13 +15,13 @@ from prometheus_client import CollectorRegistry, Histogram, make_wsgi_app
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 from prometheus_client.exposition import ThreadingWSGIServer
 
-from crosscurrent.actors.observer import Observer
+from crosscurrent.cluster.observer import Observer
 from crosscurrent.errors import UserError
 from crosscurrent.store.manifest import Manifest, Progress
 
 if TYPE_CHECKING:
-    from crosscurrent.actors.pipeline import RoundResult
-    from crosscurrent.actors.tally import Tally
+    from crosscurrent.actors.progress import JobProgress
+    from crosscurrent.actors.round import RoundResult
 
 TOKEN_VARIABLE = "CROSSCURRENT_METRICS_TOKEN"
 _STAGE_BUCKETS = (0.01, 0.03, 0.1, 0.3, 1, 3, 10, 30, 100)
@@ -44,7 +44,7 @@ class Metrics(Observer):
             registry=self.registry,
         )
 
-    def on_round(self, result: "RoundResult", tally: "Tally") -> None:
+    def on_round(self, result: "RoundResult", progress: "JobProgress") -> None:
         if result.documents:
             for stage, seconds in result.seconds.items():
                 self.stage_seconds.labels(stage).observe(seconds)

@@ -10,7 +10,7 @@ import pandas as pd
 
 from crosscurrent.errors import UserError
 from crosscurrent.logs import counted
-from crosscurrent.store.run import Snapshot
+from crosscurrent.store.snapshot import Snapshot
 
 Row = dict[str, Any]
 

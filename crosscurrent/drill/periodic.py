@@ -1,10 +1,10 @@
 """The drill-downs that a job makes by itself."""
 
+from crosscurrent.config import DrillSettings
 from crosscurrent.drill.scope import Scope
-from crosscurrent.drill.settings import DrillSettings
 from crosscurrent.drill.subtopics import drill_job, find_subtopics, store_drills
 from crosscurrent.store.queries.analysis import Latest
-from crosscurrent.store.run import Snapshot
+from crosscurrent.store.snapshot import Snapshot
 
 _FEWEST_DOCUMENTS = 20
 

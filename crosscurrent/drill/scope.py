@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import pandas as pd
 
-from crosscurrent.actors.intake import full_texts
+from crosscurrent.actors.ingest import full_texts
 from crosscurrent.config import Job
 from crosscurrent.errors import UserError
 from crosscurrent.ingest.text import Tokenizer

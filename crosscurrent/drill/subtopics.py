@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from crosscurrent.actors.modelling import model_for
 from crosscurrent.config import Job, overridden
 from crosscurrent.drill.scope import Reading, Scope, read
 from crosscurrent.errors import UserError
@@ -39,7 +38,7 @@ def drill_job(analysis: Analysis, chosen: Mapping[str, Any], overrides: Iterable
 
 
 def find_subtopics(analysis: Analysis, scope: Scope, job: Job, periodic: bool = False) -> Tables:
-    model = model_for(job)
+    model = job.build_model()
     if not isinstance(model, PooledModel):
         raise UserError(f"a drill-down runs lda, blda or rhdp, not {job.model}")
     reading = read(analysis, scope, job)

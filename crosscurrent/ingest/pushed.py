@@ -1,6 +1,6 @@
 """Documents that a program hands to a running job. They cannot be asked for again, so each push is first written down.
 
-Records are numbered from 0. A push is one immutable JSON segment, named after its first record.
+Each push is one segment of a spool.
 """
 
 import logging
@@ -9,51 +9,43 @@ from bisect import bisect_right
 from itertools import pairwise
 from typing import Any
 
-import orjson
-
 from crosscurrent.errors import CrosscurrentError
 from crosscurrent.filesystem import Folder
 from crosscurrent.ingest.documents import Document, Health, Positions, Record, Reject
 from crosscurrent.ingest.records import parse_rows
 from crosscurrent.ingest.settings import RecordSettings
+from crosscurrent.ingest.spool import Segments
 
 log = logging.getLogger(__name__)
 
 POSITION = "pushed"  # the number of records read
 
 
-class _Segments:
+class _Pushes:
     """The newest is never deleted, since it says where the numbering goes on."""
 
     def __init__(self, url: str) -> None:
         self.folder = Folder(url)
+        self.segments = Segments(self.folder)
         self._newest = (-1, 0)  # its start and end
 
     def bounds(self) -> list[int]:
         """Each segment's start, and then the last one's end."""
-        stems = (name.removesuffix(".json") for name in self.folder.names(""))
-        starts = [int(stem) for stem in stems if stem.isdigit()]
+        starts = self.segments.starts()
         if starts and starts[-1] != self._newest[0]:
             self._newest = (starts[-1], starts[-1] + len(self.read(starts[-1])))
         return [*starts, self._newest[1]]
 
     def create(self, start: int, records: list[Record]) -> None:
-        rows = [record._asdict() for record in records]
-        self.folder.create(self._path(start), orjson.dumps({"format": 1, "records": rows}))
+        self.segments.create(start, {"records": [record._asdict() for record in records]})
         self._newest = (start, start + len(records))
 
     def read(self, start: int) -> list[Record]:
         try:
-            rows = orjson.loads(self.folder.read(self._path(start)))["records"]
+            rows = self.segments.read(start)["records"]
             return [Reject(**row) if "reason" in row else Document(**row) for row in rows]
         except (ValueError, KeyError, TypeError) as error:
-            raise CrosscurrentError(f"{self.folder.url(self._path(start))} is damaged. Restore it.") from error
-
-    def delete(self, start: int) -> None:
-        self.folder.delete(self._path(start))
-
-    def _path(self, start: int) -> str:
-        return f"{start:012d}.json"
+            raise CrosscurrentError(f"{self.segments.url(start)} is damaged. Restore it.") from error
 
 
 class PushWriter:
@@ -63,42 +55,42 @@ class PushWriter:
         # As in any other input, a `source` column counts only if the settings name it.
         fields = settings.fields.model_copy(update={"source": settings.fields.source or ""})
         self._source, self._settings = source, settings.model_copy(update={"fields": fields})
-        self._segments = _Segments(url)
+        self._pushes = _Pushes(url)
         self._lock = threading.Lock()
 
     def end(self) -> int:
         with self._lock:
-            return self._segments.bounds()[-1]
+            return self._pushes.bounds()[-1]
 
     def push(self, rows: Any) -> None:
         """All of the rows are stored, or none."""
         with self._lock:
-            start = self._segments.bounds()[-1]
+            start = self._pushes.bounds()[-1]
             records = list(parse_rows(rows, self._source, self._settings, start))
             try:
                 if records:
-                    self._segments.create(start, records)
+                    self._pushes.create(start, records)
             except FileExistsError as error:
                 raise CrosscurrentError(f"another program is pushing to {self._source}") from error
 
 
 class PushReader:
     def __init__(self, positions: Positions, url: str) -> None:
-        self._segments = _Segments(url)
+        self._pushes = _Pushes(url)
         self._position: int = positions.get(POSITION, 0)
-        self._bounds = self._segments.bounds()
+        self._bounds = self._pushes.bounds()
         self._unread: list[Record] = []  # of the segment that the position is in
 
     def read(self, limit: int) -> list[Record]:
-        self._bounds = self._segments.bounds()
+        self._bounds = self._pushes.bounds()
         records: list[Record] = []
         while len(records) < limit and self._position < self._bounds[-1]:
             if not self._unread:
                 self._position = max(self._position, self._bounds[0])
                 start = self._bounds[bisect_right(self._bounds, self._position) - 1]
-                self._unread = self._segments.read(start)[self._position - start :]
+                self._unread = self._pushes.read(start)[self._position - start :]
                 if not self._unread:
-                    raise CrosscurrentError(f"{self._segments.folder} lacks the push that starts at {self._position}")
+                    raise CrosscurrentError(f"{self._pushes.folder} lacks the push that starts at {self._position}")
             room = limit - len(records)
             taken, self._unread = self._unread[:room], self._unread[room:]
             records += taken
@@ -116,9 +108,9 @@ class PushReader:
         try:
             for start, end in pairwise(self._bounds[:-1]):
                 if end <= positions[POSITION]:
-                    self._segments.delete(start)
+                    self._pushes.segments.delete(start)
         except Exception as error:  # object stores raise errors of their own
-            log.warning("Cannot trim %s: %s", self._segments.folder, error)
+            log.warning("Cannot trim %s: %s", self._pushes.folder, error)
 
     def close(self) -> None:
         """There is nothing open."""

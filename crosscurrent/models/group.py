@@ -1,9 +1,9 @@
-"""A model's samplers in one process."""
+"""A model's two sides as the round calls them: the samplers of one process, and the coordinator of all."""
 
 from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
 
-from crosscurrent.models.contract import Batch, HeldOut, Model, Report, Sampler, State, Step, Update
+from crosscurrent.models.contract import Batch, Coordinator, Event, HeldOut, Model, Report, Sampler, State, Step, Update
 from crosscurrent.models.randomness import step_rng
 
 SamplerKey = tuple[str, int]  # source, shard
@@ -39,3 +39,19 @@ class SamplerGroup:
         self.prior = self.model.receive(self.prior, update)
         for sampler in self.samplers.values():
             sampler.follow(self.prior)
+
+
+class Synchroniser:
+    """Hands the coordinator every group's reports in one fixed order, and collects its events."""
+
+    def __init__(self, coordinator: Coordinator, seed: int) -> None:
+        self.coordinator, self.seed = coordinator, seed
+        self.events: list[Event] = []
+
+    def synchronise(self, step: Step, *groups: Mapping[SamplerKey, Report]) -> tuple[Update, bool]:
+        """Returns the update for the samplers, and whether the round has settled."""
+        reports = {key: report for group in groups for key, report in group.items()}
+        ordered = [reports[key] for key in sorted(reports)]
+        update, events, settled = self.coordinator.synchronise(ordered, step, step_rng(self.seed, step))
+        self.events += events
+        return update, settled

@@ -9,7 +9,7 @@ from collections.abc import Callable, Mapping
 
 from crosscurrent.errors import CrosscurrentError, UserError
 from crosscurrent.filesystem import Folder
-from crosscurrent.store.manifest import DamagedFileError, Manifest, StoredFile
+from crosscurrent.store.manifest import FORMAT_VERSION, DamagedFileError, Manifest, StoredFile
 from crosscurrent.store.parquet import Encoded
 
 MANIFESTS, TABLES, CHECKPOINTS = "manifests", "tables", "checkpoints"
@@ -70,7 +70,7 @@ class Store:
         """`change` may be called several times, and may raise to give up."""
         while True:
             base = self.latest()
-            manifest = change(base).replace(number=base.number + 1, time=time.time())
+            manifest = change(base).replace(format=FORMAT_VERSION, number=base.number + 1, time=time.time())
             try:
                 self._create(manifest_path(manifest.number), manifest.to_bytes())
             except FileExistsError:

@@ -11,7 +11,7 @@ from typing import IO, Any
 
 import orjson
 
-from crosscurrent.store.run import Snapshot
+from crosscurrent.store.snapshot import Snapshot
 from crosscurrent.store.views import literal
 
 _FORMULA_MARKS = ("=", "+", "-", "@")

@@ -9,7 +9,7 @@ from pydantic import BaseModel, ConfigDict
 
 from crosscurrent.errors import CrosscurrentError, UserError
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 
 class DamagedFileError(CrosscurrentError):

@@ -32,17 +32,15 @@ class Encoded(NamedTuple):
 
 
 def encode_table(table: str, columns: Columns) -> Encoded:
-    """Times are seconds since the epoch. None or NaN is null."""
-    schema = SCHEMAS[table]
-    frame = pd.DataFrame({name: _series(columns[name], kind) for name, kind in schema.items()})
-    return encode_frame(frame, blobs=[name for name, kind in schema.items() if kind == "BLOB"])
+    """Times are seconds since the epoch. None or NaN is null, and so is a column that is not given."""
+    schema, nulls = SCHEMAS[table], [None] * len(next(iter(columns.values()), ()))
+    frame = pd.DataFrame({name: _series(columns.get(name, nulls), kind) for name, kind in schema.items()})
+    return encode_frame(frame, _blobs(table))
 
 
 def encode_rows(table: str, rows: Iterable[Sequence[Any]]) -> Encoded:
-    """Each row holds a value for every column, in the schema's order."""
-    names = SCHEMAS[table]
-    columns = list(zip(*rows, strict=True)) or [()] * len(names)
-    return encode_table(table, dict(zip(names, columns, strict=True)))
+    """Each row holds the first columns of the schema, in its order."""
+    return encode_table(table, dict(zip(SCHEMAS[table], zip(*rows, strict=True), strict=False)))
 
 
 def encode_frame(frame: pd.DataFrame, blobs: Sequence[str] = ()) -> Encoded:
@@ -70,14 +68,13 @@ def decode_frame(data: bytes) -> pd.DataFrame:
 
 def decode_table(table: str, data: bytes) -> dict[str, np.ndarray]:
     """The inverse of `encode_table`. Whole numbers come as floats, so that NaN can stand for null."""
-    frame = decode_frame(data)
+    frame = _conformed(table, decode_frame(data))
     return {name: _array(frame[name], kind) for name, kind in SCHEMAS[table].items()}
 
 
 def concatenate(table: str, files: Iterable[bytes]) -> Encoded:
-    """A closed window joins `documents` with columns of its own, which are dropped here."""
-    frames = [decode_frame(data) for data in files]
-    return encode_frame(pd.concat([frame[list(SCHEMAS.get(table, frame))] for frame in frames], ignore_index=True))
+    frames = [_conformed(table, decode_frame(data)) for data in files]
+    return encode_frame(pd.concat(frames, ignore_index=True), _blobs(table))
 
 
 def encode_states(states: States) -> Encoded:
@@ -94,6 +91,20 @@ def decode_states(data: bytes) -> States:
     for part, name, dtype, shape, content in decode_frame(data).itertuples(index=False):
         states.setdefault(part, {})[name] = np.frombuffer(content, dtype).reshape(json.loads(shape))
     return states
+
+
+def _blobs(table: str) -> list[str]:
+    return [name for name, kind in SCHEMAS.get(table, {}).items() if kind == "BLOB"]
+
+
+def _conformed(table: str, frame: pd.DataFrame) -> pd.DataFrame:
+    """With today's columns: a file of an older format lacks some, and a closed window has more than `documents`."""
+    if table not in SCHEMAS:
+        return frame
+    nulls = [None] * len(frame)
+    return pd.DataFrame(
+        {name: frame[name] if name in frame else _series(nulls, kind) for name, kind in SCHEMAS[table].items()}
+    )
 
 
 def _series(values: Any, kind: str) -> pd.Series:

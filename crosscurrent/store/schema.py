@@ -1,4 +1,7 @@
-"""The columns of the stored tables, as DuckDB types."""
+"""The columns of the stored tables, as DuckDB types.
+
+A new column goes at the end of its table. Older files read with nulls there, so nothing is migrated.
+"""
 
 _DOCUMENT = {
     "source": "VARCHAR",

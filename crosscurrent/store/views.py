@@ -14,6 +14,9 @@ from crosscurrent.store.schema import SCHEMAS, WORD_SEPARATOR
 _LISTED_WORDS = 10
 _WORD_LIST = f"string_agg(word, '{WORD_SEPARATOR}' ORDER BY rank) FILTER (rank <= {_LISTED_WORDS})"
 _DOCUMENT_COLUMNS = ", ".join(f'"{column}"' for column in SCHEMAS["documents"])
+# What the view `documents` shows in place of a stored column. The others are shown as they are stored.
+_RESOLVED_COLUMNS = {"topic": "map.topic, map.theme"}
+_SHOWN_COLUMNS = ", ".join(_RESOLVED_COLUMNS.get(name, f'document."{name}"') for name in SCHEMAS["documents"])
 
 LIVE_ENTRIES = f"""
     SELECT topic, theme, coalesce(words, ''), if(established, 'established', 'provisional'), seed
@@ -23,9 +26,8 @@ LIVE_ENTRIES = f"""
 
 # In the order that they depend on one another. The stored tables are in the schema `stored`.
 _VIEWS = {
-    "documents": """
-        SELECT source, id, time, title, text, url, map.topic, map.theme, first_topic, confidence,
-               reason, label, time_origin, round, sequence
+    "documents": f"""
+        SELECT {_SHOWN_COLUMNS}
         FROM stored.all_documents AS document LEFT JOIN stored.topic_map AS map ON map.stored_topic = document.topic""",
     "topic_words": """
         SELECT topic, source, rank, word, weight FROM stored.topic_words SEMI JOIN stored.catalogue USING (topic)""",
@@ -102,12 +104,17 @@ def literal(text: str) -> str:
 
 
 def _scan(folder: Folder, manifest: Manifest, table: str) -> str:
-    if files := manifest.tables.get(table):
-        root = glob.escape(folder.url("")) if folder.is_local else f"{ListedFiles.protocol}://"
-        paths = ", ".join(literal(root + file.path) for file in files)
-        return f"FROM read_parquet([{paths}], hive_partitioning = false)"
+    """A column that a file lacks, being older than the column, is null there."""
     columns = SCHEMAS.get(table, {"empty": "BOOLEAN"})
-    return "SELECT " + ", ".join(f"NULL::{kind} AS {identifier(name)}" for name, kind in columns.items()) + " LIMIT 0"
+    no_rows = f"SELECT {', '.join(f'NULL::{kind} AS {identifier(name)}' for name, kind in columns.items())} WHERE false"
+    if not (files := manifest.tables.get(table)):
+        return no_rows
+    root = glob.escape(folder.url("")) if folder.is_local else f"{ListedFiles.protocol}://"
+    paths = ", ".join(literal(root + file.path) for file in files)
+    scan = f"FROM read_parquet([{paths}], hive_partitioning = false, union_by_name = true)"
+    if table not in SCHEMAS:
+        return scan
+    return f"SELECT {', '.join(map(identifier, columns))} FROM ({no_rows} UNION ALL BY NAME {scan})"
 
 
 def _read_catalogue(database: duckdb.DuckDBPyConnection) -> Catalogue:

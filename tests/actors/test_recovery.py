@@ -9,12 +9,12 @@ import psutil
 import pytest
 
 from crosscurrent import open_run
-from crosscurrent.actors.observer import Observer
-from crosscurrent.actors.running import run_job
+from crosscurrent.cluster.launch import run_job
+from crosscurrent.cluster.observer import Observer
 from crosscurrent.store.commits import Store
-from tests import processes
-from tests.jobs import command, command_line, job_for, mine, mine_locally, planted, write_jsonl
-from tests.streams import eventually, job_file
+from harness import processes
+from harness.jobs import command, command_line, job_for, mine, mine_locally, planted, write_jsonl
+from harness.streams import eventually, job_file
 
 
 class AtRounds(Observer):
@@ -23,8 +23,8 @@ class AtRounds(Observer):
     def __init__(self, actions):
         self.actions = dict(actions)
 
-    def on_round(self, result, tally):
-        if action := self.actions.pop(tally.rounds, None):
+    def on_round(self, result, progress):
+        if action := self.actions.pop(progress.rounds, None):
             action()
 
 

@@ -1,7 +1,7 @@
 import pandas as pd
 
 from benchmarks.made_runs import store_run
-from crosscurrent.actors.sink import publish_results
+from crosscurrent.cluster.sink import publish_results
 from crosscurrent.ingest.kafka.settings import SinkSettings
 from tests.city import SPILL, THEMES, TRAM, WORDS, at, city_documents
 

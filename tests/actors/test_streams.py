@@ -2,8 +2,8 @@
 
 import pytest
 
+from harness.jobs import job_for, mine, planted
 from tests.feed_server import stories
-from tests.jobs import job_for, mine, planted
 
 pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("ray_session")]
 

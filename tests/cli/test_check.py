@@ -2,8 +2,8 @@ from click.testing import CliRunner
 
 from crosscurrent.cli.check import check
 from crosscurrent.errors import UserError
+from harness.streams import job_file, posts
 from tests.feed_server import stories
-from tests.streams import job_file, posts
 
 
 def test_each_source_shows_documents_and_tokens_and_nothing_changes(tmp_path, broker, feed_server):

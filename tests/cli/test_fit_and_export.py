@@ -9,8 +9,8 @@ import pyarrow.parquet
 import pytest
 
 from crosscurrent import open_run
-from tests.jobs import command, planted, write_jsonl
-from tests.streams import job_file
+from harness.jobs import command, planted, write_jsonl
+from harness.streams import job_file
 
 AWKWARD = {
     "source": "social",

@@ -17,8 +17,8 @@ from crosscurrent.cli.app import crosscurrent
 from crosscurrent.dashboard.server import create_app
 from crosscurrent.logs import log
 from crosscurrent.store.commits import Store
+from harness.jobs import command_line, planted, write_jsonl
 from tests.city import CUP, FERRY, SPILL, TRAM, store_city
-from tests.jobs import command_line, planted, write_jsonl
 
 
 @pytest.fixture

@@ -9,8 +9,8 @@ from pathlib import Path
 import requests
 
 from crosscurrent.cluster.embedded import loopback_environment
+from harness.jobs import command
 from tests.cluster.servers import free_ports
-from tests.jobs import command
 
 WORKER_CPUS = 2
 # As patient as Ray's own on a busy machine, but a closed port is noticed in seconds.

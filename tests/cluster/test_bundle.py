@@ -6,9 +6,9 @@ import pytest
 from crosscurrent.cluster import bundle
 from crosscurrent.config import load_job
 from crosscurrent.ingest.files import FileReader
+from harness.jobs import command, planted, write_jsonl
+from harness.streams import job_file
 from tests.cluster.servers import free_ports
-from tests.jobs import command, planted, write_jsonl
-from tests.streams import job_file
 
 
 @pytest.fixture
@@ -32,7 +32,7 @@ def test_a_head_that_has_the_files_runs_the_very_same_job(laptop, tmp_path):
     arrived = bundle.unpack(folder, tmp_path / "landing")
     assert arrived == job
     assert arrived.output == str(laptop / "run")
-    assert arrived.record_settings("wire").timezone == "Asia/Shanghai"
+    assert arrived.input("wire").records.timezone == "Asia/Shanghai"
 
 
 def test_a_head_that_lacks_the_files_reads_each_record_once_over_two_submissions(laptop, tmp_path):

@@ -20,8 +20,8 @@ import yaml
 from crosscurrent.cli.app import crosscurrent as cli
 from crosscurrent.cluster.embedded import loopback_environment
 from crosscurrent.config import job_from
+from harness.jobs import planted
 from tests.cluster.servers import free_ports, patiently, program, running
-from tests.jobs import planted
 
 ROOT = Path(__file__).parents[2]
 DEPLOY = ROOT / "deploy"

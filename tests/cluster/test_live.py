@@ -8,8 +8,8 @@ import crosscurrent
 from crosscurrent import CrosscurrentError, UserError
 from crosscurrent.ingest.pushed import PushReader, PushWriter
 from crosscurrent.ingest.settings import RecordSettings
+from harness.jobs import planted
 from tests.cluster.servers import free_ports
-from tests.jobs import planted
 
 
 def writer_at(folder):

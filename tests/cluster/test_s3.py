@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 
 from crosscurrent import CrosscurrentError, UserError, open_run
-from crosscurrent.actors.fitting import LocalJob
+from crosscurrent.actors.local import LocalJob
 from crosscurrent.config import Job, validated
 from crosscurrent.filesystem import Folder
 from crosscurrent.ingest.pushed import PushReader, PushWriter
@@ -14,8 +14,8 @@ from crosscurrent.ingest.records import parse_rows
 from crosscurrent.store import housekeeping
 from crosscurrent.store.commits import TABLES, Store
 from crosscurrent.store.parquet import encode_frame
+from harness.jobs import command, planted, write_jsonl
 from tests.cluster.servers import SECRET_KEY
-from tests.jobs import command, planted, write_jsonl
 
 pytestmark = pytest.mark.slow
 

@@ -12,10 +12,10 @@ import pytest
 import crosscurrent
 from crosscurrent import open_run
 from crosscurrent.store.commits import Store
+from harness.jobs import planted, write_jsonl
+from harness.streams import job_file
 from tests.cluster.servers import patiently
 from tests.feed_server import stories
-from tests.jobs import planted, write_jsonl
-from tests.streams import job_file
 
 pytestmark = pytest.mark.slow
 

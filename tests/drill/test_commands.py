@@ -7,10 +7,10 @@ from scipy.cluster.hierarchy import is_valid_linkage
 
 from crosscurrent import TopicMiner, open_run
 from crosscurrent.cli.app import crosscurrent
+from crosscurrent.config import DrillSettings
 from crosscurrent.drill.periodic import drill_largest_themes
-from crosscurrent.drill.settings import DrillSettings
 from crosscurrent.errors import UserError
-from tests.jobs import STORIES, job_for, mine, planted, write_jsonl
+from harness.jobs import STORIES, job_for, mine, planted, write_jsonl
 
 INSIDE = {"pay": "salary bonus overtime pension", "safety": "brakes crash signal injury"}
 

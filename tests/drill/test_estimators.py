@@ -3,8 +3,8 @@ import pytest
 from sklearn.base import clone
 
 from crosscurrent import BLDA, LDA, RHDP, UVM, UserError
-from crosscurrent.estimators import NotFittedError
-from tests.jobs import planted
+from crosscurrent.estimators.miner import NotFittedError
+from harness.jobs import planted
 from tests.models.planted_mixtures import agreement
 
 ROWS = planted("wire", 120)

@@ -5,7 +5,7 @@ import pytest
 from crosscurrent.store import housekeeping
 from crosscurrent.store.commits import Store
 from crosscurrent.store.parquet import encode_rows
-from crosscurrent.store.run import Snapshot
+from crosscurrent.store.snapshot import Snapshot
 
 DAY = 86_400
 

@@ -1,17 +1,12 @@
-"""A feed cannot be read again, so its new items are written down before anything else sees them.
-
-Each feed has a folder of immutable JSON segments, one for each poll that brought news. Items are numbered from 0, and a
-segment is named after its first. The newest segment also says what the feed's next poll must remember.
-"""
+"""A feed's spool: a segment for each poll that brought news. The newest also says what the next poll must remember."""
 
 import threading
 from bisect import bisect_right
 from itertools import pairwise
 from typing import NamedTuple
 
-import orjson
-
 from crosscurrent.filesystem import Folder
+from crosscurrent.ingest.spool import Segments
 
 
 class Item(NamedTuple):
@@ -36,7 +31,7 @@ class Spool:
         self.position = position  # the next item to read
         self.end = position
         self.memory = Memory([], {})
-        self._folder = folder
+        self._segments = Segments(folder, key)
         self._starts: list[int] = []
         self._lock = threading.Lock()
 
@@ -45,8 +40,7 @@ class Spool:
         return len(self._starts)
 
     def load(self) -> None:
-        stems = (name.removesuffix(".json") for name in self._folder.names(self.key))
-        starts = [int(stem) for stem in stems if stem.isdigit()]
+        starts = self._segments.starts()
         if not starts:
             return
         items, memory = self._segment(starts[-1])
@@ -57,8 +51,7 @@ class Spool:
     def append(self, items: list[Item], memory: Memory) -> None:
         """Raises FileExistsError if another writer got there first."""
         if items:
-            content = {"format": 1, "items": [item._asdict() for item in items], **memory._asdict()}
-            self._folder.create(self._path(self.end), orjson.dumps(content))
+            self._segments.create(self.end, {"items": [item._asdict() for item in items], **memory._asdict()})
         with self._lock:
             if items:
                 self._starts.append(self.end)
@@ -80,16 +73,13 @@ class Spool:
             bounds = self._starts.copy() if keep_memory else [*self._starts, self.end]
         for start, stop in pairwise(bounds):
             if stop <= committed:
-                self._folder.delete(self._path(start))
+                self._segments.delete(start)
                 with self._lock:
                     self._starts = [other for other in self._starts if other != start]
 
     def _segment(self, start: int) -> tuple[list[Item], Memory]:
         try:
-            content = orjson.loads(self._folder.read(self._path(start)))
+            content = self._segments.read(start)
             return [Item(**item) for item in content["items"]], Memory(content["marks"], content["validators"])
         except (FileNotFoundError, ValueError, KeyError, TypeError):
             return [], Memory([], {})
-
-    def _path(self, start: int) -> str:
-        return f"{self.key}/{start:012d}.json"

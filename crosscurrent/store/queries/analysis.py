@@ -15,7 +15,7 @@ from crosscurrent.store.catalogue import Entry
 from crosscurrent.store.commits import Store
 from crosscurrent.store.queries.axis import Axis, Bound, choose_axis, read_zone
 from crosscurrent.store.queries.census import Census, take_census
-from crosscurrent.store.run import Snapshot
+from crosscurrent.store.snapshot import Snapshot
 
 _KEPT_ANALYSES = 4
 

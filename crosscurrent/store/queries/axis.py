@@ -12,7 +12,7 @@ from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 from dateutil.relativedelta import MO, relativedelta
 
 from crosscurrent.errors import UserError
-from crosscurrent.store.run import Snapshot
+from crosscurrent.store.snapshot import Snapshot
 from crosscurrent.store.views import literal
 
 MOST_PERIODS = 120

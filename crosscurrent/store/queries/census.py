@@ -8,7 +8,7 @@ import pandas as pd
 
 from crosscurrent.models.contract import NO_TOPIC
 from crosscurrent.store.queries.axis import Axis, by_source
-from crosscurrent.store.run import Snapshot
+from crosscurrent.store.snapshot import Snapshot
 
 NEVER = np.iinfo(np.int64).max
 

@@ -5,8 +5,8 @@ import orjson
 import pytest
 
 from crosscurrent.ingest.feeds.parsing import Entry, FeedError, html_to_text, parse_feed
+from harness.streams import read_to_end
 from tests.feed_server import rss
-from tests.streams import read_to_end
 
 REAL_FEEDS = Path(__file__).parents[4] / "shared" / "feeds"
 BASE = "http://news.example/feeds/all"

@@ -7,8 +7,8 @@ import pytest
 
 from crosscurrent.errors import UserError
 from crosscurrent.ingest.feeds.settings import FeedSettings
+from harness.streams import eventually, read_count, read_to_end
 from tests.feed_server import rss, stories
-from tests.streams import eventually, read_count, read_to_end
 
 
 def test_later_polls_are_conditional_and_give_only_what_is_new(feed_server, open_reader):

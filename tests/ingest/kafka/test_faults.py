@@ -10,8 +10,8 @@ from crosscurrent.errors import CrosscurrentError, UserError
 from crosscurrent.ingest.documents import Health
 from crosscurrent.ingest.kafka.settings import KafkaSettings
 from crosscurrent.ingest.kafka.topics import check
-from tests.kafka_broker import FETCH, OFFSET_COMMIT
-from tests.streams import eventually, numbers, posts, read_count, read_to_end, read_until
+from harness.kafka_broker import FETCH, OFFSET_COMMIT
+from harness.streams import eventually, numbers, posts, read_count, read_to_end, read_until
 
 NOT_LEADER, REBALANCING = 6, 27  # the protocol's error codes
 

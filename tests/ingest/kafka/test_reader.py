@@ -9,7 +9,7 @@ from crosscurrent.ingest.documents import Document, Health, Reject
 from crosscurrent.ingest.kafka import reader as reader_module
 from crosscurrent.ingest.kafka.settings import KafkaSettings
 from crosscurrent.ingest.kafka.topics import check
-from tests.streams import eventually, numbers, posts, read_count, read_to_end
+from harness.streams import eventually, numbers, posts, read_count, read_to_end
 
 
 def test_reopening_at_any_positions_gives_the_rest_once(broker, open_reader):

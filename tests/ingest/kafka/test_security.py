@@ -9,8 +9,8 @@ from crosscurrent.ingest.documents import Document
 from crosscurrent.ingest.kafka.sending import publish
 from crosscurrent.ingest.kafka.settings import KafkaSettings
 from crosscurrent.ingest.kafka.topics import check
+from harness.streams import read_to_end
 from tests.ingest.kafka.gateway import PASSWORD, Gateway
-from tests.streams import read_to_end
 
 DOCUMENT = Document("wire", "1", "harbour closed", "")
 

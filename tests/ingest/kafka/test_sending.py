@@ -7,8 +7,8 @@ from crosscurrent.errors import CrosscurrentError, UserError
 from crosscurrent.ingest.documents import Document
 from crosscurrent.ingest.kafka.sending import KafkaSink, publish
 from crosscurrent.ingest.kafka.settings import SinkSettings
-from tests.kafka_broker import PRODUCE
-from tests.streams import read_to_end
+from harness.kafka_broker import PRODUCE
+from harness.streams import read_to_end
 
 NOT_AUTHORISED = 29  # the protocol's error code
 IMPATIENT = {"request_timeout_ms": 1000, "delivery_timeout_ms": 1500, "max_block_ms": 1500}

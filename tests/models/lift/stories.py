@@ -9,7 +9,7 @@ from crosscurrent.models.lift.model import build
 from crosscurrent.models.lift.settings import LiftSettings
 from crosscurrent.models.settings import ModelSettings
 from crosscurrent.tokens import Tokens, word_hash
-from tests.rounds import Rounds
+from harness.rounds import Rounds
 
 
 def hash_words(words):
@@ -51,19 +51,3 @@ def homes(stories, clusters, share=0.9):
         found[story], count = Counter(own).most_common(1)[0]
         assert count >= share * len(own), f"{story} is scattered: {Counter(own)}"
     return found
-
-
-def resolve(rounds, topics):
-    """Stored topics followed through the merges, and their themes, as a reader of the store would find them."""
-    topics, theme_of = topics.copy(), {}
-    for event in rounds.events:
-        if event.kind == "merged":
-            topics[topics == event.id] = event.into
-        elif event.kind == "retired":
-            theme_of[event.id] = event.theme
-    theme_of |= {topic.id: topic.theme for topic in rounds.coordinator.findings().topics}
-    themes = np.array([theme_of.get(topic, -1) for topic in topics.tolist()])
-    for event in rounds.events:
-        if event.kind == "theme_merged":
-            themes[themes == event.id] = event.into
-    return topics, themes

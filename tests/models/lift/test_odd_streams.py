@@ -6,7 +6,8 @@ import pytest
 from crosscurrent.models.contract import NO_TOPIC
 from crosscurrent.models.lift.settings import LiftSettings
 from crosscurrent.models.settings import SeedTopic
-from tests.models.lift.stories import batch, resolve, start, write
+from harness.rounds import resolve
+from tests.models.lift.stories import batch, start, write
 
 STORIES = ["sport/1", "sport/2", "money/1", "体育/1", "体育/2", "lone"]
 SEEDS = (SeedTopic(name="Cup", words=("sport/1:1", "体育/1:1")), SeedTopic(name="Unheard", words=("zebra",)))

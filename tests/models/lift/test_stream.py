@@ -8,7 +8,8 @@ from crosscurrent.models.lift.prior import DOCUMENTS, MASS
 from crosscurrent.models.lift.settings import LiftSettings
 from crosscurrent.models.settings import SeedTopic
 from crosscurrent.tokens import word_hash
-from tests.models.lift.stories import batch, homes, play, resolve, start, write
+from harness.rounds import resolve
+from tests.models.lift.stories import batch, homes, play, start, write
 
 STORIES = [f"story{n}" for n in range(8)]
 

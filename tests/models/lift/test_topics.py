@@ -6,7 +6,8 @@ import pytest
 from crosscurrent.models.contract import NO_TOPIC
 from crosscurrent.models.settings import SeedTopic
 from crosscurrent.tokens import word_hash
-from tests.models.lift.stories import batch, hash_words, homes, play, resolve, start, write
+from harness.rounds import resolve
+from tests.models.lift.stories import batch, hash_words, homes, play, start, write
 
 SUBJECTS = ("sport", "money", "health")
 STORIES = [f"{subject}/{n}" for subject in SUBJECTS for n in range(4)]

@@ -12,7 +12,7 @@ from crosscurrent.models.mcdmafp.model import build
 from crosscurrent.models.mcdmafp.settings import McdmafpSettings
 from crosscurrent.models.settings import ModelSettings
 from crosscurrent.tokens import Tokens, word_hash
-from tests.rounds import Rounds
+from harness.rounds import Rounds
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
 

@@ -8,8 +8,8 @@ from hypothesis import strategies as st
 from crosscurrent.errors import UserError
 from crosscurrent.models.contract import NO_TOPIC, Batch
 from crosscurrent.tokens import Tokens
+from harness.rounds import Rounds
 from tests.models.planted_mixtures import list_names, mixed, model_with
-from tests.rounds import Rounds
 
 RECIPES = [{f"d{n % 2}": 0.6, f"a{n % 3}": 0.4} for n in range(60)]
 WIRE = Tokens.concatenate([Tokens.from_words([[]]), mixed(RECIPES)])

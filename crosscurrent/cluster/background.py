@@ -10,7 +10,7 @@ import ray
 from ray.exceptions import RayError
 
 from crosscurrent.actors.evaluator import Activity, evaluate
-from crosscurrent.actors.ray_runtime import translated
+from crosscurrent.cluster.ray_runtime import translated
 from crosscurrent.config import Job
 from crosscurrent.errors import CrosscurrentError
 from crosscurrent.store import housekeeping
@@ -42,14 +42,14 @@ def _tidy(job: Job) -> None:
 
 
 def _publish(job: Job) -> None:
-    from crosscurrent.actors.sink import publish_results
+    from crosscurrent.cluster.sink import publish_results
 
     assert job.sink
     publish_results(job.output, job.sink)
 
 
 @dataclass
-class _Chore:
+class _Task:
     name: str
     every_seconds: float
     begin: Callable[[], ray.ObjectRef]
@@ -59,53 +59,51 @@ class _Chore:
     owed: bool = False  # there has been a commit since it last began
 
 
-class Chores:
+class BackgroundTasks:
     def __init__(self, job: Job, placement: Any) -> None:
         self.job, self.placement = job, placement
         self.activity = Activity()  # of committed rounds
         self.actors: dict[str, Any] = {}
-        self.chores = [
-            _Chore("evaluation", job.evaluate_seconds, self._evaluate),
-            _Chore("housekeeping", _TIDY_SECONDS, lambda: self._actor("evaluator").run.remote(_tidy, job)),
+        self.tasks = [
+            _Task("evaluation", job.evaluate_seconds, self._evaluate),
+            _Task("housekeeping", _TIDY_SECONDS, lambda: self._actor("evaluator").run.remote(_tidy, job)),
         ]
         if job.drill.themes:
             drill = _drill.options(scheduling_strategy=placement)
-            self.chores.insert(0, _Chore("drill-down", job.drill.every_seconds, lambda: drill.remote(job)))
+            self.tasks.insert(0, _Task("drill-down", job.drill.every_seconds, lambda: drill.remote(job)))
         if job.sink:
             # On an actor of its own, so that a broker that is down stops nothing else.
-            self.chores.insert(0, _Chore("the sink", 1, lambda: self._actor("sink").run.remote(_publish, job), True))
+            self.tasks.insert(0, _Task("the sink", 1, lambda: self._actor("sink").run.remote(_publish, job), True))
         self._actor("evaluator")
 
     def committed(self, activity: Activity) -> None:
         self.activity.absorb(activity)
-        for chore in self.chores:
-            chore.owed = True
+        for task in self.tasks:
+            task.owed = True
 
-    def attend(self) -> None:
-        for chore in self.chores:
-            if chore.running and ray.wait([chore.running], timeout=0)[0]:
-                self._collect(chore)
-            if chore.owed and not chore.running and time.monotonic() - chore.began >= chore.every_seconds:
-                self._begin(chore)
+    def poll(self) -> None:
+        for task in self.tasks:
+            if task.running and ray.wait([task.running], timeout=0)[0]:
+                self._collect(task)
+            if task.owed and not task.running and time.monotonic() - task.began >= task.every_seconds:
+                self._begin(task)
 
     def finish(self) -> None:
-        """Bring every chore up to the last commit."""
-        for chore in self.chores:
-            if chore.running:
-                self._collect(chore)
+        """Bring every task up to the last commit."""
+        for task in self.tasks:
+            if task.running:
+                self._collect(task)
             for _ in range(_FINAL_ATTEMPTS):
-                if chore.owed:
-                    self._begin(chore)
-                    self._collect(chore)
-            if chore.owed and chore.essential:
-                raise CrosscurrentError(
-                    f"everything is committed, but {chore.name} is behind. The next run catches up."
-                )
+                if task.owed:
+                    self._begin(task)
+                    self._collect(task)
+            if task.owed and task.essential:
+                raise CrosscurrentError(f"everything is committed, but {task.name} is behind. The next run catches up.")
 
     def shut_down(self) -> None:
-        for chore in self.chores:
-            if chore.running:
-                ray.cancel(chore.running)  # or Ray would announce a retry on the program's standard output
+        for task in self.tasks:
+            if task.running:
+                ray.cancel(task.running)  # or Ray would announce a retry on the program's standard output
         for actor in self.actors.values():
             ray.kill(actor)
         self.actors = {}
@@ -121,14 +119,14 @@ class Chores:
             self.actors[name] = EvaluatorActor.options(**options).remote()  # type: ignore[attr-defined]
         return self.actors[name]
 
-    def _begin(self, chore: _Chore) -> None:
-        chore.running, chore.began, chore.owed = chore.begin(), time.monotonic(), False
+    def _begin(self, task: _Task) -> None:
+        task.running, task.began, task.owed = task.begin(), time.monotonic(), False
 
-    def _collect(self, chore: _Chore) -> None:
-        running, chore.running = chore.running, None
+    def _collect(self, task: _Task) -> None:
+        running, task.running = task.running, None
         assert running
         try:
             ray.get(running)
         except RayError as error:
-            chore.owed = True
-            log.warning("%s failed, and will be tried again: %s", chore.name, translated(error))
+            task.owed = True
+            log.warning("%s failed, and will be tried again: %s", task.name, translated(error))

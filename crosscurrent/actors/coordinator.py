@@ -7,39 +7,28 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from crosscurrent.actors.checkpoint import Contribution, Rollback, SavedState
 from crosscurrent.actors.lexicon import Lexicon
-from crosscurrent.actors.modelling import model_for
-from crosscurrent.actors.parcels import Spellings
-from crosscurrent.actors.saved import Contribution, SavedState
+from crosscurrent.actors.messages import Spellings
 from crosscurrent.config import Job
-from crosscurrent.models.contract import Columns, Event, KeyWords, Report, Step, Update
-from crosscurrent.models.group import SamplerKey
-from crosscurrent.models.randomness import step_rng
-from crosscurrent.store.catalogue import Entry
+from crosscurrent.models.contract import Columns, KeyWords, Report, Step, Update
+from crosscurrent.models.group import SamplerKey, Synchroniser
 from crosscurrent.store.parquet import Encoded, encode_frame, encode_rows, encode_table
 from crosscurrent.store.schema import WORD_SEPARATOR
 
 _LEXICON_SLACK = 1.1  # spellings of evicted words may pile up this far before they are cleared
 
 
-class Rollback(NamedTuple):
-    """What the results know that a model from an older checkpoint does not."""
-
-    round: int
-    next_ids: tuple[int, int]
-    events: list[Event]
-    live_topics: list[Entry]
-
-
-class Summary(NamedTuple):
+class ModelStatus(NamedTuple):
     next_ids: tuple[int, int]
     live_topics: int
 
 
-class CoordinatorHost:
+class CoordinatorActor:
     def __init__(self, job: Job, saved: SavedState, rollback: Rollback | None) -> None:
         self.job = job
-        self.coordinator = model_for(job).coordinator(saved.coordinator)
+        self.coordinator = job.build_model().coordinator(saved.coordinator)
+        self.synchroniser = Synchroniser(self.coordinator, job.seed)
         self.lexicon = Lexicon(saved.lexicon)
         self.events: list[tuple[Any, ...]] = []  # rows since the last commit
         if rollback:
@@ -54,15 +43,14 @@ class CoordinatorHost:
                 self.lexicon.learn(source, words, written)
 
     def synchronise(self, step: Step, *groups: Mapping[SamplerKey, Report]) -> tuple[Update, bool]:
-        reports = {key: report for group in groups for key, report in group.items()}
-        ordered = [reports[key] for key in sorted(reports)]
-        update, events, settled = self.coordinator.synchronise(ordered, step, step_rng(self.job.seed, step))
+        update, settled = self.synchroniser.synchronise(step, *groups)
+        events, self.synchroniser.events = self.synchroniser.events, []
         self.events += [(step.round, e.kind, e.id, e.into, e.theme, self._phrase(e.words)) for e in events]
         if settled and self.lexicon.largest() > _LEXICON_SLACK * self.job.max_words:
             self.lexicon.keep_only(self.coordinator.vocabulary())
         return update, settled
 
-    def contribute(self) -> tuple[Contribution, Summary]:
+    def contribute(self) -> tuple[Contribution, ModelStatus]:
         findings = self.coordinator.findings()
         noise = [KeyWords(0, source, *scored) for source, scored in findings.noise_words.items()]
         replaced = {
@@ -75,7 +63,7 @@ class CoordinatorHost:
         self.events = []
         checkpoint = SavedState(self.coordinator.state(), lexicon=self.lexicon.states()).encode()
         topic_id, theme_id = self.coordinator.next_ids()
-        summary = Summary((int(topic_id), int(theme_id)), len(findings.topics))
+        summary = ModelStatus((int(topic_id), int(theme_id)), len(findings.topics))
         return Contribution(checkpoint, appended, replaced), summary
 
     def _catch_up(self, rollback: Rollback) -> None:

@@ -1,27 +1,73 @@
-"""Reads what a job needs to go on from its last commit."""
+"""What a checkpoint holds, and how a job is restored from its last commit."""
 
+import json
 import logging
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from typing import NamedTuple, Self
 
 import numpy as np
 
-from crosscurrent.actors.coordination import Rollback
-from crosscurrent.actors.ledger import recent_ids
-from crosscurrent.actors.parcels import Rows, take_rows
-from crosscurrent.actors.sampling import ASSIGNED_COLUMNS
-from crosscurrent.actors.saved import SavedState
+from crosscurrent.actors.deduplicator import recent_ids
+from crosscurrent.actors.messages import ASSIGNED_COLUMNS, Rows, take_rows
 from crosscurrent.config import Job
-from crosscurrent.models.contract import Event
+from crosscurrent.models.contract import Event, State
 from crosscurrent.models.group import SamplerKey
 from crosscurrent.store.catalogue import Entry
 from crosscurrent.store.commits import Store
 from crosscurrent.store.manifest import Checkpoint, DamagedFileError, Manifest, StoredFile
-from crosscurrent.store.parquet import decode_states, decode_table
-from crosscurrent.store.run import Snapshot
+from crosscurrent.store.parquet import Encoded, States, decode_states, decode_table, encode_states
+from crosscurrent.store.snapshot import Snapshot
 from crosscurrent.store.views import LIVE_ENTRIES
 
 log = logging.getLogger(__name__)
+
+
+@dataclass
+class SavedState:
+    coordinator: State | None = None
+    samplers: dict[SamplerKey, State] = field(default_factory=dict)
+    lexicon: dict[str, State] = field(default_factory=dict)  # by source
+    recent_ids: dict[str, State] = field(default_factory=dict)  # by source
+
+    def encode(self) -> Encoded:
+        parts: dict[tuple, State] = {} if self.coordinator is None else {("coordinator",): self.coordinator}
+        parts |= {("sampler", *key): state for key, state in self.samplers.items()}
+        parts |= {("lexicon", source): state for source, state in self.lexicon.items()}
+        parts |= {("ledger", source): state for source, state in self.recent_ids.items()}
+        return encode_states({json.dumps(name): state for name, state in parts.items()})
+
+    @classmethod
+    def from_parts(cls, parts: States) -> Self:
+        saved = cls()
+        for name, state in parts.items():
+            match json.loads(name):
+                case ["coordinator"]:
+                    saved.coordinator = state
+                case ["sampler", source, shard]:
+                    saved.samplers[source, shard] = state
+                case ["lexicon", source]:
+                    saved.lexicon[source] = state
+                case ["ledger", source]:
+                    saved.recent_ids[source] = state
+        return saved
+
+
+class Contribution(NamedTuple):
+    """One actor's share of a commit, encoded where it lives so that the driver only has to write it."""
+
+    checkpoint: Encoded
+    appended: dict[str, Encoded]  # by table: rows since the last commit
+    replaced: dict[str, Encoded]  # by table
+
+
+class Rollback(NamedTuple):
+    """What the results know that a model from an older checkpoint does not."""
+
+    round: int
+    next_ids: tuple[int, int]
+    events: list[Event]
+    live_topics: list[Entry]
 
 
 @dataclass
@@ -42,10 +88,10 @@ def restore(store: Store, manifest: Manifest, job: Job, shards: Mapping[str, int
     if checkpoint != manifest.checkpoints[0]:
         snapshot = Snapshot(store)
         restored.rollback = _rollback(snapshot, checkpoint)
-        saved.ledger = _ledger(snapshot, job.duplicate_horizon)
+        saved.recent_ids = _stored_ids(snapshot, job.duplicate_horizon)
     window_files = manifest.tables.get("window", [])
-    same_lanes = manifest.progress.shards.items() <= shards.items()
-    if restored.rollback or not same_lanes:
+    same_shards = manifest.progress.shards.items() <= shards.items()
+    if restored.rollback or not same_shards:
         # The coordinator has counted these documents; they only lose their chance of being resampled.
         saved.samplers = {}
         restored.closed_windows = window_files
@@ -56,7 +102,7 @@ def restore(store: Store, manifest: Manifest, job: Job, shards: Mapping[str, int
 
 
 def load_checkpoint(store: Store, manifest: Manifest) -> tuple[Checkpoint, SavedState]:
-    """The newest that is whole."""
+    """Load the newest checkpoint whose checksums match."""
     problems: list[str] = []
     for checkpoint in manifest.checkpoints:
         try:
@@ -92,7 +138,7 @@ def _rollback(snapshot: Snapshot, checkpoint: Checkpoint) -> Rollback:
     return Rollback(progress.rounds, progress.next_ids, events, live)
 
 
-def _ledger(snapshot: Snapshot, horizon: int) -> dict[str, dict[str, np.ndarray]]:
+def _stored_ids(snapshot: Snapshot, horizon: int) -> dict[str, dict[str, np.ndarray]]:
     query = "SELECT id, sequence FROM stored.all_documents WHERE source = ? AND sequence >= ?"
     return {
         source: recent_ids(*snapshot.execute(query, [source, count - horizon]).fetchnumpy().values())

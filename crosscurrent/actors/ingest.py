@@ -7,25 +7,27 @@ from itertools import pairwise
 
 import numpy as np
 
-from crosscurrent.actors.ledger import hash_ids
-from crosscurrent.actors.parcels import Delivery, Label, Lane, LaneState, Parcel, Part, Spellings
+from crosscurrent.actors.deduplicator import hash_ids
+from crosscurrent.actors.messages import BatchHeader, Delivery, Parcel, Part, ShardStatus, Spellings
 from crosscurrent.config import Job
 from crosscurrent.ingest.documents import Document, Positions, Reader, Record, Reject
+from crosscurrent.ingest.sources import InputShard
 from crosscurrent.ingest.text import Tokenizer
+from crosscurrent.store.schema import SCHEMAS
 from crosscurrent.tokens import Tokens
 
-OpenReader = Callable[[Lane, Positions], Reader]
-Screen = Callable[[Job, list[Record]], list[Record]]
+OpenReader = Callable[[InputShard, Positions], Reader]
+RecordFilter = Callable[[Job, list[Record]], list[Record]]
 
-_MOST_BATCHES = 8  # bounds a round of a lane that carries many sources
-_TEXT_COLUMNS = ("source", "id", "title", "text", "url", "label", "time_origin")
+_MOST_BATCHES = 8  # bounds a round of a shard that carries many sources
+_TEXT_COLUMNS = [name for name in Document._fields if SCHEMAS["window"].get(name) == "VARCHAR"]
 
 
-class Intake:
+class IngestActor:
     def __init__(
         self,
         job: Job,
-        positions: Mapping[Lane, Positions],
+        positions: Mapping[InputShard, Positions],
         open_reader: OpenReader,
         dimension: int | None,
         processes: int,
@@ -33,22 +35,24 @@ class Intake:
         self.job = job
         self.dimension = dimension  # of users' own vectors, once known
         self.tokenizer = Tokenizer(job, processes)
-        self.readers = {lane: open_reader(lane, start) for lane, start in positions.items()}
+        self.readers = {shard: open_reader(shard, start) for shard, start in positions.items()}
 
-    def states(self) -> dict[Lane, LaneState]:
-        return {lane: LaneState(reader.positions(), reader.health(), False) for lane, reader in self.readers.items()}
+    def states(self) -> dict[InputShard, ShardStatus]:
+        return {
+            shard: ShardStatus(reader.positions(), reader.health(), False) for shard, reader in self.readers.items()
+        }
 
-    def deliver(self, screen: Screen | None = None) -> tuple[Delivery, Parcel, Spellings]:
+    def deliver(self, record_filter: RecordFilter | None = None) -> tuple[Delivery, Parcel, Spellings]:
         labels, parcel, states = [], [], {}
-        for (lane, reader), (records, full) in zip(self.readers.items(), self._read_all(), strict=True):
-            states[lane] = LaneState(reader.positions(), reader.health(), full)
+        for (shard, reader), (records, full) in zip(self.readers.items(), self._read_all(), strict=True):
+            states[shard] = ShardStatus(reader.positions(), reader.health(), full)
             by_source = defaultdict(list)
-            for record in screen(self.job, records) if screen else records:
+            for record in record_filter(self.job, records) if record_filter else records:
                 by_source[record.source].append(record)
             for source, own in by_source.items():
                 part = pack(self._with_fitting_vectors(own), self.tokenizer)
                 dimension = None if part.vectors is None else part.vectors.shape[1]
-                labels.append(Label(lane, source, hash_ids(part.rows["id"]), len(part.rejects), dimension))
+                labels.append(BatchHeader(shard, source, hash_ids(part.rows["id"]), len(part.rejects), dimension))
                 parcel.append(part)
         spellings = [
             (label.source, part.tokens.words, list(part.tokens.spellings))
@@ -56,9 +60,9 @@ class Intake:
         ]
         return Delivery(labels, states), parcel, spellings
 
-    def acknowledge(self, positions: Mapping[Lane, Positions]) -> None:
-        for lane, reader in self.readers.items():
-            reader.acknowledge(positions[lane])
+    def acknowledge(self, positions: Mapping[InputShard, Positions]) -> None:
+        for shard, reader in self.readers.items():
+            reader.acknowledge(positions[shard])
 
     def close(self) -> None:
         for reader in self.readers.values():

@@ -14,7 +14,7 @@ from crosscurrent.filesystem import Folder
 from crosscurrent.store import housekeeping
 from crosscurrent.store.commits import Store
 from crosscurrent.store.manifest import DamagedFileError
-from tests.jobs import STORIES, job_for, local_pipeline, mine_locally, planted, write_jsonl
+from harness.jobs import STORIES, job_for, local_pipeline, mine_locally, planted, write_jsonl
 
 LATE_STORY = {"oil": "oil spill tanker slick beach seabirds coastguard booms"}
 
@@ -132,7 +132,7 @@ def test_of_two_writers_the_second_to_commit_stops(make_job):
 def test_housekeeping_beside_a_job_loses_nothing_and_leaves_two_checkpoints(make_job):
     job = make_job(batch_size=10, window=10)
     pipeline, store = local_pipeline(job), Store(job.output)
-    while not pipeline.tally.at_end:
+    while not pipeline.progress.at_end:
         pipeline.play(pipeline.request())
         pipeline.commit()
         housekeeping.tidy(store, grace_seconds=0, retention_days=None)

@@ -1,10 +1,10 @@
-"""Drives a model through its contract, with no store or Ray, for the models' own tests."""
+"""Plays the round's own sampling loop over a model, with no inputs, store or Ray."""
 
-from itertools import count
+import numpy as np
 
-from crosscurrent.models.contract import Step
-from crosscurrent.models.group import SamplerGroup
-from crosscurrent.models.randomness import step_rng
+from crosscurrent.actors.round import sample_until_settled
+from crosscurrent.actors.runtime import LocalHost, LocalRuntime
+from crosscurrent.models.group import SamplerGroup, Synchroniser
 
 
 class Rounds:
@@ -18,14 +18,9 @@ class Rounds:
     def play(self, batches):
         """One round over {(source, shard): Batch}. Returns each batch's topics at the round's end."""
         self.held_out = self.group.admit(batches)
-        for index in count():
-            step = Step(self.number, index)
-            reports = list(self.group.sample(step).values())
-            update, events, settled = self.coordinator.synchronise(reports, step, step_rng(self.seed, step))
-            self.group.follow(update)
-            self.events += events
-            if settled:
-                break
+        synchroniser, hosts = Synchroniser(self.coordinator, self.seed), [LocalHost(self.group)]
+        sample_until_settled(LocalRuntime(), LocalHost(synchroniser), hosts, hosts, self.number)
+        self.events += synchroniser.events
         self.number += 1
         first_topics = {}
         for key, batch in batches.items():
@@ -48,3 +43,19 @@ def frozen(state):
         assert array.dtype != object
         array.flags.writeable = False
     return copies
+
+
+def resolve(rounds, topics):
+    """Stored topics followed through the merges, and their themes, as a reader of the store would find them."""
+    topics, theme_of = topics.copy(), {}
+    for event in rounds.events:
+        if event.kind == "merged":
+            topics[topics == event.id] = event.into
+        elif event.kind == "retired":
+            theme_of[event.id] = event.theme
+    theme_of |= {topic.id: topic.theme for topic in rounds.coordinator.findings().topics}
+    themes = np.array([theme_of.get(topic, -1) for topic in topics.tolist()])
+    for event in rounds.events:
+        if event.kind == "theme_merged":
+            themes[themes == event.id] = event.into
+    return topics, themes

@@ -1,4 +1,4 @@
-"""Estimators in scikit-learn's manner. They play the same round as `fit` and `run`."""
+"""The streaming models as estimators. They play the same round as `fit` and `run`."""
 
 import os
 import tempfile
@@ -8,8 +8,8 @@ from typing import Any, ClassVar, Self, TypeAlias
 import numpy as np
 import pandas as pd
 
-from crosscurrent.actors import fitting
-from crosscurrent.actors.predicting import COLUMNS, Predictor
+from crosscurrent.actors.local import LocalJob, fit_records
+from crosscurrent.actors.predict import COLUMNS, Predictor
 from crosscurrent.config import Job, validated
 from crosscurrent.errors import CrosscurrentError, UserError
 from crosscurrent.ingest.documents import Document, Record
@@ -18,7 +18,7 @@ from crosscurrent.models.contract import NO_TOPIC
 from crosscurrent.models.registry import require_streaming
 from crosscurrent.results import Run
 from crosscurrent.store.commits import Store
-from crosscurrent.store.run import Snapshot
+from crosscurrent.store.snapshot import Snapshot
 
 Documents: TypeAlias = pd.DataFrame | Iterable[str | Mapping[str, Any]]
 
@@ -41,7 +41,7 @@ class TopicMiner:
     _presets: ClassVar[Mapping[str, Any]] = {}
     _scratch: tempfile.TemporaryDirectory[str] | None
     _store: Store | None  # a loaded run, until there is something to write; then a private copy in `_scratch`
-    _local: fitting.LocalJob | None
+    _local: LocalJob | None
     _predictor: Predictor | None
     _latest: list[Any]  # the keys of the last call's documents
     _uncommitted: list[list[Record]]  # batches to play again if a later one fails
@@ -67,15 +67,15 @@ class TopicMiner:
         job = self._job()
         records = list(parse_rows(documents, source, job))
         self._forget()
-        fitting.fit(job, self._own_store(), records, lambda *_: None)
+        fit_records(job, self._own_store(), records, lambda *_: None)
         self._latest = _keys(records)
         return self
 
     def partial_fit(self, documents: Documents, y: None = None, *, source: str = "default") -> Self:
         """Learn from one more batch, as one round of a stream."""
         local = self._local_job()
-        tally = local.pipeline.tally
-        seen = sum(tally.ledger.documents.values()) + tally.rejects.total()
+        progress = local.pipeline.progress
+        seen = progress.total_documents + progress.rejects.total()
         records = list(parse_rows(documents, source, local.job, first_number=seen))
         try:
             local.play(records)
@@ -168,11 +168,11 @@ class TopicMiner:
         assert self._store
         return self._store
 
-    def _local_job(self) -> fitting.LocalJob:
+    def _local_job(self) -> LocalJob:
         if self._local is None:
             job = self._job()
             require_streaming(job)
-            local = fitting.LocalJob(job, self._own_store())
+            local = LocalJob(job, self._own_store())
             for records in self._uncommitted:
                 local.play(records)
             self._local = local
@@ -180,7 +180,7 @@ class TopicMiner:
 
     def _committed_store(self) -> Store:
         if self._store is None:
-            fitting.LocalJob(self._job(), self._own_store()).commit()
+            LocalJob(self._job(), self._own_store()).commit()
         self._flush()
         assert self._store
         return self._store

@@ -5,8 +5,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from crosscurrent.actors.intake import full_texts
-from crosscurrent.actors.parcels import Parcel
+from crosscurrent.actors.ingest import full_texts
+from crosscurrent.actors.messages import Parcel
 from crosscurrent.config import Job
 from crosscurrent.logs import log
 
@@ -16,7 +16,7 @@ _SECONDS_BETWEEN_REPORTS = 10
 Pieces = dict[tuple[int, int], np.ndarray]  # by part and first document
 
 
-class ParcelEmbedder:
+class EmbedderActor:
     def __init__(self, job: Job, threads: int) -> None:
         from crosscurrent.ingest.embedding import Embedder
 

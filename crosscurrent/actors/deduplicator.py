@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 import numpy as np
 import xxhash
 
-from crosscurrent.actors.parcels import DUPLICATE
+from crosscurrent.actors.messages import DUPLICATE
 from crosscurrent.models.contract import State
 
 _EMPTY: State = {"hashes": np.empty(0, np.uint64), "sequence": np.empty(0, np.int64)}
@@ -15,7 +15,7 @@ def hash_ids(ids: Iterable[str]) -> np.ndarray:
     return np.fromiter((xxhash.xxh3_64_intdigest(text.encode()) for text in ids), np.uint64)
 
 
-class Ledger:
+class Deduplicator:
     """Remembers each source's last `horizon` ids, sorted by hash, whichever shard they came through."""
 
     def __init__(self, horizon: int, documents: Mapping[str, int], recent: Mapping[str, State]) -> None:

@@ -4,20 +4,20 @@ import time
 from collections.abc import Callable, Iterable
 
 from crosscurrent.actors.evaluator import Activity, evaluate
-from crosscurrent.actors.parcels import Lane
-from crosscurrent.actors.pipeline import Pipeline
+from crosscurrent.actors.round import Pipeline
 from crosscurrent.actors.runtime import LocalRuntime
-from crosscurrent.actors.staging import HandFedReader, Staging
+from crosscurrent.actors.staging import ListReader, Staging
 from crosscurrent.config import Job
 from crosscurrent.errors import UserError
 from crosscurrent.ingest.documents import Record
+from crosscurrent.ingest.sources import InputShard
 from crosscurrent.models.contract import Step
 from crosscurrent.models.registry import require_streaming
 from crosscurrent.store import housekeeping
 from crosscurrent.store.commits import Store
 from crosscurrent.store.manifest import Manifest
 
-_LANE = Lane("", 0)  # no table of a job file can clash with it
+_SHARD = InputShard("", 0)  # no table of a job file can clash with it
 
 
 class LocalJob:
@@ -25,8 +25,8 @@ class LocalJob:
 
     def __init__(self, job: Job, store: Store, runtime: LocalRuntime | None = None) -> None:
         self.job, self.store = job, store
-        self.reader = HandFedReader()
-        self.pipeline = Pipeline(job, store, runtime or LocalRuntime(), [_LANE], lambda *_: self.reader)
+        self.reader = ListReader()
+        self.pipeline = Pipeline(job, store, runtime or LocalRuntime(), [_SHARD], lambda *_: self.reader)
         self.activity = Activity()
 
     def commit_is_due(self) -> bool:
@@ -44,7 +44,9 @@ class LocalJob:
         return manifest
 
 
-def fit(job: Job, store: Store, records: Iterable[Record], on_progress: Callable[[int, int, str], None]) -> Manifest:
+def fit_records(
+    job: Job, store: Store, records: Iterable[Record], on_progress: Callable[[int, int, str], None]
+) -> Manifest:
     """One pass in batches if the job sets `batch_size`; otherwise one round that holds the whole corpus."""
     in_batches = "batch_size" in job.model_fields_set
     if in_batches:
@@ -62,7 +64,7 @@ def fit(job: Job, store: Store, records: Iterable[Record], on_progress: Callable
     with store.folder.locked():
         store.require_vacant()
         local = LocalJob(job if in_batches else job.model_copy(update=whole_corpus), store)
-        local.pipeline.committer.settings = job.stored()
+        local.pipeline.settings = job.stored()
         for batch in staging.rounds(job.batch_size if in_batches else total):
             local.play(batch, on_step)
             done += len(batch)

@@ -3,15 +3,15 @@
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from crosscurrent.actors.pipeline import RoundResult
-    from crosscurrent.actors.tally import Tally
+    from crosscurrent.actors.progress import JobProgress
+    from crosscurrent.actors.round import RoundResult
     from crosscurrent.store.manifest import Manifest
 
 
 class Observer:
     """Called on the driver's thread. A subclass overrides what it cares about."""
 
-    def on_round(self, result: "RoundResult", tally: "Tally") -> None:
+    def on_round(self, result: "RoundResult", progress: "JobProgress") -> None:
         """After every round, also one with no documents. The round is not yet committed."""
 
     def on_commit(self, manifest: "Manifest", live_topics: int, seconds: float) -> None:

@@ -4,16 +4,15 @@ from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any
 
-from crosscurrent.actors.embedding import ParcelEmbedder
-from crosscurrent.actors.intake import pack, with_fitting_vector
-from crosscurrent.actors.modelling import model_for
-from crosscurrent.actors.restoring import load_checkpoint
+from crosscurrent.actors.checkpoint import load_checkpoint
+from crosscurrent.actors.embedder import EmbedderActor
+from crosscurrent.actors.ingest import pack, with_fitting_vector
 from crosscurrent.actors.runtime import LocalRuntime
-from crosscurrent.actors.sampling import batch_of
+from crosscurrent.actors.source import batch_of
 from crosscurrent.config import Job
 from crosscurrent.ingest.documents import Document, Record, Reject
 from crosscurrent.ingest.text import Tokenizer
-from crosscurrent.store.run import Snapshot
+from crosscurrent.store.snapshot import Snapshot
 
 COLUMNS = ("source", "id", "topic", "theme", "name", "confidence", "reason")
 
@@ -23,10 +22,10 @@ class Predictor:
         self.job = Job.from_stored(snapshot.manifest.settings)
         self.snapshot, self.catalogue = snapshot, snapshot.catalogue
         self.dimension = snapshot.manifest.progress.vector_dimension
-        self.tokenizer, self.model = Tokenizer(self.job), model_for(self.job)
+        self.tokenizer, self.model = Tokenizer(self.job), self.job.build_model()
         _, saved = load_checkpoint(snapshot.store, snapshot.manifest)
         self.prior = self.model.receive(None, self.model.coordinator(saved.coordinator).publish())
-        self.embedder = ParcelEmbedder(self.job, LocalRuntime().threads) if self.job.embeddings else None
+        self.embedder = EmbedderActor(self.job, LocalRuntime().threads) if self.job.embeddings else None
 
     def predict(self, records: Sequence[Record]) -> list[dict[str, Any]]:
         """One row of COLUMNS for each record, in order."""

@@ -1,14 +1,13 @@
-"""Finds the records that kill an actor, by trying them on processes that can be spared."""
+"""Finds poison records, which kill an actor, by trying them on processes that can be spared."""
 
 from collections.abc import Iterator
 
 import ray
 from ray.exceptions import RayError
 
-from crosscurrent.actors.embedding import ParcelEmbedder
-from crosscurrent.actors.intake import pack, with_fitting_vector
-from crosscurrent.actors.modelling import model_for
-from crosscurrent.actors.sampling import batch_of
+from crosscurrent.actors.embedder import EmbedderActor
+from crosscurrent.actors.ingest import pack, with_fitting_vector
+from crosscurrent.actors.source import batch_of
 from crosscurrent.config import Job
 from crosscurrent.errors import CrosscurrentError
 from crosscurrent.ingest.documents import Document, Record, Reject
@@ -21,25 +20,25 @@ _TRIALS = 3  # a trial's process may be killed by chance, like any other
 _HARMLESS = Document("trial", "0", "harbour ferry timetable", "")
 
 
-def screen(job: Job, records: list[Record]) -> list[Record]:
+def reject_poison_records(job: Job, records: list[Record]) -> list[Record]:
     """The same records, with a reject in place of each fatal one. With none of those, the round is unchanged."""
     documents = [record for record in records if isinstance(record, Document)]
     if not documents or _survives(job, documents):
         return records
     if not any(_survives(job, [_HARMLESS]) for _ in range(_TRIALS)):
         raise CrosscurrentError("every document makes the actors fail, so the fault does not lie in the input")
-    fatal = {id(document) for document in _fatal(job, documents)}
+    fatal = {id(document) for document in find_poison_records(job, documents)}
     detail = "working on it crashed the process every time"
     return [Reject(r.source, r.position, "fatal", detail, r.id) if id(r) in fatal else r for r in records]
 
 
-def _fatal(job: Job, documents: list[Document]) -> Iterator[Document]:
+def find_poison_records(job: Job, documents: list[Document]) -> Iterator[Document]:
     if len(documents) == 1:
         if not any(_survives(job, documents) for _ in range(_TRIALS)):
             yield documents[0]
     elif documents and not _survives(job, documents):
-        yield from _fatal(job, documents[: len(documents) // 2])
-        yield from _fatal(job, documents[len(documents) // 2 :])
+        yield from find_poison_records(job, documents[: len(documents) // 2])
+        yield from find_poison_records(job, documents[len(documents) // 2 :])
 
 
 def _survives(job: Job, documents: list[Document]) -> bool:
@@ -55,8 +54,8 @@ def _trial(job: Job, documents: list[Document]) -> None:
     """All that the actors do with a document, on an empty model."""
     part = pack([with_fitting_vector(document, None) for document in documents], Tokenizer(job))
     if job.embeddings:
-        ParcelEmbedder(job, threads=1).embed([part], 0, 1)
-    model = model_for(job)
+        EmbedderActor(job, threads=1).embed([part], 0, 1)
+    model = job.build_model()
     coordinator, step = model.coordinator(), Step(0, 0)
     group = SamplerGroup(model, job.seed, coordinator.publish(), {})
     group.admit({("trial", 0): batch_of([part])})

@@ -6,13 +6,12 @@ import time
 from collections.abc import Sequence
 from functools import partial
 
-from crosscurrent.actors.chores import Chores
 from crosscurrent.actors.evaluator import Activity
-from crosscurrent.actors.inputs import lanes_of, open_reader
-from crosscurrent.actors.observer import Observer
-from crosscurrent.actors.pipeline import Pipeline, Request
-from crosscurrent.actors.ray_runtime import ActorFailure, RayRuntime
-from crosscurrent.actors.screening import screen
+from crosscurrent.actors.round import Pipeline, Request
+from crosscurrent.cluster.background import BackgroundTasks
+from crosscurrent.cluster.observer import Observer
+from crosscurrent.cluster.poison import reject_poison_records
+from crosscurrent.cluster.ray_runtime import ActorFailure, RayRuntime
 from crosscurrent.config import Job
 from crosscurrent.errors import CrosscurrentError
 from crosscurrent.store.commits import Store
@@ -32,12 +31,12 @@ class Driver:
         self.job, self.until_idle, self.stop, self.observers = job, until_idle, stop, observers
         self.store = Store(job.output)
         self.runtime = RayRuntime(job, self.store.folder.is_local)
-        self.chores = Chores(job, self.runtime.placement("evaluator"))
+        self.background = BackgroundTasks(job, self.runtime.placement("evaluator"))
         self.committed: Progress = self.store.latest().progress
         self.uncommitted = Activity()
         self.restarts = self.committed.restarts
         self.failures = 0
-        self.furthest_round = self.screened_until = 0
+        self.furthest_round = self.suspect_until = 0
 
     def run(self) -> bool:
         """Returns whether every input was read to its end."""
@@ -49,31 +48,31 @@ class Driver:
                 except ActorFailure as failure:
                     self._recover(failure)
             if finished:
-                self.chores.finish()
+                self.background.finish()
             return finished
         finally:
             self.runtime.shut_down()
-            self.chores.shut_down()
+            self.background.shut_down()
 
     def _attempt(self) -> bool:
-        readers = partial(open_reader, self.job, self.until_idle)
-        pipeline = Pipeline(self.job, self.store, self.runtime, lanes_of(self.job), readers)
-        if pipeline.committer.serial != self.committed.serial:
+        readers = partial(self.job.open_reader, self.until_idle)
+        pipeline = Pipeline(self.job, self.store, self.runtime, self.job.input_shards(), readers)
+        if pipeline.serial != self.committed.serial:
             raise CrosscurrentError(f"another job has written to {self.store.folder}, so this one stops")
-        pipeline.tally.restarts, self.uncommitted = self.restarts, Activity()
+        pipeline.progress.restarts, self.uncommitted = self.restarts, Activity()
         # This fixes where "latest" was, and settles which of two jobs goes on.
         self._commit(pipeline)
         finished, requests = False, None
         while not finished and not self.stop.is_set():
             started = time.monotonic()
             requests = self._round(pipeline, requests)
-            finished = self.until_idle and pipeline.tally.at_end
+            finished = self.until_idle and pipeline.progress.at_end
             if not finished and self._commit_is_due(pipeline):
                 self._commit(pipeline)
                 self.failures = 0
-            self.chores.attend()
+            self.background.poll()
             self.runtime.relay_warnings()
-            if not finished and not pipeline.tally.busy:
+            if not finished and not pipeline.progress.busy:
                 self.stop.wait(max(0.05, self.job.linger_seconds - (time.monotonic() - started)))
         self._commit(pipeline)
         pipeline.close()
@@ -83,25 +82,25 @@ class Driver:
     def _round(self, pipeline: Pipeline, requests: list[Request] | None) -> list[Request] | None:
         """Read ahead only through a backlog: on a quiet stream it would just leave documents waiting."""
         current = requests or self._request(pipeline)
-        ahead = self._request(pipeline) if pipeline.tally.busy else None
-        self.furthest_round = max(self.furthest_round, pipeline.tally.rounds)
+        ahead = self._request(pipeline) if pipeline.progress.busy else None
+        self.furthest_round = max(self.furthest_round, pipeline.progress.rounds)
         result = pipeline.play(current)
         self.uncommitted.add(result)
         for observer in self.observers:
-            observer.on_round(result, pipeline.tally)
+            observer.on_round(result, pipeline.progress)
         return ahead
 
     def _request(self, pipeline: Pipeline) -> list[Request]:
-        return pipeline.request(screen if self._is_wary(pipeline) else None)
+        return pipeline.request(reject_poison_records if self._suspects_poison(pipeline) else None)
 
-    def _is_wary(self, pipeline: Pipeline) -> bool:
-        return pipeline.tally.rounds < self.screened_until
+    def _suspects_poison(self, pipeline: Pipeline) -> bool:
+        return pipeline.progress.rounds < self.suspect_until
 
     def _commit_is_due(self, pipeline: Pipeline) -> bool:
         age = time.time() - self.committed.time
-        if age < self.job.commit_seconds and not self._is_wary(pipeline):
+        if age < self.job.commit_seconds and not self._suspects_poison(pipeline):
             return False
-        progress = pipeline.tally.progress()
+        progress = pipeline.progress.stored()
         has_news = any(getattr(progress, name) != getattr(self.committed, name) for name in ("positions", "inputs"))
         return has_news or age >= _HEARTBEAT_SECONDS
 
@@ -109,7 +108,7 @@ class Driver:
         started = time.monotonic()
         manifest = pipeline.commit()
         self.committed = manifest.progress
-        self.chores.committed(self.uncommitted)
+        self.background.committed(self.uncommitted)
         self.uncommitted = Activity()
         for observer in self.observers:
             observer.on_commit(manifest, pipeline.live_topics, time.monotonic() - started)
@@ -123,7 +122,7 @@ class Driver:
         log.debug("the failure in full", exc_info=failure)
         if self.failures >= _SUSPICIOUS_FAILURES:
             # A record may be the cause. It lies in the round that failed, or in the one being read ahead.
-            self.screened_until = self.furthest_round + 2
+            self.suspect_until = self.furthest_round + 2
         for observer in self.observers:
             observer.on_restart()
         self.runtime.forget_the_dead()

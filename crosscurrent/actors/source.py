@@ -6,9 +6,8 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 import pandas as pd
 
-from crosscurrent.actors.modelling import model_for
-from crosscurrent.actors.parcels import DUPLICATE, Order, Parcel, Part, Rows, join_rows, take_rows
-from crosscurrent.actors.saved import Contribution, SavedState
+from crosscurrent.actors.checkpoint import Contribution, SavedState
+from crosscurrent.actors.messages import DUPLICATE, Order, Parcel, Part, Rows, join_rows, take_rows
 from crosscurrent.config import Job
 from crosscurrent.ingest.documents import Reject
 from crosscurrent.models.contract import NO_TOPIC, Assignments, Batch, HeldOut, Report, State, Step, Update
@@ -16,11 +15,8 @@ from crosscurrent.models.group import SamplerGroup, SamplerKey
 from crosscurrent.store.parquet import Encoded, encode_frame, encode_rows, encode_table
 from crosscurrent.tokens import Tokens
 
-# A window's rows get these from its sampler whenever they are stored.
-ASSIGNED_COLUMNS = ("topic", "confidence", "reason")
 
-
-class SourceHost:
+class SourceActor:
     """Each window's rows lie in the same order as its sampler's documents."""
 
     def __init__(
@@ -32,7 +28,7 @@ class SourceHost:
         threads: int,
     ) -> None:
         self.window_size = job.window
-        self.group = SamplerGroup(model_for(job), job.seed, published, states, threads)
+        self.group = SamplerGroup(job.build_model(), job.seed, published, states, threads)
         self.windows = dict(windows)
         self.arrivals: dict[SamplerKey, Rows] = {}  # this round's
         self.departures: list[Rows] = []  # since the last commit

@@ -6,21 +6,17 @@ from typing import NamedTuple
 import numpy as np
 
 from crosscurrent.ingest.documents import Health, Positions, Reject
+from crosscurrent.ingest.sources import InputShard
 from crosscurrent.tokens import Tokens
 
 Rows = dict[str, np.ndarray]  # columns of the `window` table
-
-
-class Lane(NamedTuple):
-    """One shard of one input. Its records may belong to many sources."""
-
-    input: str
-    shard: int
+# A window's rows get these from its sampler whenever they are stored.
+ASSIGNED_COLUMNS = ("topic", "confidence", "reason")
 
 
 @dataclass(frozen=True)
 class Part:
-    """One source's records from one lane, for one round. It goes to a source actor, never through the driver."""
+    """One source's records from one shard, for one round. It goes to a source actor, never through the driver."""
 
     rows: Rows
     places: list[str]  # each document's position in its input
@@ -29,25 +25,25 @@ class Part:
     rejects: list[Reject]
 
 
-class Label(NamedTuple):
+class BatchHeader(NamedTuple):
     """What the driver needs to know of a part."""
 
-    lane: Lane
+    shard: InputShard
     source: str
     id_hashes: np.ndarray
     rejects: int
     vector_dimension: int | None
 
 
-class LaneState(NamedTuple):
+class ShardStatus(NamedTuple):
     positions: Positions  # just past this round's records
     health: Health
     full: bool  # more is probably waiting
 
 
 class Delivery(NamedTuple):
-    labels: list[Label]  # one for each part of the parcel
-    lanes: dict[Lane, LaneState]
+    labels: list[BatchHeader]  # one for each part of the parcel
+    shards: dict[InputShard, ShardStatus]
 
 
 class Order(NamedTuple):

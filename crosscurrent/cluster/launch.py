@@ -4,9 +4,8 @@ import threading
 from collections.abc import Sequence
 from contextlib import ExitStack, closing
 
-from crosscurrent.actors.inputs import check_inputs
-from crosscurrent.actors.observer import Observer
 from crosscurrent.cluster.connection import connected
+from crosscurrent.cluster.observer import Observer
 from crosscurrent.config import Job
 from crosscurrent.models.registry import require_streaming
 from crosscurrent.store.commits import Store
@@ -18,7 +17,8 @@ def run_job(job: Job, until_idle: bool, stop: threading.Event, observers: Sequen
     store = Store(job.output)
     manifest = store.latest()
     job.require_compatible(manifest.settings)
-    check_inputs(job, until_idle)
+    for name in job.sources:
+        job.input(name).check(until_idle)
     if job.sink:
         from crosscurrent.ingest.kafka.sending import KafkaSink
 
@@ -33,6 +33,6 @@ def run_job(job: Job, until_idle: bool, stop: threading.Event, observers: Sequen
             observers = [*observers, metrics]
         stack.enter_context(connected(job.address))
         # This imports Ray, which must first be told where it may listen.
-        from crosscurrent.actors.driver import Driver
+        from crosscurrent.cluster.driver import Driver
 
         return Driver(job, until_idle, stop, observers).run()

@@ -10,7 +10,7 @@ from crosscurrent.ingest.kafka.settings import SinkSettings
 from crosscurrent.store.commits import Store
 from crosscurrent.store.queries import trends
 from crosscurrent.store.queries.analysis import Analysis
-from crosscurrent.store.run import Snapshot
+from crosscurrent.store.snapshot import Snapshot
 
 Message = tuple[Kind, str, dict[str, Any]]  # kind, key, value
 

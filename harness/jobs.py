@@ -9,10 +9,9 @@ import threading
 from functools import partial
 
 from crosscurrent import open_run
-from crosscurrent.actors.inputs import lanes_of, open_reader
-from crosscurrent.actors.pipeline import Pipeline
-from crosscurrent.actors.running import run_job
+from crosscurrent.actors.round import Pipeline
 from crosscurrent.actors.runtime import LocalRuntime
+from crosscurrent.cluster.launch import run_job
 from crosscurrent.config import Job, validated
 from crosscurrent.store.commits import Store
 
@@ -61,7 +60,7 @@ def mine(job, *observers):
 
 
 def local_pipeline(job):
-    return Pipeline(job, Store(job.output), LocalRuntime(), lanes_of(job), partial(open_reader, job, True))
+    return Pipeline(job, Store(job.output), LocalRuntime(), job.input_shards(), partial(job.open_reader, True))
 
 
 def mine_locally(job, rounds=None):
@@ -70,7 +69,7 @@ def mine_locally(job, rounds=None):
     for number in itertools.count(1):
         pipeline.play(pipeline.request())
         pipeline.commit()
-        if pipeline.tally.at_end or number == rounds:
+        if pipeline.progress.at_end or number == rounds:
             break
     pipeline.close()
     return open_run(job.output).table("documents")

@@ -6,13 +6,13 @@ from typing import TYPE_CHECKING, Any, ClassVar, Self
 import numpy as np
 import pandas as pd
 
-from crosscurrent.actors.intake import full_texts
-from crosscurrent.actors.predicting import Predictor
+from crosscurrent.actors.ingest import full_texts
+from crosscurrent.actors.predict import Predictor
 from crosscurrent.config import Job, validated
 from crosscurrent.drill.dendrogram import tabulate
 from crosscurrent.drill.listing import perplexity_curve
 from crosscurrent.errors import UserError
-from crosscurrent.estimators import Documents, NotFittedError, TopicMiner
+from crosscurrent.estimators.miner import Documents, NotFittedError, TopicMiner
 from crosscurrent.ingest.documents import Document
 from crosscurrent.ingest.records import parse_rows
 from crosscurrent.ingest.text import Tokenizer
@@ -23,7 +23,7 @@ from crosscurrent.models.pooled.adapter import PooledModel
 from crosscurrent.models.pooled.corpus import Corpus
 from crosscurrent.models.uvm.settings import UvmSettings
 from crosscurrent.models.uvm.tree import Tree, grow_tree
-from crosscurrent.store.run import Snapshot
+from crosscurrent.store.snapshot import Snapshot
 from crosscurrent.tokens import Tokens
 
 if TYPE_CHECKING:

@@ -1,0 +1,1 @@
+"""What the tests and the benchmarks share: brokers, processes, jobs and rounds to run the product on."""
