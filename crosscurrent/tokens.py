@@ -28,6 +28,8 @@ class Tokens:
     indices: np.ndarray  # int32
     words: np.ndarray  # uint64 hashes, distinct
     spellings: Sequence[str]  # how these documents write each word
+    # int8, one for each index: 1 where the word has a capital in mid-text, -1 where it has none, 0 where that says nothing.
+    capitals: np.ndarray | None = None
 
     def __len__(self) -> int:
         return len(self.offsets) - 1
@@ -60,7 +62,10 @@ class Tokens:
         indices = np.concatenate([merged[base + part.indices] for base, part in zip(bases, parts, strict=True)])
         spellings = [spelling for part in parts for spelling in part.spellings]
         offsets = _offsets(np.concatenate([part.lengths for part in parts]))
-        return cls(offsets, indices.astype(np.int32), words, [spellings[i] for i in first.tolist()])
+        capitals = [np.zeros(len(part.indices), np.int8) if part.capitals is None else part.capitals for part in parts]
+        return cls(
+            offsets, indices.astype(np.int32), words, [spellings[i] for i in first.tolist()], np.concatenate(capitals)
+        )
 
     def take(self, documents: np.ndarray) -> Self:
         """The documents at these indices, with only the words that they use."""
@@ -69,7 +74,8 @@ class Tokens:
         places = np.repeat(self.offsets[documents] - offsets[:-1], lengths) + np.arange(offsets[-1])
         used, indices = np.unique(self.indices[places], return_inverse=True)
         spellings = [self.spellings[i] for i in used.tolist()]
-        return type(self)(offsets, indices.astype(np.int32), self.words[used], spellings)
+        capitals = None if self.capitals is None else self.capitals[places]
+        return type(self)(offsets, indices.astype(np.int32), self.words[used], spellings, capitals)
 
 
 def _offsets(lengths: np.ndarray) -> np.ndarray:

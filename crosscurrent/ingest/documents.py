@@ -19,6 +19,7 @@ class Document(NamedTuple):
     url: str | None = None
     label: str | None = None  # for evaluation alone
     vector: list[float] | None = None  # the user's own embedding
+    attributes: str | None = None  # the user's own columns, as a JSON object; they never reach a model
 
 
 class Reject(NamedTuple):

@@ -20,6 +20,7 @@ from crosscurrent.tokens import Tokens, word_hash
 _CACHED_FORMS = 100_000
 _LONG_FORM = 40  # never cached, so that the cache is bounded in bytes too
 _LOWER_CASE_VOTES = 5  # titles and sentences capitalise any word, but a name is hardly ever in lower case
+_LEAST_LOWER_CASE = 0.2  # of the words of a text that is not in title case
 _PIECE_CHARACTERS = 1_000_000  # that a helper process takes at a time
 _SHARED_FROM = 20_000_000  # characters of English, from which helper processes repay their start
 _JIEBA_COST = 12  # of a character, in English ones, allowing for each helper's loading of the dictionary
@@ -138,4 +139,14 @@ def _merge_forms(offsets: np.ndarray, written: np.ndarray, hashes: np.ndarray, f
     kept = np.flatnonzero(is_word[written])
     indices = np.searchsorted(words, hashes).astype(np.int32)[written[kept]]
     spellings = [forms[index] for index in by_count[commonest].tolist()]
-    return Tokens(np.searchsorted(kept, offsets).astype(np.int64), indices, words, spellings)
+    kept_offsets = np.searchsorted(kept, offsets).astype(np.int64)
+    cases = np.fromiter((form[0].isupper() for form in forms), np.int8, len(forms)) - is_lower
+    capitals = cases[written]
+    capitals[offsets[:-1][np.diff(offsets) > 0]] = 0  # a text's first word
+    return Tokens(kept_offsets, indices, words, spellings, _outside_title_case(capitals[kept], kept_offsets))
+
+
+def _outside_title_case(capitals: np.ndarray, offsets: np.ndarray) -> np.ndarray:
+    """Where Nearly Every Word Has A Capital, none marks a name."""
+    lengths, lower_case = np.diff(offsets), np.diff(np.concatenate([[0], np.cumsum(capitals < 0)])[offsets])
+    return capitals * np.repeat(lower_case >= _LEAST_LOWER_CASE * lengths, lengths)

@@ -18,6 +18,7 @@ _DOCUMENT = {
     "time_origin": "VARCHAR",
     "round": "BIGINT",
     "sequence": "BIGINT",
+    "attributes": "VARCHAR",
 }
 _WORD = {"source": "VARCHAR", "rank": "BIGINT", "word": "VARCHAR", "weight": "DOUBLE", "hash": "UBIGINT"}
 

@@ -3,6 +3,7 @@ import os
 import subprocess
 import sys
 
+import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -10,7 +11,7 @@ from pydantic import ValidationError
 
 from crosscurrent.ingest.settings import TextSettings
 from crosscurrent.ingest.text import Tokenizer
-from crosscurrent.tokens import is_chinese
+from crosscurrent.tokens import Tokens, is_chinese
 
 
 def spelled(text, **options):
@@ -163,3 +164,11 @@ def test_helper_processes_give_the_same_tokens(monkeypatch):
     for part in ("offsets", "indices", "words", "spellings"):
         assert list(getattr(shared, part)) == list(getattr(alone, part))
     assert "云栖湾" in shared.spellings
+
+
+def test_capitals_are_noted_in_mid_text_and_outside_title_case():
+    tokens = Tokenizer(TextSettings()).tokenize(["Drivers leave Lisbon depot", "", "Drivers Leave the Lisbon Depot"])
+    assert tokens.capitals.tolist() == [0, -1, 1, -1, 0, 0, 0, 0]
+    assert (
+        Tokens.concatenate([tokens.take(np.array([2])), tokens]).capitals.tolist() == [0] * 4 + tokens.capitals.tolist()
+    )
