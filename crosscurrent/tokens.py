@@ -28,7 +28,7 @@ class Tokens:
     indices: np.ndarray  # int32
     words: np.ndarray  # uint64 hashes, distinct
     spellings: Sequence[str]  # how these documents write each word
-    # int8, one for each index: 1 where the word has a capital in mid-text, -1 where it has none, 0 where that says nothing.
+    # int8, one for each index: 1 where the word has a capital in mid-text, -1 where it has none, 0 for no evidence.
     capitals: np.ndarray | None = None
 
     def __len__(self) -> int:

@@ -19,6 +19,11 @@ _DOCUMENT = {
     "round": "BIGINT",
     "sequence": "BIGINT",
     "attributes": "VARCHAR",
+    "language": "VARCHAR",
+    "story": "BIGINT",
+    "first_story": "BIGINT",
+    "number": "BIGINT",
+    "fingerprint": "BIGINT",
 }
 _WORD = {"source": "VARCHAR", "rank": "BIGINT", "word": "VARCHAR", "weight": "DOUBLE", "hash": "UBIGINT"}
 

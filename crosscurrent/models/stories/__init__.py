@@ -1,0 +1,1 @@
+"""Stories: single events, followed in time across all sources."""
