@@ -5,12 +5,16 @@ import os
 import secrets
 import sys
 import tempfile
+import traceback
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 
 from crosscurrent.errors import CrosscurrentError
 
+log = logging.getLogger(__name__)
+
+_STARTS = 4  # Ray gives each 30 s, which a busy machine can miss
 _OBJECT_STORE_BYTES = 512 * 2**20
 # Ray's socket paths lie under its temporary directory, and a socket's path holds about a hundred bytes.
 _LONGEST_TEMPORARY_PATH = 20
@@ -30,6 +34,9 @@ def loopback_environment(home: Path) -> dict[str, str]:
         "RAY_GRAFANA_HOST": "DISABLED",
         # Ray lowers its workers' priority, so anything else on a shared machine would starve the job.
         "RAY_worker_niceness": "0",
+        # The waits that can be set are made long enough for a busy machine.
+        "RAY_gcs_server_port_wait_time_s": "120",
+        "RAY_worker_register_timeout_seconds": "300",
         # Ray reads its token once in a process, so a second start must use the same one.
         "RAY_AUTH_TOKEN": os.environ.get("RAY_AUTH_TOKEN") or _TOKEN,
     }
@@ -51,19 +58,53 @@ def embedded_ray() -> Iterator[None]:
 
             try:
                 with _environment(private_home):
-                    ray.init(
-                        address="local",
-                        include_dashboard=False,
-                        object_store_memory=_OBJECT_STORE_BYTES,
-                        _temp_dir=home,
-                        logging_level=logging.ERROR,
-                        log_to_driver=False,
-                        # Workers need the real one: it holds credentials, and the caches of kernels and models.
-                        runtime_env={"env_vars": {"HOME": real_home}},
-                    )
+                    _start(home, real_home)
                 yield
             finally:
                 ray.shutdown()
+
+
+def _start(folder: str, real_home: str) -> None:
+    import ray
+
+    for attempt in range(1, _STARTS + 1):
+        try:
+            ray.init(
+                address="local",
+                include_dashboard=False,
+                object_store_memory=_OBJECT_STORE_BYTES,
+                _temp_dir=folder,
+                logging_level=logging.ERROR,
+                log_to_driver=False,
+                # Workers need the real one: it holds credentials, and the caches of kernels and models.
+                runtime_env={"env_vars": {"HOME": real_home}},
+            )
+            return
+        except Exception as error:  # Ray's timeout is a bare Exception
+            _stop_half_started(error)
+            cause = str(error).strip().partition("\n")[0]
+            if not _is_timeout(error):
+                raise CrosscurrentError(f"Ray could not start: {cause}") from error
+            log.debug("Ray did not start: %s", cause)
+            if attempt < _STARTS:
+                log.warning("Ray is slow to start. Trying again.")
+    raise CrosscurrentError(f"Ray did not start in time, in {_STARTS} tries. Try again when this machine is less busy.")
+
+
+def _is_timeout(error: Exception) -> bool:
+    return isinstance(error, TimeoutError | ConnectionError) or "timed out" in str(error).lower()
+
+
+def _stop_half_started(error: Exception) -> None:
+    """Ray keeps no hold of a node whose constructor raised, so `shutdown` alone would leave its processes running."""
+    import ray
+    from ray._private.node import Node
+
+    for frame, _ in traceback.walk_tb(error.__traceback__):
+        if isinstance(node := frame.f_locals.get("self"), Node):
+            node.kill_all_processes(check_alive=False, wait=True)
+            break
+    ray.shutdown()
 
 
 def _require_loopback() -> None:
