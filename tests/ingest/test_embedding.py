@@ -1,5 +1,7 @@
 import json
 import math
+import os
+import subprocess
 import sys
 
 import numpy as np
@@ -133,3 +135,12 @@ def test_a_folder_that_is_not_there_is_refused(tmp_path):
 def test_published_models_put_like_meanings_together(model, same):
     ferry, alike, other = Embedder(model).embed(["Ferries cancelled as typhoon nears", same, "House prices rise again"])
     assert ferry @ alike > ferry @ other + 0.25
+
+
+def test_onnxruntime_is_told_not_to_report_before_it_is_imported():
+    program = (
+        "import os, sys, crosscurrent.ingest.embedding;"
+        "print(os.environ['ORT_DISABLE_TELEMETRY'], 'onnxruntime' in sys.modules)"
+    )
+    variables = {name: value for name, value in os.environ.items() if name != "ORT_DISABLE_TELEMETRY"}
+    assert subprocess.check_output([sys.executable, "-c", program], env=variables, text=True) == "1 False\n"
