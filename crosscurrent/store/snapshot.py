@@ -33,6 +33,9 @@ class Snapshot:
         return self.store.manifest_numbers()[-1:] == [self.manifest.number]
 
     def execute(self, query: str, parameters: Parameters = None) -> duckdb.DuckDBPyConnection:
+        """Named parameters that the query does not use are ignored."""
+        if isinstance(parameters, Mapping):
+            parameters = {name: value for name, value in parameters.items() if f"${name}" in query}
         with self._blaming_damage():
             return self._database.cursor().execute(query, parameters)
 
