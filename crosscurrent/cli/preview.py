@@ -23,6 +23,7 @@ _TIME_NOTES = {"zone": " (no zone given)", "broker": " (the broker's)", "fetch":
 class Sample(NamedTuple):
     records: list[Record]
     problem: str | None
+    layouts: tuple[str, ...] = ()
 
 
 def sample_source(job: Job, name: str, count: int) -> Sample:
@@ -50,6 +51,7 @@ def try_sink(settings: SinkSettings) -> str | None:
 
 def describe(name: str, sample: Sample, tokenizer: Tokenizer) -> Iterator[str]:
     yield f"{name}: {sample.problem or ('ok' if sample.records else 'ok, but it has no documents yet')}"
+    yield from (f"  {layout}" for layout in sample.layouts)
     for record in sample.records:
         yield f"  {record.position}"
         if isinstance(record, Reject):
@@ -61,6 +63,8 @@ def describe(name: str, sample: Sample, tokenizer: Tokenizer) -> Iterator[str]:
             "time": _time(record),
             "title": record.title,
             "text": record.text,
+            "language": record.language,
+            "kept": record.attributes,
         }
         yield from (f"    {label:<9} {_shortened(value)}" for label, value in fields.items() if value)
         yield f"    tokens    {_tokens(record, tokenizer)}"
@@ -75,7 +79,8 @@ def _sample(reader: Reader, count: int, to_end: bool) -> Sample:
         health = reader.health()
         if health.at_end or (not to_end and (health.error or len(records) == count)):
             all_rejected = records and all(isinstance(record, Reject) for record in records)
-            return Sample(records, health.error or ("its first records are all rejected" if all_rejected else None))
+            problem = health.error or ("its first records are all rejected" if all_rejected else None)
+            return Sample(records, problem, health.layouts)
         if not batch:
             time.sleep(0.05)
 

@@ -5,7 +5,7 @@ import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import Any
 
 from crosscurrent.ingest.language.cleaning import HAN
@@ -32,6 +32,7 @@ _OTHER_NAMES = {
     "url": "url link permalink 链接 連結 网址 網址",
     "label": "label 标签 標籤",
     "vector": "vector embedding",
+    "language": "language lang languagecode langcode 语言 語言",
 }
 _SEPARATORS = re.compile(r"[\s_\ufeff-]+")
 _TIME_OF_DAY = re.compile(r"\s*\d\d?:\d\d[\d:.\sAPMapm]*$")
@@ -52,6 +53,11 @@ class Columns:
     def recognised(self) -> int:
         return bool(self.text or self.rivals) + len(self.others.keys() - {"day"})
 
+    @cached_property
+    def used(self) -> frozenset[Any]:
+        """The columns that hold a field."""
+        return frozenset(path[0] for path in (*self.text, *self.others.values()) if len(path) == 1)
+
     def values(self, record: Mapping) -> dict[str, Any]:
         """Every field but the text."""
         values = {field: value_at(record, path) for field, path in self.others.items()}
@@ -62,9 +68,7 @@ class Columns:
 
 @lru_cache(256)
 def find_columns(names: tuple[Any, ...], fields: Fields) -> Columns:
-    by_key: dict[str, list[Any]] = {}
-    for name in names:
-        by_key.setdefault(_key(name), []).append(name)
+    by_key = _by_key(names)
     others = {}
     for field, usual in _OTHER_NAMES.items():
         chosen = getattr(fields, field, None)
@@ -87,7 +91,11 @@ def value_at(record: Any, path: Path) -> Any:
     value = record.get(path[0])
     for key in path[1:]:
         if isinstance(value, Mapping):
-            value = value[key] if key in value else next((value[k] for k in value if _key(k) == _key(key)), None)
+            value = (
+                value[key]
+                if key in value
+                else next((value[k] for k in value if column_key(k) == column_key(key)), None)
+            )
         elif isinstance(value, list) and key.isdecimal() and int(key) < len(value):
             value = value[int(key)]
         else:
@@ -126,18 +134,30 @@ def _wordier_rivals(found: Sequence[tuple[Mapping, Columns]]) -> tuple[Any, ...]
 
 
 def _holds(record: Mapping, name: str) -> bool:
-    path = _path(name, {_key(column): [column] for column in record})
+    path = find_path(name, record)
     return bool(path) and (len(path) == 1 or value_at(record, path) is not None)
+
+
+def find_path(name: str, columns: Iterable[Any]) -> Path:
+    """Where a column that a setting names is. Empty if it is not there."""
+    return _path(name, _by_key(columns))
+
+
+def _by_key(names: Iterable[Any]) -> dict[str, list[Any]]:
+    by_key: dict[str, list[Any]] = {}
+    for name in names:
+        by_key.setdefault(column_key(name), []).append(name)
+    return by_key
 
 
 def _path(name: str, by_key: Mapping[str, list[Any]]) -> Path:
     """A column's own name may have a dot in it, as a flattened export's do."""
-    column, *keys = [name] if _key(name) in by_key else name.split(".")
-    found = by_key.get(_key(column)) if name else None
+    column, *keys = [name] if column_key(name) in by_key else name.split(".")
+    found = by_key.get(column_key(column)) if name else None
     return (column if column in found else found[0], *keys) if found else ()
 
 
-def _key(name: object) -> str:
+def column_key(name: object) -> str:
     return _SEPARATORS.sub("", unicodedata.normalize("NFKC", str(name)).casefold())
 
 

@@ -1,11 +1,14 @@
 """What a reader yields, and what every reader promises."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Protocol
 
 # Where reading resumes, as JSON values by file, partition or spool. Never by shard, so that shards can change.
 Positions = Mapping[str, Any]
+
+# A batch is full once its records come to this, however few they are. The record that passes it is still included.
+MAX_BATCH_BYTES = 16 * 2**20
 
 
 class Document(NamedTuple):
@@ -20,6 +23,7 @@ class Document(NamedTuple):
     label: str | None = None  # for evaluation alone
     vector: list[float] | None = None  # the user's own embedding
     attributes: str | None = None  # the user's own columns, as a JSON object; they never reach a model
+    language: str | None = None  # a code such as "de", where the record or the settings state one
 
 
 class Reject(NamedTuple):
@@ -35,19 +39,39 @@ class Reject(NamedTuple):
 Record = Document | Reject
 
 
+def record_bytes(record: Record) -> int:
+    """What a record counts towards MAX_BATCH_BYTES. It depends on the record alone, so a replay cuts alike."""
+    if isinstance(record, Reject):
+        return len(record.detail)
+    size = 4 * len(record.vector or ())
+    for text in (record.text, record.title, record.url, record.attributes):
+        if text:
+            size += len(text) if text.isascii() else len(text.encode())
+    return size
+
+
+def batch_bytes(records: Iterable[Record]) -> int:
+    return sum(map(record_bytes, records))
+
+
 @dataclass(frozen=True)
 class Health:
     at_end: bool  # everything there is has been read (each feed: tried once)
-    lag: int | None = None  # records waiting, where that can be known
+    lag: int | None = None  # records waiting, where that can be known; for files, an estimate
     error: str | None = None  # set while the input is failing
     lost: int = 0  # records that expired unread, since the reader opened
+    layouts: tuple[str, ...] = ()  # for people: which columns were taken for what, a line for each kind of record
 
 
 class Reader(Protocol):
     """One shard of one input. Opened at the same positions, it yields the same records again."""
 
     def read(self, limit: int) -> list[Record]:
-        """Up to `limit` records. Files give that many, or their end; a quiet or broken stream returns promptly."""
+        """Up to `limit` records, ending early with the one that brings `batch_bytes` to MAX_BATCH_BYTES.
+
+        A batch that reaches neither bound means that nothing more is waiting. Files fill it or give their end; a
+        quiet or broken stream returns promptly.
+        """
 
     def positions(self) -> Positions:
         """A fresh copy, just past the last record returned, for the files or partitions of this shard alone."""

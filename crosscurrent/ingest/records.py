@@ -2,18 +2,19 @@
 
 import json
 import logging
-import math
 import re
-import unicodedata
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import chain, islice
 from typing import Any, NamedTuple
 
 from crosscurrent.errors import UserError
+from crosscurrent.ingest.attributes import AttributeReader
 from crosscurrent.ingest.columns import Columns, explain_columns, find_columns, value_at
 from crosscurrent.ingest.documents import Document, Record, Reject
+from crosscurrent.ingest.layout import Layout, dotted
 from crosscurrent.ingest.settings import Fields, RecordSettings
 from crosscurrent.ingest.times import AmbiguousDateError, Time, TimeParser
+from crosscurrent.ingest.values import as_name, as_string, is_missing, language_code, storable  # noqa: F401
 
 log = logging.getLogger(__name__)
 
@@ -29,9 +30,6 @@ JSON = json.JSONDecoder(strict=False)
 
 _LONGEST_NAME = 2_000
 _LARGEST_FLOAT32 = 3.4e38
-_PANDAS_NULLS = ("NAType", "NaTType")
-_SURROGATE = re.compile("[\ud800-\udfff]")
-_WHOLE_NUMBER = re.compile(r"(-?\d+)[.,]0+")
 _ROUNDED_NUMBER = re.compile(r"\d(?:[.,]\d+)?[eE]\+\d+")
 
 
@@ -45,16 +43,18 @@ class Fault(NamedTuple):
 class RecordParser:
     """`source` names every document, unless `fields.source` or `use_source_column` lets a record name its own.
 
-    With `has_text_column` the input is known to have one, so a record without it is an empty document.
+    `sample` is the input's first records, where they can be read ahead. Their values settle what names leave open.
     """
 
     def __init__(
-        self, source: str, settings: RecordSettings, *, use_source_column: bool = False, has_text_column: bool = False
+        self, source: str, settings: RecordSettings, *, use_source_column: bool = False, sample: Sequence[Mapping] = ()
     ) -> None:
         self._source = source
         self._settings = settings
         self._use_source_column = use_source_column or bool(settings.fields.source)
-        self._has_text_column = has_text_column
+        self._sample = sample
+        self._first: Mapping | None = None
+        self._attributes = AttributeReader(settings.attributes, sample)
         self._times = TimeParser(settings)
         self._last_columns: tuple[tuple, Columns] = (), find_columns((), settings.fields)
         self._warned_of_time = False
@@ -72,12 +72,12 @@ class RecordParser:
             return Reject(self._source, position, *record)
         columns = self._columns(record)
         values = columns.values(record)
-        source = self._source_of(_name(values.get("source")), position)
+        source = self._source_of(as_name(values.get("source")), position)
         own_id = _id(values.get("id"))
         text = self._text(record, columns)
         if isinstance(text, Fault):
             return Reject(source, position, *text, own_id or None)
-        title, url, label = _string(values.get("title")), _string(values.get("url")), _name(values.get("label"))
+        title, url, label = as_string(values.get("title")), as_string(values.get("url")), as_name(values.get("label"))
         if fault := self._oversize(len(text) + len(title) + len(url), max(map(len, (source, own_id, label)))):
             return Reject(source[:_LONGEST_NAME], position, *fault, own_id[:_LONGEST_NAME] or None)
         vector = _vector(values.get("vector"))
@@ -87,8 +87,37 @@ class RecordParser:
             time, origin = self._time(values.get("time"), position) or (None, None)
         except AmbiguousDateError as error:
             return Reject(source, position, AMBIGUOUS_DATE, str(error), own_id or None)
-        optional = title.strip() or None, url.strip() or None, label or None
-        return Document(source, own_id or default_id, text, position, time, origin, *optional, vector)
+        self._first = self._first or record
+        language = language_code(as_name(values["language"])) if "language" in values else None
+        return Document(
+            source,
+            own_id or default_id,
+            text,
+            position,
+            time,
+            origin,
+            title.strip() or None,
+            url.strip() or None,
+            label or None,
+            vector,
+            self._attributes.as_json(record, columns),
+            language or self._settings.language,
+        )
+
+    def layout(self) -> Layout | None:
+        """What the sample shows or, without one, the first document."""
+        records = self._sample or ([self._first] if self._first else [])
+        found = [(record, self._columns(record)) for record in records]
+        if not found:
+            return None
+        kept = dict.fromkeys(name for pair in found for name in self._attributes.read(*pair))
+        return Layout(
+            text=dotted(path for _, columns in found for path in columns.text),
+            time=dotted(columns.others.get(field) for _, columns in found for field in ("day", "time")),
+            source=dotted(columns.others.get("source") for _, columns in found if self._use_source_column),
+            attributes=tuple(kept),
+            absent_attributes=tuple(name for name in self._settings.attributes or () if name not in kept),
+        )
 
     def _columns(self, record: Mapping) -> Columns:
         if (names := tuple(record)) != self._last_columns[0]:
@@ -106,7 +135,7 @@ class RecordParser:
         return self._source
 
     def _text(self, record: Mapping, columns: Columns) -> str | Fault:
-        if columns.rivals or not (columns.text or self._has_text_column):
+        if columns.rivals or not (columns.text or self._sample):
             return Fault(NO_TEXT_FIELD, explain_columns([record], self._settings.fields) or "")
         parts = []
         for path in columns.text:
@@ -114,7 +143,7 @@ class RecordParser:
             parts += value if isinstance(value, list) else [value]  # some scrapers keep a list of paragraphs
         if any(isinstance(part, dict | list) for part in parts):
             return Fault(MALFORMED, "its text is an object: name the part of it to read, as in fields.text = 'a.b'")
-        return "\n".join(filter(None, map(_string, parts)))
+        return "\n".join(filter(None, map(as_string, parts)))
 
     def _oversize(self, characters: int, longest_name: int) -> Fault | None:
         if characters > (limit := self._settings.max_document_characters):
@@ -124,10 +153,10 @@ class RecordParser:
         return None
 
     def _time(self, value: Any, position: str) -> Time | None:
-        if _is_missing(value):
+        if is_missing(value):
             return None
         time = self._times.parse_strictly(value)
-        if time is None and not self._warned_of_time and (written := _string(value).strip()):
+        if time is None and not self._warned_of_time and (written := as_string(value).strip()):
             self._warned_of_time = True
             log.warning("%s: cannot read the time %r; such documents are kept without it", position, written[:60])
         return time
@@ -143,7 +172,7 @@ def parse_rows(rows: Any, source: str, settings: RecordSettings, first_number: i
     mappings = [content for content in sample if isinstance(content, Mapping)]
     if mappings and (problem := explain_columns(mappings, settings.fields)):
         raise UserError(problem)
-    parser = RecordParser(source, settings, use_source_column=True, has_text_column=True)
+    parser = RecordParser(source, settings, use_source_column=True, sample=mappings)
     for number, content in enumerate(chain(sample, contents), first_number):
         record = parser.parse(content, f"row {number}", str(number))
         if isinstance(record, Reject) and record.reason == AMBIGUOUS_DATE:
@@ -155,7 +184,7 @@ def as_content(item: Any, fields: Fields) -> Mapping | Fault:
     """An item of a list of documents."""
     if isinstance(item, Mapping):
         return item
-    if isinstance(item, str) or _is_missing(item):
+    if isinstance(item, str) or is_missing(item):
         return {fields.text if isinstance(fields.text, str) else "text": item}
     return Fault(MALFORMED, f"it is a {type(item).__name__}, not a text or a record of fields")
 
@@ -176,13 +205,6 @@ def undecodable(encoding: str) -> Fault:
     )
 
 
-def storable(text: str) -> str:
-    """Without NULs and lone surrogates, which Parquet and databases refuse."""
-    if not text.isascii():
-        text = _SURROGATE.sub("\ufffd", text)
-    return text.replace("\0", "")
-
-
 def _frame_rows(frame: Any) -> Iterable[Mapping]:
     if any(frame.index.names) and not set(frame.index.names) & set(frame.columns):
         frame = frame.reset_index()
@@ -190,32 +212,9 @@ def _frame_rows(frame: Any) -> Iterable[Mapping]:
     return (dict(zip(names, row, strict=True)) for row in frame.itertuples(index=False, name=None))
 
 
-def _is_missing(value: Any) -> bool:
-    """None, NaN, and pandas' own two, without importing it."""
-    return value is None or (isinstance(value, float) and math.isnan(value)) or type(value).__name__ in _PANDAS_NULLS
-
-
-def _string(value: Any) -> str:
-    if isinstance(value, str):
-        return unicodedata.normalize("NFC", storable(value))
-    if _is_missing(value):
-        return ""
-    return storable(value.decode(errors="replace") if isinstance(value, bytes) else str(value))
-
-
-def _name(value: Any) -> str:
-    """A source, label or id: alike however it was padded, and 7 where a spreadsheet made it 7.0."""
-    if value is None:
-        return ""
-    if isinstance(value, dict) and "name" in value:
-        value = value["name"]
-    name = _string(value).strip()
-    return whole[1] if name.endswith("0") and (whole := _WHOLE_NUMBER.fullmatch(name)) else name
-
-
 def _id(value: Any) -> str:
     """A long number that a spreadsheet rounded to 1.23E+17 is no id: many documents would share it."""
-    name = _name(value)
+    name = as_name(value)
     return "" if "+" in name and _ROUNDED_NUMBER.fullmatch(name) else name
 
 

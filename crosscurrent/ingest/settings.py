@@ -9,10 +9,13 @@ from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 from pydantic import BeforeValidator, Field, ValidationInfo, field_validator
 
 from crosscurrent.ingest.language.cleaning import clean
+from crosscurrent.ingest.values import language_code
 from crosscurrent.settings import Settings
 
 FileFormat = Literal["csv", "tsv", "jsonl", "json", "parquet", "xlsx", "lines", "document"]
 DateOrder = Literal["dmy", "mdy", "ymd"]
+
+MAX_ATTRIBUTES = 100
 
 
 def _read_word_list(value: Any, info: ValidationInfo) -> Any:
@@ -63,10 +66,15 @@ class Fields(Settings):
     url: str | None = None
     label: str | None = None
     vector: str | None = None
+    language: str | None = None
 
 
 class RecordSettings(Settings):
     fields: Fields = Fields()
+    attributes: tuple[str, ...] | None = Field(
+        None, max_length=MAX_ATTRIBUTES, description="Your own columns to keep; unset, every flat one"
+    )
+    language: str | None = Field(None, description="Of documents that state none, such as de; unset, it is detected")
     encoding: str = Field("utf-8", description="Of text files and messages, such as gb18030, big5 or cp1252")
     timezone: str = Field("UTC", description="Of times that state none, such as Asia/Shanghai")
     date_order: DateOrder | None = Field(None, description="How to read dates such as 03/04/2024")
@@ -74,6 +82,19 @@ class RecordSettings(Settings):
     format: FileFormat | None = Field(None, description="Of files, where their extension does not say")
     delimiter: str | None = Field(None, min_length=1, max_length=1, description="Of CSV files; else the header's")
     sheet: str | None = Field(None, description="The worksheet to read; else the likeliest")
+
+    @field_validator("attributes", mode="before")
+    @classmethod
+    def _listed_attributes(cls, names: Any) -> Any:
+        """So that `--set attributes=stars,region` works."""
+        return [name.strip() for name in names.split(",") if name.strip()] if isinstance(names, str) else names
+
+    @field_validator("language")
+    @classmethod
+    def _is_a_language(cls, language: str | None) -> str | None:
+        if language and not language_code(language):
+            raise ValueError(f"{language!r} is not a language's code, such as en, de or zh")
+        return language_code(language or "")
 
     @field_validator("encoding")
     @classmethod

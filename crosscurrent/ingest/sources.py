@@ -148,10 +148,19 @@ KINDS = {
 }
 
 
-def read_files(patterns: Sequence[str], settings: RecordSettings) -> Iterator[Record]:
-    """Every record, once. Without a source column, each file is a source."""
+def read_files(
+    patterns: Sequence[str], settings: RecordSettings, on_layout: Callable[[str], None] = lambda line: None
+) -> Iterator[Record]:
+    """Every record, once. Without a source column, each file is a source.
+
+    `on_layout` is given a line for each kind of file, which says what columns were taken for what.
+    """
     from crosscurrent.ingest.files import FileReader
 
     with closing(FileReader(None, patterns, settings, {})) as reader:
+        shown = 0
         while records := reader.read(_CHUNK_RECORDS):
+            for line in reader.health().layouts[shown:]:
+                on_layout(line)
+                shown += 1
             yield from records

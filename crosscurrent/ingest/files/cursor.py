@@ -5,14 +5,14 @@ import os
 import zlib
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
-from itertools import chain, islice
+from itertools import islice
 from typing import IO, cast
 
 import xxhash
 
 from crosscurrent.errors import UserError
 from crosscurrent.ingest.columns import explain_columns, find_columns
-from crosscurrent.ingest.documents import Document, Record, Reject
+from crosscurrent.ingest.documents import MAX_BATCH_BYTES, Document, Record, Reject, record_bytes
 from crosscurrent.ingest.files.formats import APPENDABLE, find_format, read_rows
 from crosscurrent.ingest.files.listing import InputFile
 from crosscurrent.ingest.files.marks import Mark, fingerprint
@@ -45,11 +45,14 @@ class Cursor:
                 self._settings = settings.model_copy(update={"fields": Fields()})
             unchanged = mark.length == self._status.st_size
             self.mark = mark if mark.fits(self._raw) and (unchanged or self.format != "document") else Mark()
+            is_read = self.mark.finished and unchanged
+            self._sample = [] if is_read else self._read_sample()
             self._parser = self._new_parser()
-            self._rows = iter(()) if self.mark.finished and unchanged else self._rows_after_mark()
+            self.layout = None if self.format in ("lines", "document") else self._parser.layout()
+            self._rows = iter(()) if is_read else self._rows_after_mark()
 
-    def read(self, limit: int) -> list[Record]:
-        """Fewer than `limit` only when exhausted. On an error, `mark` stays where it was."""
+    def read(self, limit: int, room: int = MAX_BATCH_BYTES) -> list[Record]:
+        """Until it has `limit` records or `room` bytes, or is exhausted. On an error, `mark` stays where it was."""
         with self._naming_the_file():
             if self.mark.records and not self.mark.fits(self._raw):  # overwritten in place while it was open
                 self.exhausted = True
@@ -62,7 +65,9 @@ class Cursor:
                     break
                 records.append(self._parse(row, self.mark.records + len(records) + 1))
                 resume = row.resume
-            self.exhausted = len(records) < limit
+                if (room := room - record_bytes(records[-1])) <= 0:
+                    break
+            self.exhausted = len(records) < limit and room > 0
             self._advance(len(records), *resume)
             return records
 
@@ -79,11 +84,23 @@ class Cursor:
 
     def _rows_after_mark(self) -> Iterator[Row]:
         rows = read_rows(self.format, self.file.path, self._stream, self._settings, (self.mark.offset, self.mark.lines))
-        if self.mark.records or self.format == "document":
-            return rows if self.mark.offset else islice(rows, self.mark.records, None)
-        sample = list(islice(rows, SAMPLED_RECORDS))
-        _check_sample([row for row in sample if row.ending <= self._accepted], self._settings.fields)
-        return chain(sample, rows)
+        return rows if self.mark.offset else islice(rows, self.mark.records, None)
+
+    def _read_sample(self) -> list[Mapping]:
+        """The first records, wherever reading resumes, so that the columns are always understood alike."""
+        if self.format == "document":
+            return []
+        sample, room = [], MAX_BATCH_BYTES
+        with ExitStack() as resources:
+            rows = read_rows(self.format, self.file.path, self._open(resources)[1], self._settings)
+            for row in islice(rows, SAMPLED_RECORDS):
+                if row.ending > self._accepted or room <= 0:
+                    break
+                sample.append(row)
+                room -= len(str(row.content))
+        if not self.mark.records:
+            _check_sample(sample, self._settings.fields)
+        return [row.content for row in sample if isinstance(row.content, Mapping)]
 
     def _advance(self, records: int, offset: int, lines: int) -> None:
         length = offset if self.format in APPENDABLE and self._stream is self._raw else self._status.st_size
@@ -100,7 +117,7 @@ class Cursor:
     def _new_parser(self) -> RecordParser:
         settings = self._settings.model_copy(update={"date_order": self._settings.date_order or self.mark.date_order})
         source = self._source or self.file.source
-        return RecordParser(source, settings, use_source_column=self._source is None, has_text_column=True)
+        return RecordParser(source, settings, use_source_column=self._source is None, sample=self._sample)
 
     def _parse(self, row: Row, ordinal: int) -> Record:
         position = f"{self.file.name}:{row.number}"

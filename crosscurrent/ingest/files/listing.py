@@ -14,8 +14,8 @@ from typing import NamedTuple
 
 from crosscurrent.errors import UserError
 from crosscurrent.ingest.files.formats import EXTENSIONS, extension
-from crosscurrent.ingest.records import storable
 from crosscurrent.ingest.settings import RecordSettings
+from crosscurrent.ingest.values import storable
 
 # Hidden files, Excel's locks, and what is still being written or downloaded.
 _SKIPPED_PREFIXES = (".", "~$", "_SUCCESS")

@@ -10,17 +10,19 @@ from itertools import islice
 from pathlib import Path
 
 from crosscurrent.errors import UserError
-from crosscurrent.ingest.documents import Health, Positions, Record
+from crosscurrent.ingest.documents import MAX_BATCH_BYTES, Health, Positions, Record, batch_bytes
 from crosscurrent.ingest.files.cursor import Cursor
 from crosscurrent.ingest.files.formats import APPENDABLE
 from crosscurrent.ingest.files.listing import InputFile, Listing, is_glob, is_pipe, root
 from crosscurrent.ingest.files.marks import Mark
 from crosscurrent.ingest.files.rows import Ending
+from crosscurrent.ingest.layout import Layout
 from crosscurrent.ingest.settings import RecordSettings
 
 log = logging.getLogger(__name__)
 
 _FILES_TRIED_AT_START = 20
+_LAYOUTS_SHOWN = 10
 _SETTLING_SECONDS = 2.0  # a file that can only be read whole is left alone this long after it was last written
 _CHEAP_SCAN_SECONDS = 0.1
 
@@ -55,6 +57,7 @@ class FileReader:
         self._versions: dict[str, tuple[int, int, int]] = {}  # of each file, when it was last queued
         self._errors: dict[str, str] = {}
         self._held_back: set[str] = set()
+        self._layouts: dict[Layout, str] = {}  # each with the first file that has it
         self._unsettled = False
         self._next_scan = 0.0
         self._check_patterns()
@@ -67,13 +70,16 @@ class FileReader:
         if self._follow and not self._waiting and time.monotonic() >= self._next_scan:
             self._scan()
         records: list[Record] = []
-        while self._waiting and len(records) < limit:
+        room = MAX_BATCH_BYTES
+        while self._waiting and len(records) < limit and room > 0:
             file = self._waiting[0]
             if self._follow and not self._cursor and self._was_swapped(file):
                 self._scan()  # before its mark is overwritten, in case the old file lives on under another name
                 break
             try:
-                records += self._read_file(file, limit - len(records))
+                more = self._read_file(file, limit - len(records), room)
+                records += more
+                room -= batch_bytes(more)
             except UserError as error:
                 self._cursor = None
                 if not self._follow:
@@ -87,7 +93,11 @@ class FileReader:
         return {key: mark._asdict() for key, mark in self._marks.items() if self._owns(key)}
 
     def health(self) -> Health:
-        return Health(at_end=not (self._waiting or self._unsettled), error=next(iter(self._errors.values()), None))
+        return Health(
+            at_end=not (self._waiting or self._unsettled),
+            error=next(iter(self._errors.values()), None),
+            layouts=tuple(f"{name}: {layout}" for layout, name in self._layouts.items()),
+        )
 
     def acknowledge(self, positions: Positions) -> None:
         """Files are left as they are."""
@@ -147,16 +157,19 @@ class FileReader:
                     break
 
     def _open(self, file: InputFile) -> Cursor:
-        return Cursor(file, self._marks.get(file.key, Mark()), self._source, self._settings, self._accepted)
+        cursor = Cursor(file, self._marks.get(file.key, Mark()), self._source, self._settings, self._accepted)
+        if cursor.layout and len(self._layouts) < _LAYOUTS_SHOWN:
+            self._layouts.setdefault(cursor.layout, file.name)
+        return cursor
 
-    def _read_file(self, file: InputFile, limit: int) -> list[Record]:
+    def _read_file(self, file: InputFile, limit: int, room: int) -> list[Record]:
         """Leaves `_cursor` set if the file has more."""
         cursor, self._cursor = self._cursor or self._open(file), None
         if cursor.format not in APPENDABLE and self._is_being_written(file):
             cursor.close()
             self._try_again(file)
             return []
-        records = cursor.read(limit)
+        records = cursor.read(limit, room)
         self._marks[file.key] = cursor.mark
         self._errors.pop(file.key, None)
         if cursor.is_holding_back and file.key not in self._held_back:

@@ -8,6 +8,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from crosscurrent.ingest.documents import MAX_BATCH_BYTES, batch_bytes
 from crosscurrent.ingest.files import FileReader
 from crosscurrent.ingest.files import reader as reader_module
 from crosscurrent.ingest.settings import RecordSettings
@@ -173,3 +174,12 @@ def test_a_live_job_waits_for_whole_files_and_outlasts_bad_ones(tmp_path, monkey
         write(tmp_path / "bad.csv", "text\nferry\n")
         assert outcomes(reader.read(10)) == ["ferry"]
         assert reader.health().error is None
+
+
+def test_a_batch_of_long_documents_is_bounded_in_bytes(tmp_path):
+    for name in "ab":
+        write(tmp_path / f"{name}.jsonl", json_lines(*["x" * 10**6] * 10))
+    job = Job(tmp_path)
+    first, second = job.read(), job.read()
+    assert batch_bytes(first[:-1]) < MAX_BATCH_BYTES <= batch_bytes(first)
+    assert len(first + second) == 20
