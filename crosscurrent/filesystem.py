@@ -2,15 +2,20 @@
 
 import fcntl
 import os
+import random
 import secrets
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from http import HTTPStatus
 from pathlib import Path
 
 import fsspec
 from fsspec.implementations.local import LocalFileSystem
 
 from crosscurrent.errors import UserError
+
+_CONFLICT_PAUSES = (0.1, 0.2, 0.5, 1, 2, 4)  # the most seconds to wait after each
 
 
 class Folder:
@@ -57,7 +62,7 @@ class Folder:
             return
         try:
             with self._plain_errors():
-                self.fs.pipe_file(self._at(path), data, mode="create")
+                self._put_if_absent(path, data)
         except OSError as error:
             # Each server words its refusal in its own way, so look at what is there.
             if not self.exists(path):
@@ -84,6 +89,18 @@ class Folder:
             except BlockingIOError as error:
                 raise UserError(f"another job is writing to {self}") from error
             yield
+
+    def _put_if_absent(self, path: str, data: bytes) -> None:
+        """S3 answers a conditional write that races another with 409, which neither s3fs nor botocore retries."""
+        for pause in (*_CONFLICT_PAUSES, None):
+            try:
+                self.fs.pipe_file(self._at(path), data, mode="create")
+                return
+            except OSError as error:
+                reply = getattr(error.__cause__, "response", None) or {}
+                if pause is None or reply.get("ResponseMetadata", {}).get("HTTPStatusCode") != HTTPStatus.CONFLICT:
+                    raise
+                time.sleep(random.uniform(pause / 2, pause))
 
     def _require_exclusive_creation(self) -> None:
         """Some servers ignore If-None-Match, and commits would then overwrite one another."""
