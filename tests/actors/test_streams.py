@@ -39,4 +39,4 @@ def test_feeds_give_each_item_once_across_runs_and_a_dead_one_is_reported(tmp_pa
     assert sorted(run.table("documents").title) == ["Story 1", "Story 2", "Story 3"]
     assert run.table("rejects").empty
     assert len(list((tmp_path / "spool").rglob("*.json"))) == 1
-    assert caplog.text.count("/b is failing: HTTP 410") == 2
+    assert caplog.text.count("/b is failing: it is gone for good (HTTP 410)") == 2

@@ -1,13 +1,16 @@
 """One conditional request for a feed, within a deadline and a size."""
 
 import asyncio
+import string
 import time
 from collections.abc import Mapping
 from email.utils import mktime_tz, parsedate_tz
 from http import HTTPStatus
 from typing import NamedTuple
+from urllib.parse import quote, urlsplit
 
 import aiohttp
+from yarl import URL
 
 from crosscurrent.ingest.feeds.parsing import FeedError
 from crosscurrent.ingest.feeds.settings import FeedSettings
@@ -19,7 +22,12 @@ _HEADERS = {
 }
 _VALIDATORS = {"ETag": "If-None-Match", "Last-Modified": "If-Modified-Since"}
 _MOST_REDIRECTS = 10
+_LONGEST_HEADER_BYTES = 256 * 1024  # real sites send cookies and security policies past aiohttp's 8,190
 _LONGEST_RETRY_SECONDS = 86_400
+
+
+class FeedGoneError(FeedError):
+    """Its server says that it will not come back."""
 
 
 class Download(NamedTuple):
@@ -31,8 +39,28 @@ class Download(NamedTuple):
 
 def open_session() -> aiohttp.ClientSession:
     """With no limits of its own: waiting for a free connection would count against a feed's deadline."""
-    connector = aiohttp.TCPConnector(limit=0)
-    return aiohttp.ClientSession(connector=connector, headers=_HEADERS, timeout=aiohttp.ClientTimeout(), trust_env=True)
+    return aiohttp.ClientSession(
+        connector=aiohttp.TCPConnector(limit=0),
+        headers=_HEADERS,
+        timeout=aiohttp.ClientTimeout(),
+        trust_env=True,
+        max_line_size=_LONGEST_HEADER_BYTES,
+        max_field_size=_LONGEST_HEADER_BYTES,
+        requote_redirect_url=False,
+        middlewares=[_escape_redirect],
+    )
+
+
+def url_as_written(url: str) -> URL:
+    """Escapes only spaces and non-ASCII text. aiohttp would also turn %2F into /, which voids a URL's signature."""
+    parsed, parts = URL(url), urlsplit(url)
+    path, query = (quote(part, string.punctuation, errors="surrogateescape") for part in (parts.path, parts.query))
+    return URL.build(scheme=parsed.scheme, authority=parsed.raw_authority, path=path, query_string=query, encoded=True)
+
+
+async def _escape_redirect(request: aiohttp.ClientRequest, send: aiohttp.ClientHandlerType) -> aiohttp.ClientResponse:
+    request.url = url_as_written(str(request.url))
+    return await send(request)
 
 
 async def fetch(
@@ -42,7 +70,7 @@ async def fetch(
     try:
         async with (
             asyncio.timeout(settings.fetch_deadline_seconds),
-            session.get(url, headers=validators, max_redirects=_MOST_REDIRECTS) as response,
+            session.get(url_as_written(url), headers=validators, max_redirects=_MOST_REDIRECTS) as response,
         ):
             return await _download(response, settings.max_feed_bytes)
     except TimeoutError:
@@ -60,6 +88,8 @@ async def fetch(
 async def _download(response: aiohttp.ClientResponse, max_bytes: int) -> Download | None:
     if response.status == HTTPStatus.NOT_MODIFIED:
         return None
+    if response.status == HTTPStatus.GONE:
+        raise FeedGoneError("it is gone for good (HTTP 410), and is no longer polled. Remove it from the job.")
     if response.status >= HTTPStatus.MULTIPLE_CHOICES:
         raise FeedError(f"HTTP {response.status}", _retry_seconds(response.headers.get("Retry-After", "")))
     body = bytearray()

@@ -21,6 +21,8 @@ _JSON_START = re.compile(rb"(?:\xef\xbb\xbf)?\s*\{")
 _SUPERSETS = {b"utf-8": "utf-8", b"gb2312": "gb18030", b"gbk": "gb18030", b"gb18030": "gb18030", b"big5": "cp950"}
 _DECLARED = re.compile(rb"<\?xml[^>]*encoding=.(%s)" % b"|".join(_SUPERSETS), re.IGNORECASE)
 _LAST_RESORTS = ("windows-1252", "iso-8859-2")
+_MINUTES = re.compile(r"[0-9]{1,9}")
+_LONGEST_TTL_SECONDS = 86_400
 # feedparser expands these without limit, so a small feed could fill the memory.
 _LONG_ENTITY = re.compile(rb"<!ENTITY[^>]{200}")
 
@@ -41,10 +43,15 @@ class Entry(NamedTuple):
     date: str
 
 
-def parse_feed(body: bytes, charset: str | None, base_url: str) -> list[Entry]:
-    """Entries in the feed's order. Relative links are taken from `base_url`."""
+class ParsedFeed(NamedTuple):
+    entries: list[Entry]  # in the feed's order
+    ttl_seconds: int = 0  # how long it asks not to be fetched again
+
+
+def parse_feed(body: bytes, charset: str | None, base_url: str) -> ParsedFeed:
+    """Relative links are taken from `base_url`."""
     if _JSON_START.match(body):
-        return _parse_json(body, charset, base_url)
+        return ParsedFeed(_parse_json(body, charset, base_url))
     if _LONG_ENTITY.search(body):
         raise FeedError("it declares an XML entity of over 200 bytes")
     feed = _parse_xml(body.lstrip(), charset)
@@ -53,7 +60,9 @@ def parse_feed(body: bytes, charset: str | None, base_url: str) -> list[Entry]:
         feed = _parse_xml(body.lstrip().decode(_SUPERSETS[declared[1].lower()], "replace").encode(), "utf-8")
     if not feed.get("version") and not feed.entries:
         raise FeedError("it is not an RSS, Atom or JSON feed")
-    return [_xml_entry(entry, base_url) for entry in feed.entries]
+    minutes = _MINUTES.fullmatch(str(feed.feed.get("ttl", "")).strip())
+    ttl_seconds = min(60 * int(minutes[0]), _LONGEST_TTL_SECONDS) if minutes else 0
+    return ParsedFeed([_xml_entry(entry, base_url) for entry in feed.entries], ttl_seconds)
 
 
 def html_to_text(html: str) -> str:

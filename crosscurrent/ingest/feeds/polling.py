@@ -11,9 +11,9 @@ from urllib.parse import urlsplit
 
 import aiohttp
 
-from crosscurrent.ingest.feeds.fetching import Download, fetch, open_session
+from crosscurrent.ingest.feeds.fetching import Download, FeedGoneError, fetch, open_session
 from crosscurrent.ingest.feeds.identity import find_new
-from crosscurrent.ingest.feeds.parsing import Entry, FeedError, parse_feed
+from crosscurrent.ingest.feeds.parsing import FeedError, ParsedFeed, parse_feed
 from crosscurrent.ingest.feeds.settings import FeedSettings
 from crosscurrent.ingest.feeds.spool import Item, Memory, Spool
 from crosscurrent.ingest.settings import RecordSettings
@@ -68,12 +68,16 @@ class Poller:
         while True:
             try:
                 await self._poll(session, feed)
+            except FeedGoneError as error:
+                _note_failure(feed, error)
+                feed.was_tried = True
+                return
             except Exception as error:  # whatever a stranger's feed sets off, the other feeds go on
                 backoff = min(2 * backoff, max(interval, _LONGEST_BACKOFF_SECONDS))
                 pause = max(backoff, error.retry_seconds) if isinstance(error, FeedError) else backoff
                 _note_failure(feed, error)
             else:
-                pause = backoff = interval
+                pause, backoff = max(interval, feed.spool.memory.ttl_seconds), interval
                 feed.error = None
             feed.was_tried = True
             if self._once:
@@ -93,22 +97,22 @@ class Poller:
                 await asyncio.to_thread(self._spool, feed.spool, download)
 
     def _spool(self, spool: Spool, download: Download) -> None:
-        # Feeds list their newest entry first.
-        entries = parse_feed(download.body, download.charset, download.url)[::-1]
+        parsed = parse_feed(download.body, download.charset, download.url)
         try:
-            self._append_new(spool, entries, download.validators)
+            self._append_new(spool, parsed, download.validators)
         except FileExistsError:  # the reader that this one replaced was still at work
             spool.load()
-            self._append_new(spool, entries, download.validators)
+            self._append_new(spool, parsed, download.validators)
 
-    def _append_new(self, spool: Spool, entries: list[Entry], validators: dict[str, str]) -> None:
-        new, marks = find_new(entries, spool.memory.marks)
+    def _append_new(self, spool: Spool, parsed: ParsedFeed, validators: dict[str, str]) -> None:
+        # Feeds list their newest entry first.
+        new, marks = find_new(parsed.entries[::-1], spool.memory.marks)
         fetched = time.time(), "fetch"
         items = [
             Item(id_, entry.title, entry.text, entry.link, *(self._times.parse(entry.date) or fetched))
             for id_, entry in new.items()
         ]
-        spool.append(items, Memory(marks, validators))
+        spool.append(items, Memory(marks, validators, parsed.ttl_seconds))
 
 
 def _note_failure(feed: Feed, error: Exception) -> None:

@@ -21,6 +21,7 @@ class Item(NamedTuple):
 class Memory(NamedTuple):
     marks: list[str]  # of the entries already spooled
     validators: dict[str, str]  # the headers that make the next request conditional
+    ttl_seconds: int = 0  # kept, since an unchanged feed is not sent again
 
 
 class Spool:
@@ -80,6 +81,7 @@ class Spool:
     def _segment(self, start: int) -> tuple[list[Item], Memory]:
         try:
             content = self._segments.read(start)
-            return [Item(**item) for item in content["items"]], Memory(content["marks"], content["validators"])
+            memory = Memory(content["marks"], content["validators"], content.get("ttl_seconds", 0))
+            return [Item(**item) for item in content["items"]], memory
         except (FileNotFoundError, ValueError, KeyError, TypeError):
             return [], Memory([], {})

@@ -14,7 +14,7 @@ FERRY = Entry("Ferry & tram", "渡轮停航", "http://news.example/7", "a7", "20
 
 
 def parse(body, charset=None):
-    return parse_feed(body, charset, BASE)
+    return parse_feed(body, charset, BASE).entries
 
 
 def test_the_three_formats_give_the_same_entry():

@@ -47,6 +47,44 @@ def test_retry_after_is_obeyed(feed_server, open_reader, as_date):
     assert len(feed_server.requests("/busy")) == 1
 
 
+def test_a_ttl_is_honoured_also_after_a_restart(feed_server, open_reader):
+    urls = [feed_server.serve("/hourly", stories(1).replace(b"<title>News", b"<ttl>60</ttl><title>News"))]
+    urls.append(feed_server.serve("/a", stories(2).replace(b"<title>News", b"<ttl>often</ttl><title>News")))
+    for starts in (1, 2):
+        reader, polls = open_reader(*urls, poll_seconds=0.01), len(feed_server.requests("/a"))
+        read_to_end(reader)
+        eventually(lambda polls=polls: len(feed_server.requests("/a")) > polls + 10)
+        reader.close()
+        assert [request.status for request in feed_server.requests("/hourly")] == [200, 304][:starts]
+
+
+def test_a_feed_that_is_gone_is_asked_once_and_stays_failing(feed_server, open_reader):
+    reader = open_reader(feed_server.serve("/gone", status=410), feed_server.serve("/a", stories(1)), poll_seconds=0.01)
+    eventually(lambda: reader.health().error and len(feed_server.requests("/a")) > 20)
+    assert len(feed_server.requests("/gone")) == 1
+    assert "gone for good" in reader.health().error
+
+
+def test_long_headers_are_read(feed_server, open_reader):
+    url = feed_server.serve("/a", stories(1), headers={"Content-Security-Policy": "img-src a.example " * 2_000})
+    assert len(read_to_end(open_reader(url))) == 1
+
+
+@pytest.mark.parametrize("redirected", [False, True])
+@pytest.mark.parametrize(
+    ("written", "sent"),
+    [
+        ("/a%2Fb?key=x%2Fy%3A%7e&sig=1%2B2", "/a%2Fb?key=x%2Fy%3A%7e&sig=1%2B2"),
+        ("/新 a?q=b c", "/%E6%96%B0%20a?q=b%20c"),
+    ],
+)
+def test_a_signed_url_is_sent_as_it_was_written(feed_server, open_reader, written, sent, redirected):
+    url = feed_server.serve(sent, stories(1)).replace(sent, written)
+    if redirected:
+        url = feed_server.serve("/old", status=302, headers={"Location": url.encode().decode("latin-1")})
+    assert len(read_to_end(open_reader(url))) == 1
+
+
 def test_many_feeds_are_fetched_at_once(feed_server, open_reader):
     together = threading.Barrier(20, timeout=30)
 
