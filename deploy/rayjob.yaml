@@ -32,12 +32,30 @@ metadata:
   name: crosscurrent
 spec:
   entrypoint: crosscurrent --log-format json run /etc/crosscurrent/job.toml
-  # Each try has a new cluster, and goes on from the last commit.
-  backoffLimit: 100
+  # Each try has a new cluster, and goes on from the last commit. KubeRay counts failures over the job's
+  # whole life and never forgets one, so any limit within reach would one day stop a healthy job.
+  backoffLimit: 1000000000
   shutdownAfterJobFinishes: true
   runtimeEnvYAML: |
     env_vars:
       RAY_JOB_STOP_WAIT_TIME_S: "60"
+  # KubeRay's own has no securityContext, and a namespace with the restricted Pod Security Standard refuses it.
+  submitterPodTemplate:
+    spec:
+      restartPolicy: Never
+      securityContext: &pod-security
+        runAsNonRoot: true
+        runAsUser: 1000
+        seccompProfile: { type: RuntimeDefault }
+      containers:
+        - name: ray-job-submitter
+          image: &image registry.example.org/crosscurrent:0.1.0
+          securityContext: &container-security
+            allowPrivilegeEscalation: false
+            capabilities: { drop: [ALL] }
+          resources:
+            requests: { cpu: 500m, memory: 200Mi }
+            limits: { memory: 1Gi }
   rayClusterSpec:
     rayVersion: "2.61.0"
     authOptions:
@@ -47,16 +65,11 @@ spec:
         num-cpus: "0"  # keeps the samplers on the workers
       template:
         spec:
-          securityContext: &pod-security
-            runAsNonRoot: true
-            runAsUser: 1000
-            seccompProfile: { type: RuntimeDefault }
+          securityContext: *pod-security
           containers:
             - name: ray-head
-              image: &image registry.example.org/crosscurrent:0.1.0
-              securityContext: &container-security
-                allowPrivilegeEscalation: false
-                capabilities: { drop: [ALL] }
+              image: *image
+              securityContext: *container-security
               envFrom: &secrets
                 - secretRef: { name: crosscurrent }
               ports:

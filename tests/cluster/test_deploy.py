@@ -97,8 +97,14 @@ def test_the_rayjob_holds_valid_pods_and_a_job_that_two_workers_can_hold():
     cluster = ray_job["spec"]["rayClusterSpec"]
     (workers,) = cluster["workerGroupSpecs"]
     pod = {"apiVersion": "v1", "kind": "Pod", "metadata": {"name": "node"}}
-    for resource in (config_map, pod | cluster["headGroupSpec"]["template"], pod | workers["template"]):
-        kubernetes_validate.validate(resource, "1.33", strict=True)
+    kubernetes_validate.validate(config_map, "1.33", strict=True)
+    submitter = ray_job["spec"]["submitterPodTemplate"]
+    for template in (submitter, cluster["headGroupSpec"]["template"], workers["template"]):
+        kubernetes_validate.validate(pod | template, "1.33", strict=True)
+        assert template["spec"]["securityContext"]["runAsNonRoot"]
+        assert template["spec"]["containers"][0]["securityContext"]["capabilities"] == {"drop": ["ALL"]}
+    # KubeRay adds one to it, in 32 bits.
+    assert 10**6 < ray_job["spec"]["backoffLimit"] < 2**31 - 1
     assert cluster["authOptions"] == {"mode": "token"}
     assert parse(ray_job["spec"]["entrypoint"])["job_file"] == "/etc/crosscurrent/job.toml"
     job = job_from(tomllib.loads(config_map["data"]["job.toml"]))
