@@ -144,3 +144,25 @@ def test_onnxruntime_is_told_not_to_report_before_it_is_imported():
     )
     variables = {name: value for name, value in os.environ.items() if name != "ORT_DISABLE_TELEMETRY"}
     assert subprocess.check_output([sys.executable, "-c", program], env=variables, text=True) == "1 False\n"
+
+
+def test_a_folder_whose_model_has_changed_is_refused(tmp_path):
+    revision = Embedder(save_model(tmp_path)).revision
+    (tmp_path / "README.md").write_text("Notes")
+    assert Embedder(str(tmp_path), revision=revision).revision == revision
+    safetensors.save_file({name: -array for name, array in WEIGHTS.items()}, tmp_path / "model.safetensors")
+    with pytest.raises(UserError, match="has changed since this run began"):
+        Embedder(str(tmp_path), revision=revision)
+
+
+def test_a_recorded_revision_is_loaded_though_the_hub_has_moved_on(tmp_path, monkeypatch):
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_CACHE", str(tmp_path))
+    old, new, model = "a" * 40, "b" * 40, tmp_path / "models--desk--tiny"
+    for commit, pooling in ((old, "mean_tokens"), (new, "cls_token")):
+        (model / "snapshots" / commit).mkdir(parents=True)
+        save_model(model / "snapshots" / commit, pooling=pooling)
+    (model / "refs").mkdir()
+    (model / "refs/main").write_text(new)
+    latest, recorded = Embedder("desk/tiny"), Embedder("desk/tiny", revision=old)
+    assert (latest.revision, recorded.revision) == (new, old)
+    assert not np.allclose(latest.embed(TEXTS), recorded.embed(TEXTS))

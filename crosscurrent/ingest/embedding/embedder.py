@@ -1,5 +1,6 @@
 """Texts to vectors, with the lightest runtime that a model allows."""
 
+import hashlib
 from collections.abc import Sequence
 from importlib.util import find_spec
 from pathlib import Path
@@ -15,6 +16,7 @@ _ALIASES = {
     "multilingual": "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2",
 }
 _EXTRA = ("huggingface_hub", "onnx", "onnxruntime", "safetensors", "tokenizers")
+_MODEL_SUFFIXES = (".safetensors", ".bin", ".json", ".model")
 _READ_CHARACTERS = 20_000  # more than any usual model's window holds
 
 
@@ -30,20 +32,35 @@ def model_name(name_or_folder: str) -> str:
 
 
 class Embedder:
-    """`name_or_folder` is "english", "multilingual", a model's name on Hugging Face, or a folder that holds one."""
+    """`name_or_folder` is "english", "multilingual", a model's name on Hugging Face, or a folder that holds one.
 
-    def __init__(self, name_or_folder: str, *, threads: int | None = None, gpu: bool = False) -> None:
+    `revision` says exactly which model was loaded: its commit on Hugging Face, or a hash of a folder's files. Given
+    the revision that a run recorded, that model is loaded or none, since another's vectors mean other things.
+    """
+
+    def __init__(
+        self, name_or_folder: str, *, revision: str | None = None, threads: int | None = None, gpu: bool = False
+    ) -> None:
         self.name = model_name(name_or_folder)
         if missing := [module for module in _EXTRA if not find_spec(module)]:
             raise UserError(f"embeddings need {', '.join(missing)}: pip install 'crosscurrent[embeddings]'")
         from crosscurrent.ingest.embedding import bert
 
-        folder = _folder(self.name) or _download(self.name, bert.FILES)
+        if folder := _folder(self.name):
+            self.revision = _hash_files(folder)
+            if revision not in (None, self.revision):
+                raise UserError(
+                    f"the embedding model in {folder} has changed since this run began. "
+                    "Put the earlier one back, or choose a new output."
+                )
+        else:
+            folder = _download(self.name, bert.FILES, revision)
+            self.revision = folder.name  # the cache names a snapshot after its commit
         self._encoder: Encoder
         if layout := bert.read_layout(folder):
             self._encoder = bert.BertEncoder(folder, layout, threads, gpu)
         else:
-            self._encoder = _SentenceTransformer(self.name, threads, gpu)
+            self._encoder = _SentenceTransformer(self.name, self.revision, threads, gpu)
         self.dimension = self._encoder.dimension
 
     def embed(self, texts: Sequence[str]) -> np.ndarray:
@@ -57,7 +74,7 @@ class Embedder:
 
 
 class _SentenceTransformer:
-    def __init__(self, name: str, threads: int | None, gpu: bool) -> None:
+    def __init__(self, name: str, revision: str, threads: int | None, gpu: bool) -> None:
         if not find_spec("sentence_transformers"):
             raise UserError(f"the model {name} is not a plain BERT, so it needs: pip install sentence-transformers")
         import torch
@@ -66,7 +83,8 @@ class _SentenceTransformer:
         if threads:
             torch.set_num_threads(threads)
         try:
-            self._model = SentenceTransformer(str(_folder(name) or name), device=None if gpu else "cpu")
+            folder, device = _folder(name), None if gpu else "cpu"
+            self._model = SentenceTransformer(str(folder or name), revision=None if folder else revision, device=device)
         except (OSError, ValueError) as error:
             raise UserError(f"cannot load the embedding model {name}: {_first_line(error)}") from error
         self.dimension = self.encode([""]).shape[1]
@@ -80,16 +98,31 @@ def _folder(name: str) -> Path | None:
     return path if path.is_dir() else None
 
 
-def _download(name: str, files: Sequence[str]) -> Path:
+def _hash_files(folder: Path) -> str:
+    """Of the weights and what describes them. Notes, and hidden folders such as .git, may change."""
+    digest = hashlib.sha256()
+    for path in sorted(path.relative_to(folder) for path in folder.rglob("*") if path.suffix in _MODEL_SUFFIXES):
+        if not any(part.startswith(".") for part in path.parts) and (folder / path).is_file():
+            with (folder / path).open("rb") as file:
+                digest.update(hashlib.file_digest(file, "sha256").digest())
+    return f"sha256:{digest.hexdigest()}"
+
+
+def _download(name: str, files: Sequence[str], revision: str | None) -> Path:
     """What is already in the cache is used as it is: a model must not change under a run, nor need the network."""
     from huggingface_hub import snapshot_download, try_to_load_from_cache
 
     try:
-        cached = [try_to_load_from_cache(name, file) for file in files]
+        cached = [try_to_load_from_cache(name, file, revision=revision) for file in files]
         if all(isinstance(path, str) for path in cached):
             return Path(str(cached[0])).parent
-        return Path(snapshot_download(name, allow_patterns=list(files)))
+        return Path(snapshot_download(name, revision=revision, allow_patterns=list(files)))
     except Exception as error:  # the hub's errors, and its HTTP client's, share no base
+        if revision:
+            raise UserError(
+                f"this run began with revision {revision} of the embedding model {name}, which is not in this "
+                f"machine's cache and could not be downloaded ({_first_line(error)})"
+            ) from error
         raise UserError(
             f'embeddings = {name!r} is not "english", "multilingual", a folder, or a model that could be downloaded '
             f"from Hugging Face ({_first_line(error)})"
