@@ -42,7 +42,7 @@ VIEWS: dict[str, Callable[[Analysis], object]] = {
     "tree": contents.tree,
     "latest documents": lambda analysis: contents.document_list(analysis, Selection()),
     "a topic's documents on one day": lambda analysis: contents.document_list(
-        analysis, Selection(topic=0, since="2026-03-01", until="2026-03-01")
+        analysis.refocused(since="2026-03-01", until="2026-03-01"), Selection(topic=0)
     ),
     "search that fills a page": lambda analysis: contents.document_list(analysis, Selection(search="strike")),
     "search that finds nothing": lambda analysis: contents.document_list(analysis, Selection(search="zyzzyva")),

@@ -9,8 +9,9 @@ from typing import Any
 import pandas as pd
 
 from crosscurrent.store import curation
-from crosscurrent.store.queries import documents, trends
-from crosscurrent.store.queries.analysis import Latest
+from crosscurrent.store.queries import documents, timelines, trends
+from crosscurrent.store.queries.analysis import Focus, Latest
+from crosscurrent.store.queries.typical import typical_listing
 from crosscurrent.store.snapshot import Parameters
 
 _BURST_COLUMNS = ("topic", "name", "kind", "recent", "start", "end", "documents", "expected", "p_value", "first_source")
@@ -49,7 +50,7 @@ class Run:
         timezone: str | None = None,
     ) -> pd.DataFrame:
         """A topic's, a theme's or all documents, and their share, for each source and each of the latest periods."""
-        found = trends.timeline_of(self._latest.analysis(timezone, unit), topic, theme)
+        found = timelines.timeline_of(self._latest.analysis(timezone, unit), topic, theme)
         rows = [
             (period.start, series.source, series.documents[n], series.shares[n], period.unfinished)
             for n, period in enumerate(found.periods)
@@ -78,8 +79,9 @@ class Run:
         limit: int = 20,
     ) -> pd.DataFrame:
         """The latest documents that match, or a topic's most typical from each of its sources in turn."""
-        listing: Any = documents.typical_listing if typical else documents.latest_documents
-        found = listing(self._latest.analysis(), documents.Selection(topic, theme, source, since, until, search), limit)
+        listing: Any = typical_listing if typical else documents.latest_documents
+        analysis = self._latest.analysis(focus=Focus(None, since, until))
+        found = listing(analysis, documents.Selection(topic, theme, source, search), limit)
         columns = [field.name for field in fields(documents.Document)]
         return pd.DataFrame([vars(document) for document in found], columns=columns).astype({"topic": "Int64"})
 

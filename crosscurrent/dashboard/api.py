@@ -9,7 +9,7 @@ from flask import Blueprint, Response, request
 from crosscurrent.dashboard import asking
 from crosscurrent.errors import UserError
 from crosscurrent.store import curation
-from crosscurrent.store.queries import documents, topics, trends, wording
+from crosscurrent.store.queries import arrivals, documents, timelines, topics, trends, typical, wording
 from crosscurrent.store.queries.health import health as job_health
 from crosscurrent.store.queries.subtopics import latest_drill
 from crosscurrent.store.queries.tree import trees
@@ -38,7 +38,7 @@ def themes() -> Response:
 def topic_list() -> Response:
     analysis, search = asking.analysis(), asking.text("q")
     if search:
-        return as_json(documents.search_topics(analysis, search, **asking.topic_filters()))
+        return as_json(topics.search_topics(analysis, search, **asking.topic_filters()))
     return as_json(topics.list_topics(analysis, **asking.topic_filters()))
 
 
@@ -47,7 +47,9 @@ def topic(topic: int) -> Response:
     analysis = asking.analysis()
     found = topics.describe_topic(analysis, topic)
     words = wording.topic_wordings(analysis, [found.topic])[found.topic]
-    return as_json(asdict(found) | {"wording": words, "arrivals": trends.arrivals(analysis, found.topic)})
+    return as_json(
+        asdict(found) | {"wording": words, "arrivals": arrivals.arrivals_of(analysis, [(found.topic, None)])[0]}
+    )
 
 
 @api.patch("/topics/<int:topic>")
@@ -76,7 +78,7 @@ def sources() -> Response:
 
 @api.get("/timeline")
 def timeline() -> Response:
-    return as_json(trends.timeline_of(asking.analysis(), asking.whole("topic"), asking.whole("theme")))
+    return as_json(timelines.timeline_of(asking.analysis(), asking.whole("topic"), asking.whole("theme")))
 
 
 @api.get("/bursts")
@@ -88,7 +90,7 @@ def bursts() -> Response:
 def document_list() -> Response:
     analysis, selection, limit = asking.analysis(), asking.selection(), asking.whole("limit", 1) or _DEFAULT_DOCUMENTS
     if asking.flag("typical"):
-        return as_json(documents.typical_listing(analysis, selection, limit))
+        return as_json(typical.typical_listing(analysis, selection, limit))
     return as_json(documents.latest_documents(analysis, selection, limit, asking.whole("offset") or 0))
 
 

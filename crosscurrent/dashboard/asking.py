@@ -5,7 +5,7 @@ from typing import Any
 from flask import current_app, request
 
 from crosscurrent.errors import UserError
-from crosscurrent.store.queries.analysis import Analysis, Latest
+from crosscurrent.store.queries.analysis import Analysis, Focus, Latest
 from crosscurrent.store.queries.documents import Selection
 
 _LARGEST_NUMBER = 2**53
@@ -32,11 +32,13 @@ def latest() -> Latest:
 
 
 def analysis(default_zone: str | None = None) -> Analysis:
-    return latest().analysis(text("zone") or default_zone, text("unit"), text("end"))
+    return latest().analysis(
+        text("zone") or default_zone, text("unit"), text("end"), Focus(text("where"), text("since"), text("until"))
+    )
 
 
 def selection() -> Selection:
-    return Selection(whole("topic"), whole("theme"), text("source"), text("since"), text("until"), text("q"))
+    return Selection(whole("topic"), whole("theme"), text("source"), text("q"))
 
 
 def topic_filters() -> dict[str, Any]:

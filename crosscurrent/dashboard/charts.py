@@ -5,7 +5,8 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 from crosscurrent.store.queries.health import Metric
-from crosscurrent.store.queries.trends import Rise, Timeline
+from crosscurrent.store.queries.timelines import Timeline
+from crosscurrent.store.queries.trends import Rise
 
 COLOURS = 8  # as many as the style sheet has
 Chart = dict[str, Any]

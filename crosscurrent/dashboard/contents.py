@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from crosscurrent.store.queries import documents, topics, trends, wording
+from crosscurrent.store.queries import arrivals, documents, search, timelines, topics, trends, typical, wording
 from crosscurrent.store.queries.analysis import Analysis
 from crosscurrent.store.queries.documents import Selection
 from crosscurrent.store.queries.health import health as job_health
@@ -30,10 +30,10 @@ def overview(analysis: Analysis) -> Contents:
         {
             "summary": topics.summarise(analysis),
             "failing": [name for name, status in analysis.snapshot.manifest.progress.inputs.items() if status.error],
-            "volume": trends.timeline(analysis),
+            "volume": timelines.timeline(analysis),
             "themes": shown,
             "other_themes": themes[_THEMES:],
-            "theme_activity": {theme.theme: trends.activity(analysis, _ids(theme.topics)) for theme, _ in shown},
+            "theme_activity": {theme.theme: timelines.activity(analysis, _ids(theme.topics)) for theme, _ in shown},
             "theme_wordings": wording.theme_wordings(analysis, [theme.theme for theme, _ in shown]),
             "rise_count": len(rises),
         }
@@ -69,7 +69,7 @@ def theme(analysis: Analysis, theme: int) -> Contents:
         "theme": found,
         "drill": latest_drill(analysis, theme=found.theme),
         "topics": found.topics[:PAGE_ROWS],
-        "timeline": trends.timeline(analysis, _ids(found.topics)),
+        "timeline": timelines.timeline(analysis, _ids(found.topics)),
         "wording": wording.theme_wordings(analysis, [found.theme])[found.theme],
     } | _rows(analysis, found.topics[:PAGE_ROWS])
 
@@ -83,9 +83,9 @@ def topic(analysis: Analysis, topic: int) -> Contents:
         "drill": latest_drill(analysis, found.topic),
         "merge_candidates": sorted(others, key=lambda other: other.theme != found.theme)[:_MERGE_CANDIDATES],
         "theme": siblings[0] if siblings else None,
-        "timeline": trends.timeline(analysis, [found.topic]),
+        "timeline": timelines.timeline(analysis, [found.topic]),
         "rises": trends.rises(analysis, found.topic),
-        "arrivals": trends.arrivals(analysis, found.topic),
+        "arrivals": arrivals.arrivals_of(analysis, [(found.topic, None)])[0],
     } | comparisons(analysis, [found], _TYPICAL_DOCUMENTS)
 
 
@@ -93,25 +93,25 @@ def comparisons(analysis: Analysis, compared: Sequence[Topic], each: int) -> Con
     """For setting topics' sources side by side."""
     return {
         "compared_wordings": wording.topic_wordings(analysis, _ids(compared)),
-        "typical": documents.typical_documents(analysis, _ids(compared), each),
+        "typical": typical.typical_documents(analysis, _ids(compared), each),
     }
 
 
-def document_list(analysis: Analysis, selection: Selection, typical: bool = False, page: int = 1) -> Contents:
-    if typical and selection.topic is not None:
-        found, has_more = documents.typical_listing(analysis, selection, PAGE_DOCUMENTS), False
+def document_list(analysis: Analysis, selection: Selection, by_typical: bool = False, page: int = 1) -> Contents:
+    if by_typical and selection.topic is not None:
+        found, has_more = typical.typical_listing(analysis, selection, PAGE_DOCUMENTS), False
     else:
         found = documents.latest_documents(analysis, selection, PAGE_DOCUMENTS + 1, (page - 1) * PAGE_DOCUMENTS)
         found, has_more = found[:PAGE_DOCUMENTS], len(found) > PAGE_DOCUMENTS
     is_broad = selection.topic is None and selection.theme is None and page == 1
-    matching = documents.search_topics(analysis, selection.search) if selection.search and is_broad else []
+    matching = topics.search_topics(analysis, selection.search) if selection.search and is_broad else []
     seen_in = {document.topic for document in found if document.topic is not None}
     return {
         "selection": selection,
-        "bounds": (analysis.axis.read(selection.since), analysis.axis.read(selection.until, is_end=True)),
+        "bounds": (analysis.axis.read(analysis.focus.since), analysis.axis.read(analysis.focus.until, is_end=True)),
         "documents": found,
         "has_more": has_more,
-        "terms": documents.search_terms(selection.search or ""),
+        "terms": search.search_terms(selection.search or ""),
         "matching_topics": matching,
         "wordings": wording.topic_wordings(analysis, sorted(seen_in)),
     }
@@ -128,7 +128,7 @@ def health(analysis: Analysis) -> Contents:
 def _rows(analysis: Analysis, shown: Sequence[Topic]) -> Contents:
     """For a table of topics."""
     return {
-        "activity": {topic.topic: trends.activity(analysis, [topic.topic]) for topic in shown},
+        "activity": {topic.topic: timelines.activity(analysis, [topic.topic]) for topic in shown},
         "wordings": wording.topic_wordings(analysis, _ids(shown)),
         "badges": trends.risen_lately(analysis),
     }
@@ -137,7 +137,7 @@ def _rows(analysis: Analysis, shown: Sequence[Topic]) -> Contents:
 def _stories(analysis: Analysis, rises: Sequence[trends.Rise]) -> Contents:
     return {
         "stories": rises,
-        "story_activity": {rise.topic: trends.activity(analysis, [rise.topic]) for rise in rises},
+        "story_activity": {rise.topic: timelines.activity(analysis, [rise.topic]) for rise in rises},
     }
 
 

@@ -64,6 +64,16 @@ def test_stray_dates_do_not_squeeze_the_calendar(tmp_path):
     assert len(run.documents(source="wire", search="(001.", limit=100)) == 30
 
 
+@pytest.mark.parametrize(
+    ("wrong", "every"), [("1970-01-01", 20), ("1970-01-01", 3), ("2001-01-01", 20), ("2062-01-01", 9999)]
+)
+def test_wrong_dates_leave_the_axis_as_it_was(tmp_path, wrong, every):
+    documents = city_documents()
+    documents.loc[1::every, "time"] = at(wrong)
+    starts = run_of(tmp_path, documents).timeline().start
+    assert (starts.min().date(), starts.max().date(), starts.nunique()) == (date(2026, 1, 1), date(2026, 3, 6), 65)
+
+
 @pytest.mark.parametrize("rounds", [1, 20])
 def test_without_times_a_late_topic_is_still_new(tmp_path, rounds):
     topics = [SPILL if n >= 900 and n % 2 else TRAM for n in range(1000)]

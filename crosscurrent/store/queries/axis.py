@@ -1,8 +1,7 @@
 """The periods that documents are counted in: the calendar's, or the order of reading where there are no times."""
 
 import math
-import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, timedelta
 from itertools import pairwise
@@ -12,17 +11,15 @@ from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 from dateutil.relativedelta import MO, relativedelta
 
 from crosscurrent.errors import UserError
-from crosscurrent.store.snapshot import Snapshot
+from crosscurrent.store.filters.period import read_time
+from crosscurrent.store.manifest import Progress
+from crosscurrent.store.queries.span import EPOCH, MICROSECOND, Span
 from crosscurrent.store.views import literal
 
 MOST_PERIODS = 120
 _USUAL_PERIODS = 100  # the unit is the finest that needs no more
 _PARTS = 20
 _FEWEST_ROUNDS = 8
-_SAMPLED_TIMES = 2_000
-_CLOCK_SKEW_SECONDS = 3600
-_EPOCH = datetime.fromtimestamp(0, UTC)
-_MICROSECOND = timedelta(microseconds=1)
 
 Position = datetime | int
 Bound = str | date | int | None  # as a user gives it
@@ -68,6 +65,7 @@ class Axis:
     periods: list[Period]
     zone: ZoneInfo
     has_earlier: bool = False  # some documents come before the first period
+    has_later: bool = False
 
     @property
     def is_calendar(self) -> bool:
@@ -79,7 +77,7 @@ class Axis:
 
         It is many times cheaper than DuckDB's own zone arithmetic.
         """
-        edges = [_number(self.periods[0].start), *(_number(period.end) for period in self.periods)]
+        edges = [number_of(self.periods[0].start), *(number_of(period.end) for period in self.periods)]
         place, width = self.position, math.ceil((edges[-1] - edges[0]) / len(self.periods))
         period = guess = f"(({place} - {edges[0]}) // {width} + 1)"
         if any(end - start != width for start, end in pairwise(edges)):
@@ -88,7 +86,7 @@ class Axis:
         return f"CASE WHEN {place} < {edges[0]} THEN 0 WHEN {place} < {edges[-1]} THEN {period} ELSE {len(edges)} END"
 
     def position_of(self, number: int) -> Position:
-        return (_EPOCH + number * _MICROSECOND).astimezone(self.zone) if self.is_calendar else number
+        return (EPOCH + number * MICROSECOND).astimezone(self.zone) if self.is_calendar else number
 
     def within(self, since: Bound, until: Bound) -> str:
         """An SQL condition. `until` is left out, unless it is a plain date: then that whole day counts."""
@@ -104,17 +102,16 @@ class Axis:
         if bound is None:
             return None
         if self.is_calendar:
-            return _read_time(bound, self.zone, is_end)
+            return read_time(bound, self.zone, is_end)
         try:
             return int(str(bound))
         except ValueError:
             raise UserError(f"these documents have no times: give a {self.unit}'s number, not {bound!r}") from None
 
 
-def by_source(numbers: Mapping[str, int]) -> str:
-    """SQL that looks up a number by a document's source."""
-    cases = " ".join(f"WHEN {literal(source)} THEN {number}" for source, number in numbers.items())
-    return f"CASE source {cases} END" if cases else "1"
+def source_index(sources: Sequence[str]) -> str:
+    """SQL for the place of a document's source in a list, from 0. Unlike a CASE, it is as quick with thousands."""
+    return f"enum_code(TRY_CAST(source AS ENUM({', '.join(map(literal, sources))})))::BIGINT" if sources else "0"
 
 
 def read_zone(name: str) -> ZoneInfo:
@@ -124,27 +121,20 @@ def read_zone(name: str) -> ZoneInfo:
         raise UserError(f"{name!r} is not a time zone's name, such as UTC or Asia/Shanghai") from None
 
 
-def choose_axis(snapshot: Snapshot, zone: ZoneInfo, unit: str | None, until: Bound) -> Axis:
-    """The latest periods, or those before `until`."""
-    if unit is not None and unit not in UNITS:
-        raise UserError(f"the unit is one of {', '.join(UNITS)}, not {unit!r}")
-    stride = 1 + sum(snapshot.manifest.progress.documents.values()) // _SAMPLED_TIMES
-    # A few stray dates, long past or in the future, must not squeeze everything else into one period.
-    [(documents, dated, oldest, early, last)] = snapshot.execute(
-        """SELECT count(*), count(time), min(time), quantile_disc(time, 0.02) FILTER (sequence % ? = 0),
-                  coalesce(max(time) FILTER (time < to_timestamp(?)), max(time)) FROM stored.all_documents""",
-        [stride, time.time() + _CLOCK_SKEW_SECONDS],
-    ).fetchall()
-    if dated * 2 <= documents:
-        return _reading_order(snapshot, zone)
-    first, early = oldest, min(early or oldest, last)
+def calendar_axis(span: Span, zone: ZoneInfo, unit: str | None, since: Bound, until: Bound, end: Bound) -> Axis:
+    """The latest periods from `since` to `until`, or those of them before `end`."""
+    start = None if since is None else read_time(since, zone)
+    stop = None if until is None else read_time(until, zone, is_end=True) - MICROSECOND
+    oldest, last = max(span.first, start or span.first), min(span.last, stop or span.last)
+    if oldest > last:  # a period beyond the run's ends is drawn as it was given
+        oldest, last = start or last, stop or oldest
+    first = span.start if unit is None and since is None and span.start < last else oldest
     if unit is None:
-        first = oldest if last - oldest < 2 * (last - early) else early
-        span = (last - first).total_seconds()
-        unit = next((name for name, each in UNITS.items() if span <= _USUAL_PERIODS * each.seconds), "year")
-    end = last if until is None else min(last, _read_time(until, zone, is_end=True) - _MICROSECOND)
-    periods = _calendar(unit, zone, first, max(oldest, end), last)
-    return Axis(unit, "epoch_us(time)", periods, zone, has_earlier=oldest < periods[0].start)
+        length = (last - first).total_seconds()
+        unit = next((name for name, each in UNITS.items() if length <= _USUAL_PERIODS * each.seconds), "year")
+    shown_last = last if end is None else max(oldest, min(last, read_time(end, zone, is_end=True) - MICROSECOND))
+    periods = _calendar(unit, zone, first if first <= shown_last else oldest, shown_last, span.last)
+    return Axis(unit, "epoch_us(time)", periods, zone, oldest < periods[0].start, last >= periods[-1].end)
 
 
 def _calendar(name: str, zone: ZoneInfo, first: datetime, end: datetime, newest: datetime) -> list[Period]:
@@ -157,15 +147,14 @@ def _calendar(name: str, zone: ZoneInfo, first: datetime, end: datetime, newest:
 
     edges = [floor(floor(end) + timedelta(seconds=1.5 * unit.seconds)), floor(end)]
     while edges[-1] > first and len(edges) <= MOST_PERIODS:
-        edges.append(floor(edges[-1] - _MICROSECOND))
+        edges.append(floor(edges[-1] - MICROSECOND))
     return [
         Period(unit.label(start.astimezone(zone)), start.astimezone(zone), stop.astimezone(zone), stop > newest)
         for start, stop in pairwise(reversed(edges))
     ]
 
 
-def _reading_order(snapshot: Snapshot, zone: ZoneInfo) -> Axis:
-    progress = snapshot.manifest.progress
+def reading_order_axis(progress: Progress, zone: ZoneInfo) -> Axis:
     if progress.rounds >= _FEWEST_ROUNDS:
         # A power of two, so that the periods seldom move as a live job goes on.
         width = 2 ** max(0, math.ceil(math.log2(progress.rounds / (2 * _PARTS))))
@@ -174,20 +163,11 @@ def _reading_order(snapshot: Snapshot, zone: ZoneInfo) -> Axis:
             for start in range(0, progress.rounds, width)
         ]
         return Axis("round", "round", periods, zone)
-    position = f"(1 + sequence * {_PARTS} // {by_source(progress.documents)})"
+    sizes = f"{list(progress.documents.values()) or [1]}[{source_index(list(progress.documents))} + 1]"
+    position = f"(1 + sequence * {_PARTS} // {sizes})"
     return Axis("part", position, [Period(f"part {n}", n, n + 1, False) for n in range(1, _PARTS + 1)], zone)
 
 
-def _read_time(bound: Bound, zone: ZoneInfo, is_end: bool) -> datetime:
-    text = str(bound).strip()
-    try:
-        moment = datetime.fromisoformat(text)
-        if is_end and len(text) <= len("2026-03-15"):
-            moment += timedelta(days=1)
-        return (moment if moment.tzinfo else moment.replace(tzinfo=zone)).astimezone(UTC).astimezone(zone)
-    except (ValueError, OverflowError):
-        raise UserError(f"{text!r} is not a time such as 2026-03-15 or 2026-03-15T09:30") from None
-
-
-def _number(position: Position) -> int:
-    return (position - _EPOCH) // _MICROSECOND if isinstance(position, datetime) else position
+def number_of(position: Position) -> int:
+    """As `Axis.position` gives it."""
+    return (position - EPOCH) // MICROSECOND if isinstance(position, datetime) else position

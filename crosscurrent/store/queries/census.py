@@ -1,51 +1,56 @@
-"""The one scan of the documents that the counts come from: how many, and the earliest, by topic, source and period."""
+"""The one scan of the documents that the counts come from: how many, by topic, source and period."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-import pandas as pd
 
 from crosscurrent.models.contract import NO_TOPIC
-from crosscurrent.store.queries.axis import Axis, by_source
+from crosscurrent.store.queries.axis import source_index
 from crosscurrent.store.snapshot import Snapshot
-
-NEVER = np.iinfo(np.int64).max
 
 
 class Census(NamedTuple):
-    """One row for each pair of topic and source, sorted by topic. Those with NO_TOPIC come first.
+    """One entry for each topic, source and column that has documents, sorted in that order. NO_TOPIC comes first.
 
-    The first column is for documents before the periods, and the last for those after them or with no time.
+    It is sparse, since most of a run's thousands of sources have nothing on most topics.
     """
 
-    topics: np.ndarray  # [rows], after merges
-    sources: np.ndarray  # [rows], indices
-    documents: np.ndarray  # [rows, periods + 2]
-    earliest: np.ndarray  # [rows, periods + 2], positions on the axis, or NEVER
+    topics: np.ndarray  # after merges
+    sources: np.ndarray  # indices
+    columns: np.ndarray  # the period, from 1. 0 is before the first; the last plus 1 is after it, or no time.
+    documents: np.ndarray
+    periods: int
 
-    def rows(self, topic: int) -> slice:
-        return slice(*np.searchsorted(self.topics, [topic, topic + 1]))
+    def of(self, topics: Sequence[int]) -> "Census":
+        if len(topics) == 1:
+            return self._taken(slice(*np.searchsorted(self.topics, [topics[0], topics[0] + 1])))
+        return self._taken(np.isin(self.topics, topics))
+
+    def by_period(self, rows: np.ndarray, height: int) -> np.ndarray:
+        """[height, periods], given the row that each entry counts in."""
+        width = self.periods + 2
+        sums = np.bincount(rows * width + self.columns, self.documents, height * width)
+        return sums.astype(np.int64).reshape(height, width)[:, 1:-1]
+
+    def _taken(self, which: slice | np.ndarray) -> "Census":
+        return Census(self.topics[which], self.sources[which], self.columns[which], self.documents[which], self.periods)
 
 
-def take_census(snapshot: Snapshot, axis: Axis, sources: Sequence[str]) -> Census:
-    columns, width = len(axis.periods) + 2, max(len(sources), 1)
+def take_census(snapshot: Snapshot, sources: Sequence[str], documents: str, column: str, periods: int) -> Census:
+    """`documents` is an SQL relation, and `column` the SQL for a document's period."""
+    width = periods + 2
+    cells = max(len(sources), 1) * width
     # Grouping on one number is faster than on three columns, and the result is smaller.
-    cell = f"((coalesce(topic, {NO_TOPIC}) + 1) * {width} + {by_source({s: n for n, s in enumerate(sources)})})"
     found = snapshot.execute(
-        f"""SELECT {cell} * {columns} + {axis.column} AS cell, count(*) AS documents,
-                   coalesce(min({axis.position}), {NEVER}) AS earliest
-        FROM stored.all_documents GROUP BY cell"""
+        f"""SELECT (coalesce(topic, {NO_TOPIC}) + 1) * {cells} + {source_index(sources)} * {width} + {column} AS cell,
+                   count(*) AS documents
+        FROM {documents} GROUP BY cell HAVING cell IS NOT NULL"""
     ).fetchnumpy()
-    stored_pairs, column = np.divmod(np.asarray(found["cell"], np.int64), columns)
-    stored_rows, stored_pairs = pd.factorize(stored_pairs)
-    stored_topics, which = np.unique(stored_pairs // width - 1, return_inverse=True)
+    stored, places = np.divmod(np.asarray(found["cell"], np.int64), cells)
+    stored_topics, which = np.unique(stored - 1, return_inverse=True)
     entries = map(snapshot.catalogue.entry, stored_topics.tolist())
-    topics = np.array([entry.topic if entry else NO_TOPIC for entry in entries], np.int64)[which]
-    pairs, rows = np.unique(topics * width + stored_pairs % width, return_inverse=True)
-
-    places, shape = rows[stored_rows] * columns + column, (len(pairs), columns)
-    documents, earliest = np.zeros(shape, np.int64), np.full(shape, NEVER)
-    np.add.at(documents.reshape(-1), places, found["documents"])
-    np.minimum.at(earliest.reshape(-1), places, found["earliest"])
-    return Census(pairs // width, pairs % width, documents, earliest)
+    current = np.array([entry.topic if entry else NO_TOPIC for entry in entries], np.int64)
+    keys, rows = np.unique(current[which] * cells + places, return_inverse=True)
+    counts = np.bincount(rows, found["documents"], len(keys)).astype(np.int64)
+    return Census(keys // cells, keys % cells // width, keys % width, counts, periods)

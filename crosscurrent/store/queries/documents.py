@@ -1,28 +1,21 @@
-"""The documents behind a topic, and free-text search."""
+"""The documents behind a topic or a story, and free-text search."""
 
-import math
-import re
-from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 from datetime import datetime
-from itertools import zip_longest
 from typing import Any
+
+import orjson
 
 from crosscurrent.errors import UserError
 from crosscurrent.store.queries.analysis import Analysis
-from crosscurrent.store.queries.axis import Bound
-from crosscurrent.store.queries.topics import Topic, list_topics
-from crosscurrent.store.schema import WORD_SEPARATOR
 from crosscurrent.store.views import literal
 
 MOST_DOCUMENTS = 10_000  # that a listing can reach
-_LONGEST_SEARCH = 200
-_CANDIDATES = 24  # of each source, for its typical documents
-_NEARBY = 5_000  # candidates come from one stretch of their source, since text is read a row group at a time
-_SEARCHED_CHARACTERS = 2_000  # of a candidate, for key words
-_COLUMNS = "source, id, time, title, text, url, topic, confidence, reason"
-_KEY = "source, sequence, round"
+KEY = "source, sequence, round"
+_COLUMNS = "source, id, time, title, text, url, topic, confidence, reason, story, language, attributes, fingerprint"
+
+Key = tuple[str, int, int]
 
 
 @dataclass(frozen=True)
@@ -36,153 +29,124 @@ class Document:
     topic: int | None
     confidence: float | None
     reason: str | None
+    story: int | None = None
+    language: str | None = None
+    attributes: dict[str, Any] = field(default_factory=dict)
+    fingerprint: str | None = None  # shared by copies of one text. It is text, since JSON cannot hold 64 bits.
+    copies: int = 1  # how many of the listed selection have this text, itself included
+
+    @property
+    def headline(self) -> str:
+        return self.title or self.text
 
 
 @dataclass(frozen=True)
 class Selection:
+    """Narrows the documents that are in an analysis's focus."""
+
     topic: int | None = None
     theme: int | None = None
     source: str | None = None
-    since: Bound = None
-    until: Bound = None
     search: str | None = None  # every word or "quoted phrase" must be there
+    story: int | None = None
+    fingerprint: int | None = None
+    subtopic: tuple[str, int] | None = None  # a drill's id, and one of its subtopics
 
 
-def latest_documents(analysis: Analysis, selection: Selection, limit: int, offset: int = 0) -> list[Document]:
-    _require_reach(limit, offset)
-    condition = _condition(analysis, selection)
+def latest_documents(
+    analysis: Analysis, selection: Selection, limit: int, offset: int = 0, fold_copies: bool = False
+) -> list[Document]:
+    """Newest first. With `fold_copies`, the newest of a text stands for all its copies."""
+    require_reach(limit, offset)
+    relation, wanted = selected(analysis, selection), limit + offset
     newest = f"{analysis.axis.position} DESC NULLS LAST, round DESC, sequence DESC, source"
-    keys: list[tuple[str, int, int]] = []
-    for stretch in _stretches(analysis):
-        query = f"SELECT {_KEY} FROM stored.all_documents WHERE {stretch} AND {condition} ORDER BY {newest}"
-        keys += analysis.snapshot.execute(f"{query} LIMIT {limit + offset - len(keys)}").fetchall()
-        if len(keys) == limit + offset:
-            break
-    return _fetch(analysis, keys[offset:])
+    reach = wanted
+    while True:  # copies are usually few, so the newest rows are read rather than all grouped
+        query = f"SELECT {KEY}, fingerprint FROM {relation} ORDER BY {newest} LIMIT {reach}"
+        rows = analysis.snapshot.execute(query).fetchall()
+        keys: dict[object, Key] = {}
+        for row in rows:
+            keys.setdefault(row[3] if fold_copies and row[3] is not None else row, row[:3])
+        if len(keys) >= wanted or len(rows) < reach:
+            return with_copies(analysis, relation, fetch_documents(analysis, list(keys.values())[offset:wanted]))
+        reach *= 8
 
 
-def typical_documents(
-    analysis: Analysis, topics: Sequence[int], each: int, selection: Selection | None = None
-) -> dict[int, dict[str, list[Document]]]:
-    """By topic and source: of the latest documents that the model is surest of, the richest in its key words."""
-    keys = analysis.snapshot.execute(
-        f"""SELECT {_KEY} FROM (
-            SELECT {_KEY}, topic, confidence >= avg(confidence) OVER pair - 0.01 AS is_sure,
-                   sequence > max(sequence) OVER pair - {_NEARBY} AS is_near
-            FROM (SELECT {_KEY}, confidence, topic AS stored_topic FROM stored.all_documents
-                  WHERE {analysis.stored_as(topics)} AND {_condition(analysis, selection or Selection())})
-            JOIN stored.topic_map USING (stored_topic) WINDOW pair AS (PARTITION BY topic, source))
-        QUALIFY row_number() OVER (PARTITION BY topic, source ORDER BY is_sure DESC, sequence DESC)
-                <= if(is_sure AND is_near, {max(each, _CANDIDATES)}, {each})
-        ORDER BY source, sequence DESC"""
-    ).fetchall()
-    candidates: dict[int | None, dict[str, list[Document]]] = defaultdict(lambda: defaultdict(list))
-    for document in _fetch(analysis, keys):
-        candidates[document.topic][document.source].append(document)
-    return {
-        topic: {source: _richest(own, analysis.entry(topic).words)[:each] for source, own in candidates[topic].items()}
-        for topic in topics
-    }
-
-
-def typical_listing(analysis: Analysis, selection: Selection, limit: int) -> list[Document]:
-    """One topic's, from each of its sources in turn."""
-    if selection.topic is None:
-        raise UserError("only a topic has typical documents: name one")
-    _require_reach(limit)
-    topic = analysis.entry(selection.topic).topic
-    turns = zip_longest(*typical_documents(analysis, [topic], limit, selection)[topic].values())
-    return [document for turn in turns for document in turn if document][:limit]
+def count_documents(analysis: Analysis, selection: Selection) -> int:
+    [(count,)] = analysis.snapshot.execute(f"SELECT count(*) FROM {selected(analysis, selection)}").fetchall()
+    return count
 
 
 def named_documents(analysis: Analysis, names: Sequence[tuple[str, str]]) -> dict[tuple[str, str], Document]:
     """By source and id."""
-    query = f"SELECT {_KEY} FROM stored.all_documents WHERE id IN (SELECT unnest(?::VARCHAR[]))"
+    query = f"SELECT {KEY} FROM stored.all_documents WHERE id IN (SELECT unnest(?::VARCHAR[]))"
     keys = analysis.snapshot.execute(query, [[id_ for _, id_ in names]]).fetchall()
-    return {(document.source, document.id): document for document in _fetch(analysis, keys)}
+    return {(document.source, document.id): document for document in fetch_documents(analysis, keys)}
 
 
-def search_topics(analysis: Analysis, search: str, **filters: Any) -> list[Topic]:
-    """Those with every term in their name, or in the key words of any source."""
-    terms = search_terms(search)
-    query = f"""
-        SELECT topic
-        FROM (SELECT topic, word FROM topic_words UNION ALL SELECT topic, name || ' ' || words FROM stored.catalogue)
-        GROUP BY topic HAVING {" AND ".join(f"bool_or({_contains('word', term)})" for term in terms) or "false"}"""
-    found = {topic for (topic,) in analysis.snapshot.execute(query).fetchall()}
-    return [topic for topic in list_topics(analysis, **filters) if topic.topic in found] if found else []
-
-
-def search_terms(search: str) -> list[str]:
-    if len(search) > _LONGEST_SEARCH:
-        raise UserError(f"a search is at most {_LONGEST_SEARCH} characters long")
-    terms = re.findall(r'["“]([^"”]+)["”]|([^\s"“”,，、]+)', search.replace("\0", " "))
-    return [term for phrase, word in terms if (term := (phrase or word).strip())]
-
-
-def _require_reach(limit: int, offset: int = 0) -> None:
-    if limit < 1 or offset < 0 or limit + offset > MOST_DOCUMENTS:
-        raise UserError(f"a listing reaches from 1 to {MOST_DOCUMENTS:,} documents. Narrow it, or use `export`.")
-
-
-def _contains(column: str, term: str) -> str:
-    """SQL. A term matches at the start of an English word, so that `rent` finds `rents` but not `current`."""
-    pattern = r"\s+".join("".join(c if c.isalnum() else f"\\x{{{ord(c):x}}}" for c in word) for word in term.split())
-    anywhere, at_a_word = (f"regexp_matches({column}, '(?i){start}{pattern}')" for start in ("", r"\b"))
-    # RE2 passes over text that lacks a plain pattern far faster than it looks for word boundaries.
-    return f"if({anywhere}, {at_a_word}, false)" if term[0].isascii() and term[0].isalnum() else anywhere
-
-
-def _condition(analysis: Analysis, selection: Selection) -> str:
-    tests = ["true"]
+def selected(analysis: Analysis, selection: Selection) -> str:
+    """An SQL relation with the narrow columns."""
+    relation, tests = analysis.searching(selection.search).documents, ["true"]
     if selection.topic is not None or selection.theme is not None:
         tests.append(analysis.stored_as(analysis.members(selection.topic, selection.theme)))
     if selection.source is not None:
         analysis.require_source(selection.source)
         tests.append(f"source = {literal(selection.source)}")
-    if selection.since is not None or selection.until is not None:
-        tests.append(analysis.axis.within(selection.since, selection.until))
-    for term in search_terms(selection.search or ""):
-        tests.append(f"({_contains('text', term)} OR {_contains('title', term)})")
-    return " AND ".join(tests)
+    if selection.story is not None:
+        tests.append(analysis.stored_as_stories([analysis.story_id(selection.story)]))
+    if selection.fingerprint is not None:
+        tests.append(f"fingerprint = {selection.fingerprint:d}")
+    if selection.subtopic is not None:
+        tests.append(_in_subtopic(analysis, *selection.subtopic))
+    return f"(FROM {relation} WHERE {' AND '.join(tests)})"
 
 
-def _stretches(analysis: Analysis) -> Iterator[str]:
-    """Conditions that cover every document, the newest first. A page soon fills, and the rest are never read."""
-    axis, until, back = analysis.axis, None, 2
-    while axis.unit != "part" and back < len(axis.periods):
-        since = axis.periods[-back].start
-        yield axis.within(since, until)
-        until, back = since, back * 4
-    yield "true" if until is None else f"({axis.within(None, until)} OR {axis.position} IS NULL)"
+def require_reach(limit: int, offset: int = 0) -> None:
+    if limit < 1 or offset < 0 or limit + offset > MOST_DOCUMENTS:
+        raise UserError(f"a listing reaches from 1 to {MOST_DOCUMENTS:,} documents. Narrow it, or use `export`.")
 
 
-def _fetch(analysis: Analysis, keys: Sequence[tuple[str, int, int]]) -> list[Document]:
+def fetch_documents(analysis: Analysis, keys: Sequence[Key]) -> list[Document]:
     """Documents are chosen by their narrow columns first, so that only the chosen ones' text is read."""
     if not keys:
         return []
-    by_source = defaultdict(list)
-    for source, sequence, _ in keys:
-        by_source[source].append(sequence)
-    wanted = " OR ".join(f"(source = {literal(s)} AND sequence IN {tuple(own)})" for s, own in by_source.items())
-    rounds = tuple({round_ for _, _, round_ in keys})  # by which whole files are passed over
-    query = f"SELECT sequence, {_COLUMNS} FROM stored.all_documents WHERE round IN {rounds} AND ({wanted})"
-    found = {(row[1], row[0]): Document(*row[1:]) for row in analysis.snapshot.execute(query).fetchall()}
-    return [_current(analysis, found[key[:2]]) for key in keys]
+    sources, sequences, rounds = (set(column) for column in zip(*keys, strict=True))
+    # By the rounds and the sequence numbers, whole files are passed over.
+    rows = analysis.snapshot.execute(
+        f"""SELECT sequence, {_COLUMNS} FROM stored.all_documents
+        WHERE round IN {tuple(rounds)} AND sequence IN {tuple(sequences)}
+          AND source IN ({", ".join(map(literal, sources))})"""
+    ).fetchall()
+    found = {(row[1], row[0]): row[1:] for row in rows}
+    documents = [Document(*found[key[:2]]) for key in keys]
+    stories = analysis.story_ids(document.story for document in documents if document.story is not None)
+    return [_current(analysis, document, stories) for document in documents]
 
 
-def _current(analysis: Analysis, stored: Document) -> Document:
+def with_copies(analysis: Analysis, relation: str, documents: list[Document]) -> list[Document]:
+    if not (prints := {int(document.fingerprint) for document in documents if document.fingerprint}):
+        return documents
+    query = f"SELECT fingerprint::VARCHAR, count(*) FROM {relation} WHERE fingerprint IN {tuple(prints)} GROUP BY ALL"
+    copies = dict(analysis.snapshot.execute(query).fetchall())
+    return [replace(document, copies=copies.get(document.fingerprint, 1)) for document in documents]
+
+
+def _in_subtopic(analysis: Analysis, drill: str, subtopic: int) -> str:
+    if "subtopic_documents" not in analysis.snapshot.manifest.tables:
+        return "false"
+    return f"""(source, sequence) IN (
+        SELECT (source, sequence) FROM stored.all_documents
+        SEMI JOIN (FROM subtopic_documents WHERE drill = {literal(drill)} AND subtopic = {subtopic:d})
+        USING (source, id))"""
+
+
+def _current(analysis: Analysis, stored: Any, stories: dict[int, int]) -> Document:
     entry = None if stored.topic is None else analysis.catalogue.entry(stored.topic)
-    time = stored.time.astimezone(analysis.zone) if stored.time else None
-    return replace(stored, topic=entry.topic if entry else None, time=time)
-
-
-def _richest(documents: list[Document], key_words: str) -> list[Document]:
-    words = key_words.casefold().split(WORD_SEPARATOR)
-
-    def richness(document: Document) -> float:
-        text = f"{document.title or ''} {document.text[:_SEARCHED_CHARACTERS]}".casefold()
-        return sum(1 / math.sqrt(rank) for rank, word in enumerate(words, 1) if word in text) / len(text) ** 0.15
-
-    # Reposts would otherwise fill the list with one text.
-    return sorted({document.text: document for document in reversed(documents)}.values(), key=richness, reverse=True)
+    return replace(
+        stored,
+        topic=entry.topic if entry else None,
+        time=stored.time and stored.time.astimezone(analysis.zone),
+        story=stories.get(stored.story),
+        attributes=orjson.loads(stored.attributes or "{}"),
+        fingerprint=None if stored.fingerprint is None else str(stored.fingerprint),
+    )

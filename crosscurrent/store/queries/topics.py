@@ -3,16 +3,21 @@
 from collections import Counter, defaultdict
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from typing import Any
 from weakref import WeakKeyDictionary
 
 from crosscurrent.errors import UserError
 from crosscurrent.models.contract import NO_TOPIC
 from crosscurrent.store.catalogue import name_from
+from crosscurrent.store.filters.conditions import search_condition
 from crosscurrent.store.queries.analysis import Analysis, NotFoundError
+from crosscurrent.store.queries.search import search_terms
 from crosscurrent.store.queries.wording import stored_words
 from crosscurrent.store.schema import WORD_SEPARATOR
 
 REACHES = ("shared", "exclusive")
+FEWEST_DOCUMENTS = 3  # a topic with fewer is a one-off, unless someone has named it
+_SMALL_TOPIC = 10  # documents: in a larger one, a single document from elsewhere is taken for a stray
 _COVERING = 0.1  # of the documents that a source's size would give it, so that a stray or two do not share a topic
 
 
@@ -27,6 +32,7 @@ class Topic:
     documents: int
     sources: dict[str, int]
     covered_by: list[str]
+    one_off: bool
 
 
 @dataclass(frozen=True)
@@ -60,6 +66,7 @@ class Summary:
     hidden_topics: int
     unmatched_seeds: list[str]
     committed: datetime
+    one_off_topics: int  # they are among `topics`
 
 
 _LISTED: WeakKeyDictionary[Analysis, list[Topic]] = WeakKeyDictionary()  # most views ask several times
@@ -69,7 +76,9 @@ def describe_topic(analysis: Analysis, topic: int) -> Topic:
     entry = analysis.entry(topic)
     sources, words = analysis.totals.get(entry.topic, {}), entry.words.split(WORD_SEPARATOR) if entry.words else []
     sizes = sum(sources.values()), sources, _covering(analysis, sources)
-    return Topic(entry.topic, entry.theme, entry.name, words, entry.state, entry.hidden, *sizes)
+    ever = sum(analysis.whole_run.totals.get(entry.topic, {}).values())
+    one_off = ever < FEWEST_DOCUMENTS and not entry.given_name
+    return Topic(entry.topic, entry.theme, entry.name, words, entry.state, entry.hidden, *sizes, one_off)
 
 
 def list_topics(
@@ -78,6 +87,7 @@ def list_topics(
     source: str | None = None,
     reach: str | None = None,
     hidden: bool = False,
+    one_offs: bool = True,
 ) -> list[Topic]:
     """Those that have documents, largest first. With `hidden`, the hidden ones instead of the rest."""
     if reach not in (None, *REACHES):
@@ -85,8 +95,23 @@ def list_topics(
     if source is not None:
         analysis.require_source(source)
     members = set(analysis.members(theme=theme))
+    if not one_offs:
+        members -= {topic.topic for topic in _all_topics(analysis) if topic.one_off}
     topics = (topic for topic in _all_topics(analysis) if topic.topic in members and topic.hidden == hidden)
     return [topic for topic in topics if source in (None, *topic.covered_by) and reach in (None, _reach(topic))]
+
+
+def search_topics(analysis: Analysis, search: str, **filters: Any) -> list[Topic]:
+    """Those with every term in their name, or in the key words of any source."""
+    if not (conditions := [search_condition([term], ["word"]) for term in search_terms(search)]):
+        return []
+    query = f"""
+        SELECT topic
+        FROM (SELECT topic, word FROM topic_words UNION ALL SELECT topic, name || ' ' || words FROM stored.catalogue)
+        GROUP BY topic HAVING {" AND ".join(f"bool_or({condition.sql})" for condition in conditions)}"""
+    parameters = {name: value for condition in conditions for name, value in condition.parameters.items()}
+    found = {topic for (topic,) in analysis.snapshot.execute(query, parameters).fetchall()}
+    return [topic for topic in list_topics(analysis, **filters) if topic.topic in found] if found else []
 
 
 def list_themes(analysis: Analysis, only: int | None = None) -> list[Theme]:
@@ -136,13 +161,14 @@ def summarise(analysis: Analysis) -> Summary:
         hidden_topics=len(analysis.totals.keys() - {NO_TOPIC}) - len(visible),
         unmatched_seeds=unmatched_seeds(analysis),
         committed=datetime.fromtimestamp(analysis.snapshot.manifest.progress.time, UTC).astimezone(analysis.zone),
+        one_off_topics=sum(topic.one_off for topic in visible),
     )
 
 
 def unmatched_seeds(analysis: Analysis) -> list[str]:
     """The names of the job's seed topics that no document has joined."""
     grown = analysis.snapshot.execute("SELECT seed, topic FROM stored.live_topics WHERE seed IS NOT NULL").fetchall()
-    matched = {seed for seed, topic in grown if analysis.catalogue.topics.resolve(topic) in analysis.totals}
+    matched = {seed for seed, topic in grown if analysis.catalogue.topics.resolve(topic) in analysis.whole_run.totals}
     seeds = analysis.snapshot.manifest.settings.get("seed_topics", [])
     return [seed["name"] for seed in seeds if seed["name"] not in matched]
 
@@ -152,8 +178,10 @@ def _reach(topic: Topic) -> str:
 
 
 def _covering(analysis: Analysis, sources: dict[str, int]) -> list[str]:
-    volume = analysis.volume
-    least = _COVERING * sum(sources.values()) / max(volume.total(), 1)
+    volume, size = analysis.volume, sum(sources.values())
+    if size > _SMALL_TOPIC and max(sources.values()) == size - 1:
+        return [max(sources, key=sources.__getitem__)]
+    least = _COVERING * size / max(analysis.size, 1)
     return [source for source, documents in sources.items() if documents >= least * volume[source]]
 
 

@@ -1,39 +1,14 @@
-"""How topics moved, what is new, and which source had it first."""
+"""Topics that are new or bursting."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
-
-import numpy as np
+from dataclasses import dataclass, replace
 
 from crosscurrent.evaluation.bursts import Burst, find_bursts
 from crosscurrent.store.queries.analysis import Analysis
-from crosscurrent.store.queries.axis import Period, Position
-from crosscurrent.store.queries.census import NEVER
+from crosscurrent.store.queries.arrivals import Arrival, arrivals_of
+from crosscurrent.store.queries.axis import Period
 
 RECENT_PERIODS = 3
 _STRAYS = 0.1  # a topic is still new if it had this few documents, for each of its burst: the model errs at times
-
-
-@dataclass(frozen=True)
-class Series:
-    source: str | None  # None: all together
-    documents: list[int]
-    shares: list[float | None]  # of the source's documents in the period; None if it had none
-
-
-@dataclass(frozen=True)
-class Timeline:
-    unit: str
-    periods: list[Period]
-    total: Series
-    sources: list[Series]
-
-
-@dataclass(frozen=True)
-class Arrival:
-    source: str
-    first: Position
-    delay: float  # after the first source, in seconds; without times, in rounds or parts
 
 
 @dataclass(frozen=True)
@@ -48,38 +23,7 @@ class Rise:
     documents: int
     expected: float
     p_value: float
-    arrivals: list[Arrival]  # from `start` on
-
-
-def timeline(analysis: Analysis, topics: Sequence[int] | None = None) -> Timeline:
-    """Of some topics together, or of every document."""
-    counts = analysis.counts
-    documents = counts.volume
-    if topics is not None:
-        rows, documents = np.isin(counts.topics, topics), np.zeros_like(counts.volume)
-        np.add.at(documents, counts.sources[rows], counts.documents[rows])
-    covering = np.flatnonzero(documents.any(1))
-    return Timeline(
-        analysis.axis.unit,
-        analysis.axis.periods,
-        _series(None, documents.sum(0), counts.volume[covering].sum(0)),
-        [_series(analysis.sources[i], documents[i], counts.volume[i]) for i in covering],
-    )
-
-
-def timeline_of(analysis: Analysis, topic: int | None, theme: int | None) -> Timeline:
-    """Of a topic, or else a theme's visible topics, or else every document."""
-    if topic is None and theme is None:
-        return timeline(analysis)
-    members = analysis.members(topic, theme)
-    return timeline(analysis, [each for each in members if topic is not None or not analysis.entry(each).hidden])
-
-
-def activity(analysis: Analysis, topics: Sequence[int]) -> list[int]:
-    """Some topics' documents in each period."""
-    counts = analysis.counts
-    own = counts.of(topics[0]).documents if len(topics) == 1 else counts.documents[np.isin(counts.topics, topics)]
-    return own.sum(0).tolist()
+    arrivals: list[Arrival]  # a new topic's own, or else those of the rise
 
 
 def rises(analysis: Analysis, topic: int | None = None) -> list[Rise]:
@@ -89,6 +33,8 @@ def rises(analysis: Analysis, topic: int | None = None) -> list[Rise]:
     else:
         bursts = find_bursts(analysis.counts.of(analysis.entry(topic).topic))
     found = [_rise(analysis, burst) for burst in sorted(bursts, key=lambda burst: -burst.last)]
+    wanted = [(rise.topic, None if rise.kind == "new" else (rise.start.start, rise.last.end)) for rise in found]
+    found = [replace(rise, arrivals=own) for rise, own in zip(found, arrivals_of(analysis, wanted), strict=True)]
     return sorted(found, key=lambda rise: (not rise.recent, rise.recent * (rise.expected - rise.documents)))
 
 
@@ -109,20 +55,10 @@ def growing(analysis: Analysis, first_round: int) -> list[Rise]:
     return list(filter(has_grown, rises(analysis)))
 
 
-def arrivals(analysis: Analysis, topic: int, period: int | None = None) -> list[Arrival]:
-    """When each source first had the topic, ever or from that period on. The earliest comes first."""
-    census, axis = analysis.census, analysis.axis
-    rows = census.rows(topic)
-    firsts = census.earliest[rows, 0 if period is None else period + 1 :].min(1)
-    found = sorted(pair for pair in zip(firsts.tolist(), census.sources[rows].tolist(), strict=True) if pair[0] < NEVER)
-    scale = 1e6 if axis.is_calendar else 1
-    return [Arrival(analysis.sources[source], axis.position_of(n), (n - found[0][0]) / scale) for n, source in found]
-
-
 def _rise(analysis: Analysis, burst: Burst) -> Rise:
-    periods, census = analysis.axis.periods, analysis.census
-    own = census.documents[census.rows(burst.topic)]
-    is_new = own[:, : burst.start + 1].sum() <= _STRAYS * burst.documents
+    periods = analysis.axis.periods
+    before = analysis.earlier[burst.topic] + analysis.counts.of(burst.topic).documents[:, : burst.start].sum()
+    is_new = before <= _STRAYS * burst.documents
     return Rise(
         topic=burst.topic,
         name=analysis.entry(burst.topic).name,
@@ -134,10 +70,5 @@ def _rise(analysis: Analysis, burst: Burst) -> Rise:
         documents=burst.documents,
         expected=burst.expected,
         p_value=burst.p_value,
-        arrivals=arrivals(analysis, burst.topic, burst.start),
+        arrivals=[],
     )
-
-
-def _series(source: str | None, documents: np.ndarray, volume: np.ndarray) -> Series:
-    pairs = zip(documents.tolist(), volume.tolist(), strict=True)
-    return Series(source, documents.tolist(), [count / whole if whole else None for count, whole in pairs])

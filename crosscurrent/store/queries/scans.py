@@ -1,0 +1,57 @@
+"""The passes over a commit's documents that every way of seeing it shares."""
+
+import itertools
+import weakref
+from functools import cached_property, lru_cache, partial
+
+from crosscurrent.store.filters.conditions import compile_filter, search_condition
+from crosscurrent.store.queries.census import take_census
+from crosscurrent.store.queries.search import search_terms
+from crosscurrent.store.queries.span import Span, find_span
+from crosscurrent.store.snapshot import Parameters, Snapshot
+
+NARROW_COLUMNS = "source, sequence, round, time, topic, story, confidence, number, fingerprint"
+_KEPT_SCANS = 8
+_serials = itertools.count()
+
+
+class ScratchTable:
+    """A query's result, kept in the snapshot's memory for as long as this object lives. Its `str` is its name."""
+
+    def __init__(self, snapshot: Snapshot, query: str, parameters: Parameters = None) -> None:
+        self._name = f"stored.scratch_{next(_serials)}"
+        cursor = snapshot.execute(f"CREATE TABLE {self._name} AS {query}", parameters)
+        weakref.finalize(self, cursor.execute, f"DROP TABLE {self._name}").atexit = False
+
+    def __str__(self) -> str:
+        return self._name
+
+
+class Scans:
+    """Each is made once, when first needed. Threads may share it."""
+
+    def __init__(self, snapshot: Snapshot) -> None:
+        self.snapshot = snapshot
+        self.sources = sorted(source for source, count in snapshot.manifest.progress.documents.items() if count)
+        self.matches = lru_cache(_KEPT_SCANS)(partial(_matches, snapshot))
+        self.census = lru_cache(_KEPT_SCANS)(partial(take_census, snapshot, self.sources))
+
+    @cached_property
+    def span(self) -> Span | None:
+        return find_span(self.snapshot)
+
+    @cached_property
+    def coverage(self) -> ScratchTable:
+        """What each source has of each story."""
+        return ScratchTable(
+            self.snapshot,
+            """SELECT story, source, count(*) AS documents, min(time) AS first_time, max(time) AS last_time
+            FROM documents WHERE story IS NOT NULL GROUP BY ALL""",
+        )
+
+
+def _matches(snapshot: Snapshot, where: str | None, search: str | None, strict: bool) -> ScratchTable:
+    """A filter may read all the text, so it runs once, and all counting is done on what it found."""
+    condition = compile_filter(snapshot, where, strict=strict) & search_condition(search_terms(search or ""))
+    query = f"SELECT {NARROW_COLUMNS} FROM stored.all_documents WHERE {condition.sql}"
+    return ScratchTable(snapshot, query, condition.parameters)
