@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -30,6 +30,8 @@ class Tokens:
     spellings: Sequence[str]  # how these documents write each word
     # int8, one for each index: 1 where the word has a capital in mid-text, -1 where it has none, 0 for no evidence.
     capitals: np.ndarray | None = None
+    languages: np.ndarray | None = None  # an ISO 639 code for each document; None where all are English or Chinese
+    shared: "Tokens | None" = None  # the same documents' names and numbers, as every language would hash them
 
     def __len__(self) -> int:
         return len(self.offsets) - 1
@@ -63,8 +65,17 @@ class Tokens:
         spellings = [spelling for part in parts for spelling in part.spellings]
         offsets = _offsets(np.concatenate([part.lengths for part in parts]))
         capitals = [np.zeros(len(part.indices), np.int8) if part.capitals is None else part.capitals for part in parts]
+        filled = [part for part in parts if len(part)]
+        languages = [part.languages for part in filled if part.languages is not None]
+        shared = [part.shared for part in filled if part.shared is not None]
         return cls(
-            offsets, indices.astype(np.int32), words, [spellings[i] for i in first.tolist()], np.concatenate(capitals)
+            offsets,
+            indices.astype(np.int32),
+            words,
+            [spellings[i] for i in first.tolist()],
+            np.concatenate(capitals),
+            np.concatenate(languages) if 0 < len(languages) == len(filled) else None,
+            cls.concatenate(shared) if 0 < len(shared) == len(filled) else None,
         )
 
     def take(self, documents: np.ndarray) -> Self:
@@ -72,10 +83,32 @@ class Tokens:
         lengths = self.lengths[documents]
         offsets = _offsets(lengths)
         places = np.repeat(self.offsets[documents] - offsets[:-1], lengths) + np.arange(offsets[-1])
-        used, indices = np.unique(self.indices[places], return_inverse=True)
-        spellings = [self.spellings[i] for i in used.tolist()]
-        capitals = None if self.capitals is None else self.capitals[places]
-        return type(self)(offsets, indices.astype(np.int32), self.words[used], spellings, capitals)
+        return replace(
+            self._at(places, offsets),
+            languages=None if self.languages is None else self.languages[documents],
+            shared=None if self.shared is None else self.shared.take(documents),
+        )
+
+    def with_shared(self) -> "Tokens":
+        """Each document followed by its shared names and numbers, so that it can meet one in another language."""
+        if self.shared is None or not len(self.shared.indices):
+            return self
+        both = Tokens.concatenate([replace(self, shared=None), self.shared])
+        paired = both.take(np.arange(2 * len(self)).reshape(2, -1).T.ravel())
+        return replace(paired, offsets=paired.offsets[::2].copy(), languages=self.languages)
+
+    def _at(self, places: np.ndarray, offsets: np.ndarray) -> Self:
+        indices = self.indices[places]
+        is_used = np.zeros(len(self.words), bool)
+        is_used[indices] = True
+        return replace(
+            self,
+            offsets=offsets,
+            indices=(np.cumsum(is_used, dtype=np.int32) - 1)[indices],
+            words=self.words[is_used],
+            spellings=[self.spellings[i] for i in np.flatnonzero(is_used).tolist()],
+            capitals=None if self.capitals is None else self.capitals[places],
+        )
 
 
 def _offsets(lengths: np.ndarray) -> np.ndarray:

@@ -2,6 +2,7 @@ import json
 import os
 import subprocess
 import sys
+from itertools import pairwise
 
 import numpy as np
 import pytest
@@ -9,7 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from pydantic import ValidationError
 
-from crosscurrent.ingest.settings import TextSettings
+from crosscurrent.ingest.language.settings import TextSettings
 from crosscurrent.ingest.text import Tokenizer
 from crosscurrent.tokens import Tokens, is_chinese
 
@@ -19,8 +20,8 @@ def spelled(text, **options):
     return [tokens.spellings[index] for index in tokens.indices]
 
 
-def hashed(text, **options):
-    tokens = Tokenizer(TextSettings(**options)).tokenize([text])
+def hashed(text, language=None, **options):
+    tokens = Tokenizer(TextSettings(**options)).tokenize([text], language and np.array([language]))
     return tokens.words[tokens.indices].tolist()
 
 
@@ -43,6 +44,8 @@ def in_new_process(code, **environment):
         ("O'Neill's F-16, AT&T, S&P and 5G in the U.S. bother us", "O'Neill F-16 AT&T S&P 5G U.S bother"),
         ("Zürich Москва Αθήνα हिन्दी القاهرة 태풍 cafe\u0301", "Zürich Москва Αθήνα हिन्दी القاهرة 태풍 cafe\u0301"),
         ("ferry\x00strike\ud800 har\u00adbour ❤\ufe0f", "ferry strike harbour"),
+        ("3M cuts IT jobs by 3m and staff LOVE IT", "3M cuts IT jobs staff LOVE"),
+        ("五一 去 了 三四 个 景点", "五一 景点"),
         ("颱風逼近，沿海渡輪停航", "颱風 逼近 沿海 渡輪 停航"),
         ("我们的iPhone电池 和 A股", "iPhone 电池 A股"),
         ("#台风#来了 @小明同学: 详见http://t.example/x渡轮停航", "台风 详见 渡轮 停航"),
@@ -142,12 +145,14 @@ def test_hash_words_gives_the_distinct_words_of_phrases():
 
 @settings(derandomize=True, max_examples=150, deadline=None)
 @given(st.lists(st.text(st.sampled_from("abAB 颱風台湾İßé\u0301'.-&#@<>;/_7\ud800") | st.characters()), max_size=4))
-def test_a_text_gives_the_same_words_in_any_company(texts):
+def test_a_text_in_one_language_gives_the_same_words_in_any_company(texts):
     together = Tokenizer(TextSettings(user_words=["a-b", "台湾"])).tokenize(texts)
     assert len(set(together.words.tolist())) == len(together.words)
     assert all(spelling.strip().encode() for spelling in together.spellings)
-    for text, start, end in zip(texts, together.offsets, together.offsets[1:], strict=False):
-        assert together.words[together.indices[start:end]].tolist() == hashed(text, user_words=["a-b", "台湾"])
+    for text, language, (start, end) in zip(texts, together.languages, pairwise(together.offsets), strict=True):
+        assert together.words[together.indices[start:end]].tolist() == hashed(
+            text, language, user_words=["a-b", "台湾"]
+        )
 
 
 def test_helper_processes_give_the_same_tokens(monkeypatch):

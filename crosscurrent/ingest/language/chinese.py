@@ -7,7 +7,7 @@ from functools import cache
 from itertools import accumulate, pairwise
 from typing import Any
 
-from crosscurrent.ingest.language.cleaning import HAN
+from crosscurrent.ingest.language.scripts import HAN
 
 HAS_HAN = re.compile(f"[{HAN}]")
 

@@ -3,7 +3,7 @@
 import html
 import re
 
-HAN = "\u3007\u3400-\u4dbf\u4e00-\u9fff\uf900-\ufaff\U00020000-\U0003134f"
+from crosscurrent.ingest.language.scripts import HAN
 
 # Chinese is written straight after a link, with no space.
 _REST_OF_LINK = rf"[^\s<>\"“”\u3000-\u303f\uff00-\uffef{HAN}]*+"
@@ -21,6 +21,7 @@ _BROKEN_ENTITY_HINTS = ("quot;", "amp;", "lt;", "gt;", "nbsp;", "apos;", "dash;"
 _INVISIBLE = re.compile("[\u00ad\u200d-\u200f\u2060\u20e3\ufe00-\ufe0f\ufeff\ud800-\udfff]")
 _COLOUR_CODE = re.compile(r"\x1b\[[\d;]*+m")
 _HASHTAG = re.compile(r"#[A-Za-z0-9]++")
+_SHOUTED_IT = re.compile(r" IT\b(?<=[A-Z]{2} IT)(?! [a-z])")  # LOVE IT, but not NHS IT systems
 _HUMP = re.compile(r"(?<=[A-Za-z][a-z])(?<!Mc)(?=[A-Z0-9])|(?<=[A-Z]{2})(?=[A-Z][a-z]{2})")
 
 
@@ -45,6 +46,10 @@ def clean(text: str) -> str:
     return text
 
 
-def spell_out_hashtags(text: str) -> str:
-    """#WorldCup gives World and Cup, so that it meets plain text."""
-    return _HASHTAG.sub(lambda hashtag: _HUMP.sub(" ", hashtag[0]), text) if "#" in text else text
+def prepare(text: str) -> str:
+    """For cutting into forms. #WorldCup gives World and Cup, so that it meets plain text."""
+    if "#" in text:
+        text = _HASHTAG.sub(lambda hashtag: _HUMP.sub(" ", hashtag[0]), text)
+    if " IT" in text:
+        text = _SHOUTED_IT.sub(" ", text)
+    return text.replace("_", " ")

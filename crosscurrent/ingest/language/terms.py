@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 
 from crosscurrent.ingest.language.chinese import HAS_HAN, simplify
-from crosscurrent.ingest.language.cleaning import HAN
+from crosscurrent.ingest.language.scripts import HAN
 
 # Full-width ASCII, a curly apostrophe, and the one capital whose lower case is two characters.
 _PLAIN = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)} | {ord("’"): ord("'"), ord("İ"): ord("i")}
