@@ -97,6 +97,23 @@ class Findings:
     tables: Mapping[str, Columns] = field(default_factory=dict)
 
 
+class Examples(NamedTuple):
+    """Documents of one source that a person has put into a topic, or has said are not of it."""
+
+    topic: int  # if it is not live, it is made or revived under this id
+    source: str
+    batch: Batch
+    belong: bool = True
+
+
+class Guidance(NamedTuple):
+    """All that people have said of the topics, as it now stands. An edit is undone by leaving it out."""
+
+    protected: frozenset[int] = frozenset()  # never merged or retired; nor are seed topics, or those with examples
+    examples: Sequence[Examples] = ()
+    withdrawn: frozenset[int] = frozenset()  # topics that a person made and then undid: they retire
+
+
 class Sampler(Protocol):
     """The Gibbs state of one shard of one source: a window of its documents, oldest first."""
 
@@ -120,6 +137,9 @@ class Sampler(Protocol):
 class Coordinator(Protocol):
     def synchronise(self, reports: Sequence[Report], step: Step, rng: np.random.Generator) -> Synchronised:
         """Reports come sorted by source and shard."""
+
+    def steer(self, guidance: Guidance) -> None:
+        """Between rounds; samplers then follow `publish()`. Guidance is not saved, so give it after each restore."""
 
     def publish(self) -> Update:
         """The whole prior, for a process that has none yet."""

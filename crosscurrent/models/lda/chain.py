@@ -6,9 +6,10 @@ import numpy as np
 from scipy import sparse
 from scipy.special import gammaln
 
-from crosscurrent.models.lda.kernels import LANES, Counts, sweep
+from crosscurrent.models.lda.kernels import LdaCounts, sweep
 from crosscurrent.models.pooled.corpus import Corpus, tally
 from crosscurrent.models.pooled.inference import FixedTopics
+from crosscurrent.models.simd import LANES
 
 # Weighing one token of a rare word takes about as long as this many topics of a row.
 _TOPICS_PER_TOKEN = 8
@@ -83,7 +84,7 @@ def _evidence(rows: sparse.sparray, prior: float) -> float:
     return float(cells.sum() - (gammaln(rows.sum(axis=1) + mass) - gammaln(mass)).sum())
 
 
-def _count(words: np.ndarray, frequencies: np.ndarray, topics: np.ndarray, size: int, beta: float) -> Counts:
+def _count(words: np.ndarray, frequencies: np.ndarray, topics: np.ndarray, size: int, beta: float) -> LdaCounts:
     common = int(np.sum(frequencies > size // _TOPICS_PER_TOKEN))
     is_common = words < common
     order = np.argsort(np.where(is_common, 0, words + 1), kind="stable")
@@ -93,4 +94,4 @@ def _count(words: np.ndarray, frequencies: np.ndarray, topics: np.ndarray, size:
     shape = common + 1, (size // LANES + 1) * LANES
     table = tally(words[is_common], topics[is_common], shape).astype(np.uint16 if frequencies[0] < 2**16 else np.uint32)
     totals = np.append(np.bincount(topics, minlength=size) + len(frequencies) * beta, np.inf)
-    return Counts(topics[order], places, starts, table.toarray(), totals)
+    return LdaCounts(topics[order], places, starts, table.toarray(), totals)

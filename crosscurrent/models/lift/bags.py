@@ -3,13 +3,11 @@
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
+from crosscurrent.models.jit import compiled
+from crosscurrent.models.lift import hyperparameters as hp
 from crosscurrent.tokens import Tokens, is_chinese
 
-REPEAT_WEIGHT = 1.0  # a word used n times in a document weighs 1 + REPEAT_WEIGHT * ln(n)
-FULL_LENGTH = 10.0  # beyond this, a document's weight grows as the square root of its length
-CHINESE_SHARE = 0.25  # of a document's words, from which it counts as Chinese
 LANGUAGES = 2  # 0 is English, or anything else that is not Chinese
 
 
@@ -26,7 +24,8 @@ class Bags(NamedTuple):
         """Weights are plain counts."""
         words, ranks = np.unique(tokens.words, return_inverse=True)
         indices = ranks.astype(np.int32)[tokens.indices]
-        return cls(*_count(np.array(tokens.offsets), indices, len(words)), words)
+        offsets, indices, counts = _count(np.array(tokens.offsets), indices, len(words))
+        return cls(offsets, indices, counts, words)
 
     @property
     def size(self) -> int:
@@ -49,13 +48,13 @@ class Bags(NamedTuple):
 
     def damped(self) -> "Bags":
         """From plain counts to weights under which one long article does not outvote a thousand headlines."""
-        weights = 1 + np.float32(REPEAT_WEIGHT) * np.log(self.weights)
-        scales = np.sqrt(FULL_LENGTH / np.maximum(self.sums(weights), FULL_LENGTH))
+        weights = 1 + np.float32(hp.REPEAT_WEIGHT) * np.log(self.weights)
+        scales = np.sqrt(hp.FULL_LENGTH / np.maximum(self.sums(weights), hp.FULL_LENGTH))
         return self._replace(weights=weights * np.repeat(scales, self.lengths))
 
     def languages(self) -> np.ndarray:
         chinese = self.sums(is_chinese(self.words).astype(np.int32)[self.indices])
-        return (chinese > CHINESE_SHARE * self.lengths).astype(np.int32)
+        return (chinese > hp.CHINESE_SHARE * self.lengths).astype(np.int32)
 
     def fingerprints(self) -> np.ndarray:
         """Equal for documents that use the same words."""
@@ -76,7 +75,7 @@ class Bags(NamedTuple):
         )
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def _count(offsets: np.ndarray, tokens: np.ndarray, word_count: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     starts, indices, counts = np.zeros_like(offsets), np.empty_like(tokens), np.zeros(len(tokens), np.float32)
     places = np.full(word_count, -1)
@@ -91,7 +90,7 @@ def _count(offsets: np.ndarray, tokens: np.ndarray, word_count: int) -> tuple[np
     return starts, indices[:end], counts[:end]
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def _take(bags: Bags, documents: np.ndarray) -> tuple[np.ndarray, ...]:
     offsets = np.zeros(len(documents) + 1, np.int64)
     for place, document in enumerate(documents):

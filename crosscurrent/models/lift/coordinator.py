@@ -5,48 +5,49 @@ from dataclasses import replace
 
 import numpy as np
 
-from crosscurrent.models.contract import Event, Findings, State, Step, Synchronised
+from crosscurrent.models.contract import Event, Findings, Guidance, State, Step, Synchronised
+from crosscurrent.models.lift import hyperparameters as hp
 from crosscurrent.models.lift import themes
+from crosscurrent.models.lift.archive import TopicArchive
 from crosscurrent.models.lift.counts import find
-from crosscurrent.models.lift.findings import KEY_WORDS, describe
+from crosscurrent.models.lift.hyperparameters import Hyperparameters
 from crosscurrent.models.lift.matching import match
-from crosscurrent.models.lift.memory import Memory
-from crosscurrent.models.lift.naming import name_themes
 from crosscurrent.models.lift.noise import with_noise_words
 from crosscurrent.models.lift.prior import (
     DOCUMENTS,
     POPULARITY,
     PROVISIONAL,
     RECENT,
-    Prior,
-    Report,
+    LiftPrior,
+    LiftReport,
     absorb,
     fade,
     relabel,
     widen,
 )
 from crosscurrent.models.lift.profiles import topic_profiles
-from crosscurrent.models.lift.recipe import Recipe
-from crosscurrent.models.lift.schedule import Schedule
-
-FADED = 0.49  # documents, below which a topic is retired
+from crosscurrent.models.lift.schedule import RoundSchedule
+from crosscurrent.models.lift.summary import KEY_WORDS, describe
+from crosscurrent.models.lift.theme_ids import assign_theme_ids
 
 
 class LiftCoordinator:
     next_topic: int
     next_theme: int
 
-    def __init__(self, recipe: Recipe, state: State | None = None) -> None:
-        self.recipe, self.schedule = recipe, Schedule(recipe.common, state)
-        self.prior = Prior() if state is None else Prior.restore(state)
-        self.memory = Memory() if state is None else Memory.restore(state)
+    def __init__(self, params: Hyperparameters, state: State | None = None) -> None:
+        self.params, self.schedule = params, RoundSchedule(params.common, state)
+        self.prior = LiftPrior() if state is None else LiftPrior.restore(state)
+        self.archive = TopicArchive() if state is None else TopicArchive.restore(state)
         self.next_topic, self.next_theme = (0, 0) if state is None else state["next_ids"].tolist()
         self.events: list[Event] = []
         self._plant_seeds([] if state is None else state["seed_names"].tolist())
-        if not recipe.own.noise_words:
-            self.prior = replace(self.prior, noise_words=Prior().noise_words, noise_voices=Prior().noise_voices)
+        if not params.own.noise_words:
+            self.prior = replace(
+                self.prior, noise_words=LiftPrior().noise_words, noise_subcorpora=LiftPrior().noise_subcorpora
+            )
 
-    def synchronise(self, reports: Sequence[Report], step: Step, rng: np.random.Generator) -> Synchronised:
+    def synchronise(self, reports: Sequence[LiftReport], step: Step, rng: np.random.Generator) -> Synchronised:
         self.events = []
         if step.index == 0:
             self.prior = fade(self.prior, self.schedule.half_lives(reports), reports)
@@ -56,21 +57,24 @@ class LiftCoordinator:
         )
         settled = step.index == self.schedule.steps - 1
         self._merge_and_retire(settled)
-        if self.schedule.rebuilds(step.index) and self.recipe.own.noise_words and len(self.prior.counts.words):
+        if self.schedule.rebuilds(step.index) and self.params.own.noise_words and len(self.prior.counts.words):
             self.prior = with_noise_words(self.prior)
         if self.schedule.rebuilds(step.index) or (settled and self._has_wrong_theme_count()):
-            self.prior = themes.regroup(self.prior, self.recipe.common.themes)
+            self.prior = themes.regroup(self.prior, self.params.common.themes)
         elif settled or self.prior.group_count:
             self.prior = themes.attach(self.prior)
         if settled:
             self._settle()
         return Synchronised(self.prior, self.events, settled)
 
-    def publish(self) -> Prior:
+    def steer(self, guidance: Guidance) -> None:
+        """This model takes no guidance."""
+
+    def publish(self) -> LiftPrior:
         return replace(self.prior, first_labels={}, renamed={})
 
     def findings(self) -> Findings:
-        return describe(self.recipe, self.prior)
+        return describe(self.params, self.prior)
 
     def vocabulary(self) -> np.ndarray:
         return self.prior.counts.words
@@ -88,31 +92,31 @@ class LiftCoordinator:
                 ids[ids == event.id] = event.into
         groups = np.where(self.prior.groups >= 0, np.unique(theme_ids, return_inverse=True)[1], -1)
         self.prior = relabel(replace(self.prior, themes=theme_ids, groups=groups), labels)
-        self.memory = self.memory.without(np.array([event.id for event in events if event.kind == "merged"]))
+        self.archive = self.archive.without(np.array([event.id for event in events if event.kind == "merged"]))
 
     def state(self) -> State:
-        names = np.array([seed.name for seed in self.recipe.common.seed_topics], str)
+        names = np.array([seed.name for seed in self.params.common.seed_topics], str)
         own = {"next_ids": np.array(self.next_ids()), "seed_names": names}
-        return self.prior.state() | self.memory.state() | self.schedule.state() | own
+        return self.prior.state() | self.archive.state() | self.schedule.state() | own
 
     def _plant_seeds(self, old_names: list[str]) -> None:
         """Seed topics are known by name, since the user may change the list between runs."""
-        names = [seed.name for seed in self.recipe.common.seed_topics]
+        names = [seed.name for seed in self.params.common.seed_topics]
         places = np.array([*(names.index(name) if name in names else -1 for name in old_names), -1])
         seeds = places[self.prior.seeds]
         missing = np.setdiff1d(np.arange(len(names)), seeds)
         self.prior = replace(widen(self.prior, len(missing)), seeds=np.concatenate([seeds, missing]))
 
     def _has_wrong_theme_count(self) -> bool:
-        wanted, groups = self.recipe.common.themes, self.prior.groups
+        wanted, groups = self.params.common.themes, self.prior.groups
         return wanted is not None and len(np.unique(groups[groups >= 0])) != wanted
 
     def _merge_and_retire(self, settled: bool) -> None:
         """A topic with an id lasts until the round settles, when one born of its documents can take the id over."""
         prior = self.prior
-        labels = match(self.recipe, prior, topic_profiles(prior))
+        labels = match(self.params, prior, topic_profiles(prior))
         documents = np.bincount(find(prior.labels, labels), prior.size(DOCUMENTS), prior.topic_count)
-        is_spent = (documents < FADED) & (settled | (labels >= PROVISIONAL))
+        is_spent = (documents < hp.MIN_LIVE_DOCUMENTS) & (settled | (labels >= PROVISIONAL))
         self._relabel(labels, retiring=is_spent & (labels == prior.labels) & (prior.seeds < 0))
 
     def _relabel(self, labels: np.ndarray, retiring: np.ndarray) -> None:
@@ -125,31 +129,31 @@ class LiftCoordinator:
         merged = has_id & (labels != prior.labels)
         self.events += [Event("merged", *pair) for pair in np.stack([prior.labels, labels], axis=1)[merged].tolist()]
         self.events += [
-            Event("retired", topic, theme=theme, words=self.memory.key_words(topic, KEY_WORDS))
+            Event("retired", topic, theme=theme, words=self.archive.key_words(topic, KEY_WORDS))
             for topic, theme in np.stack([prior.labels, prior.themes], axis=1)[has_id & retiring].tolist()
         ]
-        self.memory = self.memory.without(prior.labels[merged])
+        self.archive = self.archive.without(prior.labels[merged])
         self.prior = relabel(prior, np.where(np.isin(labels, prior.labels[retiring]), -1, labels))
 
     def _settle(self) -> None:
         """Give ids to the round's new themes and topics, then enforce the caps."""
-        common = self.recipe.common
-        self.prior, merges, self.next_theme = name_themes(self.prior, self.next_theme)
+        common = self.params.common
+        self.prior, merges, self.next_theme = assign_theme_ids(self.prior, self.next_theme)
         self.events += merges
         prior, profiles = self.prior, topic_profiles(self.prior)
-        labels = self.memory.recognise(prior, profiles, self.recipe.match)
+        labels = self.archive.recognise(prior, profiles, self.params.min_merge_cosine)
         self._revive(labels[labels != prior.labels].tolist())
         newborn = np.flatnonzero((labels >= PROVISIONAL) & (prior.size(DOCUMENTS) > 0))
         labels[newborn[np.argsort(-prior.size(DOCUMENTS)[newborn], kind="stable")]] = self._new_ids(len(newborn))
         self._relabel(labels, retiring=np.zeros(len(labels), bool))
-        self.memory = self.memory.refreshed(self.prior, profiles.take(np.argsort(labels)))
+        self.archive = self.archive.refreshed(self.prior, profiles.take(np.argsort(labels)))
 
         prior = self.prior
         strengths = np.where(prior.seeds >= 0, np.inf, prior.size(POPULARITY) + prior.size(RECENT))
         ranks = np.argsort(np.argsort(-strengths, kind="stable"))
         self._relabel(prior.labels.copy(), retiring=(ranks >= common.max_topics) & (prior.seeds < 0))
-        self.memory = self.memory.trimmed(self.prior, common.max_retired_topics)
-        self.prior = replace(self.prior, counts=self.prior.counts.capped(common.max_words, self.recipe.own.max_counts))
+        self.archive = self.archive.trimmed(self.prior, common.max_retired_topics)
+        self.prior = replace(self.prior, counts=self.prior.counts.capped(common.max_words, self.params.own.max_counts))
 
     def _revive(self, topics: list[int]) -> None:
         """One that was retired in this very step has simply gone on."""

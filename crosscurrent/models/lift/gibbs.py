@@ -4,17 +4,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from crosscurrent.models.lift.arithmetic import ONE, ZERO, bare_kernel, fast_log, kernel_part
+from crosscurrent.models.jit import bare_kernel, kernel_part
+from crosscurrent.models.lift import hyperparameters as hp
 from crosscurrent.models.lift.bags import Bags
-from crosscurrent.models.lift.lanes import LANES, prefetch
-from crosscurrent.models.lift.scoring import UNASSIGNED, Candidates, Level, score
-from crosscurrent.models.lift.table import BOOST_STEPS, IMPOSSIBLE, Table
-
-REACH = np.float32(6)  # a topic whose log odds are this far below the best is never drawn
-THEME_REACH = np.float32(12)  # no theme counts as further below the best than this
+from crosscurrent.models.lift.scoring import UNASSIGNED, ScoringLevel, Shortlist, score
+from crosscurrent.models.lift.table import BOOST_STEPS, IMPOSSIBLE, SweepTable
+from crosscurrent.models.simd import LANES, ONE, ZERO, fast_log, prefetch
 
 
-class Members(NamedTuple):
+class DocumentState(NamedTuple):
     """By document. Sampling changes all but the strengths."""
 
     topics: np.ndarray  # int64 columns
@@ -23,14 +21,14 @@ class Members(NamedTuple):
     evidence: np.ndarray  # float32: the log lift of its words in its topic, with itself left out
 
     @classmethod
-    def unassigned(cls, strengths: np.ndarray) -> "Members":
+    def unassigned(cls, strengths: np.ndarray) -> "DocumentState":
         return cls(np.full(len(strengths), UNASSIGNED), strengths, *np.zeros((2, len(strengths)), np.float32))
 
 
-class Draw(NamedTuple):
+class SweepOptions(NamedTuple):
     birth: float  # the log odds of a new topic
     first_free: int  # new topics take free columns from here on
-    pull: float  # the weight of a theme's log odds in those of its topics; 0 ignores the themes
+    theme_weight: float  # the weight of a theme's log odds in those of its topics; 0 ignores the themes
     greedy: bool  # take the best topic rather than draw one
     learn: bool  # without it, nothing is counted or born
 
@@ -44,7 +42,7 @@ def _length(bags: Bags, document: int) -> np.float32:
 
 
 @kernel_part
-def _resize(table: Table, column: int, length: np.float32, strength: np.float32) -> None:
+def _resize(table: SweepTable, column: int, length: np.float32, strength: np.float32) -> None:
     """Add a document to a column's sizes, or with a negative strength take it out."""
     if column == UNASSIGNED:
         return
@@ -52,11 +50,13 @@ def _resize(table: Table, column: int, length: np.float32, strength: np.float32)
     popularity = table.popularity[column] + strength
     is_live = strength > 0 or popularity > 1e-3
     table.popularity[column] = popularity if is_live else 0
-    table.log_weights[column] = table.biases[column] + table.crowding * fast_log(popularity) if is_live else IMPOSSIBLE
+    table.log_weights[column] = (
+        table.biases[column] + table.size_exponent * fast_log(popularity) if is_live else IMPOSSIBLE
+    )
 
 
 @bare_kernel
-def _count(table: Table, bags: Bags, document: int, column: int, strength: np.float32) -> None:
+def _count(table: SweepTable, bags: Bags, document: int, column: int, strength: np.float32) -> None:
     """The same for its counts of words."""
     if column == UNASSIGNED:
         return
@@ -87,7 +87,7 @@ def _count(table: Table, bags: Bags, document: int, column: int, strength: np.fl
 
 @kernel_part
 def _arrive(
-    table: Table, bags: Bags, document: int, old: int, new: int, length: np.float32, strength: np.float32
+    table: SweepTable, bags: Bags, document: int, old: int, new: int, length: np.float32, strength: np.float32
 ) -> None:
     """Most documents stay where they were, and then no count of words is touched."""
     _resize(table, new, length, strength)
@@ -106,7 +106,7 @@ def _best(scores: np.ndarray, count: int) -> int:
 
 
 @kernel_part
-def _choose(found: Candidates, count: int, greedy: bool, uniform: float) -> tuple[int, float]:
+def _choose(found: Shortlist, count: int, greedy: bool, uniform: float) -> tuple[int, float]:
     """A candidate's place, and its probability."""
     choice, odds, total = _best(found.scores, count), found.spare, ZERO
     for place in range(count):
@@ -122,21 +122,23 @@ def _choose(found: Candidates, count: int, greedy: bool, uniform: float) -> tupl
 
 
 @kernel_part
-def _weigh_themes(found: Candidates, count: int, pulls: np.ndarray, pull: float) -> int:
+def _weigh_themes(found: Shortlist, count: int, theme_odds: np.ndarray, theme_weight: float) -> int:
     """Fill in how far each theme falls short of the document's best, which is returned."""
-    for theme in range(len(pulls) - 1):
-        pulls[theme] = -pull * THEME_REACH if count else 0
+    for theme in range(len(theme_odds) - 1):
+        theme_odds[theme] = -theme_weight * hp.THEME_REACH if count else 0
     best = _best(found.scores, count)
     for place in range(count):
-        pulls[found.columns[place]] = pull * (found.scores[place] - found.scores[best])
+        theme_odds[found.columns[place]] = theme_weight * (found.scores[place] - found.scores[best])
     return int(found.columns[best]) if count else UNASSIGNED
 
 
 @kernel_part
-def _record(level: Level, members: Members, document: int, turn: int, place: int, certainty: float) -> None:
+def _record(
+    level: ScoringLevel, members: DocumentState, document: int, turn: int, place: int, certainty: float
+) -> None:
     topic = level.candidates.columns[place]
-    beside_words = level.table.log_weights[topic] + level.pulls[level.groups[topic]]
-    beside_words += level.hints[turn, topic] if len(level.hints) else ZERO
+    beside_words = level.table.log_weights[topic] + level.theme_odds[level.groups[topic]]
+    beside_words += level.extra_odds[turn, topic] if len(level.extra_odds) else ZERO
     members.topics[document], members.certainty[document] = topic, certainty
     members.evidence[document] = level.candidates.scores[place] - beside_words if level.table.popularity[topic] else 0
 
@@ -150,7 +152,7 @@ def _fetch_words(bags: Bags, document: int) -> None:
 
 
 @kernel_part
-def _fetch_counts(table: Table, bags: Bags, document: int, old: int) -> None:
+def _fetch_counts(table: SweepTable, bags: Bags, document: int, old: int) -> None:
     for token in range(np.uint64(bags.offsets[document]), np.uint64(bags.offsets[document + 1])):
         word = np.uint32(bags.indices[token])
         start = table.starts[word]
@@ -163,7 +165,7 @@ def _fetch_counts(table: Table, bags: Bags, document: int, old: int) -> None:
 
 
 @bare_kernel
-def move(table: Table, bags: Bags, members: Members, documents: np.ndarray, topics: np.ndarray) -> None:
+def move(table: SweepTable, bags: Bags, members: DocumentState, documents: np.ndarray, topics: np.ndarray) -> None:
     for place, document in enumerate(documents):
         old, length, strength = members.topics[document], _length(bags, document), members.strengths[document]
         _resize(table, old, length, -strength)
@@ -173,7 +175,13 @@ def move(table: Table, bags: Bags, members: Members, documents: np.ndarray, topi
 
 @bare_kernel
 def sweep(
-    topics: Level, themes: Level, bags: Bags, members: Members, order: np.ndarray, draw: Draw, uniforms: np.ndarray
+    topics: ScoringLevel,
+    themes: ScoringLevel,
+    bags: Bags,
+    members: DocumentState,
+    order: np.ndarray,
+    draw: SweepOptions,
+    uniforms: np.ndarray,
 ) -> None:
     """Choose the topics of the documents in `order`, one after another."""
     table, groups, found, free = topics.table, topics.groups, topics.candidates, draw.first_free
@@ -181,16 +189,16 @@ def sweep(
         if turn + 2 < len(order):
             _fetch_words(bags, order[turn + 2])
             _fetch_counts(table, bags, order[turn + 1], members.topics[order[turn + 1]])
-            if draw.pull:
+            if draw.theme_weight:
                 _fetch_counts(themes.table, bags, order[turn + 1], 0)
         old, length, strength = members.topics[document], _length(bags, document), members.strengths[document]
-        theme = old_theme = groups[old] if old != UNASSIGNED and draw.pull else UNASSIGNED
+        theme = old_theme = groups[old] if old != UNASSIGNED and draw.theme_weight else UNASSIGNED
         _resize(table, old, length, -strength)
-        if draw.pull:
+        if draw.theme_weight:
             _resize(themes.table, old_theme, length, -strength)
-            count = score(themes, bags, document, turn, old_theme, strength, IMPOSSIBLE / np.float32(2), THEME_REACH)
-            theme = _weigh_themes(themes.candidates, count, topics.pulls, draw.pull)
-        count = score(topics, bags, document, turn, old, strength, np.float32(draw.birth), REACH)
+            count = score(themes, bags, document, turn, old_theme, strength, IMPOSSIBLE / np.float32(2), hp.THEME_REACH)
+            theme = _weigh_themes(themes.candidates, count, topics.theme_odds, draw.theme_weight)
+        count = score(topics, bags, document, turn, old, strength, np.float32(draw.birth), hp.TOPIC_REACH)
         if draw.learn:
             while free < len(groups) - 1 and table.popularity[free]:
                 free += 1
@@ -205,5 +213,5 @@ def sweep(
             if new != old and not table.popularity[new]:
                 table.log_normalisers[new], groups[new] = 0, theme
             _arrive(table, bags, document, old, new, length, strength)
-            if draw.pull:
+            if draw.theme_weight:
                 _arrive(themes.table, bags, document, old_theme, groups[new], length, strength)

@@ -3,49 +3,47 @@
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
-from crosscurrent.models.lift import meaning
-from crosscurrent.models.lift.arithmetic import kernel
-from crosscurrent.models.lift.lanes import LANES, above, first_lane, load
-from crosscurrent.models.lift.prior import POPULARITY, Prior
+from crosscurrent.models.jit import compiled, kernel
+from crosscurrent.models.lift import embeddings
+from crosscurrent.models.lift import hyperparameters as hp
+from crosscurrent.models.lift.hyperparameters import Hyperparameters
+from crosscurrent.models.lift.prior import POPULARITY, LiftPrior
 from crosscurrent.models.lift.profiles import Profiles
-from crosscurrent.models.lift.recipe import Recipe
-
-LEAD = 1.4  # how many times its second word a profile's first may count
-SAME_MEANING = 0.7  # the cosine of two topics' vectors that is as good as a match of their words
-VECTOR_SHARE = 0.3  # of the similarity of two topics in one language
+from crosscurrent.models.simd import LANES, above, first_lane, load
 
 
-class Pairs(NamedTuple):
+class SimilarPairs(NamedTuple):
     firsts: np.ndarray
     seconds: np.ndarray  # always after their firsts
     similarities: np.ndarray
 
-    def take(self, pairs: np.ndarray) -> "Pairs":
-        return Pairs(self.firsts[pairs], self.seconds[pairs], self.similarities[pairs])
+    def take(self, pairs: np.ndarray) -> "SimilarPairs":
+        return SimilarPairs(self.firsts[pairs], self.seconds[pairs], self.similarities[pairs])
 
-    def best_first(self) -> "Pairs":
+    def best_first(self) -> "SimilarPairs":
         return self.take(np.argsort(-self.similarities, kind="stable"))
 
 
-def similar_pairs(profiles: Profiles, least: float, first_rows: int | None = None) -> Pairs:
+def similar_pairs(profiles: Profiles, least: float, first_rows: int | None = None) -> SimilarPairs:
     """The pairs of rows whose cosine passes `least`, perhaps only those that hold one of the first rows."""
     # No word far outweighs a row's second, or all the topics of a feed that follows one search word would be alike.
     seconds = np.sort(profiles.scores, axis=1)[:, -2:-1]
-    scores = np.where(seconds > 0, np.minimum(profiles.scores, LEAD * seconds), profiles.scores)
+    scores = np.where(seconds > 0, np.minimum(profiles.scores, hp.MAX_LEAD * seconds), profiles.scores)
     scores /= np.sqrt(np.square(scores).sum(axis=1, keepdims=True) + np.float32(1e-12))
     order = np.argsort(profiles.words.ravel())
     row_count = len(scores) if first_rows is None else first_rows
-    return Pairs(*_cosines(profiles.words.ravel(), scores.ravel(), order, scores.shape[1], row_count, least))
+    return SimilarPairs(*_cosines(profiles.words.ravel(), scores.ravel(), order, scores.shape[1], row_count, least))
 
 
-def match(recipe: Recipe, prior: Prior, profiles: Profiles) -> np.ndarray:
+def match(params: Hyperparameters, prior: LiftPrior, profiles: Profiles) -> np.ndarray:
     """Each topic's label once the alike are merged. A seed topic keeps its label, and otherwise the oldest does."""
     languages, is_seed = prior.languages(), prior.seeds >= 0
-    pairs = _with_vectors(recipe, prior, profiles) if prior.dimension else similar_pairs(profiles, recipe.match)
+    pairs = (
+        _with_vectors(params, prior, profiles) if prior.dimension else similar_pairs(profiles, params.min_merge_cosine)
+    )
     allowed = (languages[pairs.firsts] == languages[pairs.seconds]) | bool(prior.dimension)
-    if not recipe.own.sharing:
+    if not params.own.sharing:
         homes = prior.sizes[POPULARITY].argmax(axis=0)
         allowed &= homes[pairs.firsts] == homes[pairs.seconds]
     leaders = _join(pairs.take(allowed).best_first(), prior.size(POPULARITY), is_seed)
@@ -55,17 +53,19 @@ def match(recipe: Recipe, prior: Prior, profiles: Profiles) -> np.ndarray:
     return prior.labels[heirs[leaders]]
 
 
-def _with_vectors(recipe: Recipe, prior: Prior, profiles: Profiles) -> Pairs:
+def _with_vectors(params: Hyperparameters, prior: LiftPrior, profiles: Profiles) -> SimilarPairs:
     """Between languages, the vectors decide alone."""
-    directions = meaning.directions(meaning.topic_sums(prior), prior.size(POPULARITY))
-    by_vectors = np.triu(directions @ directions.T, 1) - SAME_MEANING
-    by_words = np.full_like(by_vectors, -recipe.match)
+    directions = embeddings.directions(embeddings.topic_sums(prior), prior.size(POPULARITY))
+    by_vectors = np.triu(directions @ directions.T, 1) - hp.MIN_MERGE_VECTOR_COSINE
+    by_words = np.full_like(by_vectors, -params.min_merge_cosine)
     firsts, seconds, cosines = similar_pairs(profiles, 0.0)
     by_words[firsts, seconds] += cosines
     languages = prior.languages()
-    margins = np.where(languages[:, None] == languages, by_words + VECTOR_SHARE * (by_vectors - by_words), by_vectors)
+    margins = np.where(
+        languages[:, None] == languages, by_words + hp.MERGE_VECTOR_SHARE * (by_vectors - by_words), by_vectors
+    )
     firsts, seconds = np.nonzero(margins > 0)
-    return Pairs(firsts, seconds, margins[firsts, seconds])
+    return SimilarPairs(firsts, seconds, margins[firsts, seconds])
 
 
 @kernel
@@ -99,8 +99,8 @@ def _cosines(
     return np.array(firsts), np.array(seconds), np.array(cosines)
 
 
-@njit(cache=True, nogil=True)
-def _join(pairs: Pairs, sizes: np.ndarray, is_seed: np.ndarray) -> np.ndarray:
+@compiled()
+def _join(pairs: SimilarPairs, sizes: np.ndarray, is_seed: np.ndarray) -> np.ndarray:
     """Each topic's leader: the seed topic of its cluster, or else the leader of the larger side at each join.
 
     Two clusters join only if their leaders are a pair, so that no chain of likenesses joins unlike ends.

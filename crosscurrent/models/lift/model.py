@@ -8,10 +8,10 @@ import numpy as np
 from crosscurrent.models.contract import Assignments, Batch, Model, State
 from crosscurrent.models.lift.bags import Bags
 from crosscurrent.models.lift.coordinator import LiftCoordinator
+from crosscurrent.models.lift.embeddings import vectors_of
+from crosscurrent.models.lift.hyperparameters import Hyperparameters
 from crosscurrent.models.lift.inference import predict
-from crosscurrent.models.lift.meaning import vectors_of
-from crosscurrent.models.lift.prior import Prior
-from crosscurrent.models.lift.recipe import Recipe
+from crosscurrent.models.lift.prior import LiftPrior
 from crosscurrent.models.lift.sampler import LiftSampler
 from crosscurrent.models.lift.settings import LiftSettings
 from crosscurrent.models.settings import ModelSettings
@@ -19,22 +19,22 @@ from crosscurrent.models.settings import ModelSettings
 
 @dataclass(frozen=True)
 class LiftModel:
-    recipe: Recipe
+    params: Hyperparameters
 
     def coordinator(self, state: State | None = None) -> LiftCoordinator:
-        return LiftCoordinator(self.recipe, state)
+        return LiftCoordinator(self.params, state)
 
     def sampler(self, source: str, shard: int, state: State | None = None) -> LiftSampler:
-        return LiftSampler(self.recipe, source, shard, state)
+        return LiftSampler(self.params, source, shard, state)
 
-    def receive(self, prior: Prior | None, update: Prior) -> Prior:
+    def receive(self, prior: LiftPrior | None, update: LiftPrior) -> LiftPrior:
         """An update is a whole snapshot, which Ray shares between the processes of a node without copying."""
         update.counts.frozen()
         return update
 
-    def predict(self, prior: Prior, source: str, batch: Batch) -> Assignments:
-        return predict(self.recipe, prior, source, Bags.counted(batch.tokens), vectors_of(batch))
+    def predict(self, prior: LiftPrior, source: str, batch: Batch) -> Assignments:
+        return predict(self.params, prior, source, Bags.counted(batch.tokens), vectors_of(batch))
 
 
 def build(common: ModelSettings, own: LiftSettings, hash_words: Callable[[Sequence[str]], np.ndarray]) -> Model:
-    return LiftModel(Recipe(common, own, tuple(hash_words(seed.words) for seed in common.seed_topics)))
+    return LiftModel(Hyperparameters(common, own, tuple(hash_words(seed.words) for seed in common.seed_topics)))

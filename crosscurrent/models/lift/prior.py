@@ -7,44 +7,64 @@ from typing import NamedTuple
 import numpy as np
 
 from crosscurrent.models.contract import State
+from crosscurrent.models.lift import hyperparameters as hp
 from crosscurrent.models.lift.bags import LANGUAGES
-from crosscurrent.models.lift.counts import Counts, combine
+from crosscurrent.models.lift.counts import WordCounts, combine
 
 PROVISIONAL = 1 << 48  # labels from here on are not ids: a topic gets one only if it outlives its first round
 
-# A topic's sizes in each voice. All fade.
+# A topic's sizes in each subcorpus. All fade.
 DOCUMENTS = 0
 POPULARITY = 1  # documents, with reposts discounted, as they are in all that follows
 MASS = 2  # the weight of their words
 EVIDENCE = 3  # the sum of their log lifts
 RECENT = 4  # popularity that fades fast
 SIZES = 5
-RECENT_HALF_LIFE = 1_000  # documents of the same source
 
-_ARRAYS = ("sizes", "labels", "themes", "groups", "seeds", "noise_words", "noise_voices", "vectors", "voice_vectors")
+_ARRAYS = (
+    "sizes",
+    "labels",
+    "themes",
+    "groups",
+    "seeds",
+    "noise_words",
+    "noise_subcorpora",
+    "vectors",
+    "subcorpus_vectors",
+)
+# Checkpoints keep the names that format 1 gave to these.
+_STORED_AS = {
+    "counts_subcorpora": "counts_voices",
+    "noise_subcorpora": "noise_voices",
+    "subcorpus_vectors": "voice_vectors",
+}
 
 
-class Report(NamedTuple):
+class LiftReport(NamedTuple):
     """What one sampler changed in one step. Its newborn topics take the columns after the prior's."""
 
     source: str
     shard: int
-    counts: Counts  # its voices are the languages
+    counts: WordCounts  # its subcorpora are the languages
     sizes: np.ndarray  # [SIZES, LANGUAGES, columns]
     vectors: np.ndarray  # [columns, dimension]
-    voice_vectors: np.ndarray  # [LANGUAGES, dimension]
+    subcorpus_vectors: np.ndarray  # [LANGUAGES, dimension]
     admitted: int  # new documents in this round
-    reopens: bool  # it will place its latest documents afresh in the second step
+    reinitialises: bool  # it will place its latest documents afresh in the second step
     time: float  # their median time, or NaN
 
 
 @dataclass(frozen=True)
-class Prior:
-    """A snapshot that is never changed. A voice is one source's documents in one language."""
+class LiftPrior:
+    """The shared prior λ, as a snapshot that is never changed.
+
+    A subcorpus is one source's documents in one language. Its λ for a topic and a word is the smoothing, plus
+    `sharing` times the other subcorpora's entries in `counts`. The coordinator holds this; samplers only read it.
+    """
 
     sources: tuple[str, ...] = ()
-    counts: Counts = field(default_factory=Counts.empty)
-    sizes: np.ndarray = field(default_factory=lambda: np.zeros((SIZES, 0, 0)))  # [SIZES, voices, columns]
+    counts: WordCounts = field(default_factory=WordCounts.empty)
+    sizes: np.ndarray = field(default_factory=lambda: np.zeros((SIZES, 0, 0)))  # [SIZES, subcorpora, columns]
     age: float = 0.0  # half-lives since the start
 
     # By column, with -1 for none.
@@ -54,11 +74,11 @@ class Prior:
     seeds: np.ndarray = field(default_factory=lambda: np.empty(0, np.int64))  # places among the user's seed topics
 
     noise_words: np.ndarray = field(default_factory=lambda: np.empty(0, np.uint64))
-    noise_voices: np.ndarray = field(default_factory=lambda: np.empty(0, np.int64))  # whose each of them is
+    noise_subcorpora: np.ndarray = field(default_factory=lambda: np.empty(0, np.int64))  # whose each of them is
 
-    # Sums of the documents' vectors, by column and by voice. With no embeddings their dimension is 0.
+    # Sums of the documents' vectors, by column and by subcorpus. With no embeddings their dimension is 0.
     vectors: np.ndarray = field(default_factory=lambda: np.empty((0, 0), np.float32))
-    voice_vectors: np.ndarray = field(default_factory=lambda: np.empty((0, 0), np.float32))
+    subcorpus_vectors: np.ndarray = field(default_factory=lambda: np.empty((0, 0), np.float32))
 
     # What the last step means for the samplers.
     first_labels: Mapping[tuple[str, int], int] = field(default_factory=dict)  # of each one's newborn topics
@@ -78,8 +98,8 @@ class Prior:
     def dimension(self) -> int:
         return self.vectors.shape[1]
 
-    def voice(self, source: str, language: int) -> int:
-        """An unseen source gets a voice that has no counts."""
+    def subcorpus(self, source: str, language: int) -> int:
+        """An unseen source gets a subcorpus that has no counts."""
         return LANGUAGES * (self.sources.index(source) if source in self.sources else len(self.sources)) + language
 
     def size(self, kind: int) -> np.ndarray:
@@ -93,51 +113,53 @@ class Prior:
     def state(self) -> State:
         counts = {f"counts_{name}": array for name, array in self.counts._asdict().items()}
         arrays = {name: getattr(self, name) for name in _ARRAYS}
-        return counts | arrays | {"sources": np.array(self.sources, str), "age": np.array(self.age)}
+        stored = {_STORED_AS.get(name, name): array for name, array in (counts | arrays).items()}
+        return stored | {"sources": np.array(self.sources, str), "age": np.array(self.age)}
 
     @classmethod
-    def restore(cls, state: State) -> "Prior":
-        counts = Counts(*(np.array(state[f"counts_{name}"]) for name in Counts._fields)).frozen()
+    def restore(cls, state: State) -> "LiftPrior":
+        state = state | {name: state[stored] for name, stored in _STORED_AS.items()}
+        counts = WordCounts(*(np.array(state[f"counts_{name}"]) for name in WordCounts._fields)).frozen()
         arrays = {name: np.array(state[name]) for name in _ARRAYS}
         return cls(tuple(state["sources"].tolist()), counts, age=state["age"].item(), **arrays)  # type: ignore[arg-type]
 
 
-def widen(prior: Prior, births: int, sources: Sequence[str] = (), dimension: int = 0) -> Prior:
-    """With empty columns for newborn topics, and voices for these sources. Its sizes and vectors are copies."""
+def widen(prior: LiftPrior, births: int, sources: Sequence[str] = (), dimension: int = 0) -> LiftPrior:
+    """With empty columns for newborn topics, and subcorpora for these sources. Its sizes and vectors are copies."""
     sources = tuple(dict.fromkeys([*prior.sources, *sources]))
-    columns, voices, dimension = prior.topic_count + births, LANGUAGES * len(sources), dimension or prior.dimension
+    columns, subcorpora, dimension = prior.topic_count + births, LANGUAGES * len(sources), dimension or prior.dimension
     first_label = max(PROVISIONAL, int(prior.labels.max(initial=0)) + 1)
     return replace(
         prior,
         sources=sources,
-        sizes=_padded(prior.sizes, (SIZES, voices, columns)),
+        sizes=_padded(prior.sizes, (SIZES, subcorpora, columns)),
         labels=np.concatenate([prior.labels, first_label + np.arange(births)]),
         themes=_padded(prior.themes, (columns,), -1),
         groups=_padded(prior.groups, (columns,), -1),
         seeds=_padded(prior.seeds, (columns,), -1),
         vectors=_padded(prior.vectors, (columns, dimension)),
-        voice_vectors=_padded(prior.voice_vectors, (voices, dimension)),
+        subcorpus_vectors=_padded(prior.subcorpus_vectors, (subcorpora, dimension)),
     )
 
 
-def fade(prior: Prior, half_lives: float, reports: Sequence[Report]) -> Prior:
+def fade(prior: LiftPrior, half_lives: float, reports: Sequence[LiftReport]) -> LiftPrior:
     """Age the prior before a round's documents are added."""
     factor = 0.5**half_lives
     sizes = prior.sizes * factor
     for report in reports:
-        voice = prior.voice(report.source, 0)
-        sizes[RECENT, voice : voice + LANGUAGES] *= 0.5 ** (report.admitted / RECENT_HALF_LIFE)
+        subcorpus = prior.subcorpus(report.source, 0)
+        sizes[RECENT, subcorpus : subcorpus + LANGUAGES] *= 0.5 ** (report.admitted / hp.RECENT_HALF_LIFE)
     return replace(
         prior,
         age=prior.age + half_lives,
         counts=prior.counts.scaled(factor),
         sizes=sizes,
         vectors=prior.vectors * factor,
-        voice_vectors=prior.voice_vectors * factor,
+        subcorpus_vectors=prior.subcorpus_vectors * factor,
     )
 
 
-def absorb(prior: Prior, reports: Sequence[Report]) -> Prior:
+def absorb(prior: LiftPrior, reports: Sequence[LiftReport]) -> LiftPrior:
     """Add the samplers' changes, with a new column for each newborn topic."""
     known = next_column = prior.topic_count
     births = [report.sizes.shape[2] - known for report in reports]
@@ -146,19 +168,19 @@ def absorb(prior: Prior, reports: Sequence[Report]) -> Prior:
     parts, first_labels = [prior.counts], {}
     for report, count in zip(reports, births, strict=True):
         columns = np.concatenate([np.arange(known), next_column + np.arange(count)])
-        voice = prior.voice(report.source, 0)
-        parts.append(report.counts.moved(columns)._replace(voices=report.counts.voices + np.int32(voice)))
-        prior.sizes[:, voice : voice + LANGUAGES, columns] += report.sizes
+        subcorpus = prior.subcorpus(report.source, 0)
+        parts.append(report.counts.moved(columns)._replace(subcorpora=report.counts.subcorpora + np.int32(subcorpus)))
+        prior.sizes[:, subcorpus : subcorpus + LANGUAGES, columns] += report.sizes
         if report.vectors.size:
             prior.vectors[columns] += report.vectors
-            prior.voice_vectors[voice : voice + LANGUAGES] += report.voice_vectors
+            prior.subcorpus_vectors[subcorpus : subcorpus + LANGUAGES] += report.subcorpus_vectors
         first_labels[report.source, report.shard] = int(prior.labels[next_column]) if count else PROVISIONAL
         next_column += count
     prior.sizes[:, prior.sizes[POPULARITY] < 1e-5] = 0  # what rounding leaves of documents that have all moved on
     return replace(prior, counts=combine(parts), first_labels=first_labels, renamed={})
 
 
-def relabel(prior: Prior, labels: np.ndarray) -> Prior:
+def relabel(prior: LiftPrior, labels: np.ndarray) -> LiftPrior:
     """Give each topic a new label. Topics with the same label become one, and those labelled -1 are dropped."""
     if np.array_equal(labels, prior.labels):
         return prior

@@ -4,15 +4,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from crosscurrent.models.lift.arithmetic import kernel, kernel_part
+from crosscurrent.models.jit import kernel, kernel_part
+from crosscurrent.models.lift import hyperparameters as hp
 from crosscurrent.models.lift.bags import LANGUAGES
-from crosscurrent.models.lift.counts import Counts
-from crosscurrent.models.lift.prior import MASS, Prior
+from crosscurrent.models.lift.counts import WordCounts
+from crosscurrent.models.lift.prior import MASS, LiftPrior
 from crosscurrent.models.lift.rates import own_share
-
-PROFILE_WORDS = 32
-PROFILE_RARITY, KEY_WORD_RARITY = 0.15, 0.35  # a word's score is divided by its total weight to this power
-LEAST_SURPLUS = 1e-3  # of its count, which a word keeps where a source has one topic and no contrast
 
 
 class Profiles(NamedTuple):
@@ -32,62 +29,62 @@ class Profiles(NamedTuple):
         return Profiles(np.take_along_axis(self.words, order, axis=1), np.take_along_axis(self.scores, order, axis=1))
 
 
-def expectations(prior: Prior) -> tuple[np.ndarray, np.ndarray]:
-    """For each entry of the counts, what its voice's rates would give, and for each word its total weight."""
+def expectations(prior: LiftPrior) -> tuple[np.ndarray, np.ndarray]:
+    """For each entry of the counts, what its subcorpus's rates would give, and for each word its total weight."""
     masses = prior.sizes[MASS]
-    voice_masses = np.maximum(masses.sum(axis=1), 1e-9)
-    language_masses = np.tile(voice_masses.reshape(-1, LANGUAGES).sum(axis=0), len(prior.sources))
-    shares = own_share(voice_masses, len(prior.counts.words))
-    return _expect(prior.counts, masses, shares / voice_masses, (1 - shares) / language_masses)
+    subcorpus_masses = np.maximum(masses.sum(axis=1), 1e-9)
+    language_masses = np.tile(subcorpus_masses.reshape(-1, LANGUAGES).sum(axis=0), len(prior.sources))
+    shares = own_share(subcorpus_masses, len(prior.counts.words))
+    return _expect(prior.counts, masses, shares / subcorpus_masses, (1 - shares) / language_masses)
 
 
-def key_word_scores(prior: Prior) -> np.ndarray:
+def key_word_scores(prior: LiftPrior) -> np.ndarray:
     """For each entry of the counts, how far it passes what is expected, with common words marked down."""
     surplus, totals = _surplus(prior)
-    return surplus * _rarity(prior.counts, totals, KEY_WORD_RARITY)
+    return surplus * _rarity(prior.counts, totals, hp.KEY_WORD_RARITY)
 
 
-def topic_profiles(prior: Prior) -> Profiles:
+def topic_profiles(prior: LiftPrior) -> Profiles:
     """For matching. A word counts in full from twice its expected use, and common words are hardly marked down.
 
     So the parts of a story that fills its source, and with it the source's rates, are still seen to be alike.
     """
     counts, (surplus, totals) = prior.counts, _surplus(prior)
-    scores = np.minimum(2 * surplus, counts.weights) * _rarity(counts, totals, PROFILE_RARITY)
-    return leading(counts, scores, counts.topics, prior.topic_count, PROFILE_WORDS)
+    scores = np.minimum(2 * surplus, counts.weights) * _rarity(counts, totals, hp.PROFILE_RARITY)
+    return leading(counts, scores, counts.topics, prior.topic_count, hp.PROFILE_WORDS)
 
 
-def leading(counts: Counts, scores: np.ndarray, owners: np.ndarray, rows: int, places: int) -> Profiles:
+def leading(counts: WordCounts, scores: np.ndarray, owners: np.ndarray, rows: int, places: int) -> Profiles:
     """Add up the entries' scores by owner and word, and keep each owner's best words."""
     return Profiles(*_lead(counts, scores, np.array(owners, np.int32), (rows, places)))
 
 
-def _surplus(prior: Prior) -> tuple[np.ndarray, np.ndarray]:
+def _surplus(prior: LiftPrior) -> tuple[np.ndarray, np.ndarray]:
     expected, totals = expectations(prior)
-    return prior.counts.weights * np.float32(1 + LEAST_SURPLUS) - expected, totals
+    return prior.counts.weights * np.float32(1 + hp.MIN_SURPLUS) - expected, totals
 
 
-def _rarity(counts: Counts, totals: np.ndarray, power: float) -> np.ndarray:
+def _rarity(counts: WordCounts, totals: np.ndarray, power: float) -> np.ndarray:
     return np.repeat((totals + 2) ** np.float32(-power), np.diff(counts.starts))
 
 
 @kernel
 def _expect(
-    counts: Counts, masses: np.ndarray, own_scales: np.ndarray, pooled_scales: np.ndarray
+    counts: WordCounts, masses: np.ndarray, own_scales: np.ndarray, pooled_scales: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     expected, totals = np.empty_like(counts.weights), np.zeros(len(counts.words), np.float32)
-    by_voice = np.zeros(len(masses))
+    by_subcorpus = np.zeros(len(masses))
     for row in range(len(counts.words)):
         entries = range(np.uint64(counts.starts[row]), np.uint64(counts.starts[row + 1]))
         for entry in entries:
-            by_voice[counts.voices[entry]] += counts.weights[entry]
+            by_subcorpus[counts.subcorpora[entry]] += counts.weights[entry]
             totals[row] += counts.weights[entry]
         for entry in entries:
-            voice = counts.voices[entry]
-            rate = by_voice[voice] * own_scales[voice] + totals[row] * pooled_scales[voice]
-            expected[entry] = masses[voice, counts.topics[entry]] * rate
+            subcorpus = counts.subcorpora[entry]
+            rate = by_subcorpus[subcorpus] * own_scales[subcorpus] + totals[row] * pooled_scales[subcorpus]
+            expected[entry] = masses[subcorpus, counts.topics[entry]] * rate
         for entry in entries:
-            by_voice[counts.voices[entry]] = 0
+            by_subcorpus[counts.subcorpora[entry]] = 0
     return expected, totals
 
 
@@ -104,7 +101,7 @@ def _weakest(best: np.ndarray, owner: int, place: int) -> tuple[int, float]:
 
 
 @kernel
-def _lead(counts: Counts, scores: np.ndarray, owners: np.ndarray, shape: tuple[int, int]) -> tuple[np.ndarray, ...]:
+def _lead(counts: WordCounts, scores: np.ndarray, owners: np.ndarray, shape: tuple[int, int]) -> tuple[np.ndarray, ...]:
     words, best = np.zeros(shape, np.uint64), np.zeros(shape, np.float32)
     sums, floors = np.zeros(shape[0], np.float32), np.zeros(shape[0], np.float32)
     weakest = np.zeros(shape[0], np.int64)

@@ -3,44 +3,42 @@
 import numpy as np
 
 from crosscurrent.models.contract import Assignments, Batch, HeldOut, State, Step
+from crosscurrent.models.lift import hyperparameters as hp
 from crosscurrent.models.lift.bags import LANGUAGES, Bags
-from crosscurrent.models.lift.chain import Chain
-from crosscurrent.models.lift.counts import Counts, find
-from crosscurrent.models.lift.gibbs import Members
+from crosscurrent.models.lift.chain import GibbsChain
+from crosscurrent.models.lift.counts import WordCounts, find
+from crosscurrent.models.lift.embeddings import add_up, vectors_of
+from crosscurrent.models.lift.gibbs import DocumentState
+from crosscurrent.models.lift.hyperparameters import Hyperparameters
 from crosscurrent.models.lift.inference import confidence, held_out
-from crosscurrent.models.lift.meaning import add_up, vectors_of
-from crosscurrent.models.lift.prior import DOCUMENTS, EVIDENCE, MASS, POPULARITY, RECENT, SIZES, Prior, Report
-from crosscurrent.models.lift.recipe import Recipe
+from crosscurrent.models.lift.prior import DOCUMENTS, EVIDENCE, MASS, POPULARITY, RECENT, SIZES, LiftPrior, LiftReport
 from crosscurrent.models.lift.scoring import UNASSIGNED
-from crosscurrent.models.lift.view import Voice
-from crosscurrent.models.lift.window import Window
+from crosscurrent.models.lift.view import Subcorpus
+from crosscurrent.models.lift.window import DocumentWindow
 
-REVISITED = 150  # of the latest older documents, and as many again at random, are resampled with the new ones
-# A story is found only when several of its documents are placed afresh together, which a small round cannot offer.
-SMALL_ROUND = 300
-REOPENED = 600  # so this many of the latest are, each time that small rounds have brought a third as many
-THOROUGH_EVERY = 3  # steps; the first with themes is one of them
 FIRST_NEWBORN = -2  # newborn topics count down from here until `follow` learns their labels
 
 
 class LiftSampler:
-    def __init__(self, recipe: Recipe, source: str, shard: int, state: State | None = None) -> None:
-        self.recipe, self.source, self.shard = recipe, source, shard
-        self.window = Window(state)
-        self.first_new, self.time, self.reopens = len(self.window), np.nan, False
-        self.unopened = 0 if state is None else state["unopened"].item()
+    def __init__(self, params: Hyperparameters, source: str, shard: int, state: State | None = None) -> None:
+        self.params, self.source, self.shard = params, source, shard
+        self.window = DocumentWindow(state)
+        self.first_new, self.time, self.reinitialises = len(self.window), np.nan, False
+        self.since_initialised = 0 if state is None else state["unopened"].item()
 
-    def admit(self, batch: Batch, prior: Prior) -> HeldOut:
+    def admit(self, batch: Batch, prior: LiftPrior) -> HeldOut:
         bags = Bags.counted(batch.tokens)
         times = np.empty(0) if batch.times is None else batch.times[np.isfinite(batch.times)]
         self.first_new, self.time = len(self.window), float(np.median(times)) if len(times) else np.nan
         self.window.append(bags.damped(), vectors_of(batch), prior.age)
-        self.unopened = self.unopened + bags.size if bags.size < SMALL_ROUND and self.first_new else 0
-        self.reopens = 3 * self.unopened >= min(REOPENED, len(self.window))
-        self.unopened *= not self.reopens
-        return held_out(self.recipe, prior, self.source, bags)
+        self.since_initialised = (
+            self.since_initialised + bags.size if bags.size < hp.SMALL_ROUND_DOCUMENTS and self.first_new else 0
+        )
+        self.reinitialises = 3 * self.since_initialised >= min(hp.REINITIALISED_DOCUMENTS, len(self.window))
+        self.since_initialised *= not self.reinitialises
+        return held_out(self.params, prior, self.source, bags)
 
-    def sample(self, prior: Prior, step: Step, rng: np.random.Generator) -> Report:
+    def sample(self, prior: LiftPrior, step: Step, rng: np.random.Generator) -> LiftReport:
         window = self.window
         columns = find(prior.labels, window.labels)
         chosen = self._choose(prior, columns, step, rng)
@@ -50,7 +48,7 @@ class LiftSampler:
             part = np.flatnonzero(window.languages[chosen] == language)
             members = self._run_chain(prior, chosen[part], before[part], step, rng)
             window.certainty[chosen[part]], window.evidence[chosen[part]] = members.certainty, members.evidence
-            if self.reopens and step.index == 1:
+            if self.reinitialises and step.index == 1:
                 _keep_ids(prior, before[part], members.topics)
             is_newborn = members.topics >= prior.topic_count
             newborn, ranks = np.unique(members.topics[is_newborn], return_inverse=True)
@@ -60,7 +58,7 @@ class LiftSampler:
         window.labels[chosen] = np.concatenate([prior.labels, newborn_labels])[after]
         return self._report(prior, chosen, before, after, old_evidence, column_count)
 
-    def follow(self, prior: Prior) -> None:
+    def follow(self, prior: LiftPrior) -> None:
         labels = self.window.labels
         if (first_label := prior.first_labels.get((self.source, self.shard))) is not None:
             labels[labels <= FIRST_NEWBORN] = first_label + FIRST_NEWBORN - labels[labels <= FIRST_NEWBORN]
@@ -78,9 +76,9 @@ class LiftSampler:
         self.window.release(count)
 
     def state(self) -> State:
-        return self.window.state() | {"unopened": np.array(self.unopened)}
+        return self.window.state() | {"unopened": np.array(self.since_initialised)}
 
-    def _choose(self, prior: Prior, columns: np.ndarray, step: Step, rng: np.random.Generator) -> np.ndarray:
+    def _choose(self, prior: LiftPrior, columns: np.ndarray, step: Step, rng: np.random.Generator) -> np.ndarray:
         """The first step is for new documents alone, since the coordinator fades the old ones after it.
 
         New themes bring the whole window back, since it was placed when less was known.
@@ -90,42 +88,50 @@ class LiftSampler:
             return new
         is_open = (columns >= 0) & (self.window.ages > prior.age - 1)
         older = np.flatnonzero(is_open[: self.first_new])
-        if self.reopens:
-            return np.concatenate([older[-REOPENED:], new[is_open[new]]])
+        if self.reinitialises:
+            return np.concatenate([older[-hp.REINITIALISED_DOCUMENTS :], new[is_open[new]]])
         if prior.rebuilding:
             return np.flatnonzero(is_open)
-        return np.concatenate([rng.permutation(older[:-REVISITED])[:REVISITED], older[-REVISITED:], new[is_open[new]]])
+        return np.concatenate(
+            [
+                rng.permutation(older[: -hp.REVISITED_DOCUMENTS])[: hp.REVISITED_DOCUMENTS],
+                older[-hp.REVISITED_DOCUMENTS :],
+                new[is_open[new]],
+            ]
+        )
 
-    def _fading(self, prior: Prior, documents: np.ndarray) -> np.ndarray:
+    def _fading(self, prior: LiftPrior, documents: np.ndarray) -> np.ndarray:
         return np.exp2(self.window.ages[documents] - prior.age)
 
     def _run_chain(
-        self, prior: Prior, documents: np.ndarray, topics: np.ndarray, step: Step, rng: np.random.Generator
-    ) -> Members:
+        self, prior: LiftPrior, documents: np.ndarray, topics: np.ndarray, step: Step, rng: np.random.Generator
+    ) -> DocumentState:
         """The documents are all in one language."""
         language = int(self.window.languages[documents[0]])
         bags = self.window.bags.take(documents)
         strengths = (self.window.strengths[documents] * self._fading(prior, documents)).astype(np.float32)
         uncounted = bags.totals(strengths) if step.index == 0 else np.zeros(len(bags.words))
-        voice = Voice(self.recipe, prior, prior.voice(self.source, language), bags, uncounted)
-        members = Members(topics.copy(), strengths, self.window.certainty[documents], self.window.evidence[documents])
-        chain = Chain(voice, bags, self.window.vectors[documents], members)
-        if step.index <= self.reopens:
-            return chain.open(rng)
+        subcorpus = Subcorpus(self.params, prior, prior.subcorpus(self.source, language), bags, uncounted)
+        members = DocumentState(
+            topics.copy(), strengths, self.window.certainty[documents], self.window.evidence[documents]
+        )
+        chain = GibbsChain(subcorpus, bags, self.window.vectors[documents], members)
+        if step.index == 0 or (self.reinitialises and step.index == 1):
+            return chain.initialise(rng)
         if step.index == 1 and prior.rebuilding and self.first_new:
             return chain.split(rng)
         is_last = step.index == prior.steps - 1
-        return chain.resample(rng, is_last or step.index % THOROUGH_EVERY == 0, is_last)
+        return chain.resample(rng, is_last or step.index % hp.FULL_SWEEP_STEPS == 0, is_last)
 
     def _report(
         self,
-        prior: Prior,
+        prior: LiftPrior,
         chosen: np.ndarray,
         before: np.ndarray,
         after: np.ndarray,
         old_evidence: np.ndarray,
         column_count: int,
-    ) -> Report:
+    ) -> LiftReport:
         """Each document leaves its old topic, if it had one, and enters its new one."""
         window, counted = self.window, before != UNASSIGNED
         documents = np.concatenate([chosen[counted], chosen])
@@ -144,25 +150,25 @@ class LiftSampler:
         sizes = np.array([np.bincount(cells, amount, LANGUAGES * column_count) for amount in amounts], float)
 
         vectors = window.vectors[documents[moved]] * strengths[moved, None].astype(np.float32)
-        return Report(
+        return LiftReport(
             self.source,
             self.shard,
-            Counts.tally(bags, topics[moved], languages[moved], strengths[moved]),
+            WordCounts.tally(bags, topics[moved], languages[moved], strengths[moved]),
             sizes.reshape(SIZES, LANGUAGES, column_count),
             add_up(vectors, topics[moved], column_count),
             add_up(vectors, languages[moved], LANGUAGES),
             len(window) - self.first_new,
-            self.reopens,
+            self.reinitialises,
             self.time,
         )
 
 
-def _keep_ids(prior: Prior, before: np.ndarray, after: np.ndarray) -> None:
-    """Where reopening has emptied a topic, the newborn that took most of its documents goes on in its place."""
-    documents, reopened = prior.size(DOCUMENTS), np.bincount(before, minlength=prior.topic_count)
+def _keep_ids(prior: LiftPrior, before: np.ndarray, after: np.ndarray) -> None:
+    """Where reinitialising has emptied a topic, the newborn that took most of its documents goes on in its place."""
+    documents, reinitialised = prior.size(DOCUMENTS), np.bincount(before, minlength=prior.topic_count)
     moves, counts = np.unique(np.stack([before, after], axis=1), axis=0, return_counts=True)
     for move in np.argsort(-counts, kind="stable"):
         old, new = moves[move]
-        is_emptied = documents[old] < reopened[old] + 0.5 and old not in after
-        if new >= prior.topic_count and is_emptied and 2 * counts[move] > reopened[old]:
+        is_emptied = documents[old] < reinitialised[old] + 0.5 and old not in after
+        if new >= prior.topic_count and is_emptied and 2 * counts[move] > reinitialised[old]:
             after[after == new] = old

@@ -5,17 +5,12 @@ from collections.abc import Sequence
 import numpy as np
 
 from crosscurrent.models.contract import State
-from crosscurrent.models.lift.prior import Report
+from crosscurrent.models.lift import hyperparameters as hp
+from crosscurrent.models.lift.prior import LiftReport
 from crosscurrent.models.settings import ModelSettings
 
-FEWEST_STEPS, MOST_STEPS = 2, 7  # for a round that adds little to what is known, and for one that is all of it
-FIRST_REBUILD = 2  # the step after which a round first makes themes, once its topics have formed or split
-STALE_SHARE = 0.25  # of the documents, which may be newer than the themes before those are rebuilt
-YOUNG = 2_000  # documents, below which themes change fast and cost little, and so are rebuilt sooner
-MATURE, MATURE_ROUNDS = 50_000, 30  # from this many documents, rebuilds are also at least this many rounds apart
 
-
-class Schedule:
+class RoundSchedule:
     time: float  # of the latest documents, in seconds
     unthemed: float  # documents since the themes were rebuilt...
     unthemed_rounds: float  # ...and rounds
@@ -26,9 +21,9 @@ class Schedule:
         self.time, self.unthemed, self.unthemed_rounds, themes = saved
         if themes != (common.themes or 0):
             self.unthemed = self.unthemed_rounds = np.inf
-        self.steps, self.rebuilding = FEWEST_STEPS, False
+        self.steps, self.rebuilding = hp.MIN_STEPS, False
 
-    def half_lives(self, reports: Sequence[Report]) -> float:
+    def half_lives(self, reports: Sequence[LiftReport]) -> float:
         """How far this round ages the counts. Time is the median of the sources', so that no stray date moves it."""
         if self.common.half_life_hours is None:
             half_life = self.common.half_life_documents
@@ -39,22 +34,24 @@ class Schedule:
         before, self.time = self.time, float(np.fmax(self.time, times[(len(times) - 1) // 2]))
         return float(np.nan_to_num(self.time - before)) / 3600 / self.common.half_life_hours
 
-    def plan(self, reports: Sequence[Report], known_documents: float) -> None:
+    def plan(self, reports: Sequence[LiftReport], known_documents: float) -> None:
         admitted = sum(report.admitted for report in reports)
         novelty = admitted / (admitted + known_documents)
         self.unthemed, self.unthemed_rounds = self.unthemed + admitted, self.unthemed_rounds + 1
         documents = admitted + known_documents
-        is_stale = self.unthemed > STALE_SHARE * documents * min(documents / YOUNG, 1)
-        self.rebuilding = is_stale and (known_documents < MATURE or self.unthemed_rounds >= MATURE_ROUNDS)
+        is_stale = self.unthemed > hp.STALE_SHARE * documents * min(documents / hp.YOUNG_DOCUMENTS, 1)
+        self.rebuilding = is_stale and (
+            known_documents < hp.MATURE_DOCUMENTS or self.unthemed_rounds >= hp.MATURE_ROUNDS
+        )
         if self.rebuilding:
             self.unthemed = self.unthemed_rounds = 0.0
-        reopening = any(report.reopens for report in reports)
-        self.steps = FEWEST_STEPS + max(round((MOST_STEPS - FEWEST_STEPS) * novelty**2), reopening)
-        self.steps = max(self.steps, FIRST_REBUILD + 2) if self.rebuilding else self.steps
+        reinitialising = any(report.reinitialises for report in reports)
+        self.steps = hp.MIN_STEPS + max(round((hp.MAX_STEPS - hp.MIN_STEPS) * novelty**2), reinitialising)
+        self.steps = max(self.steps, hp.FIRST_THEME_STEP + 2) if self.rebuilding else self.steps
 
     def rebuilds(self, step: int) -> bool:
         """Whether themes and noise words are worked out afresh after this step. Documents then get to follow them."""
-        return self.rebuilding and FIRST_REBUILD <= step < self.steps - 1
+        return self.rebuilding and hp.FIRST_THEME_STEP <= step < self.steps - 1
 
     def state(self) -> State:
         return {"schedule": np.array([self.time, self.unthemed, self.unthemed_rounds, self.common.themes or 0])}

@@ -8,17 +8,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from crosscurrent.models.lift.arithmetic import ONE, ZERO, fast_log, kernel_part
+from crosscurrent.models.jit import kernel_part
 from crosscurrent.models.lift.bags import Bags
-from crosscurrent.models.lift.lanes import LANES, above, at_least, first_lane, load, store, total
-from crosscurrent.models.lift.table import BANDS, BOOST_STEPS, IMPOSSIBLE, Table
+from crosscurrent.models.lift.table import BANDS, BOOST_STEPS, IMPOSSIBLE, SweepTable
+from crosscurrent.models.simd import LANES, ONE, ZERO, above, at_least, fast_log, first_lane, load, store, total
 
 UNASSIGNED = -1
 ROWS = 4  # dense rows that are added at once
 LEAST_SUPPORT = np.float32(0.01)  # nats, below which what speaks for a column is only rounding
 
 
-class Words(NamedTuple):
+class DocumentWords(NamedTuple):
     """Room for the words of one document, as float32."""
 
     weights: np.ndarray
@@ -26,7 +26,7 @@ class Words(NamedTuple):
     other_rates: np.ndarray
 
 
-class Candidates(NamedTuple):
+class Shortlist(NamedTuple):
     """Room for the columns that are within a document's reach. All but the first are float32."""
 
     columns: np.ndarray
@@ -36,23 +36,23 @@ class Candidates(NamedTuple):
     spare: np.ndarray
 
 
-class Level(NamedTuple):
+class ScoringLevel(NamedTuple):
     """The topics, or the themes, with what it takes to score a document against them."""
 
-    table: Table
-    hints: np.ndarray  # float32 [turns, columns or 0]: log odds from outside the words
+    table: SweepTable
+    extra_odds: np.ndarray  # float32 [turns, columns or 0]: log odds from outside the words
     groups: np.ndarray  # each column's theme, or -1
-    pulls: np.ndarray  # float32: the document's log odds for each theme, and a last 0 for no theme
+    theme_odds: np.ndarray  # float32: the document's log odds for each theme, and a last 0 for no theme
     sums: np.ndarray  # float32, by column
-    candidates: Candidates
-    words: Words
-    bands: Words  # one stands in for all the document's words of like rates
+    candidates: Shortlist
+    words: DocumentWords
+    bands: DocumentWords  # one stands in for all the document's words of like rates
     held: np.ndarray  # float32: the count of each of the document's words in its own column
     dense_starts: np.ndarray  # of its words that have dense rows...
     dense_steps: np.ndarray  # ...and what a step of their boosts is worth
 
     @classmethod
-    def of(cls, table: Table, groups: np.ndarray, theme_count: int, longest: int) -> "Level":
+    def of(cls, table: SweepTable, groups: np.ndarray, theme_count: int, longest: int) -> "ScoringLevel":
         """For documents of at most `longest` words."""
 
         def floats(rows: int, size: int) -> np.ndarray:
@@ -65,9 +65,9 @@ class Level(NamedTuple):
             groups,
             np.zeros(theme_count + 1, np.float32),
             np.zeros(len(groups), np.float32),
-            Candidates(np.zeros(len(groups) + 1, np.int64), *floats(4, len(groups))),
-            Words(*words),
-            Words(*floats(3, BANDS)),
+            Shortlist(np.zeros(len(groups) + 1, np.int64), *floats(4, len(groups))),
+            DocumentWords(*words),
+            DocumentWords(*floats(3, BANDS)),
             held,
             np.zeros(len(held), np.int64),
             dense_steps,
@@ -75,7 +75,7 @@ class Level(NamedTuple):
 
 
 @kernel_part
-def _read(level: Level, bags: Bags, document: int, old: int) -> tuple[int, np.float32]:
+def _read(level: ScoringLevel, bags: Bags, document: int, old: int) -> tuple[int, np.float32]:
     """Add the numerators to `sums`, and note the words that are not noise. Returns their number and weight."""
     table, sums, words, bands = level.table, level.sums, level.words, level.bands
     for band in range(BANDS):
@@ -106,7 +106,7 @@ def _read(level: Level, bags: Bags, document: int, old: int) -> tuple[int, np.fl
 
 
 @kernel_part
-def _add_dense_rows(level: Level, count: int) -> None:
+def _add_dense_rows(level: ScoringLevel, count: int) -> None:
     sums, boosts, starts, steps = level.sums, level.table.boosts, level.dense_starts, level.dense_steps
     for spare in range(count, count + ROWS):
         starts[spare], steps[spare] = starts[0], 0
@@ -121,25 +121,25 @@ def _add_dense_rows(level: Level, count: int) -> None:
 
 @kernel_part
 def _staying(
-    level: Level, size: int, length: np.float32, old: int, strength: np.float32, hint: np.float32
+    level: ScoringLevel, size: int, length: np.float32, old: int, strength: np.float32, extra: np.float32
 ) -> np.float32:
     """The log odds of the document's own column, whose counts of words still include it."""
     table, words, scale = level.table, level.words, np.float32(strength / level.table.smoothing)
     for spare in range(size, size + LANES):
         words.weights[spare] = 0
-    support, expected = hint, ZERO
+    support, expected = extra, ZERO
     for start in range(0, size, LANES):
         weights = load(words.weights, start)
         support += total(weights * fast_log(ONE + at_least(load(level.held, start) - scale * weights, 0)))
         own = table.own_mass[old] * load(words.own_rates, start)
         expected += total(weights * fast_log(ONE + own + table.other_mass[old] * load(words.other_rates, start)))
-    beside_words = table.log_weights[old] + level.pulls[level.groups[old]]
+    beside_words = table.log_weights[old] + level.theme_odds[level.groups[old]]
     gain = support - expected - length * table.log_normalisers[old]
     return gain + beside_words if support > LEAST_SUPPORT else IMPOSSIBLE
 
 
 @kernel_part
-def _shortlist(level: Level, length: np.float32, old: int, floor: np.float32) -> int:
+def _shortlist(level: ScoringLevel, length: np.float32, old: int, floor: np.float32) -> int:
     """List the other columns that anything speaks for, and that pass the floor before their denominators."""
     table, found, count = level.table, level.candidates, 0
     for start in range(0, len(level.sums), LANES):
@@ -149,7 +149,7 @@ def _shortlist(level: Level, length: np.float32, old: int, floor: np.float32) ->
         passing = above(support, 0) & above(bounds, floor)
         while passing:
             column, passing = np.uint64(start + first_lane(passing)), passing & (passing - 1)
-            score = level.sums[column] + level.pulls[level.groups[column]]
+            score = level.sums[column] + level.theme_odds[level.groups[column]]
             found.columns[count], found.scores[count] = column, score
             found.own_mass[count], found.other_mass[count] = table.own_mass[column], table.other_mass[column]
             count += (score > floor) & (np.int64(column) != old)
@@ -157,7 +157,9 @@ def _shortlist(level: Level, length: np.float32, old: int, floor: np.float32) ->
 
 
 @kernel_part
-def _less_denominators(found: Candidates, count: int, words: Words, size: int, results: np.ndarray) -> np.float32:
+def _less_denominators(
+    found: Shortlist, count: int, words: DocumentWords, size: int, results: np.ndarray
+) -> np.float32:
     """Leave in `results` the candidates' scores less these words' denominators. Returns the best."""
     for start in range(0, count, LANES):
         scores, own, other = load(found.scores, start), load(found.own_mass, start), load(found.other_mass, start)
@@ -173,7 +175,7 @@ def _less_denominators(found: Candidates, count: int, words: Words, size: int, r
 
 
 @kernel_part
-def _estimate(level: Level, count: int) -> np.float32:
+def _estimate(level: ScoringLevel, count: int) -> np.float32:
     """Score the candidates into `spare` as if the words of a band all had its mean rates. Returns the best."""
     bands = level.bands
     for band in range(BANDS):
@@ -184,7 +186,7 @@ def _estimate(level: Level, count: int) -> np.float32:
 
 
 @kernel_part
-def _keep(found: Candidates, count: int, merits: np.ndarray, floor: np.float32) -> int:
+def _keep(found: Shortlist, count: int, merits: np.ndarray, floor: np.float32) -> int:
     kept = 0
     for place in range(count):
         is_kept = merits[place] > floor
@@ -196,7 +198,7 @@ def _keep(found: Candidates, count: int, merits: np.ndarray, floor: np.float32) 
 
 @kernel_part
 def score(
-    level: Level,
+    level: ScoringLevel,
     bags: Bags,
     document: int,
     turn: int,
@@ -209,13 +211,13 @@ def score(
 
     The document must have been taken out of its old column's sizes, but not out of its counts of words.
     """
-    found, has_hints = level.candidates, len(level.hints) > 0
+    found, has_extra = level.candidates, len(level.extra_odds) > 0
     for column in range(len(level.sums)):
-        level.sums[column] = level.hints[turn, column] if has_hints else ZERO
+        level.sums[column] = level.extra_odds[turn, column] if has_extra else ZERO
     size, length = _read(level, bags, document, old)
     stay = IMPOSSIBLE
     if old != UNASSIGNED:
-        stay = _staying(level, size, length, old, strength, level.hints[turn, old] if has_hints else ZERO)
+        stay = _staying(level, size, length, old, strength, level.extra_odds[turn, old] if has_extra else ZERO)
     floor = max(rival, stay) - reach
     count = _shortlist(level, length, old, floor)
     if count > LANES and size > 3 * BANDS:

@@ -4,8 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from crosscurrent.models.lift.arithmetic import fast_log, kernel
-from crosscurrent.models.lift.counts import Counts
+from crosscurrent.models.jit import kernel
+from crosscurrent.models.lift.counts import WordCounts
+from crosscurrent.models.simd import fast_log
 
 BAND_EDGES = (6e-5, 3e-4, 1.5e-3)  # words of like rates stand in for one another while topics are shortlisted
 BANDS = len(BAND_EDGES) + 1
@@ -15,7 +16,7 @@ OCTAVES = 32  # of word rates, for the normalisers
 IMPOSSIBLE = np.float32(-1e9)  # as log odds
 
 
-class Table(NamedTuple):
+class SweepTable(NamedTuple):
     """Sampling changes it in place. Counts and masses are float32, in units of the smoothing.
 
     Topic k expects own_mass[k] * own rate + other_mass[k] * other rate of a word.
@@ -32,34 +33,34 @@ class Table(NamedTuple):
     other_mass: np.ndarray
     popularity: np.ndarray  # 0 marks a free column
     biases: np.ndarray
-    log_weights: np.ndarray  # the log odds before any word: bias + crowding * ln(popularity)
+    log_weights: np.ndarray  # the log odds before any word: bias + size_exponent * ln(popularity)
     log_normalisers: np.ndarray  # ln of the sum, over the whole vocabulary, of own rate times lift
     smoothing: float
-    crowding: float
+    size_exponent: float
 
 
 @kernel
 def list_topics(
-    counts: Counts, rows: np.ndarray, readers: np.ndarray, worth: np.ndarray, columns: int
+    counts: WordCounts, rows: np.ndarray, frequencies: np.ndarray, sharing_weights: np.ndarray, columns: int
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
-    """The first five fields of a table. Each reader of a word has room to bring it to one more topic.
+    """The first five fields of a table. Each document that uses a word has room to bring it to one more topic.
 
-    A row beyond the counts is a word that they lack. A word with no readers is left empty.
+    A row beyond the counts is a word that they lack. A word of frequency 0 is left empty.
     """
     starts = np.zeros(len(rows) + 1, np.int64)
     for word, row in enumerate(rows):
-        room = readers[word] + (counts.starts[row + 1] - counts.starts[row] if row < len(counts.words) else 0)
-        starts[word + 1] = starts[word] + (columns if room * DENSE_FROM >= columns else room) * (readers[word] > 0)
+        room = frequencies[word] + (counts.starts[row + 1] - counts.starts[row] if row < len(counts.words) else 0)
+        starts[word + 1] = starts[word] + (columns if room * DENSE_FROM >= columns else room) * (frequencies[word] > 0)
     ends, topics = starts[:-1].copy(), np.empty(starts[-1], np.uint32)
     observed, boosts = np.zeros(starts[-1], np.float32), np.zeros(starts[-1], np.uint8)
     places = np.full(columns, -1)
     for word, row in enumerate(rows):
         is_dense = starts[word + 1] - starts[word] == columns
         ends[word] += columns * is_dense
-        if row >= len(counts.words) or not readers[word]:
+        if row >= len(counts.words) or not frequencies[word]:
             continue
         for entry in range(counts.starts[row], counts.starts[row + 1]):
-            topic, weight = counts.topics[entry], counts.weights[entry] * worth[counts.voices[entry]]
+            topic, weight = counts.topics[entry], counts.weights[entry] * sharing_weights[counts.subcorpora[entry]]
             if weight == 0:
                 continue
             if is_dense:
@@ -73,16 +74,18 @@ def list_topics(
 
 
 @kernel
-def word_totals(counts: Counts, worth: np.ndarray, voice: int, size: int) -> tuple[np.ndarray, np.ndarray]:
-    """Each word's weight in one voice, and in the others at their worth."""
+def word_totals(
+    counts: WordCounts, sharing_weights: np.ndarray, subcorpus: int, size: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """Each word's weight in one subcorpus, and in the others at their sharing weights."""
     own, others = np.zeros(size, np.float32), np.zeros(size, np.float32)
     for row in range(len(counts.words)):
         mine = theirs = np.float32(0)
         for entry in range(np.uint64(counts.starts[row]), np.uint64(counts.starts[row + 1])):
-            if counts.voices[entry] == voice:
+            if counts.subcorpora[entry] == subcorpus:
                 mine += counts.weights[entry]
             else:
-                theirs += counts.weights[entry] * worth[counts.voices[entry]]
+                theirs += counts.weights[entry] * sharing_weights[counts.subcorpora[entry]]
         own[row], others[row] = mine, theirs
     return own, others
 
@@ -108,21 +111,24 @@ def octaves(own_rates: np.ndarray, other_rates: np.ndarray) -> np.ndarray:
 
 @kernel
 def observed_share(
-    table: Table, counts: Counts, worth: np.ndarray, own_rates: np.ndarray, other_rates: np.ndarray
+    table: SweepTable, counts: WordCounts, sharing_weights: np.ndarray, own_rates: np.ndarray, other_rates: np.ndarray
 ) -> np.ndarray:
     """What the counts add to each column's normaliser."""
     sums = np.zeros_like(table.own_mass)
     for row in range(len(counts.words)):
         if own_rates[row] > 0:
             for entry in range(np.uint64(counts.starts[row]), np.uint64(counts.starts[row + 1])):
-                topic, weight = np.uint32(counts.topics[entry]), counts.weights[entry] * worth[counts.voices[entry]]
+                topic, weight = (
+                    np.uint32(counts.topics[entry]),
+                    counts.weights[entry] * sharing_weights[counts.subcorpora[entry]],
+                )
                 expected = table.own_mass[topic] * own_rates[row] + table.other_mass[topic] * other_rates[row]
                 sums[topic] += own_rates[row] * weight / (np.float32(1) + expected)
     return sums
 
 
 @kernel
-def listed_share(table: Table) -> np.ndarray:
+def listed_share(table: SweepTable) -> np.ndarray:
     """What the table's own lists add to each column's normaliser."""
     sums, own_mass, other_mass = np.zeros_like(table.own_mass), table.own_mass, table.other_mass
     for word in range(len(table.ends)):
@@ -140,7 +146,7 @@ def listed_share(table: Table) -> np.ndarray:
 
 
 @kernel
-def smoothing_share(table: Table, groups: np.ndarray) -> np.ndarray:
+def smoothing_share(table: SweepTable, groups: np.ndarray) -> np.ndarray:
     """What the smoothing adds to each column's normaliser, over the groups of words from `octaves`."""
     sums, own_mass, other_mass = np.zeros_like(table.own_mass), table.own_mass, table.other_mass
     for group in range(len(groups)):

@@ -17,7 +17,7 @@ _COLUMNS = {
 }
 
 
-class Window:
+class DocumentWindow:
     """Oldest first."""
 
     labels: np.ndarray

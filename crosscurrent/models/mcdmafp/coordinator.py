@@ -6,11 +6,11 @@ from dataclasses import replace
 import numpy as np
 from scipy import sparse
 
-from crosscurrent.models.contract import NO_TOPIC, Event, Findings, State, Step, Synchronised
+from crosscurrent.models.contract import NO_TOPIC, Event, Findings, Guidance, State, Step, Synchronised
 from crosscurrent.models.mcdmafp.features import flips_by_source, propose
 from crosscurrent.models.mcdmafp.findings import describe, key_words
-from crosscurrent.models.mcdmafp.messages import Changes, Report
-from crosscurrent.models.mcdmafp.prior import Prior
+from crosscurrent.models.mcdmafp.messages import Changes, McdmafpReport
+from crosscurrent.models.mcdmafp.prior import McdmafpPrior
 from crosscurrent.models.mcdmafp.settings import McdmafpSettings
 from crosscurrent.models.mcdmafp.word_prior import WordPrior
 from crosscurrent.models.settings import ModelSettings
@@ -25,12 +25,12 @@ class McdmafpCoordinator:
 
     def __init__(self, common: ModelSettings, own: McdmafpSettings, slots: int, state: State | None = None) -> None:
         self.common, self.own = common, own
-        self.prior = Prior.empty(slots, own.word_prior) if state is None else Prior.restore(state)
+        self.prior = McdmafpPrior.empty(slots, own.word_prior) if state is None else McdmafpPrior.restore(state)
         self.next_id = 0 if state is None else state["next_id"].item()
         self.latest_time = np.nan if state is None else state["latest_time"].item()
         self.before_round = self.prior
 
-    def synchronise(self, reports: Sequence[Report], step: Step, rng: np.random.Generator) -> Synchronised:
+    def synchronise(self, reports: Sequence[McdmafpReport], step: Step, rng: np.random.Generator) -> Synchronised:
         if step.index == 0:
             self.before_round = self.prior
         first = not len(self.before_round.words)
@@ -53,7 +53,7 @@ class McdmafpCoordinator:
     def _update_steps(self, pooled_sweeps: int) -> list[int]:
         return np.linspace(pooled_sweeps, self.own.sweeps, self.own.word_prior_updates + 2, dtype=int)[1:-1].tolist()
 
-    def _half_lives(self, reports: Sequence[Report]) -> float:
+    def _half_lives(self, reports: Sequence[McdmafpReport]) -> float:
         """How far this round's documents move the stream on."""
         earlier, self.latest_time = self.latest_time, np.fmax.reduce([self.latest_time, *(r.time for r in reports)])
         if self.common.half_life_hours:
@@ -105,7 +105,10 @@ class McdmafpCoordinator:
         self.prior = replace(self.prior, word_prior=word_prior, ids=ids, proposals=np.empty(0, np.int64), pooled=False)
         return [Event("born", topic) for topic in ids[newborn].tolist()]
 
-    def publish(self) -> Prior:
+    def steer(self, guidance: Guidance) -> None:
+        """This model takes no guidance."""
+
+    def publish(self) -> McdmafpPrior:
         return self.prior
 
     def findings(self) -> Findings:

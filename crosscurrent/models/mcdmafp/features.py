@@ -5,20 +5,20 @@ from collections.abc import Sequence
 import numpy as np
 from scipy import sparse
 
-from crosscurrent.models.mcdmafp.kernels import Candidates, Partition, search_features
-from crosscurrent.models.mcdmafp.messages import Occurrences, Report
-from crosscurrent.models.mcdmafp.prior import Prior
+from crosscurrent.models.mcdmafp.kernels import FeatureCandidates, Partition, search_features
+from crosscurrent.models.mcdmafp.messages import McdmafpReport, Occurrences
+from crosscurrent.models.mcdmafp.prior import McdmafpPrior
 from crosscurrent.models.mcdmafp.settings import McdmafpSettings
 
 
-def propose(settings: McdmafpSettings, prior: Prior, rng: np.random.Generator) -> np.ndarray:
+def propose(settings: McdmafpSettings, prior: McdmafpPrior, rng: np.random.Generator) -> np.ndarray:
     """The rows of R words, drawn evenly. They are announced a step ahead, so that samplers can say where they occur."""
     searching = settings.feature_probability < 1 and len(prior.words)
     return rng.integers(len(prior.words), size=settings.flips) if searching else np.empty(0, np.int64)
 
 
 def flips_by_source(
-    settings: McdmafpSettings, prior: Prior, reports: Sequence[Report], rng: np.random.Generator
+    settings: McdmafpSettings, prior: McdmafpPrior, reports: Sequence[McdmafpReport], rng: np.random.Generator
 ) -> dict[str, np.ndarray]:
     """Search each source's γ over all its shards, or one γ for all sources while they are pooled."""
     if not len(prior.proposals):
@@ -32,13 +32,17 @@ def flips_by_source(
 
 
 def _search(
-    settings: McdmafpSettings, prior: Prior, source: str | None, parts: Sequence[Occurrences], rng: np.random.Generator
+    settings: McdmafpSettings,
+    prior: McdmafpPrior,
+    source: str | None,
+    parts: Sequence[Occurrences],
+    rng: np.random.Generator,
 ) -> np.ndarray:
     rows, proposals = np.unique(prior.proposals, return_inverse=True)
     counts, noise = prior.counts_of(source), prior.noise_of(source)
     repeats = sparse.vstack([part.repeats for part in parts]).tocsc()
     offsets, documents = repeats.indptr.astype(np.int64), repeats.indices.astype(np.int64)
-    candidates = Candidates(
+    candidates = FeatureCandidates(
         counts[rows].toarray(), prior.word_prior.rows(rows), offsets, documents, repeats.data.copy()
     )
     partition = Partition(

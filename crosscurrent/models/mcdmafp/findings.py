@@ -4,13 +4,13 @@ import numpy as np
 from scipy import sparse
 
 from crosscurrent.models.contract import NO_TOPIC, Findings, KeyWords, Topic
-from crosscurrent.models.mcdmafp.prior import Prior
+from crosscurrent.models.mcdmafp.prior import McdmafpPrior
 
 KEY_WORDS = 20  # as in the paper's table 3
 NOISE_WORDS = 100
 
 
-def describe(prior: Prior) -> Findings:
+def describe(prior: McdmafpPrior) -> Findings:
     """The paper has no themes, so each topic is its own, under the same id."""
     pairs = zip(prior.ids.tolist(), prior.documents_of(None).tolist(), strict=True)
     topics = [Topic(topic, topic, weight) for topic, weight in sorted(pairs) if topic != NO_TOPIC]
@@ -19,7 +19,7 @@ def describe(prior: Prior) -> Findings:
     return Findings(topics, words, words, noise)
 
 
-def key_words(prior: Prior, source: str | None) -> list[KeyWords]:
+def key_words(prior: McdmafpPrior, source: str | None) -> list[KeyWords]:
     """Each live topic's feature words, ranked by their count times the share of their uses that the topic holds.
 
     The paper ranks by count alone, which puts a source's boilerplate at the head of every topic.

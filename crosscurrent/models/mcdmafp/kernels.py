@@ -4,10 +4,11 @@ from math import exp, lgamma, log
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
+
+from crosscurrent.models.jit import compiled
 
 
-class Candidates(NamedTuple):
+class FeatureCandidates(NamedTuple):
     """The words that a search may flip, with all that equation 3 needs to know of them."""
 
     counts: np.ndarray  # [candidates, topics]
@@ -28,7 +29,7 @@ class Partition(NamedTuple):
     noise_lengths: np.ndarray
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def draw_topics(log_joint: np.ndarray, uniforms: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Step 5 of the paper's sampler: a topic for each row of unnormalised log probabilities, and its probability."""
     topics, probabilities = np.empty(len(log_joint), np.int64), np.empty(len(log_joint), np.float32)
@@ -49,7 +50,7 @@ def draw_topics(log_joint: np.ndarray, uniforms: np.ndarray) -> tuple[np.ndarray
     return topics, probabilities
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def draw_in_turn(
     offsets: np.ndarray,
     words: np.ndarray,
@@ -82,9 +83,9 @@ def draw_in_turn(
     return topics, probabilities
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def search_features(
-    candidates: Candidates,
+    candidates: FeatureCandidates,
     partition: Partition,
     proposals: np.ndarray,
     uniforms: np.ndarray,
@@ -101,8 +102,10 @@ def search_features(
             _flip(candidates, partition, word, sign)
 
 
-@njit(cache=True, nogil=True)
-def _words_ratio(candidates: Candidates, partition: Partition, word: int, sign: int, noise_prior: float) -> float:
+@compiled()
+def _words_ratio(
+    candidates: FeatureCandidates, partition: Partition, word: int, sign: int, noise_prior: float
+) -> float:
     """The change in the logarithms of equations 5 and 6."""
     change = 0.0
     for topic, count in enumerate(candidates.counts[word]):
@@ -111,14 +114,14 @@ def _words_ratio(candidates: Candidates, partition: Partition, word: int, sign: 
     return change + _dirichlet_ratio(noise_prior, partition.noise_total[0], candidates.counts[word].sum(), -sign)
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def _dirichlet_ratio(prior: float, total: float, count: float, sign: int) -> float:
     """When one word's count joins (+1) or leaves (-1) a Dirichlet-multinomial."""
     return sign * (lgamma(prior + count) - lgamma(prior)) + lgamma(total) - lgamma(total + sign * count)
 
 
-@njit(cache=True, nogil=True)
-def _lengths_ratio(candidates: Candidates, partition: Partition, word: int, sign: int) -> float:
+@compiled()
+def _lengths_ratio(candidates: FeatureCandidates, partition: Partition, word: int, sign: int) -> float:
     """The change in the logarithm of equation 3's factorials.
 
     In a stream the documents at hand are only the recent ones, so they stand for all of the word's count.
@@ -132,8 +135,8 @@ def _lengths_ratio(candidates: Candidates, partition: Partition, word: int, sign
     return change * candidates.counts[word].sum() / at_hand if at_hand else 0.0
 
 
-@njit(cache=True, nogil=True)
-def _flip(candidates: Candidates, partition: Partition, word: int, sign: int) -> None:
+@compiled()
+def _flip(candidates: FeatureCandidates, partition: Partition, word: int, sign: int) -> None:
     partition.noise[word] = sign < 0
     for topic, count in enumerate(candidates.counts[word]):
         partition.topic_totals[topic] += sign * count

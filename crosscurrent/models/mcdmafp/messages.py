@@ -7,7 +7,7 @@ import numpy as np
 from scipy import sparse
 
 
-class Tally(NamedTuple):
+class CountChanges(NamedTuple):
     """A change to one source's counts."""
 
     source: str
@@ -24,8 +24,8 @@ class Occurrences(NamedTuple):
     noise_lengths: np.ndarray
 
 
-class Report(NamedTuple):
-    tally: Tally
+class McdmafpReport(NamedTuple):
+    tally: CountChanges
     occurrences: Occurrences | None = None  # after a sweep
     time: float = np.nan  # of the batch, in a round's first step
 
@@ -33,7 +33,7 @@ class Report(NamedTuple):
 class Changes(NamedTuple):
     """One step's difference to the prior."""
 
-    tallies: Sequence[Tally]
+    tallies: Sequence[CountChanges]
     half_lives: float  # how far the older counts fade first
     flipped: Mapping[str, np.ndarray]  # source: the rows of the words whose γ changed
     proposals: np.ndarray  # the rows of the words to try flipping next

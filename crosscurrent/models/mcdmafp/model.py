@@ -10,7 +10,7 @@ from crosscurrent.models.contract import NO_TOPIC, Assignments, Batch, Model, St
 from crosscurrent.models.mcdmafp.coordinator import McdmafpCoordinator
 from crosscurrent.models.mcdmafp.messages import Changes
 from crosscurrent.models.mcdmafp.posterior import Posterior, count_words
-from crosscurrent.models.mcdmafp.prior import Prior
+from crosscurrent.models.mcdmafp.prior import McdmafpPrior
 from crosscurrent.models.mcdmafp.sampler import McdmafpSampler
 from crosscurrent.models.mcdmafp.settings import DEFAULT_TOPICS, MOST_TOPICS, McdmafpSettings
 from crosscurrent.models.settings import ModelSettings
@@ -28,14 +28,14 @@ class McdmafpModel:
     def sampler(self, source: str, shard: int, state: State | None = None) -> McdmafpSampler:
         return McdmafpSampler(self.own, source, state)
 
-    def receive(self, prior: Prior | None, update: Prior | Changes) -> Prior:
+    def receive(self, prior: McdmafpPrior | None, update: McdmafpPrior | Changes) -> McdmafpPrior:
         """The whole prior comes when λ changes or a round ends, and otherwise only the step's changes."""
-        if isinstance(update, Prior):
+        if isinstance(update, McdmafpPrior):
             return update
         assert prior is not None
         return prior.after(update)
 
-    def predict(self, prior: Prior, source: str, batch: Batch) -> Assignments:
+    def predict(self, prior: McdmafpPrior, source: str, batch: Batch) -> Assignments:
         if not len(prior.words) or (prior.ids == NO_TOPIC).all():
             return Assignments(np.full(len(batch.tokens), NO_TOPIC), np.zeros(len(batch.tokens), np.float32))
         return Posterior(self.own, prior, source, batch.tokens.words).likeliest(count_words(batch.tokens))

@@ -6,7 +6,7 @@ from scipy.special import logsumexp, softmax
 
 from crosscurrent.models.contract import NO_TOPIC, Assignments, HeldOut
 from crosscurrent.models.mcdmafp.kernels import draw_in_turn
-from crosscurrent.models.mcdmafp.prior import Prior
+from crosscurrent.models.mcdmafp.prior import McdmafpPrior
 from crosscurrent.models.mcdmafp.settings import McdmafpSettings
 from crosscurrent.tokens import Tokens
 
@@ -24,7 +24,7 @@ def count_words(tokens: Tokens) -> sparse.csr_array:
 class Posterior:
     """Worked out for some words alone. Documents are given as counts of those words."""
 
-    def __init__(self, settings: McdmafpSettings, prior: Prior, source: str | None, words: np.ndarray) -> None:
+    def __init__(self, settings: McdmafpSettings, prior: McdmafpPrior, source: str | None, words: np.ndarray) -> None:
         self.settings, self.prior, self.source = settings, prior, source
         self.known, self.rows = prior.rows_of(words)
         is_noise = prior.noise_of(source)[self.rows]

@@ -10,7 +10,7 @@ import numpy as np
 from scipy import sparse
 
 from crosscurrent.models.contract import NO_TOPIC, State
-from crosscurrent.models.mcdmafp.messages import Changes, Tally
+from crosscurrent.models.mcdmafp.messages import Changes, CountChanges
 from crosscurrent.models.mcdmafp.word_prior import WordPrior
 
 FADED = 0.01  # a document that weighs less is no longer resampled
@@ -18,7 +18,7 @@ NEGLIGIBLE = FADED / 2  # a count below this is dropped: no document that can st
 
 
 @dataclass(frozen=True)
-class Prior:
+class McdmafpPrior:
     """Never changed in place. Wherever a source is asked for, None or an unknown name means all sources pooled."""
 
     sources: tuple[str, ...]
@@ -33,7 +33,7 @@ class Prior:
     pooled: bool = False
 
     @classmethod
-    def empty(cls, slots: int, word_prior: float) -> "Prior":
+    def empty(cls, slots: int, word_prior: float) -> "McdmafpPrior":
         words, counts, noise = np.empty(0, np.uint64), sparse.csr_array((0, 0)), np.empty((0, 0), bool)
         flat = WordPrior.flat(word_prior, 0, slots)
         return cls((), words, counts, np.empty((0, slots)), noise, flat, np.full(slots, NO_TOPIC))
@@ -73,10 +73,10 @@ class Prior:
     def _members(self, source: str | None) -> list[int]:
         return [self.sources.index(source)] if source in self.sources else list(range(len(self.sources)))
 
-    def after(self, changes: Changes) -> "Prior":
+    def after(self, changes: Changes) -> "McdmafpPrior":
         return self.counted(changes.tallies, changes.half_lives).searched(changes)
 
-    def counted(self, tallies: Sequence[Tally], half_lives: float) -> "Prior":
+    def counted(self, tallies: Sequence[CountChanges], half_lives: float) -> "McdmafpPrior":
         """Fade, then add the tallies, making room for their new sources and words."""
         prior = self._with_sources([tally.source for tally in tallies])
         prior = prior._with_words(np.concatenate([tally.words for tally in tallies]))
@@ -91,14 +91,14 @@ class Prior:
         documents[documents < NEGLIGIBLE] = 0
         return replace(prior, counts=counts, documents=documents, age=self.age + half_lives)
 
-    def searched(self, changes: Changes) -> "Prior":
+    def searched(self, changes: Changes) -> "McdmafpPrior":
         """Take up the flips of γ, and what the next sweep is to do."""
         noise = self.noise.copy()
         for source, rows in changes.flipped.items():
             noise[rows, self.sources.index(source)] ^= True
         return replace(self, noise=noise, proposals=changes.proposals, pooled=changes.pooled)
 
-    def trimmed(self, most_words: int) -> "Prior":
+    def trimmed(self, most_words: int) -> "McdmafpPrior":
         """With only the commonest words, and none that has faded away."""
         totals = self.counts.sum(axis=1)
         rows = np.sort(np.argsort(-totals, kind="stable")[: min(most_words, np.count_nonzero(totals))])
@@ -107,7 +107,7 @@ class Prior:
             self, words=self.words[rows], counts=self.counts[rows], noise=self.noise[rows], word_prior=word_prior
         )
 
-    def _with_sources(self, names: Sequence[str]) -> "Prior":
+    def _with_sources(self, names: Sequence[str]) -> "McdmafpPrior":
         sources = tuple(dict.fromkeys([*self.sources, *names]))
         added = len(sources) - len(self.sources)
         if not added:
@@ -120,7 +120,7 @@ class Prior:
             noise=np.column_stack([self.noise, *[self.noise_of(None)] * added]),
         )
 
-    def _with_words(self, words: np.ndarray) -> "Prior":
+    def _with_words(self, words: np.ndarray) -> "McdmafpPrior":
         """A new word starts as a feature."""
         new = np.unique(words[~self.rows_of(words)[0]])
         if not len(new):
@@ -147,7 +147,7 @@ class Prior:
         return state
 
     @classmethod
-    def restore(cls, state: State) -> "Prior":
+    def restore(cls, state: State) -> "McdmafpPrior":
         words, documents = state["words"], state["documents"]
 
         def table(name: str, columns: int) -> sparse.csr_array:

@@ -7,9 +7,9 @@ from scipy import sparse
 
 from crosscurrent.models.contract import NO_TOPIC, Assignments, Batch, HeldOut, State, Step
 from crosscurrent.models.mcdmafp.kernels import draw_topics
-from crosscurrent.models.mcdmafp.messages import Occurrences, Report, Tally
+from crosscurrent.models.mcdmafp.messages import CountChanges, McdmafpReport, Occurrences
 from crosscurrent.models.mcdmafp.posterior import Posterior, count_words
-from crosscurrent.models.mcdmafp.prior import FADED, Prior
+from crosscurrent.models.mcdmafp.prior import FADED, McdmafpPrior
 from crosscurrent.models.mcdmafp.settings import McdmafpSettings
 from crosscurrent.tokens import Tokens
 
@@ -33,7 +33,7 @@ class McdmafpSampler:
     def _hold(self, tokens: Tokens, documents: np.ndarray) -> None:
         self.tokens, self.bags, self.documents = tokens, count_words(tokens), np.array(documents)
 
-    def admit(self, batch: Batch, prior: Prior) -> HeldOut:
+    def admit(self, batch: Batch, prior: McdmafpPrior) -> HeldOut:
         unspelled = replace(batch.tokens, spellings=[""] * len(batch.tokens.words))
         arrivals = np.array([_ARRIVAL] * len(unspelled), _DOCUMENT)
         self._hold(Tokens.concatenate([self.tokens, unspelled]), np.concatenate([self.documents, arrivals]))
@@ -44,10 +44,10 @@ class McdmafpSampler:
             return HeldOut()
         return Posterior(self.settings, prior, self.source, unspelled.words).held_out(count_words(unspelled))
 
-    def sample(self, prior: Prior, step: Step, rng: np.random.Generator) -> Report:
+    def sample(self, prior: McdmafpPrior, step: Step, rng: np.random.Generator) -> McdmafpReport:
         return self._sweep(prior, rng) if step.index else self._place_arrivals(prior, rng)
 
-    def _place_arrivals(self, prior: Prior, rng: np.random.Generator) -> Report:
+    def _place_arrivals(self, prior: McdmafpPrior, rng: np.random.Generator) -> McdmafpReport:
         """At random in an empty model, as the paper starts, and otherwise by what has been learned."""
         arrivals = np.flatnonzero(np.isnan(self.documents["age"]) & (self.tokens.lengths > 0))
         if len(prior.words):
@@ -56,9 +56,9 @@ class McdmafpSampler:
         else:
             slots = rng.integers(prior.slots, size=len(arrivals))
         every_word = np.ones(len(self.tokens.words), bool)
-        return Report(self._move(prior, arrivals, slots, every_word), time=self.batch_time)
+        return McdmafpReport(self._move(prior, arrivals, slots, every_word), time=self.batch_time)
 
-    def _sweep(self, prior: Prior, rng: np.random.Generator) -> Report:
+    def _sweep(self, prior: McdmafpPrior, rng: np.random.Generator) -> McdmafpReport:
         posterior = Posterior(self.settings, prior, None if prior.pooled else self.source, self.tokens.words)
         movable = self._movable(prior)
         bags = self.bags[movable]
@@ -66,9 +66,9 @@ class McdmafpSampler:
         slots, self.documents["confidence"][movable] = draw_topics(scores, rng.random(len(movable)))
         # A word that has been evicted stays out: its spelling is gone.
         tally = self._move(prior, movable, slots, posterior.known)
-        return Report(tally, _occurrences(bags, posterior, np.unique(prior.proposals)))
+        return McdmafpReport(tally, _occurrences(bags, posterior, np.unique(prior.proposals)))
 
-    def _move(self, prior: Prior, chosen: np.ndarray, new: np.ndarray, counted: np.ndarray) -> Tally:
+    def _move(self, prior: McdmafpPrior, chosen: np.ndarray, new: np.ndarray, counted: np.ndarray) -> CountChanges:
         """Put these documents in their new slots, and tally the `counted` words of those that moved."""
         old, weights = self.documents["slot"][chosen], self._weights(prior)[chosen]
         self.documents["slot"][chosen] = new
@@ -76,15 +76,15 @@ class McdmafpSampler:
         moves = weights[moved, None] * ((new[moved, None] == slots).astype(np.float64) - (old[moved, None] == slots))
         counts = self.bags[chosen[moved]].T.tocsr() @ sparse.csr_array(moves)
         changed = np.flatnonzero(counted & (np.diff(counts.indptr) > 0))
-        return Tally(self.source, self.tokens.words[changed], counts[changed], moves.sum(axis=0))
+        return CountChanges(self.source, self.tokens.words[changed], counts[changed], moves.sum(axis=0))
 
-    def _weights(self, prior: Prior) -> np.ndarray:
+    def _weights(self, prior: McdmafpPrior) -> np.ndarray:
         return 0.5 ** np.nan_to_num(prior.age - self.documents["age"])
 
-    def _movable(self, prior: Prior) -> np.ndarray:
+    def _movable(self, prior: McdmafpPrior) -> np.ndarray:
         return np.flatnonzero((self.documents["slot"] != _NO_SLOT) & (self._weights(prior) >= FADED))
 
-    def follow(self, prior: Prior) -> None:
+    def follow(self, prior: McdmafpPrior) -> None:
         ages = self.documents["age"]
         ages[np.isnan(ages)] = prior.age
         movable = self._movable(prior)

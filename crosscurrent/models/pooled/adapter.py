@@ -11,7 +11,17 @@ from typing import NamedTuple
 import numpy as np
 
 from crosscurrent.errors import UserError
-from crosscurrent.models.contract import Assignments, Batch, Event, Findings, HeldOut, State, Step, Synchronised
+from crosscurrent.models.contract import (
+    Assignments,
+    Batch,
+    Event,
+    Findings,
+    Guidance,
+    HeldOut,
+    State,
+    Step,
+    Synchronised,
+)
 from crosscurrent.models.group import SamplerKey
 from crosscurrent.models.pooled.corpus import Corpus
 from crosscurrent.models.pooled.inference import leading_topics
@@ -23,12 +33,12 @@ _NOTHING_FOUND = Findings([], [], [])
 _NO_DOCUMENTS = Batch(Tokens.from_words([]))
 
 
-class Report(NamedTuple):
+class PooledReport(NamedTuple):
     key: SamplerKey
     batch: Batch
 
 
-class Prior(NamedTuple):
+class PooledPrior(NamedTuple):
     """Also the update."""
 
     parameters: State  # empty while there are no topics
@@ -57,10 +67,10 @@ class PooledModel:
     def sampler(self, source: str, shard: int, state: State | None = None) -> "PooledSampler":
         return PooledSampler((source, shard), state)
 
-    def receive(self, prior: Prior | None, update: Prior) -> Prior:
+    def receive(self, prior: PooledPrior | None, update: PooledPrior) -> PooledPrior:
         return update
 
-    def predict(self, prior: Prior, source: str, batch: Batch) -> Assignments:
+    def predict(self, prior: PooledPrior, source: str, batch: Batch) -> Assignments:
         if not prior.parameters:
             return _unassigned(len(batch.tokens))
         return self.method.assign(prior.parameters, Corpus.encode(batch.tokens, prior.parameters["vocabulary"]))
@@ -73,16 +83,16 @@ class PooledSampler:
         if state is not None:
             self.assigned = Assignments(state["topics"], state["confidence"], unnest("mixtures", state))
 
-    def admit(self, batch: Batch, prior: Prior) -> HeldOut:
+    def admit(self, batch: Batch, prior: PooledPrior) -> HeldOut:
         if prior.parameters:
             raise UserError("this model learns from a whole corpus at once: fit it again on all the documents")
         self.waiting = batch
         return HeldOut()
 
-    def sample(self, prior: Prior, step: Step, rng: np.random.Generator) -> Report:
-        return Report(self.key, self.waiting)
+    def sample(self, prior: PooledPrior, step: Step, rng: np.random.Generator) -> PooledReport:
+        return PooledReport(self.key, self.waiting)
 
-    def follow(self, prior: Prior) -> None:
+    def follow(self, prior: PooledPrior) -> None:
         if self.key in prior.assignments:
             self.assigned, self.waiting = prior.assignments[self.key], _NO_DOCUMENTS
 
@@ -103,7 +113,7 @@ class PooledCoordinator:
         self.parameters = unnest("parameters", state) if state else {}
         self.found = unpack_findings(unnest("findings", state)) if state else _NOTHING_FOUND
 
-    def synchronise(self, reports: Sequence[Report], step: Step, rng: np.random.Generator) -> Synchronised:
+    def synchronise(self, reports: Sequence[PooledReport], step: Step, rng: np.random.Generator) -> Synchronised:
         sources = [source for (source, _), batch in reports for _ in range(len(batch.tokens))]
         tokens = Tokens.concatenate([batch.tokens for _, batch in reports])
         embedded = [batch.vectors for _, batch in reports if batch.vectors is not None]
@@ -112,10 +122,13 @@ class PooledCoordinator:
         bounds = np.cumsum([0, *(len(batch.tokens) for _, batch in reports)])
         parts = {report.key: _part(assignments, *bounds[index : index + 2]) for index, report in enumerate(reports)}
         births = [Event("born", topic.id) for topic in self.found.topics]
-        return Synchronised(Prior(self.parameters, parts), births, settled=True)
+        return Synchronised(PooledPrior(self.parameters, parts), births, settled=True)
 
-    def publish(self) -> Prior:
-        return Prior(self.parameters, {})
+    def steer(self, guidance: Guidance) -> None:
+        """This model takes no guidance."""
+
+    def publish(self) -> PooledPrior:
+        return PooledPrior(self.parameters, {})
 
     def findings(self) -> Findings:
         return self.found

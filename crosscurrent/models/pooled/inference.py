@@ -3,10 +3,10 @@
 from dataclasses import dataclass
 
 import numpy as np
-from numba import njit
 from scipy import sparse
 
 from crosscurrent.models.contract import NO_TOPIC, Assignments
+from crosscurrent.models.jit import compiled
 
 _MAX_ITERATIONS = 50
 _TOLERANCE = 1e-3
@@ -69,7 +69,7 @@ def _parts(matrix: sparse.csr_array) -> tuple[np.ndarray, np.ndarray, np.ndarray
     return matrix.indptr.astype(np.int64), matrix.indices.astype(np.uint32), matrix.data.astype(np.float64)
 
 
-@njit(cache=True, nogil=True, fastmath=True, inline="always")
+@compiled(fastmath=True, inline="always")
 def _sparse_dot(start: int, end: int, topics: np.ndarray, counts: np.ndarray, scaled: np.ndarray) -> float:
     total = 0.0
     for entry in range(np.uint64(start), np.uint64(end)):
@@ -77,7 +77,7 @@ def _sparse_dot(start: int, end: int, topics: np.ndarray, counts: np.ndarray, sc
     return total
 
 
-@njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
+@compiled(fastmath=True, error_model="numpy")
 def _fold_in(
     offsets: np.ndarray,
     words: np.ndarray,
@@ -120,7 +120,7 @@ def _fold_in(
     return shares
 
 
-@njit(cache=True, nogil=True, fastmath=True)
+@compiled(fastmath=True)
 def _counted_mass(
     offsets: np.ndarray,
     words: np.ndarray,

@@ -4,15 +4,15 @@ A customer is a token, and a dish is a topic. Equation numbers are the rHDP pape
 """
 
 import math
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-from numba import njit
+
+from crosscurrent.models.jit import compiled
 
 WITH_PARENT = -1  # in place of a table: the token stays with the parent topic
 _FACTORS_PER_LOG = 16  # so many probabilities can be multiplied without underflow
-# For kernels that allocate nothing: counting references to their arrays would cost more than their work.
-_UNCOUNTED: dict[str, Any] = {"_nrt": False}
+# Kernels that allocate nothing have `_nrt=False`: counting references to their arrays would cost more than their work.
 
 
 class Seating(NamedTuple):
@@ -53,7 +53,7 @@ class Concentrations(NamedTuple):
     mass: float  # Σβ
 
 
-@njit(cache=True, nogil=True, **_UNCOUNTED)
+@compiled(_nrt=False)
 def _draw(weights: np.ndarray, total: float, uniform: float) -> int:
     """Never an index of weight 0, whatever the rounding."""
     remaining, last = uniform * total, 0
@@ -65,9 +65,13 @@ def _draw(weights: np.ndarray, total: float, uniform: float) -> int:
     return last
 
 
-@njit(cache=True, nogil=True, **_UNCOUNTED)
+@compiled(_nrt=False)
 def _write_menu(dishes: Dishes, domain: int, gamma: float, menu: np.ndarray) -> None:
-    """Equations 11 and 12: each dish's prior probability here. The first free column stands for a new dish."""
+    """Equations 11 and 12: each dish's prior probability here. The first free column stands for a new dish.
+
+    The paper sums over the other restaurants only. We count this one's other tables too, as a franchise does: without
+    them there is no joint distribution to sample, and a dish that only this restaurant serves could not be chosen.
+    """
     total = 0.0
     for dish in range(len(menu)):
         everywhere = 0
@@ -83,7 +87,7 @@ def _write_menu(dishes: Dishes, domain: int, gamma: float, menu: np.ndarray) -> 
             menu[dish] /= total
 
 
-@njit(cache=True, nogil=True, fastmath=True, error_model="numpy", forceinline=True, **_UNCOUNTED)
+@compiled(fastmath=True, error_model="numpy", forceinline=True, _nrt=False)
 def _weigh_dishes(dishes: Dishes, word: int, prior: Concentrations, menu: np.ndarray, weights: np.ndarray) -> float:
     """Equation 13 under the menu. The sum is the word's probability at a new table."""
     total, beta, row = 0.0, prior.smoothing[word], dishes.counts[word]
@@ -93,7 +97,7 @@ def _weigh_dishes(dishes: Dishes, word: int, prior: Concentrations, menu: np.nda
     return total
 
 
-@njit(cache=True, nogil=True, error_model="numpy", forceinline=True, **_UNCOUNTED)
+@compiled(error_model="numpy", forceinline=True, _nrt=False)
 def _weigh_parent(parents: Parents, parent: int, word: int, prior: Concentrations) -> float:
     """The odds that one of the parent's tokens stays with it, times the word's relevance and probability."""
     if len(parents.totals) == 0:
@@ -104,7 +108,7 @@ def _weigh_parent(parents: Parents, parent: int, word: int, prior: Concentration
     return odds * parents.relevance[word, parent] * likelihood
 
 
-@njit(cache=True, nogil=True, forceinline=True, **_UNCOUNTED)
+@compiled(forceinline=True, _nrt=False)
 def _count(seating: Seating, dishes: Dishes, parents: Parents, restaurant: int, customer: int, step: int) -> bool:
     """Add the customer to the counts, or take it out. Returns whether that opened or closed its table."""
     word, table = seating.words[customer], seating.tables[customer]
@@ -122,7 +126,7 @@ def _count(seating: Seating, dishes: Dishes, parents: Parents, restaurant: int, 
     return True
 
 
-@njit(cache=True, nogil=True, error_model="numpy", **_UNCOUNTED)
+@compiled(error_model="numpy", _nrt=False)
 def _seat_customers(
     seating: Seating,
     dishes: Dishes,
@@ -167,7 +171,7 @@ def _seat_customers(
             _write_menu(dishes, domain, prior.gamma, menu)
 
 
-@njit(cache=True, nogil=True, fastmath={"arcp", "contract"}, error_model="numpy", **_UNCOUNTED)
+@compiled(fastmath={"arcp", "contract"}, error_model="numpy", _nrt=False)
 def _weigh_table(
     dishes: Dishes, words: np.ndarray, prior: Concentrations, seen: np.ndarray, scratch: np.ndarray
 ) -> float:
@@ -193,7 +197,7 @@ def _weigh_table(
     return total
 
 
-@njit(cache=True, nogil=True, forceinline=True, **_UNCOUNTED)
+@compiled(forceinline=True, _nrt=False)
 def _fold_products(menu: np.ndarray, products: np.ndarray, logs: np.ndarray, is_first: bool) -> None:
     for dish in range(len(menu)):
         if menu[dish] > 0:
@@ -201,7 +205,7 @@ def _fold_products(menu: np.ndarray, products: np.ndarray, logs: np.ndarray, is_
         products[dish] = 1.0
 
 
-@njit(cache=True, nogil=True, **_UNCOUNTED)
+@compiled(_nrt=False)
 def _serve(dishes: Dishes, words: np.ndarray, domain: int, dish: int, step: int) -> None:
     """Add a whole table to a dish, or take it out."""
     for word in words:
@@ -210,7 +214,7 @@ def _serve(dishes: Dishes, words: np.ndarray, domain: int, dish: int, step: int)
     dishes.tables[domain, dish] += step
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def seat_customers(
     seating: Seating, dishes: Dishes, parents: Parents, prior: Concentrations, draws: np.ndarray
 ) -> None:
@@ -220,7 +224,7 @@ def seat_customers(
         _seat_customers(seating, dishes, parents, prior, restaurant, draws, scratch, at_tables)
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def serve_tables(seating: Seating, dishes: Dishes, prior: Concentrations, draws: np.ndarray) -> None:
     """Resample every table's dish, with one uniform draw for each slot."""
     ends = np.cumsum(seating.table_sizes) - seating.table_sizes
@@ -241,7 +245,7 @@ def serve_tables(seating: Seating, dishes: Dishes, prior: Concentrations, draws:
                 _serve(dishes, words, domain, seating.table_dishes[table], 1)
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def merge_gains(counts: np.ndarray, tables: np.ndarray, prior: Concentrations) -> np.ndarray:
     """How much the log posterior rises if dishes a and b become one, at [a, b] with a < b. All must have tables."""
     size = len(tables)
@@ -261,6 +265,6 @@ def merge_gains(counts: np.ndarray, tables: np.ndarray, prior: Concentrations) -
     return gains
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def _joining(a: float, b: float, prior: float) -> float:
     return math.lgamma(a + b + prior) + math.lgamma(prior) - math.lgamma(a + prior) - math.lgamma(b + prior)

@@ -3,9 +3,9 @@
 import math
 
 import numpy as np
-from numba import njit
 from scipy import sparse
 
+from crosscurrent.models.jit import compiled
 from crosscurrent.models.uvm.settings import Distance
 
 # Distances that agree to this many places are a tie, whatever the order of their sums.
@@ -42,7 +42,7 @@ def union_linkage(leaves: sparse.csr_array, distance: Distance) -> np.ndarray:
     return linkage
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def _closest_pair(table: np.ndarray, least: np.ndarray, sizes: np.ndarray) -> tuple[int, int]:
     smallest = least.min()
     tied = np.flatnonzero(least == smallest)
@@ -97,7 +97,7 @@ class _Clusters:
         return vector
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def _products(owners: np.ndarray, words: np.ndarray, values: np.ndarray, count: int, vector: np.ndarray) -> np.ndarray:
     products = np.zeros(count)
     for entry in range(len(words)):
@@ -106,7 +106,7 @@ def _products(owners: np.ndarray, words: np.ndarray, values: np.ndarray, count: 
     return products
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def _shared_entropy(
     owners: np.ndarray, words: np.ndarray, values: np.ndarray, sums: np.ndarray, distribution: np.ndarray
 ) -> np.ndarray:

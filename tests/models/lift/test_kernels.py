@@ -4,20 +4,20 @@ from collections import Counter
 
 import numpy as np
 import pytest
-from scipy.cluster.hierarchy import linkage
+from scipy.cluster.hierarchy import linkage as scipy_linkage
 
-from crosscurrent.models.lift import tree
+from crosscurrent.models.lift import hyperparameters as hp
+from crosscurrent.models.lift import linkage
 from crosscurrent.models.lift.bags import Bags
-from crosscurrent.models.lift.chain import Chain
-from crosscurrent.models.lift.counts import Counts, combine
-from crosscurrent.models.lift.gibbs import Draw, Members, move, sweep
-from crosscurrent.models.lift.matching import LEAD, similar_pairs
+from crosscurrent.models.lift.chain import GibbsChain
+from crosscurrent.models.lift.counts import WordCounts, combine
+from crosscurrent.models.lift.gibbs import DocumentState, SweepOptions, move, sweep
+from crosscurrent.models.lift.matching import similar_pairs
 from crosscurrent.models.lift.prior import MASS, POPULARITY
 from crosscurrent.models.lift.profiles import Profiles
-from crosscurrent.models.lift.rates import RATE_SMOOTHING
 from crosscurrent.models.lift.scoring import UNASSIGNED
 from crosscurrent.models.lift.settings import LiftSettings
-from crosscurrent.models.lift.view import FOREIGN_POPULARITY, Voice
+from crosscurrent.models.lift.view import Subcorpus
 from crosscurrent.tokens import Tokens
 from tests.models.lift.stories import batch, start, write
 
@@ -29,37 +29,37 @@ def trained():
     rng, rounds = np.random.default_rng(0), start(own=LiftSettings(noise_words=False))
     wire, blog = write(STORIES * 20, rng, ["said"]), write(STORIES[1:] * 8, rng, ["lol"])
     rounds.play({("blog", 0): batch(blog), ("wire", 0): batch(wire)})
-    return rounds.model.recipe, rounds.coordinator.publish()
+    return rounds.model.params, rounds.coordinator.publish()
 
 
 def dense(counts, shape):
     table = np.zeros((*shape, len(counts.words)))
-    np.add.at(table, (counts.voices, counts.topics, counts.rows), counts.weights)
+    np.add.at(table, (counts.subcorpora, counts.topics, counts.rows), counts.weights)
     return table
 
 
-def exact_log_odds(recipe, prior, source, bags):
+def exact_log_odds(params, prior, source, bags):
     """[documents, topics], straight from the formulas of docs/model.md."""
-    observed, voice = dense(prior.counts, prior.sizes.shape[1:]), prior.voice(source, 0)
-    own = observed[voice]
-    others = recipe.own.sharing * (observed.sum(axis=0) - own)
-    pseudo_counts = RATE_SMOOTHING * own.shape[1] * (own + others).sum(axis=0) / (own + others).sum()
+    observed, subcorpus = dense(prior.counts, prior.sizes.shape[1:]), prior.subcorpus(source, 0)
+    own = observed[subcorpus]
+    others = params.own.sharing * (observed.sum(axis=0) - own)
+    pseudo_counts = hp.RATE_SMOOTHING * own.shape[1] * (own + others).sum(axis=0) / (own + others).sum()
     rates = [(part.sum(axis=0) + pseudo_counts) / (part.sum() + pseudo_counts.sum()) for part in (own, others)]
     expected = np.outer(own.sum(axis=1), rates[0]) + np.outer(others.sum(axis=1), rates[1])
-    lifts = (recipe.smoothing + own + others) / (recipe.smoothing + expected)
+    lifts = (params.smoothing + own + others) / (params.smoothing + expected)
     weights = np.zeros((bags.size, own.shape[1]))
     rows = np.searchsorted(prior.counts.words, bags.words)[bags.indices]
     weights[np.repeat(np.arange(bags.size), bags.lengths), rows] = bags.weights
     documents = prior.sizes[POPULARITY]
-    popularity = documents[voice] + FOREIGN_POPULARITY * (documents.sum(axis=0) - documents[voice])
+    popularity = documents[subcorpus] + hp.OTHER_SOURCE_POPULARITY * (documents.sum(axis=0) - documents[subcorpus])
     return weights @ (np.log(lifts).T - np.log(lifts @ rates[0])) + np.log(popularity), np.log(popularity)
 
 
-def reader(recipe, prior, source, documents):
+def reader(params, prior, source, documents):
     bags = Bags.counted(Tokens.from_words(documents)).damped()
-    voice = Voice(recipe, prior, prior.voice(source, 0), bags)
+    subcorpus = Subcorpus(params, prior, prior.subcorpus(source, 0), bags)
     no_vectors = np.empty((bags.size, 0), np.float32)
-    return Chain(voice, bags, no_vectors, Members.unassigned(np.zeros(bags.size, np.float32)))
+    return GibbsChain(subcorpus, bags, no_vectors, DocumentState.unassigned(np.zeros(bags.size, np.float32)))
 
 
 @pytest.mark.parametrize("source", ["wire", "blog"])
@@ -81,13 +81,13 @@ def test_a_document_is_scored_as_if_it_were_not_counted(length):
     rounds, rng = start(), np.random.default_rng(6)
     texts = [[f"{n % 30}:{word}" for word in rng.zipf(1.3, length)] + ["said", f"w{n % 7}"] for n in range(300)]
     bags, strengths = Bags.counted(Tokens.from_words(texts)).damped(), rng.uniform(0.3, 1, 300).astype(np.float32)
-    voice = Voice(rounds.model.recipe, rounds.coordinator.publish(), 0, bags, bags.totals(strengths))
-    chain = Chain(voice, bags, np.empty((300, 0), np.float32), Members.unassigned(strengths))
-    members, level = chain.open(rng), chain.topics.level
+    subcorpus = Subcorpus(rounds.model.params, rounds.coordinator.publish(), 0, bags, bags.totals(strengths))
+    chain = GibbsChain(subcorpus, bags, np.empty((300, 0), np.float32), DocumentState.unassigned(strengths))
+    members, level = chain.initialise(rng), chain.topics.level
     for document in np.arange(0, 300, 10)[:, None]:
         outcomes = []
         for _ in ("in place", "taken out"):
-            sweep(level, level, bags, members, document, Draw(-1e6, 0, 0.0, True, True), np.zeros(1))
+            sweep(level, level, bags, members, document, SweepOptions(-1e6, 0, 0.0, True, True), np.zeros(1))
             outcomes.append([members.topics[document[0]], members.evidence[document[0]]])
             if len(outcomes) == 1:
                 move(level.table, bags, members, document, np.array([UNASSIGNED]))
@@ -98,7 +98,7 @@ def test_draws_follow_the_posterior(trained):
     chain = reader(*trained, "wire", [["sport:1", "sport:2"]] * 4000)
     chain.classify(with_themes=False)
     chain.members.topics[:] = UNASSIGNED
-    draw, uniforms = Draw(-1e6, 0, 0.0, False, False), np.random.default_rng(2).random(4000)
+    draw, uniforms = SweepOptions(-1e6, 0, 0.0, False, False), np.random.default_rng(2).random(4000)
     sweep(chain.topics.level, chain.themes.level, chain.bags, chain.members, np.arange(4000), draw, uniforms)
     odds = np.exp(exact_log_odds(*trained, "wire", chain.bags)[0][0])
     assert np.bincount(chain.members.topics, minlength=len(odds)) / 4000 == pytest.approx(odds / odds.sum(), abs=0.03)
@@ -108,11 +108,13 @@ def test_a_chain_keeps_its_table_equal_to_its_assignments():
     rounds, rng = start(), np.random.default_rng(3)
     bags = Bags.counted(Tokens.from_words(write(STORIES * 30, rng, ["said"]))).damped()
     strengths = rng.uniform(0.3, 1, bags.size).astype(np.float32)
-    voice = Voice(rounds.model.recipe, rounds.coordinator.publish(), 0, bags, bags.totals(strengths))
-    chain = Chain(voice, bags, np.empty((bags.size, 0), np.float32), Members.unassigned(strengths))
-    topics, table = chain.open(rng).topics, chain.topics.table
+    subcorpus = Subcorpus(rounds.model.params, rounds.coordinator.publish(), 0, bags, bags.totals(strengths))
+    chain = GibbsChain(subcorpus, bags, np.empty((bags.size, 0), np.float32), DocumentState.unassigned(strengths))
+    topics, table = chain.initialise(rng).topics, chain.topics.table
     columns = len(table.popularity)
-    wanted = dense(Counts.tally(bags, topics, np.zeros(bags.size, np.int32), strengths.astype(float)), (1, columns))[0]
+    wanted = dense(
+        WordCounts.tally(bags, topics, np.zeros(bags.size, np.int32), strengths.astype(float)), (1, columns)
+    )[0]
     for word, (first, end) in enumerate(zip(table.starts, table.ends, strict=False)):
         listed = np.arange(columns) if end - first == columns else table.topics[first:end]
         found = np.bincount(listed, table.observed[first:end] * table.smoothing, columns)
@@ -145,7 +147,7 @@ def test_bags_count_each_word_once_a_document():
 def test_sparse_cosines_are_the_dense_ones():
     rng = np.random.default_rng(4)
     words = np.array([rng.choice(20, 6, replace=False) for _ in range(30)], np.uint64)
-    scores, rows = rng.uniform(1, LEAD, words.shape).astype(np.float32), np.zeros((30, 20))
+    scores, rows = rng.uniform(1, hp.MAX_LEAD, words.shape).astype(np.float32), np.zeros((30, 20))
     np.put_along_axis(rows, words.astype(int), scores / np.linalg.norm(scores, axis=1, keepdims=True), axis=1)
     wanted, pairs = np.triu(rows @ rows.T, 1), similar_pairs(Profiles(words, scores), 0.3)
     assert np.array_equal(np.nonzero(wanted > 0.3), pairs[:2])
@@ -155,5 +157,5 @@ def test_sparse_cosines_are_the_dense_ones():
 def test_linkage_is_scipys_average_linkage():
     points = np.random.default_rng(5).normal(size=(25, 6))
     points /= np.linalg.norm(points, axis=1, keepdims=True)
-    _, cosines = tree.by_similarity(points @ points.T, np.ones(25), np.zeros(25))
-    assert 1 - cosines == pytest.approx(linkage(points, "average", "cosine")[:, 2])
+    _, cosines = linkage.by_similarity(points @ points.T, np.ones(25), np.zeros(25))
+    assert 1 - cosines == pytest.approx(scipy_linkage(points, "average", "cosine")[:, 2])

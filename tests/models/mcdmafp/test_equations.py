@@ -9,10 +9,10 @@ from scipy.special import digamma, softmax
 
 from crosscurrent.models.contract import Batch, Step
 from crosscurrent.models.mcdmafp.features import flips_by_source
-from crosscurrent.models.mcdmafp.kernels import Candidates, Partition, draw_in_turn, draw_topics, search_features
-from crosscurrent.models.mcdmafp.messages import Changes, Tally
+from crosscurrent.models.mcdmafp.kernels import FeatureCandidates, Partition, draw_in_turn, draw_topics, search_features
+from crosscurrent.models.mcdmafp.messages import Changes, CountChanges
 from crosscurrent.models.mcdmafp.posterior import Posterior, count_words
-from crosscurrent.models.mcdmafp.prior import Prior
+from crosscurrent.models.mcdmafp.prior import McdmafpPrior
 from crosscurrent.models.mcdmafp.sampler import McdmafpSampler
 from crosscurrent.models.mcdmafp.settings import McdmafpSettings
 from crosscurrent.models.mcdmafp.word_prior import WordPrior
@@ -57,7 +57,7 @@ def test_feature_search_makes_the_same_moves_as_the_full_posterior(seed):
     for _ in range(40):
         proposals, uniforms = rng.integers(14, size=3), rng.random(3)
         before, noise = noise, slow_search(bags, topics, noise, word_prior, proposals, uniforms)
-        search_features(Candidates(counts, word_prior, *entries), partition, proposals, uniforms, BETA, OMEGA)
+        search_features(FeatureCandidates(counts, word_prior, *entries), partition, proposals, uniforms, BETA, OMEGA)
         assert partition.noise.tolist() == noise.tolist()
         changes += (before != noise).sum()
     assert changes > 10
@@ -66,7 +66,7 @@ def test_feature_search_makes_the_same_moves_as_the_full_posterior(seed):
 def test_a_search_over_two_shards_equals_one_over_all_their_documents():
     rng = np.random.default_rng(0)
     tokens = Tokens.concatenate([Tokens.from_words(rng.choice(list("abcdefghijklmnopqrst"), (12, 3)))])
-    prior, shards = Prior.empty(3, 0.9), [McdmafpSampler(SETTINGS, "wire") for _ in range(2)]
+    prior, shards = McdmafpPrior.empty(3, 0.9), [McdmafpSampler(SETTINGS, "wire") for _ in range(2)]
     for shard, documents in zip(shards, np.arange(12).reshape(2, 6), strict=True):
         shard.admit(Batch(tokens.take(documents)), prior)
     for index in range(25):
@@ -132,9 +132,9 @@ def prior():
     words = Tokens.from_words(["abcd"]).words
     counts = np.array([[9.0, 0], [2, 3], [0, 20], [4, 4]])
     order = np.argsort(words)
-    tally = Tally("wire", words[order], sparse.csr_array(counts[order]), np.array([3.0, 5]))
+    tally = CountChanges("wire", words[order], sparse.csr_array(counts[order]), np.array([3.0, 5]))
     noise = {"wire": np.flatnonzero(order == 3)}
-    return Prior.empty(2, 0.9).after(Changes([tally], 0, noise, np.empty(0, int), False))
+    return McdmafpPrior.empty(2, 0.9).after(Changes([tally], 0, noise, np.empty(0, int), False))
 
 
 def test_drawn_scores_have_the_means_of_equations_15_and_17(prior):

@@ -5,10 +5,10 @@ from dataclasses import replace
 import numpy as np
 
 from crosscurrent.models.contract import Event
-from crosscurrent.models.lift.prior import DOCUMENTS, Prior
+from crosscurrent.models.lift.prior import DOCUMENTS, LiftPrior
 
 
-def name_themes(prior: Prior, next_id: int) -> tuple[Prior, list[Event], int]:
+def assign_theme_ids(prior: LiftPrior, next_id: int) -> tuple[LiftPrior, list[Event], int]:
     """Each id goes to the group that holds most of its theme. Returns also the merges, and the next id."""
     is_grouped = prior.groups >= 0
     groups = np.full(prior.topic_count, -1)

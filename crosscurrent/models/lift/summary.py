@@ -3,22 +3,21 @@
 import numpy as np
 
 from crosscurrent.models.contract import Columns, Findings, KeyWords, Topic
-from crosscurrent.models.lift import tree
+from crosscurrent.models.lift import hyperparameters as hp
+from crosscurrent.models.lift import linkage
 from crosscurrent.models.lift.bags import LANGUAGES
 from crosscurrent.models.lift.counts import find
-from crosscurrent.models.lift.prior import DOCUMENTS, EVIDENCE, POPULARITY, PROVISIONAL, Prior
+from crosscurrent.models.lift.hyperparameters import Hyperparameters
+from crosscurrent.models.lift.prior import DOCUMENTS, EVIDENCE, POPULARITY, PROVISIONAL, LiftPrior
 from crosscurrent.models.lift.profiles import key_word_scores, leading
-from crosscurrent.models.lift.recipe import Recipe
 from crosscurrent.models.lift.usage import languages
 
 KEY_WORDS = 10
 NOISE_WORDS = 100  # shown for each source
-LEAST_ESTABLISHED = 2.5  # documents
-MARGIN = 0.7  # nats a document, for what sampling gains by choosing among many chance groupings
 
 
-def describe(recipe: Recipe, prior: Prior) -> Findings:
-    names = [seed.name for seed in recipe.common.seed_topics]
+def describe(params: Hyperparameters, prior: LiftPrior) -> Findings:
+    names = [seed.name for seed in params.common.seed_topics]
     seeds = [names[seed] if seed >= 0 else None for seed in prior.seeds.tolist()]
     fields = (prior.labels, prior.themes, prior.size(DOCUMENTS), established(prior))
     topics = [Topic(*row) for row in zip(*(field.tolist() for field in fields), seeds, strict=True)]
@@ -36,29 +35,31 @@ def describe(recipe: Recipe, prior: Prior) -> Findings:
     )
 
 
-def established(prior: Prior) -> np.ndarray:
+def established(prior: LiftPrior) -> np.ndarray:
     """Whether a topic saves more on its documents' words than it costs to say which documents they are.
 
     No grouping of shuffled text can be expected to do that.
     """
     documents = np.maximum(prior.size(POPULARITY), 1e-9)
     costs = np.log(documents.sum() / documents)
-    return (documents >= LEAST_ESTABLISHED) & (prior.size(EVIDENCE) / documents > costs + MARGIN)
+    return (documents >= hp.MIN_ESTABLISHED_DOCUMENTS) & (
+        prior.size(EVIDENCE) / documents > costs + hp.ESTABLISHED_MARGIN
+    )
 
 
-def _noise_entries(prior: Prior) -> np.ndarray:
-    """The entries of the counts whose word is noise in their voice."""
-    counts, voice_count = prior.counts, prior.sizes.shape[1]
+def _noise_entries(prior: LiftPrior) -> np.ndarray:
+    """The entries of the counts whose word is noise in their subcorpus."""
+    counts, subcorpus_count = prior.counts, prior.sizes.shape[1]
     entry_rows, noise_rows = counts.rows, find(counts.words, prior.noise_words)
     entries = np.flatnonzero(np.isin(entry_rows, noise_rows, kind="table"))
-    cells = entry_rows[entries].astype(np.int64) * voice_count + counts.voices[entries]
-    return entries[np.isin(cells, noise_rows * voice_count + prior.noise_voices)]
+    cells = entry_rows[entries].astype(np.int64) * subcorpus_count + counts.subcorpora[entries]
+    return entries[np.isin(cells, noise_rows * subcorpus_count + prior.noise_subcorpora)]
 
 
-def _noise_words(prior: Prior, entries: np.ndarray) -> dict[str, tuple[np.ndarray, np.ndarray]]:
+def _noise_words(prior: LiftPrior, entries: np.ndarray) -> dict[str, tuple[np.ndarray, np.ndarray]]:
     """Weighted by their share of all the source's words."""
     counts, found = prior.counts, {}
-    sources = counts.voices // LANGUAGES
+    sources = counts.subcorpora // LANGUAGES
     shares = np.zeros_like(counts.weights)
     shares[entries] = counts.weights[entries] / np.bincount(sources, counts.weights)[sources[entries]]
     profiles = leading(counts, shares, sources, len(prior.sources), NOISE_WORDS).ranked(NOISE_WORDS)
@@ -68,12 +69,12 @@ def _noise_words(prior: Prior, entries: np.ndarray) -> dict[str, tuple[np.ndarra
     return found
 
 
-def _key_words(prior: Prior, scores: np.ndarray, ids: np.ndarray) -> list[KeyWords]:
+def _key_words(prior: LiftPrior, scores: np.ndarray, ids: np.ndarray) -> list[KeyWords]:
     """For the topics that share each id: over all sources, and in each source that has used them."""
     counts, source_count = prior.counts, len(prior.sources)
     distinct, owners = np.unique(ids, return_inverse=True)
     owners = owners[counts.topics]
-    cells = owners * source_count + counts.voices // LANGUAGES
+    cells = owners * source_count + counts.subcorpora // LANGUAGES
     is_used = np.bincount(cells) > 0
     by_source = [(distinct[cell // source_count], prior.sources[cell % source_count]) for cell in is_used.nonzero()[0]]
     found = []
@@ -87,7 +88,7 @@ def _key_words(prior: Prior, scores: np.ndarray, ids: np.ndarray) -> list[KeyWor
     return found
 
 
-def _tree(prior: Prior) -> Columns:
+def _tree(prior: LiftPrior) -> Columns:
     """One row for each join: within the themes, then between them. Languages are not joined.
 
     `left` and `right` name a branch by one of its topics, and the joined branch goes on under the name `left`.
@@ -108,5 +109,5 @@ def _tree(prior: Prior) -> Columns:
 
 
 def _joins(directions: np.ndarray, weights: np.ndarray, ids: np.ndarray, within_theme: bool) -> tuple[np.ndarray, ...]:
-    pairs, cosines = tree.by_similarity(directions @ directions.T, weights, np.zeros(len(ids)))
+    pairs, cosines = linkage.by_similarity(directions @ directions.T, weights, np.zeros(len(ids)))
     return ids[pairs[:, 0]], ids[pairs[:, 1]], np.minimum.accumulate(cosines), np.full(len(pairs), within_theme)

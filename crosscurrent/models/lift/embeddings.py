@@ -3,15 +3,10 @@
 import numpy as np
 
 from crosscurrent.models.contract import Batch
-from crosscurrent.models.lift.arithmetic import kernel
+from crosscurrent.models.jit import kernel
+from crosscurrent.models.lift import hyperparameters as hp
 from crosscurrent.models.lift.bags import LANGUAGES
-from crosscurrent.models.lift.prior import POPULARITY, Prior
-from crosscurrent.models.lift.rates import THEME_POOLING
-
-CONCENTRATION = 35.0  # the log odds of a topic are this times (vector . mean - mean . mean / 2)
-THEME_CONCENTRATION = 8.0  # the same for a theme
-SHRINKAGE = 2.0  # documents at the centre that every topic's mean starts with
-SETTLED_CENTRE = 20.0  # documents from which a voice's centre is more its own than its language's
+from crosscurrent.models.lift.prior import POPULARITY, LiftPrior
 
 
 def vectors_of(batch: Batch) -> np.ndarray:
@@ -21,27 +16,29 @@ def vectors_of(batch: Batch) -> np.ndarray:
     )
 
 
-def centres(voice_sums: np.ndarray, documents: np.ndarray) -> np.ndarray:
-    """What each voice's vectors are measured from."""
-    found = np.zeros_like(voice_sums)
+def centres(subcorpus_sums: np.ndarray, documents: np.ndarray) -> np.ndarray:
+    """What each subcorpus's vectors are measured from."""
+    found = np.zeros_like(subcorpus_sums)
     for language in range(LANGUAGES):
-        sums, counts = voice_sums[language::LANGUAGES], documents[language::LANGUAGES, None]
+        sums, counts = subcorpus_sums[language::LANGUAGES], documents[language::LANGUAGES, None]
         pooled = sums.sum(axis=0) / (counts.sum() + 1)
-        found[language::LANGUAGES] = pooled + (1 - THEME_POOLING) * (sums - counts * pooled) / (counts + SETTLED_CENTRE)
+        found[language::LANGUAGES] = pooled + (1 - hp.THEME_POOLING) * (sums - counts * pooled) / (
+            counts + hp.CENTRE_DOCUMENTS
+        )
     return found
 
 
-def spread(voice_centres: np.ndarray, documents: np.ndarray) -> float:
+def spread(subcorpus_centres: np.ndarray, documents: np.ndarray) -> float:
     """The typical distance of a unit vector from its centre. It differs from one embedding model to another."""
-    return max(1 - float(np.square(voice_centres).sum(axis=1) @ documents / max(documents.sum(), 1)), 0.01) ** 0.5
+    return max(1 - float(np.square(subcorpus_centres).sum(axis=1) @ documents / max(documents.sum(), 1)), 0.01) ** 0.5
 
 
-def topic_sums(prior: Prior) -> np.ndarray:
+def topic_sums(prior: LiftPrior) -> np.ndarray:
     """The sum of each topic's centred vectors."""
     documents = prior.sizes[POPULARITY].sum(axis=1)
-    voice_centres = centres(prior.voice_vectors, documents)
-    sums = prior.vectors - prior.sizes[POPULARITY].T @ voice_centres
-    return (sums / spread(voice_centres, documents)).astype(np.float32)
+    subcorpus_centres = centres(prior.subcorpus_vectors, documents)
+    sums = prior.vectors - prior.sizes[POPULARITY].T @ subcorpus_centres
+    return (sums / spread(subcorpus_centres, documents)).astype(np.float32)
 
 
 def directions(sums: np.ndarray, documents: np.ndarray) -> np.ndarray:
@@ -66,20 +63,22 @@ def _add_up(vectors: np.ndarray, rows: np.ndarray, weights: np.ndarray, targets:
                 total[axis] += weight * vector[axis]
 
 
-class Meaning:
+class EmbeddingLikelihood:
     """Some documents' vectors, and the means of the topics and themes as those documents move."""
 
-    def __init__(self, prior: Prior, voice: int, vectors: np.ndarray, strengths: np.ndarray, topics: np.ndarray):
+    def __init__(
+        self, prior: LiftPrior, subcorpus: int, vectors: np.ndarray, strengths: np.ndarray, topics: np.ndarray
+    ):
         """Documents whose topic is -1 are not in the prior yet."""
-        voices = max(len(prior.voice_vectors), voice + 1)
-        voice_sums, documents = np.zeros((voices, vectors.shape[1]), np.float32), np.zeros(voices)
-        documents[: len(prior.voice_vectors)] = prior.sizes[POPULARITY].sum(axis=1)
-        voice_sums[: len(prior.voice_vectors), : prior.dimension] = prior.voice_vectors
-        voice_sums[voice] += (strengths * (topics < 0)) @ vectors
-        documents[voice] += strengths[topics < 0].sum()
-        voice_centres = centres(voice_sums, documents)
-        self.vectors = np.subtract(vectors, voice_centres[voice], dtype=np.float32)
-        self.vectors *= (np.vecdot(vectors, vectors) > 0)[:, None] / np.float32(spread(voice_centres, documents))
+        subcorpora = max(len(prior.subcorpus_vectors), subcorpus + 1)
+        subcorpus_sums, documents = np.zeros((subcorpora, vectors.shape[1]), np.float32), np.zeros(subcorpora)
+        documents[: len(prior.subcorpus_vectors)] = prior.sizes[POPULARITY].sum(axis=1)
+        subcorpus_sums[: len(prior.subcorpus_vectors), : prior.dimension] = prior.subcorpus_vectors
+        subcorpus_sums[subcorpus] += (strengths * (topics < 0)) @ vectors
+        documents[subcorpus] += strengths[topics < 0].sum()
+        subcorpus_centres = centres(subcorpus_sums, documents)
+        self.vectors = np.subtract(vectors, subcorpus_centres[subcorpus], dtype=np.float32)
+        self.vectors *= (np.vecdot(vectors, vectors) > 0)[:, None] / np.float32(spread(subcorpus_centres, documents))
         self.squares = np.vecdot(self.vectors, self.vectors)
         self.strengths, self.topics = strengths, topics.copy()
         self.documents = prior.size(POPULARITY)
@@ -102,18 +101,18 @@ class Meaning:
         self.topics = topics.copy()
 
     def topic_odds(self, documents: np.ndarray) -> np.ndarray:
-        return self._odds(documents, self.sums, self.documents, self.topics[documents], CONCENTRATION)
+        return self._odds(documents, self.sums, self.documents, self.topics[documents], hp.CONCENTRATION)
 
     def theme_odds(self, documents: np.ndarray, groups: np.ndarray, columns: int) -> np.ndarray:
         sums, sizes = add_up(self.sums, groups, columns), add_up(self.documents[:, None], groups, columns)[:, 0]
         homes = np.where(self.topics[documents] >= 0, groups[self.topics[documents]], -1)
-        return self._odds(documents, sums, sizes, homes, THEME_CONCENTRATION)
+        return self._odds(documents, sums, sizes, homes, hp.THEME_CONCENTRATION)
 
     def _odds(
         self, documents: np.ndarray, sums: np.ndarray, sizes: np.ndarray, homes: np.ndarray, concentration: float
     ) -> np.ndarray:
         """[documents, columns]. Each document is left out of its home's mean."""
-        squares, sizes = np.vecdot(sums, sums), (np.maximum(sizes, 0) + SHRINKAGE).astype(np.float32)
+        squares, sizes = np.vecdot(sums, sums), (np.maximum(sizes, 0) + hp.MEAN_SHRINKAGE).astype(np.float32)
         odds = self.vectors[documents] @ (sums * (concentration / sizes)[:, None]).T
         rows = np.flatnonzero(homes >= 0)
         homes, strengths = homes[rows], self.strengths[documents[rows]]

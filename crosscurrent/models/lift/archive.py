@@ -5,50 +5,49 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from crosscurrent.models.contract import State
+from crosscurrent.models.lift import hyperparameters as hp
 from crosscurrent.models.lift.counts import find
 from crosscurrent.models.lift.matching import similar_pairs
-from crosscurrent.models.lift.prior import DOCUMENTS, PROVISIONAL, Prior
-from crosscurrent.models.lift.profiles import PROFILE_WORDS, Profiles
-
-MEMORABLE = 1.5  # documents that a topic must once have had, to be remembered after it retires
+from crosscurrent.models.lift.prior import DOCUMENTS, PROVISIONAL, LiftPrior
+from crosscurrent.models.lift.profiles import Profiles
 
 
 @dataclass(frozen=True)
-class Memory:
+class TopicArchive:
     """The retired topics, in the order of their retirement, then the live ones."""
 
     ids: np.ndarray = field(default_factory=lambda: np.empty(0, np.int64))
     peaks: np.ndarray = field(default_factory=lambda: np.empty(0))  # the most documents that each has had
-    words: np.ndarray = field(default_factory=lambda: np.empty((0, PROFILE_WORDS), np.uint64))
-    scores: np.ndarray = field(default_factory=lambda: np.empty((0, PROFILE_WORDS), np.float32))
+    words: np.ndarray = field(default_factory=lambda: np.empty((0, hp.PROFILE_WORDS), np.uint64))
+    scores: np.ndarray = field(default_factory=lambda: np.empty((0, hp.PROFILE_WORDS), np.float32))
 
-    def take(self, rows: np.ndarray) -> "Memory":
-        return Memory(self.ids[rows], self.peaks[rows], self.words[rows], self.scores[rows])
+    def take(self, rows: np.ndarray) -> "TopicArchive":
+        return TopicArchive(self.ids[rows], self.peaks[rows], self.words[rows], self.scores[rows])
 
-    def without(self, ids: np.ndarray) -> "Memory":
+    def without(self, ids: np.ndarray) -> "TopicArchive":
         return self.take(~np.isin(self.ids, ids)) if len(ids) else self
 
     def key_words(self, topic: int, count: int) -> tuple[int, ...]:
         ranked = Profiles(self.words, self.scores).take(np.flatnonzero(self.ids == topic)).ranked(count)
         return tuple(ranked.words[ranked.scores > 0].tolist())
 
-    def refreshed(self, prior: Prior, profiles: Profiles) -> "Memory":
+    def refreshed(self, prior: LiftPrior, profiles: Profiles) -> "TopicArchive":
         """A live topic is remembered as it is now, unless it has faded to a fraction of its peak."""
-        now = Memory(prior.labels, prior.size(DOCUMENTS), profiles.words.copy(), profiles.scores.copy())
+        now = TopicArchive(prior.labels, prior.size(DOCUMENTS), profiles.words.copy(), profiles.scores.copy())
         columns = find(prior.labels, self.ids)
         rows = np.flatnonzero(columns >= 0)
-        faded = rows[now.peaks[columns[rows]] < np.minimum(self.peaks[rows] / 2, 10)]
+        faded = rows[now.peaks[columns[rows]] < np.minimum(self.peaks[rows] / 2, hp.FADED_PROFILE_DOCUMENTS)]
         now.words[columns[faded]], now.scores[columns[faded]] = self.words[faded], self.scores[faded]
         now.peaks[columns[rows]] = np.maximum(now.peaks[columns[rows]], self.peaks[rows])
         parts = self.take(columns < 0).state(), now.take(prior.labels < PROVISIONAL).state()
-        return Memory.restore({name: np.concatenate([part[name] for part in parts]) for name in parts[0]})
+        return TopicArchive.restore({name: np.concatenate([part[name] for part in parts]) for name in parts[0]})
 
-    def trimmed(self, prior: Prior, most_retired: int) -> "Memory":
+    def trimmed(self, prior: LiftPrior, most_retired: int) -> "TopicArchive":
         is_live = find(prior.labels, self.ids) >= 0
-        retired = np.flatnonzero(~is_live & (self.peaks >= MEMORABLE))
+        retired = np.flatnonzero(~is_live & (self.peaks >= hp.MIN_ARCHIVED_DOCUMENTS))
         return self.take(np.concatenate([retired[max(len(retired) - most_retired, 0) :], np.flatnonzero(is_live)]))
 
-    def recognise(self, prior: Prior, profiles: Profiles, least: float) -> np.ndarray:
+    def recognise(self, prior: LiftPrior, profiles: Profiles, least: float) -> np.ndarray:
         """The topics' labels, with a retired topic's id in place of the younger topic that is most like it."""
         labels, retired = prior.labels.copy(), self.take(find(prior.labels, self.ids) < 0)
         young = np.flatnonzero((labels > retired.ids.min(initial=np.iinfo(np.int64).max)) & (prior.seeds < 0))
@@ -66,5 +65,5 @@ class Memory:
         return {f"memory_{name}": array for name, array in vars(self).items()}
 
     @classmethod
-    def restore(cls, state: State) -> "Memory":
+    def restore(cls, state: State) -> "TopicArchive":
         return cls(*(state[name] for name in cls().state()))

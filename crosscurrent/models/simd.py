@@ -5,14 +5,19 @@ Nothing is bounds-checked, so arrays are padded to whole lanes.
 """
 
 import operator
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any
 
+import numpy as np
 from llvmlite import ir
 from numba import extending, types
-from numba.core.cgutils import get_or_insert_function
+from numba.core import cgutils
+
+from crosscurrent.models.jit import kernel_part
 
 LANES = 16
+ZERO, ONE = np.float32(0), np.float32(1)
+_LOG_SERIES = tuple(map(np.float32, (0.9974442, -0.4712839, 0.2256685, -0.0587527)))  # ln(1 + x) / x on [0, 1]
 intrinsic: Callable[[Callable[..., Any]], Callable[..., Any]] = extending.intrinsic
 _FLOATS, _INTEGERS = ir.VectorType(ir.FloatType(), LANES), ir.VectorType(ir.IntType(32), LANES)
 
@@ -31,14 +36,21 @@ class _Model(extending.models.PrimitiveModel):
 _LANES = _Lanes()
 
 
+def _lanes(numbers: Iterable[int]) -> ir.Constant:
+    return _INTEGERS(list(numbers))
+
+
+def _repeated(builder: ir.IRBuilder, value: ir.Value) -> ir.Value:
+    first = builder.insert_element(ir.VectorType(value.type, LANES)(None), value, ir.IntType(32)(0))
+    return builder.shuffle_vector(first, first, _INTEGERS(None))
+
+
 def _spread(context: Any, builder: Any, signature: Any, arguments: Any) -> list[Any]:
     """The arguments as lanes: a number fills all of them."""
     spread = []
     for kind, value in zip(signature.args, arguments, strict=True):
         if kind != _LANES:
-            number = context.cast(builder, value, kind, types.float32)
-            first = builder.insert_element(_FLOATS(None), number, ir.IntType(32)(0))
-            value = builder.shuffle_vector(first, first, _INTEGERS(None))
+            value = _repeated(builder, context.cast(builder, value, kind, types.float32))
         spread.append(value)
     return spread
 
@@ -74,7 +86,9 @@ def prefetch(typing: Any, array: Any, start: Any) -> Any:
     def emit(context: Any, builder: Any, *call: Any) -> None:
         address, flag = builder.bitcast(_address(context, builder, *call), ir.IntType(8).as_pointer()), ir.IntType(32)
         kind = ir.FunctionType(ir.VoidType(), [address.type, flag, flag, flag])
-        builder.call(get_or_insert_function(builder.module, kind, "llvm.prefetch.p0"), [address, *map(flag, (0, 3, 1))])
+        builder.call(
+            cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0"), [address, *map(flag, (0, 3, 1))]
+        )
 
     return types.none(array, types.intp), emit
 
@@ -111,7 +125,7 @@ def at_least(typing: Any, values: Any, limit: Any) -> Any:
 def total(typing: Any, values: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         kind = ir.FunctionType(ir.FloatType(), [ir.FloatType(), _FLOATS])
-        reduce = get_or_insert_function(builder.module, kind, f"llvm.vector.reduce.fadd.v{LANES}f32")
+        reduce = cgutils.get_or_insert_function(builder.module, kind, f"llvm.vector.reduce.fadd.v{LANES}f32")
         return builder.call(reduce, [ir.FloatType()(0), *arguments], fastmath=["fast"])
 
     return types.float32(values), emit
@@ -130,6 +144,51 @@ def unpack(typing: Any, value: Any) -> Any:
 
     kind = _LANES if value == _LANES else types.float32
     return types.UniTuple(kind, 2)(kind), emit
+
+
+@kernel_part
+def fast_log(value: Any) -> Any:
+    """ln of a positive float32, or of lanes, to within 1e-4. Unlike the C library's, a loop over it is vectorised."""
+    exponent, mantissa = unpack(value)
+    x = mantissa - ONE
+    a, b, c, d = _LOG_SERIES
+    return exponent * np.float32(0.69314718) + x * (a + x * (b + x * (c + x * d)))
+
+
+@intrinsic
+def weigh_row(typing: Any, row: Any, factors: Any, sums: Any, beta: Any, skipped: Any) -> Any:
+    """The sum of (row + beta) * factors but for one topic.
+
+    Topic k is in lane k % LANES. `sums` gets the running sum down each lane, then that across the lanes' totals.
+    """
+
+    def emit(context: Any, builder: ir.IRBuilder, signature: Any, values: Any) -> ir.Value:
+        row, factors, sums = (context.make_array(signature.args[i])(context, builder, values[i]) for i in range(3))
+        zeros = _FLOATS(None)
+
+        def block(array: Any, index: ir.Value) -> ir.Value:
+            return builder.gep(
+                builder.bitcast(array.data, ir.VectorType(array.data.type.pointee, LANES).as_pointer()), [index]
+            )
+
+        blocks = builder.udiv(row.nitems, row.nitems.type(LANES))
+        total, topics = (cgutils.alloca_once_value(builder, start) for start in (zeros, _lanes(range(LANES))))
+        with cgutils.for_range(builder, blocks) as loop:
+            counts = builder.uitofp(builder.load(block(row, loop.index), align=2), zeros.type)
+            smoothed = builder.fadd(counts, _repeated(builder, values[3]))
+            weights = builder.fmul(smoothed, builder.load(block(factors, loop.index), align=4))
+            is_skipped = builder.icmp_unsigned("==", builder.load(topics), _repeated(builder, values[4]))
+            builder.store(builder.fadd(builder.load(total), builder.select(is_skipped, zeros, weights)), total)
+            builder.store(builder.load(total), block(sums, loop.index), align=4)
+            builder.store(builder.add(builder.load(topics), _lanes([LANES] * LANES)), topics)
+        across = builder.load(total)
+        for shift in (1, 2, 4, 8):
+            shifted = builder.shuffle_vector(zeros, across, _lanes(range(LANES - shift, 2 * LANES - shift)))
+            across = builder.fadd(across, shifted)
+        builder.store(across, block(sums, blocks), align=4)
+        return builder.extract_element(across, ir.IntType(32)(LANES - 1))
+
+    return types.float32(row, factors, sums, types.float32, types.uint32), emit
 
 
 def _define(operation: Callable[..., Any], instruction: str) -> None:

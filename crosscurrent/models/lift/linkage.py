@@ -1,20 +1,20 @@
 """Two ways to join clusters, pair by pair. A cluster is named by its first member."""
 
 import numpy as np
-from numba import njit
 
-from crosscurrent.models.lift.usage import Usage
+from crosscurrent.models.jit import compiled
+from crosscurrent.models.lift.usage import WordUsage
 
-_KINSHIP = 1e3  # more than any similarity or loss
+_FAMILY_BONUS = 1e3  # more than any similarity or loss
 
 
 def by_similarity(cosines: np.ndarray, weights: np.ndarray, families: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Weighted average linkage, within families first. Returns the pairs in order, and their mean cosines."""
-    pairs, heights = _link(cosines + _KINSHIP * (families[:, None] == families), weights.astype(float))
-    return pairs, np.where(heights > _KINSHIP / 2, heights - _KINSHIP, heights)
+    pairs, heights = _link(cosines + _FAMILY_BONUS * (families[:, None] == families), weights.astype(float))
+    return pairs, np.where(heights > _FAMILY_BONUS / 2, heights - _FAMILY_BONUS, heights)
 
 
-def by_information(usage: Usage, smoothing: float, families: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def by_information(usage: WordUsage, smoothing: float, families: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Join the pair that loses least information for the entropy that it saves, within families first.
 
     Returns the pairs in order, and the information and entropy, in nats, before the first and after each.
@@ -27,7 +27,7 @@ def by_information(usage: Usage, smoothing: float, families: np.ndarray) -> tupl
         lost = information[row] + information[others] - usage.joint_information(smoothing, others, row)
         mine, theirs = usage.documents[row].astype(float), usage.documents[others]
         saved = _n_log_n(mine + theirs) - _n_log_n(mine) - _n_log_n(theirs)
-        losses[row, others] = losses[others, row] = lost / saved + _KINSHIP * (families[others] != families[row])
+        losses[row, others] = losses[others, row] = lost / saved + _FAMILY_BONUS * (families[others] != families[row])
 
     for row in range(1, size):
         price(row, np.arange(row))
@@ -61,7 +61,7 @@ def _n_log_n(values: np.ndarray) -> np.ndarray:
     return values * np.log(values, dtype=float)
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def settle(cosines: np.ndarray, weights: np.ndarray, clusters: np.ndarray) -> np.ndarray:
     """Move each leaf to the cluster that it is most like, a few times over. No cluster is emptied."""
     clusters, affinities = clusters.copy(), np.zeros(clusters.max() + 1)
@@ -77,7 +77,7 @@ def settle(cosines: np.ndarray, weights: np.ndarray, clusters: np.ndarray) -> np
     return clusters
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def _link(similar: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     size = len(weights)
     nearest = np.empty(size, np.int64)

@@ -1,0 +1,103 @@
+"""How kernels are compiled, and cached so that they never go stale.
+
+Numba notices a change only in a kernel's own file, although it compiles in the constants, callees and tuple layouts of
+other files too. So each kernel is cached under a name that holds a fingerprint of all that it reaches.
+"""
+
+import sys
+from collections.abc import Callable, Iterator
+from functools import cache, cached_property
+from pathlib import Path
+from types import CodeType, FunctionType, ModuleType
+from typing import Any
+
+import numpy as np
+import xxhash
+from numba import njit
+from numba.core.caching import FunctionCache
+from numba.extending import register_jitable
+
+
+def compiled(**options: Any) -> Callable[[Callable[..., Any]], Any]:
+    """`numba.njit` with these options, cached, and releasing the GIL."""
+
+    def decorate(function: Callable[..., Any]) -> Any:
+        dispatcher = njit(nogil=True, **options)(function)
+        dispatcher._cache = _FingerprintedCache(function)
+        return dispatcher
+
+    return decorate
+
+
+kernel = compiled(fastmath=True, error_model="numpy")
+# For kernels that allocate nothing. Counting references to their many arrays would cost more than their work...
+bare_kernel = compiled(fastmath=True, error_model="numpy", _nrt=False)
+# ...and so would passing those arrays to their parts, which are therefore inlined and cannot be called from Python.
+kernel_part = register_jitable(forceinline=True, _nrt=False, fastmath=True, error_model="numpy")
+
+
+class _FingerprintedCache:
+    """Opens numba's cache at the first call, since a kernel may use names that are defined after it."""
+
+    def __init__(self, function: Callable[..., Any]) -> None:
+        self._function = function
+
+    @cached_property
+    def _opened(self) -> FunctionCache:
+        self._function.__qualname__ += f"_{fingerprint(self._function)}"
+        return FunctionCache(self._function)
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._opened, name)
+
+
+def fingerprint(function: Callable[..., Any]) -> str:
+    """Changes with the function's code, and with whatever it reaches in its own package."""
+    facts = _describe(function, function.__module__.partition(".")[0], set())
+    return xxhash.xxh32_hexdigest("\n".join([_source_hash(__name__), *facts]).encode())
+
+
+def _describe(value: Any, package: str, seen: set[int]) -> Iterator[str]:
+    """A function stands for its file, a named tuple for its fields, and a constant for itself."""
+    value = getattr(value, "__wrapped__", value)
+    if isinstance(value, np.ndarray):
+        yield f"{value.dtype} {value.shape} {value.tobytes().hex()}"
+    elif isinstance(value, tuple):
+        for item in value:
+            yield from _describe(item, package, seen)
+    elif isinstance(value, int | float | complex | str | bytes | np.generic | None):
+        yield repr(value)
+    elif isinstance(value, FunctionType | type) and _is_in(value.__module__, package) and id(value) not in seen:
+        seen.add(id(value))
+        if isinstance(value, FunctionType):
+            yield _source_hash(value.__module__)
+            yield from _describe((*_globals_used(value, package), value.__defaults__), package, seen)
+        yield from getattr(value, "_fields", ())
+        yield from _describe(tuple(value.__annotations__.values()), package, seen)
+
+
+def _globals_used(function: FunctionType, package: str) -> Iterator[Any]:
+    """`module.NAME` compiles to two names, so each name is also looked up in the modules that the function names."""
+    names, scopes = sorted(set(_names(function.__code__))), [function.__globals__]
+    for scope in scopes:
+        for value in (scope[name] for name in names if name in scope):
+            if not isinstance(value, ModuleType):
+                yield value
+            elif _is_in(value.__name__, package) and all(vars(value) is not known for known in scopes):
+                scopes.append(vars(value))
+
+
+def _names(code: CodeType) -> Iterator[str]:
+    yield from code.co_names
+    for constant in code.co_consts:
+        if isinstance(constant, CodeType):
+            yield from _names(constant)
+
+
+def _is_in(module: str, package: str) -> bool:
+    return module.partition(".")[0] == package
+
+
+@cache
+def _source_hash(module: str) -> str:
+    return xxhash.xxh3_64_hexdigest(Path(str(sys.modules[module].__file__)).read_bytes())
