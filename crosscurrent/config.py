@@ -4,6 +4,7 @@ import difflib
 import os
 import tomllib
 from collections.abc import Iterable, Mapping
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, Self, TypeVar
 
@@ -13,7 +14,8 @@ from pydantic_core import ErrorDetails
 from crosscurrent.errors import UserError
 from crosscurrent.ingest.documents import Positions, Reader
 from crosscurrent.ingest.kafka.settings import KafkaSettings, SinkSettings
-from crosscurrent.ingest.settings import RecordSettings, TextSettings
+from crosscurrent.ingest.language.settings import TextSettings
+from crosscurrent.ingest.settings import RecordSettings
 from crosscurrent.ingest.sources import Input, InputShard, ResolvedInput
 from crosscurrent.models.blda.settings import BldaSettings
 from crosscurrent.models.lda.settings import LdaSettings
@@ -22,12 +24,15 @@ from crosscurrent.models.mcdmafp.settings import McdmafpSettings
 from crosscurrent.models.rhdp.settings import RhdpSettings
 from crosscurrent.models.settings import ModelSettings
 from crosscurrent.settings import Settings, located
+from crosscurrent.store.filters.settings import Watches
 
 if TYPE_CHECKING:
     from crosscurrent.models.contract import Model
 
 # What was learned under one value of these means nothing under another.
 FIXED_SETTINGS = ("model", "topics", "segmenter", "stemming", "embeddings")
+# Attributes may hold personal data, and other word rules would orphan the words that a model has learned.
+_OFF_IN_FORMAT_1 = {"attributes": (), "language_rules": False}
 _MODELS_THAT_USE = {
     "topics": ("mcdmafp", "lda", "blda"),
     "resolution": ("lift", "rhdp"),
@@ -51,8 +56,12 @@ class DrillSettings(Settings):
 class Job(ModelSettings, TextSettings, RecordSettings):
     output: str = Field("", description="The run directory, or an s3:// URL")
     sources: dict[str, Input] = Field(default_factory=dict)
-    batch_size: int = Field(2_000, ge=1, le=1_000_000, description="Documents a source a round, at most")
+    batch_size: int = Field(
+        2_000, ge=1, le=1_000_000, description="Documents a round, at most, for each of a few sources"
+    )
     duplicate_horizon: int = Field(100_000, ge=0, description="A source's latest ids, whose repeats are rejected")
+    max_sources: int = Field(50_000, ge=1, description="Input that names more sources is refused")
+    stories: bool = Field(True, description="Follow single events in the documents that have times")
 
     embeddings: str | None = Field(None, description="english, multilingual, or a model's name or folder")
     embedding_actors: int = Field(1, ge=1, description="Processes that embed documents")
@@ -71,6 +80,7 @@ class Job(ModelSettings, TextSettings, RecordSettings):
     metrics_port: int | None = Field(None, ge=1, le=65_535, description="Serve Prometheus metrics on this port")
     metrics_host: str = Field("127.0.0.1", description="Any other needs a token in CROSSCURRENT_METRICS_TOKEN")
 
+    watches: Watches = Field((), description="Saved filters, each with a name and a `where`")
     sink: SinkSettings | None = None
     drill: DrillSettings = DrillSettings()
     lift: LiftSettings = LiftSettings()
@@ -121,7 +131,8 @@ class Job(ModelSettings, TextSettings, RecordSettings):
         from crosscurrent.ingest.text import Tokenizer
         from crosscurrent.models.registry import build_model
 
-        return build_model(self, Tokenizer(self).hash_words)
+        languages = [self.language] if self.language else []
+        return build_model(self, partial(Tokenizer(self).hash_words, languages=languages))
 
     def stored(self) -> dict[str, Any]:
         """For the manifest: plain JSON, with no secret."""
@@ -130,7 +141,23 @@ class Job(ModelSettings, TextSettings, RecordSettings):
     @classmethod
     def from_stored(cls, settings: Mapping[str, Any]) -> Self:
         """Enough to open the model again. Where the documents came from and went is left out."""
-        return validated(cls, {key: value for key, value in settings.items() if key not in ("sources", "sink")})
+        kept = {key: value for key, value in settings.items() if key not in ("sources", "sink")}
+        return validated(cls, kept).continuing(settings)
+
+    def chosen(self) -> dict[str, Any]:
+        """The settings that differ from the defaults."""
+        return self.model_dump(exclude_defaults=True)
+
+    def continuing(self, stored: Mapping[str, Any]) -> Self:
+        """As it goes on from a run's stored settings: what that run has done without stays off, unless asked for."""
+        if not stored:
+            return self
+        off = {
+            key: value
+            for key, value in _OFF_IN_FORMAT_1.items()
+            if key not in self.model_fields_set and stored.get(key, value) in (value, [])
+        }
+        return self.model_copy(update=off)
 
     def require_compatible(self, stored: Mapping[str, Any]) -> None:
         for key in FIXED_SETTINGS:

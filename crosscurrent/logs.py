@@ -9,6 +9,10 @@ log = logging.getLogger("crosscurrent")
 
 
 class _Text(logging.Formatter):
+    def formatMessage(self, record: logging.LogRecord) -> str:
+        """One line, since a newline in a user's text could forge another. A traceback keeps its own."""
+        return super().formatMessage(record).replace("\n", " ")
+
     def format(self, record: logging.LogRecord) -> str:
         prefix = f"{record.levelname.lower()}: " if record.levelno >= logging.WARNING else ""
         # On a terminal, the line first wipes the progress bar that it would run into.

@@ -60,6 +60,7 @@ def mine(job, *observers):
 
 
 def local_pipeline(job):
+    job = job.continuing(Store(job.output).latest().settings)
     return Pipeline(job, Store(job.output), LocalRuntime(), job.input_shards(), partial(job.open_reader, True))
 
 

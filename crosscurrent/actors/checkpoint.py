@@ -7,8 +7,9 @@ from dataclasses import dataclass, field
 from typing import NamedTuple, Self
 
 import numpy as np
+import pandas as pd
 
-from crosscurrent.actors.deduplicator import recent_ids
+from crosscurrent.actors.deduplicator import hash_ids
 from crosscurrent.actors.messages import ASSIGNED_COLUMNS, Rows, take_rows
 from crosscurrent.config import Job
 from crosscurrent.models.contract import Event, State
@@ -22,19 +23,24 @@ from crosscurrent.store.views import LIVE_ENTRIES
 
 log = logging.getLogger(__name__)
 
+_WHOLE_PARTS = ("coordinator", "stories", "recent_ids")
+
 
 @dataclass
 class SavedState:
     coordinator: State | None = None
     samplers: dict[SamplerKey, State] = field(default_factory=dict)
     lexicon: dict[str, State] = field(default_factory=dict)  # by source
-    recent_ids: dict[str, State] = field(default_factory=dict)  # by source
+    stories: State | None = None
+    recent_ids: State | None = None
+    ids_by_source: dict[str, State] = field(default_factory=dict)  # in place of `recent_ids`; never written
 
     def encode(self) -> Encoded:
-        parts: dict[tuple, State] = {} if self.coordinator is None else {("coordinator",): self.coordinator}
+        parts: dict[tuple, State] = {
+            (name,): state for name in _WHOLE_PARTS if (state := getattr(self, name)) is not None
+        }
         parts |= {("sampler", *key): state for key, state in self.samplers.items()}
         parts |= {("lexicon", source): state for source, state in self.lexicon.items()}
-        parts |= {("ledger", source): state for source, state in self.recent_ids.items()}
         return encode_states({json.dumps(name): state for name, state in parts.items()})
 
     @classmethod
@@ -42,14 +48,14 @@ class SavedState:
         saved = cls()
         for name, state in parts.items():
             match json.loads(name):
-                case ["coordinator"]:
-                    saved.coordinator = state
+                case [part] if part in _WHOLE_PARTS:
+                    setattr(saved, part, state)
                 case ["sampler", source, shard]:
                     saved.samplers[source, shard] = state
                 case ["lexicon", source]:
                     saved.lexicon[source] = state
-                case ["ledger", source]:
-                    saved.recent_ids[source] = state
+                case ["ledger", source]:  # format 1
+                    saved.ids_by_source[source] = state
         return saved
 
 
@@ -75,7 +81,8 @@ class Restored:
     saved: SavedState = field(default_factory=SavedState)
     checkpoint: Checkpoint | None = None  # that it came from
     windows: dict[SamplerKey, Rows] = field(default_factory=dict)
-    closed_windows: list[StoredFile] = field(default_factory=list)  # whose documents are now final
+    # Files whose rows are now final, by the table that the next commit moves them to.
+    closed: dict[str, list[StoredFile]] = field(default_factory=dict)
     rollback: Rollback | None = None
 
 
@@ -88,13 +95,18 @@ def restore(store: Store, manifest: Manifest, job: Job, shards: Mapping[str, int
     if checkpoint != manifest.checkpoints[0]:
         snapshot = Snapshot(store)
         restored.rollback = _rollback(snapshot, checkpoint)
-        saved.recent_ids = _stored_ids(snapshot, job.duplicate_horizon)
+        saved.recent_ids, saved.ids_by_source = None, _stored_ids(snapshot, job.duplicate_horizon)
+    if restored.rollback or not job.stories:
+        # An older tracker would go on with stories that have since ended.
+        saved.stories = None
+    if saved.stories is None and (open_stories := manifest.tables.get("open_stories")):
+        restored.closed["ended_stories"] = open_stories
     window_files = manifest.tables.get("window", [])
     same_shards = manifest.progress.shards.items() <= shards.items()
     if restored.rollback or not same_shards:
         # The coordinator has counted these documents; they only lose their chance of being resampled.
         saved.samplers = {}
-        restored.closed_windows = window_files
+        restored.closed["documents"] = window_files
     else:
         for file in window_files:
             restored.windows |= _split_windows(decode_table("window", store.read(file)))
@@ -124,7 +136,8 @@ def load_checkpoint(store: Store, manifest: Manifest) -> tuple[Checkpoint, Saved
 
 def _split_windows(rows: Rows) -> dict[SamplerKey, Rows]:
     rows = {name: column for name, column in rows.items() if name not in ASSIGNED_COLUMNS}
-    sources, shards = rows["source"], rows["shard"]
+    # Format 1 pooled no sources.
+    sources, shards = np.where(pd.isna(rows["sampler"]), rows["source"], rows["sampler"]), rows["shard"]
     starts = np.flatnonzero(np.r_[True, (sources[1:] != sources[:-1]) | (shards[1:] != shards[:-1])])
     ends = [*starts[1:], len(sources)]
     return {(sources[a], int(shards[a])): take_rows(rows, slice(a, b)) for a, b in zip(starts, ends, strict=True)}
@@ -138,9 +151,10 @@ def _rollback(snapshot: Snapshot, checkpoint: Checkpoint) -> Rollback:
     return Rollback(progress.rounds, progress.next_ids, events, live)
 
 
-def _stored_ids(snapshot: Snapshot, horizon: int) -> dict[str, dict[str, np.ndarray]]:
-    query = "SELECT id, sequence FROM stored.all_documents WHERE source = ? AND sequence >= ?"
+def _stored_ids(snapshot: Snapshot, horizon: int) -> dict[str, State]:
+    query = """SELECT source, id, sequence FROM stored.all_documents
+               QUALIFY sequence > max(sequence) OVER (PARTITION BY source) - ?"""
     return {
-        source: recent_ids(*snapshot.execute(query, [source, count - horizon]).fetchnumpy().values())
-        for source, count in snapshot.manifest.progress.documents.items()
+        source: {"hashes": hash_ids(own["id"]), "sequence": own["sequence"].to_numpy(np.int64)}
+        for source, own in snapshot.execute(query, [horizon]).df().groupby("source")
     }

@@ -1,7 +1,7 @@
 """The work of the coordinator actor: synchronise the samplers, and put the model's findings into words."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Container, Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,6 +10,7 @@ import pandas as pd
 from crosscurrent.actors.checkpoint import Contribution, Rollback, SavedState
 from crosscurrent.actors.lexicon import Lexicon
 from crosscurrent.actors.messages import Spellings
+from crosscurrent.actors.pooling import POOL
 from crosscurrent.config import Job
 from crosscurrent.models.contract import Columns, KeyWords, Report, Step, Update
 from crosscurrent.models.group import SamplerKey, Synchroniser
@@ -37,10 +38,10 @@ class CoordinatorActor:
     def publish(self) -> Update:
         return self.coordinator.publish()
 
-    def learn(self, *deliveries: Spellings) -> None:
+    def learn(self, unpooled: Container[str], *deliveries: Spellings) -> None:
         for spellings in deliveries:
             for source, words, written in spellings:
-                self.lexicon.learn(source, words, written)
+                self.lexicon.learn(source if source in unpooled else POOL, words, written)
 
     def synchronise(self, step: Step, *groups: Mapping[SamplerKey, Report]) -> tuple[Update, bool]:
         update, settled = self.synchroniser.synchronise(step, *groups)
@@ -82,7 +83,7 @@ class CoordinatorActor:
         by_source = defaultdict(list)
         for key_words in lists:
             by_source[key_words.source].append(key_words)
-        frames = [self._spell_lists(source, own) for source, own in by_source.items()]
+        frames = [self._spell_lists(source, own) for source, own in by_source.items() if source != POOL]
         if not frames:
             return encode_rows(table, [])
         frame = pd.concat(frames, ignore_index=True).dropna(subset="word")

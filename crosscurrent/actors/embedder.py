@@ -17,14 +17,17 @@ Pieces = dict[tuple[int, int], np.ndarray]  # by part and first document
 
 
 class EmbedderActor:
-    def __init__(self, job: Job, threads: int) -> None:
+    def __init__(self, job: Job, threads: int, revision: str | None = None) -> None:
         from crosscurrent.ingest.embedding import Embedder
 
         assert job.embeddings
-        self.embedder = Embedder(job.embeddings, threads=threads, gpu=job.embedding_gpus > 0)
+        self.embedder = Embedder(job.embeddings, revision=revision, threads=threads, gpu=job.embedding_gpus > 0)
 
     def dimension(self) -> int:
         return self.embedder.dimension
+
+    def revision(self) -> str:
+        return self.embedder.revision
 
     def embed(self, parcel: Parcel, share: int, shares: int) -> Pieces:
         texts = [full_texts(part.rows["title"], part.rows["text"]) for part in parcel]

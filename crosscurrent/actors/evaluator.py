@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 import numpy as np
 import pandas as pd
 
+from crosscurrent.actors.pooling import unpooled
 from crosscurrent.actors.round import RoundResult
 from crosscurrent.evaluation import agreement
 from crosscurrent.evaluation.coherence import mean_jaccard, mean_npmi
@@ -35,7 +36,7 @@ class Activity:
     held_out: dict[str, HeldOut] = field(default_factory=dict)
 
     def add(self, result: RoundResult) -> None:
-        self.documents += result.documents
+        self.documents.update(result.documents)
         for (source, _), held_out in result.held_out.items():
             self._score(source, held_out)
 
@@ -63,18 +64,19 @@ def evaluate(output: str, activity: Activity) -> None:
 
 def _flow(snapshot: Snapshot, activity: Activity, now: float) -> Iterator[Figure]:
     progress = snapshot.manifest.progress
-    for source in [None, *progress.documents]:
-        sources = list(progress.documents) if source is None else [source]
-        yield (
-            source,
-            "throughput",
-            sum(activity.documents[name] for name in sources) / max(now - activity.started, 1e-3),
-        )
-        held_out = _total([activity.held_out.get(name, HeldOut()) for name in sources])
-        yield source, "perplexity", math.exp(-held_out.log_likelihood / held_out.tokens) if held_out.tokens else None
+    seconds = max(now - activity.started, 1e-3)
+    yield None, "throughput", activity.documents.total() / seconds
+    yield None, "perplexity", _perplexity(_total(list(activity.held_out.values())))
+    for source in sorted(unpooled(progress.documents)):
+        yield source, "throughput", activity.documents[source] / seconds
+        yield source, "perplexity", _perplexity(activity.held_out.get(source, HeldOut()))
     lags = {name: status.lag for name, status in progress.inputs.items() if status.lag is not None}
     yield from ((name, "lag", lag) for name, lag in lags.items())
     yield None, "lag", sum(lags.values()) if lags else None
+
+
+def _perplexity(held_out: HeldOut) -> float | None:
+    return math.exp(-held_out.log_likelihood / held_out.tokens) if held_out.tokens else None
 
 
 def _topic_quality(snapshot: Snapshot) -> Iterator[Figure]:
@@ -111,7 +113,8 @@ def _label_agreement(snapshot: Snapshot) -> Iterator[Figure]:
     ).df()
     if cells.empty:
         return
-    for source, own in [(None, cells), *cells.groupby("source")]:
+    large = cells[cells["source"].isin(unpooled(snapshot.manifest.progress.documents))]
+    for source, own in [(None, cells), *large.groupby("source")]:
         for level in ("topic", "theme"):
             table = agreement.contingency(own["label"], own[level], own["documents"])
             yield from ((source, f"{level}_{measure.__name__}", measure(table)) for measure in _AGREEMENT)

@@ -6,11 +6,14 @@ from concurrent.futures import ThreadPoolExecutor
 from itertools import pairwise
 
 import numpy as np
+import pandas as pd
+import xxhash
 
 from crosscurrent.actors.deduplicator import hash_ids
 from crosscurrent.actors.messages import BatchHeader, Delivery, Parcel, Part, ShardStatus, Spellings
+from crosscurrent.actors.pooling import FEW_SOURCES, POOL, unpooled
 from crosscurrent.config import Job
-from crosscurrent.ingest.documents import Document, Positions, Reader, Record, Reject
+from crosscurrent.ingest.documents import MAX_BATCH_BYTES, Document, Positions, Reader, Record, Reject, batch_bytes
 from crosscurrent.ingest.sources import InputShard
 from crosscurrent.ingest.text import Tokenizer
 from crosscurrent.store.schema import SCHEMAS
@@ -19,7 +22,7 @@ from crosscurrent.tokens import Tokens
 OpenReader = Callable[[InputShard, Positions], Reader]
 RecordFilter = Callable[[Job, list[Record]], list[Record]]
 
-_MOST_BATCHES = 8  # bounds a round of a shard that carries many sources
+_MOST_BATCHES = 8  # bounds a round of a shard that carries several sources
 _TEXT_COLUMNS = [name for name in Document._fields if SCHEMAS["window"].get(name) == "VARCHAR"]
 
 
@@ -43,22 +46,15 @@ class IngestActor:
         }
 
     def deliver(self, record_filter: RecordFilter | None = None) -> tuple[Delivery, Parcel, Spellings]:
-        labels, parcel, states = [], [], {}
+        headers, parcel, spellings, states = [], [], [], {}
         for (shard, reader), (records, full) in zip(self.readers.items(), self._read_all(), strict=True):
             states[shard] = ShardStatus(reader.positions(), reader.health(), full)
-            by_source = defaultdict(list)
-            for record in record_filter(self.job, records) if record_filter else records:
-                by_source[record.source].append(record)
-            for source, own in by_source.items():
+            for source, own in _by_source(record_filter(self.job, records) if record_filter else records).items():
                 part = pack(self._with_fitting_vectors(own), self.tokenizer)
-                dimension = None if part.vectors is None else part.vectors.shape[1]
-                labels.append(BatchHeader(shard, source, hash_ids(part.rows["id"]), len(part.rejects), dimension))
+                headers.append(_header(shard, part))
                 parcel.append(part)
-        spellings = [
-            (label.source, part.tokens.words, list(part.tokens.spellings))
-            for label, part in zip(labels, parcel, strict=True)
-        ]
-        return Delivery(labels, states), parcel, spellings
+                spellings.append((source, part.tokens.words, list(part.tokens.spellings)))
+        return Delivery(headers, states), parcel, spellings
 
     def acknowledge(self, positions: Mapping[InputShard, Positions]) -> None:
         for shard, reader in self.readers.items():
@@ -83,18 +79,42 @@ class IngestActor:
             return list(pool.map(self._read, self.readers.values()))
 
     def _read(self, reader: Reader) -> tuple[list[Record], bool]:
-        """Until one source has a full batch, or nothing more is waiting."""
+        """Until one source has a full batch, or a crowd of sources has one between them, or nothing is waiting."""
         records: list[Record] = []
         counts: Counter[str] = Counter()
+        size = 0
         while (room := self.job.batch_size - max(counts.values(), default=0)) > 0:
             more = reader.read(room)
             records += more
             counts.update(record.source for record in more)
+            if (size := size + batch_bytes(more)) >= MAX_BATCH_BYTES:
+                break
             if len(more) < room:
                 return records, False
-            if len(records) >= _MOST_BATCHES * self.job.batch_size:
+            if len(records) >= self.job.batch_size * (_MOST_BATCHES if len(counts) <= FEW_SOURCES else 1):
                 break
         return records, True
+
+
+def _by_source(records: list[Record]) -> dict[str, list[Record]]:
+    """Small sources are tokenised together. The rest stay apart, so that each one's spellings are known."""
+    apart, groups = unpooled(Counter(record.source for record in records)), defaultdict(list)
+    for record in records:
+        groups[record.source if record.source in apart else POOL].append(record)
+    return groups
+
+
+def _header(shard: InputShard, part: Part) -> BatchHeader:
+    source_indices, sources = pd.factorize(part.rows["source"])
+    return BatchHeader(
+        shard,
+        list(sources),
+        source_indices,
+        hash_ids(part.rows["id"]),
+        Counter(reject.source for reject in part.rejects),
+        vector_dimension=None if part.vectors is None else part.vectors.shape[1],
+        has_times=not np.isnan(part.rows["time"]).all(),
+    )
 
 
 def pack(records: Sequence[Record], tokenizer: Tokenizer) -> Part:
@@ -105,6 +125,7 @@ def pack(records: Sequence[Record], tokenizer: Tokenizer) -> Part:
     rows["time"] = np.array(columns.get("time", ()), np.float64)
     tokens = tokenizer.tokenize(full_texts(rows["title"], rows["text"]))
     rows["tokens"] = _token_bytes(tokens)
+    rows["fingerprint"] = _fingerprints(rows["tokens"])
     return Part(rows, list(columns.get("position", ())), tokens, _stack_vectors(documents), rejects)
 
 
@@ -120,6 +141,11 @@ def _token_bytes(tokens: Tokens) -> np.ndarray:
     """Stored with the window, so that evaluators need no tokeniser."""
     hashes = tokens.words[tokens.indices].astype("<u8").tobytes()
     return np.array([hashes[start:end] for start, end in pairwise((8 * tokens.offsets).tolist())], object)
+
+
+def _fingerprints(token_bytes: np.ndarray) -> np.ndarray:
+    """Equal for texts with the same words in the same order. 48 bits, since whole numbers travel as floats."""
+    return np.array([xxhash.xxh3_64_intdigest(words) >> 16 if words else np.nan for words in token_bytes], np.float64)
 
 
 def with_fitting_vector(record: Record, dimension: int | None) -> Record:

@@ -1,5 +1,6 @@
 """What travels from ingest to the rest of a round."""
 
+from collections import Counter
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -7,6 +8,7 @@ import numpy as np
 
 from crosscurrent.ingest.documents import Health, Positions, Reject
 from crosscurrent.ingest.sources import InputShard
+from crosscurrent.models.group import SamplerKey
 from crosscurrent.tokens import Tokens
 
 Rows = dict[str, np.ndarray]  # columns of the `window` table
@@ -16,7 +18,7 @@ ASSIGNED_COLUMNS = ("topic", "confidence", "reason")
 
 @dataclass(frozen=True)
 class Part:
-    """One source's records from one shard, for one round. It goes to a source actor, never through the driver."""
+    """One shard's records for one round, of one source or many small ones. It never passes through the driver."""
 
     rows: Rows
     places: list[str]  # each document's position in its input
@@ -29,10 +31,12 @@ class BatchHeader(NamedTuple):
     """What the driver needs to know of a part."""
 
     shard: InputShard
-    source: str
+    sources: list[str]  # distinct
+    source_indices: np.ndarray  # each document's, into `sources`
     id_hashes: np.ndarray
-    rejects: int
+    rejects: Counter[str]  # by source
     vector_dimension: int | None
+    has_times: bool
 
 
 class ShardStatus(NamedTuple):
@@ -42,29 +46,40 @@ class ShardStatus(NamedTuple):
 
 
 class Delivery(NamedTuple):
-    labels: list[BatchHeader]  # one for each part of the parcel
+    headers: list[BatchHeader]  # one for each part of the parcel
     shards: dict[InputShard, ShardStatus]
 
 
 class Order(NamedTuple):
-    """Tells a source actor to take a part."""
+    """Tells a source actor to give some of a part's documents to a sampler."""
 
-    source: str
-    shard: int
+    sampler: SamplerKey
     parcel: int
     part: int
-    sequence: np.ndarray  # each document's number within its source; DUPLICATE for a repeat
+    documents: np.ndarray  # indices into the part
+    sequence: np.ndarray  # each one's number within its source; DUPLICATE for a repeat
+    numbers: np.ndarray  # and within the run
+    with_rejects: bool  # of the orders for a part, one takes its rejects
 
 
 DUPLICATE = -1
 
 Parcel = list[Part]
-Spellings = list[tuple[str, np.ndarray, list[str]]]  # source, words, how it writes them
+Spellings = list[tuple[str, np.ndarray, list[str]]]  # source or POOL, words, how it writes them
 
 
 def join_rows(parts: list[Rows]) -> Rows:
-    return {name: np.concatenate([rows[name] for rows in parts]) for name in parts[0]}
+    """With the last part's columns: a restored window has every stored one, also those that nothing fills."""
+    return {name: np.concatenate([rows[name] for rows in parts]) for name in parts[-1]}
 
 
 def take_rows(rows: Rows, which: np.ndarray | slice) -> Rows:
     return {name: column[which] for name, column in rows.items()}
+
+
+def join_vectors(parts: list[tuple[int, np.ndarray | None]]) -> np.ndarray | None:
+    """From each part's number of documents and its vectors. Where only some parts have any, the rest get zeros."""
+    dimension = next((vectors.shape[1] for _, vectors in parts if vectors is not None), None)
+    if dimension is None:
+        return None
+    return np.concatenate([np.zeros((count, dimension), np.float32) if own is None else own for count, own in parts])

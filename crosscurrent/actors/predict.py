@@ -7,6 +7,7 @@ from typing import Any
 from crosscurrent.actors.checkpoint import load_checkpoint
 from crosscurrent.actors.embedder import EmbedderActor
 from crosscurrent.actors.ingest import pack, with_fitting_vector
+from crosscurrent.actors.pooling import FEW_SOURCES, POOL, unpooled
 from crosscurrent.actors.runtime import LocalRuntime
 from crosscurrent.actors.source import batch_of
 from crosscurrent.config import Job
@@ -22,10 +23,12 @@ class Predictor:
         self.job = Job.from_stored(snapshot.manifest.settings)
         self.snapshot, self.catalogue = snapshot, snapshot.catalogue
         self.dimension = snapshot.manifest.progress.vector_dimension
+        self.unpooled = unpooled(snapshot.manifest.progress.documents)
         self.tokenizer, self.model = Tokenizer(self.job), self.job.build_model()
         _, saved = load_checkpoint(snapshot.store, snapshot.manifest)
         self.prior = self.model.receive(None, self.model.coordinator(saved.coordinator).publish())
-        self.embedder = EmbedderActor(self.job, LocalRuntime().threads) if self.job.embeddings else None
+        revision = snapshot.manifest.progress.embedding_revision
+        self.embedder = EmbedderActor(self.job, LocalRuntime().threads, revision) if self.job.embeddings else None
 
     def predict(self, records: Sequence[Record]) -> list[dict[str, Any]]:
         """One row of COLUMNS for each record, in order."""
@@ -36,11 +39,14 @@ class Predictor:
             if isinstance(record, Reject):
                 row["reason"] = f"{record.reason}: {record.detail}"
             else:
-                by_source[record.source].append((record, row))
+                by_source[record.source if self._has_own_rates(record.source) else POOL].append((record, row))
         for source, pairs in by_source.items():
             for (_, row), outcome in zip(pairs, self._assign(source, [record for record, _ in pairs]), strict=True):
                 row.update(outcome)
         return rows
+
+    def _has_own_rates(self, source: str) -> bool:
+        return source in self.unpooled or len(self.snapshot.manifest.progress.documents) <= FEW_SOURCES
 
     def _assign(self, source: str, documents: list[Document]) -> list[dict[str, Any]]:
         if not self.catalogue.entries:

@@ -13,28 +13,45 @@ from crosscurrent.store.manifest import InputStatus, Progress
 
 
 class JobProgress:
-    def __init__(self, start: Progress, deduplicator: Deduplicator) -> None:
-        self.start, self.deduplicator = start, deduplicator
+    def __init__(self, start: Progress, deduplicator: Deduplicator, max_sources: int) -> None:
+        self.start, self.deduplicator, self.max_sources = start, deduplicator, max_sources
         self.rounds = start.rounds
         self.restarts = start.restarts
         self.rejects = Counter(start.rejects)
         self.vector_dimension = start.vector_dimension
+        self.embedding_revision = start.embedding_revision
         self.shards: dict[InputShard, ShardStatus] = {}
 
-    def count(self, source: str, labels: Sequence[BatchHeader]) -> list[np.ndarray]:
+    def count(self, headers: Sequence[BatchHeader]) -> list[np.ndarray]:
         """Returns the sequence numbers of each part's documents."""
-        sequence = self.deduplicator.number(source, np.concatenate([label.id_hashes for label in labels]))
-        self.rejects[source] += sum(label.rejects for label in labels) + int((sequence == DUPLICATE).sum())
-        return np.split(sequence, np.cumsum([len(label.id_hashes) for label in labels[:-1]], dtype=int))
+        codes = []
+        for header in headers:
+            self.require_dimension(header.vector_dimension)
+            self.rejects.update(header.rejects)
+            codes.append(self.deduplicator.encode([*header.sources, *header.rejects])[header.source_indices])
+        require_few_enough(len(self.deduplicator.codes), self.max_sources)
+        id_hashes = np.concatenate([header.id_hashes for header in headers])
+        sequence = self.deduplicator.number(np.concatenate(codes), id_hashes)
+        sequences = np.split(sequence, np.cumsum([len(each) for each in codes[:-1]], dtype=int))
+        for header, own in zip(headers, sequences, strict=True):
+            self.rejects.update(header.sources[index] for index in header.source_indices[own == DUPLICATE])
+        return sequences
 
     def require_dimension(self, dimension: int | None) -> None:
         if dimension and self.vector_dimension not in (None, dimension):
             raise UserError(f"this run's vectors have {self.vector_dimension} dimensions, and these have {dimension}")
         self.vector_dimension = dimension or self.vector_dimension
 
+    def require_revision(self, revision: str) -> None:
+        if self.embedding_revision not in (None, revision):
+            raise UserError(
+                f"the nodes hold two revisions of the embedding model: {self.embedding_revision} and {revision}"
+            )
+        self.embedding_revision = revision
+
     @property
     def total_documents(self) -> int:
-        return sum(self.deduplicator.documents.values())
+        return self.deduplicator.total
 
     @property
     def at_end(self) -> bool:
@@ -57,9 +74,10 @@ class JobProgress:
             positions=positions,
             shards={name: len(states) for name, states in by_input.items()},
             inputs={name: self._status(name, states) for name, states in by_input.items()},
-            documents=dict(self.deduplicator.documents),
+            documents=self.deduplicator.documents,
             rejects=dict(+self.rejects),
             vector_dimension=self.vector_dimension,
+            embedding_revision=self.embedding_revision,
             restarts=self.restarts,
         )
 
@@ -68,3 +86,11 @@ class JobProgress:
         errors = dict.fromkeys(state.health.error for state in states if state.health.error)
         lost = self.start.inputs.get(name, InputStatus()).lost + sum(state.health.lost for state in states)
         return InputStatus(lag=sum(lags) if lags else None, error="; ".join(errors) or None, lost=lost)
+
+
+def require_few_enough(sources: int, max_sources: int) -> None:
+    if sources > max_sources:
+        raise UserError(
+            f"the documents name more than {max_sources:,} sources. If their source column holds authors or ids, "
+            "choose another with fields.source; otherwise raise max_sources."
+        )

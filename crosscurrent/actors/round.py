@@ -4,6 +4,7 @@ import time
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from copy import deepcopy
 from dataclasses import dataclass, field
 from itertools import count
 from typing import NamedTuple
@@ -13,17 +14,19 @@ from crosscurrent.actors.coordinator import CoordinatorActor
 from crosscurrent.actors.deduplicator import Deduplicator
 from crosscurrent.actors.embedder import EmbedderActor
 from crosscurrent.actors.ingest import IngestActor, OpenReader, RecordFilter
-from crosscurrent.actors.messages import DUPLICATE, Delivery, Order
+from crosscurrent.actors.messages import Delivery, Order
 from crosscurrent.actors.progress import JobProgress
+from crosscurrent.actors.routing import route
 from crosscurrent.actors.runtime import Host, Pending, Runtime
 from crosscurrent.actors.source import SourceActor
+from crosscurrent.actors.story import StoryActor
 from crosscurrent.config import Job
 from crosscurrent.errors import CrosscurrentError
 from crosscurrent.ingest.sources import InputShard
-from crosscurrent.models.contract import HeldOut, Step
+from crosscurrent.models.contract import HeldOut, State, Step
 from crosscurrent.models.group import SamplerKey
 from crosscurrent.store.commits import CHECKPOINTS, Store
-from crosscurrent.store.manifest import Checkpoint, Manifest, StoredFile
+from crosscurrent.store.manifest import Checkpoint, JobState, Manifest, StoredFile
 
 _FEWEST_ACTORS = 4
 
@@ -59,12 +62,12 @@ class Pipeline:
         manifest = store.latest()
         job.require_compatible(manifest.settings)
         start, restored = manifest.progress, restore(store, manifest, job, Counter(shard.input for shard in shards))
-        self.progress = JobProgress(
-            start, Deduplicator(job.duplicate_horizon, start.documents, restored.saved.recent_ids)
-        )
+        deduplicator = Deduplicator(job.duplicate_horizon, start.documents, restored.saved.recent_ids)
+        deduplicator.load(restored.saved.ids_by_source)
+        self.progress = JobProgress(start, deduplicator, job.max_sources)
         self.settings = job.stored()
         self.serial, self.checkpoint = start.serial, restored.checkpoint  # of the last commit
-        self.closed_windows = restored.closed_windows
+        self.closed = restored.closed
         self.live_topics = 0
 
         hosts = min(len(shards), job.max_actors or max(_FEWEST_ACTORS, runtime.cpus))
@@ -76,17 +79,23 @@ class Pipeline:
             for i in range(hosts)
         ]
         pool = range(job.embedding_actors if job.embeddings else 0)
-        self.embedders = [runtime.start("embedding", i, EmbedderActor, job, runtime.threads) for i in pool]
+        self.embedders = [
+            runtime.start("embedding", i, EmbedderActor, job, runtime.threads, start.embedding_revision) for i in pool
+        ]
         model_state = SavedState(restored.saved.coordinator, lexicon=restored.saved.lexicon)
         self.coordinator = runtime.start("coordinator", 0, CoordinatorActor, job, model_state, restored.rollback)
         # A shard's own source is sampled by the actor paired with its ingest actor, so that a parcel travels once.
         self.host_of: dict[SamplerKey, int] = {(shard.input, shard.shard): i % hosts for i, shard in enumerate(shards)}
         self.sources = self._start_sources(restored)
+        # Otherwise it starts with the first document that has a time.
+        self.stories = self._start_stories(restored.saved.stories) if restored.saved.stories else None
 
         for states in runtime.get([ingester.call("states") for ingester in self.ingesters]):
             self.progress.shards |= states
         for dimension in runtime.get([embedder.call("dimension") for embedder in self.embedders]):
             self.progress.require_dimension(dimension)
+        for revision in runtime.get([embedder.call("revision") for embedder in self.embedders]):
+            self.progress.require_revision(revision)
 
     def request(self, record_filter: RecordFilter | None = None) -> list[Request]:
         """Ask for the next round's batches. Actors prepare them while the current round is sampled."""
@@ -97,11 +106,17 @@ class Pipeline:
         result = RoundResult()
         with result.timing("ingest"):
             deliveries = self.runtime.get([request.delivery for request in requests])
-        orders = self._route(deliveries, result)
+        for delivery in deliveries:
+            self.progress.shards |= delivery.shards
+        routes = route(deliveries, self.progress)
+        result.documents = routes.accepted
+        orders = defaultdict(list)
+        for order in routes.orders:
+            orders[self._host(order.sampler)].append(order)
         if not orders:
             return result
         busy = [self.sources[host] for host in orders]
-        calls = [self.coordinator.call("learn", *(request.spellings for request in requests))]
+        calls = [self.coordinator.call("learn", routes.unpooled, *(request.spellings for request in requests))]
         with result.timing("admit"):
             for held_out in self.runtime.get([self._admit(host, own, requests) for host, own in orders.items()]):
                 result.held_out |= held_out
@@ -110,23 +125,30 @@ class Pipeline:
                 calls += sample_until_settled(
                     self.runtime, self.coordinator, busy, self.sources, self.progress.rounds, on_step
                 )
-                self.runtime.get(calls + [host.call("finish_round") for host in busy])
+            with result.timing("stories"):
+                stories = self._track_stories(deliveries, busy)
+                self.runtime.get(calls + [host.call("finish_round", stories) for host in self.sources])
             self.progress.rounds += 1
         return result
 
-    def commit(self) -> Manifest:
+    def commit(self, state: JobState = "running") -> Manifest:
         """Make the rounds so far durable. A failure at any step leaves the last commit whole."""
         # 1. Every actor encodes its own state and results.
         shares = [host.call("contribute") for host in self.sources]
         coordinators_share = self.coordinator.call("contribute")
-        own_share = Contribution(SavedState(recent_ids=self.progress.deduplicator.recent).encode(), {}, {})
+        stories_share = self.stories.call("contribute") if self.stories else None
+        own_share = Contribution(SavedState(recent_ids=self.progress.deduplicator.state()).encode(), {}, {})
         (share, model), *shares = self.runtime.get([coordinators_share, *shares])
         contributions = [share, own_share, *shares]
-        progress = self.progress.stored().replace(next_ids=model.next_ids, serial=self.serial + 1)
+        progress = self.progress.stored().replace(next_ids=model.next_ids, serial=self.serial + 1, state=state)
+        if stories_share is not None:
+            [(share, next_story)] = self.runtime.get([stories_share])
+            contributions.append(share)
+            progress = progress.replace(next_story=next_story)
 
         # 2. The files are written. They belong to nothing yet.
-        appended: dict[str, list[StoredFile]] = defaultdict(list, documents=list(self.closed_windows))
-        replaced: dict[str, list[StoredFile]] = defaultdict(list, window=[])
+        appended: dict[str, list[StoredFile]] = defaultdict(list, deepcopy(self.closed))
+        replaced: dict[str, list[StoredFile]] = defaultdict(list, window=[], open_stories=[])
         for contribution in contributions:
             for files, tables in ((appended, contribution.appended), (replaced, contribution.replaced)):
                 for name, content in tables.items():
@@ -138,18 +160,20 @@ class Pipeline:
         def advance(latest: Manifest) -> Manifest:
             if latest.progress.serial != self.serial:
                 raise CrosscurrentError(f"another job has written to {self.store.folder}, so this one stops")
+            now = time.time()
+            last_read = now if progress.rounds > latest.progress.rounds else latest.progress.last_read
             return (
                 latest.appending(appended)
                 .replacing(replaced)
                 .replace(
                     settings=self.settings,
-                    progress=progress.replace(time=time.time()),
+                    progress=progress.replace(time=now, last_read=last_read),
                     checkpoints=[checkpoint, self.checkpoint] if self.checkpoint else [checkpoint],
                 )
             )
 
         manifest = self.store.commit(advance)
-        self.serial, self.checkpoint, self.closed_windows = progress.serial, checkpoint, []
+        self.serial, self.checkpoint, self.closed = progress.serial, checkpoint, {}
         self.live_topics = model.live_topics
 
         # 4. Only now are the inputs told how far we have come.
@@ -174,6 +198,15 @@ class Pipeline:
             hosts.append(self.runtime.start("source", index, SourceActor, *arguments))
         return hosts
 
+    def _start_stories(self, state: State | None) -> Host:
+        return self.runtime.start("story", 0, StoryActor, state, self.progress.start.next_story)
+
+    def _track_stories(self, deliveries: Sequence[Delivery], busy: Sequence[Host]) -> Pending:
+        if not self.job.stories or not any(header.has_times for each in deliveries for header in each.headers):
+            return None
+        self.stories = self.stories or self._start_stories(None)
+        return self.stories.call("track", *(host.call("story_batches") for host in busy))
+
     def _host(self, key: SamplerKey) -> int:
         return self.host_of.setdefault(key, len(self.host_of) % len(self.ingesters))
 
@@ -183,24 +216,6 @@ class Pipeline:
         pool = self.embedders
         pieces = [embedder.call("embed", parcel, share, len(pool)) for share, embedder in enumerate(pool)]
         return pool[0].call("attach", parcel, *pieces)
-
-    def _route(self, deliveries: Sequence[Delivery], result: RoundResult) -> dict[int, list[Order]]:
-        """Number the documents in the order of their shards, which does not depend on who read them."""
-        parts_of = defaultdict(list)
-        for parcel, delivery in enumerate(deliveries):
-            self.progress.shards |= delivery.shards
-            for part, label in enumerate(delivery.labels):
-                self.progress.require_dimension(label.vector_dimension)
-                parts_of[label.source].append((label, parcel, part))
-        orders = defaultdict(list)
-        for source, parts in sorted(parts_of.items()):
-            parts.sort(key=lambda each: each[0].shard)
-            sequences = self.progress.count(source, [label for label, _, _ in parts])
-            for (label, parcel, part), sequence in zip(parts, sequences, strict=True):
-                result.documents += Counter({source: int((sequence != DUPLICATE).sum())})
-                key = (source, label.shard.shard)
-                orders[self._host(key)].append(Order(*key, parcel, part, sequence))
-        return orders
 
     def _admit(self, host: int, orders: list[Order], requests: Sequence[Request]) -> Pending:
         needed = sorted({order.parcel for order in orders})

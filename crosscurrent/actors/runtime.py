@@ -4,7 +4,7 @@ import os
 from collections.abc import Callable
 from typing import Any, Literal, Protocol
 
-Role = Literal["ingest", "embedding", "source", "coordinator", "evaluator"]
+Role = Literal["ingest", "embedding", "source", "coordinator", "story", "evaluator"]
 Pending = Any  # a call's result, which may not exist yet; it can be passed straight to another call
 
 

@@ -1,5 +1,6 @@
 """The work of a source actor: sample some shards of some sources, and keep their documents until they are stored."""
 
+import math
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 
@@ -7,13 +8,19 @@ import numpy as np
 import pandas as pd
 
 from crosscurrent.actors.checkpoint import Contribution, SavedState
-from crosscurrent.actors.messages import DUPLICATE, Order, Parcel, Part, Rows, join_rows, take_rows
+from crosscurrent.actors.deduplicator import hash_ids
+from crosscurrent.actors.messages import DUPLICATE, Order, Parcel, Part, Rows, join_rows, join_vectors, take_rows
 from crosscurrent.config import Job
 from crosscurrent.ingest.documents import Reject
 from crosscurrent.models.contract import NO_TOPIC, Assignments, Batch, HeldOut, Report, State, Step, Update
 from crosscurrent.models.group import SamplerGroup, SamplerKey
+from crosscurrent.models.registry import STREAMING_MODELS
+from crosscurrent.models.stories.messages import NO_STORY, StoryBatch, StoryUpdate
 from crosscurrent.store.parquet import Encoded, encode_frame, encode_rows, encode_table
 from crosscurrent.tokens import Tokens
+
+# A window of very long documents holds fewer of them.
+_CHARACTERS_A_PLACE, _FEWEST_PLACES = 10_000, 5_000
 
 
 class SourceActor:
@@ -28,21 +35,28 @@ class SourceActor:
         threads: int,
     ) -> None:
         self.window_size = job.window
+        is_stream = job.model in STREAMING_MODELS
+        self.window_characters = _CHARACTERS_A_PLACE * max(job.window, _FEWEST_PLACES) if is_stream else math.inf
         self.group = SamplerGroup(job.build_model(), job.seed, published, states, threads)
         self.windows = dict(windows)
         self.arrivals: dict[SamplerKey, Rows] = {}  # this round's
+        self.batches: dict[SamplerKey, Batch] = {}  # the same documents, as the model has them
         self.departures: list[Rows] = []  # since the last commit
         self.rejects: list[Reject] = []
 
     def admit(self, round_number: int, orders: Sequence[Order], *parcels: Parcel) -> dict[SamplerKey, HeldOut]:
         accepted = defaultdict(list)
         for order in orders:
-            part = self._without_repeats(parcels[order.parcel][order.part], order.sequence)
+            part = self._accept(parcels[order.parcel][order.part], order)
             if count := len(part.tokens):
-                part.rows.update(round=np.full(count, round_number), shard=np.full(count, order.shard))
-                accepted[order.source, order.shard].append(part)
+                name, shard = order.sampler
+                part.rows.update(round=np.full(count, round_number), shard=np.full(count, shard))
+                part.rows.update(sampler=np.full(count, name, object))
+                part.rows.update(story=np.full(count, np.nan), first_story=np.full(count, np.nan))
+                accepted[order.sampler].append(part)
         self.arrivals = {key: join_rows([part.rows for part in parts]) for key, parts in accepted.items()}
-        return self.group.admit({key: batch_of(parts) for key, parts in accepted.items()})
+        self.batches = {key: batch_of(parts) for key, parts in accepted.items()}
+        return self.group.admit(self.batches)
 
     def sample(self, step: Step) -> dict[SamplerKey, Report]:
         return self.group.sample(step)
@@ -50,18 +64,30 @@ class SourceActor:
     def follow(self, update: Update) -> None:
         self.group.follow(update)
 
-    def finish_round(self) -> None:
+    def story_batches(self) -> list[StoryBatch]:
+        """This round's documents, with their topics."""
+        batches = []
+        for key, rows in self.arrivals.items():
+            topics = self.group.samplers[key].assignments().topics[-len(rows["id"]) :]
+            batch, sources = self.batches[key], hash_ids(rows["source"])
+            batches.append(StoryBatch(batch.tokens, rows["time"], rows["number"], sources, topics, batch.vectors))
+        return batches
+
+    def finish_round(self, stories: StoryUpdate | None) -> None:
+        if stories:
+            for rows in [*self.windows.values(), *self.arrivals.values()]:
+                rows["story"] = _updated_stories(rows, stories)
         for key, arrivals in self.arrivals.items():
             sampler = self.group.samplers[key]
             assignments = sampler.assignments()
             arrivals["first_topic"] = _nullable(assignments.topics[-len(arrivals["id"]) :])
-            window = join_rows([self.windows[key], arrivals]) if key in self.windows else arrivals
-            excess = max(0, len(window["id"]) - self.window_size)
-            if excess:
+            arrivals["first_story"] = arrivals["story"]
+            window = join_rows([arrivals] if key not in self.windows else [self.windows[key], arrivals])
+            if excess := self._excess(window):
                 self.departures.append(take_rows(_assigned(window, assignments), np.arange(excess)))
                 sampler.release(excess)
             self.windows[key] = take_rows(window, slice(excess, None))
-        self.arrivals = {}
+        self.arrivals, self.batches = {}, {}
 
     def contribute(self) -> Contribution:
         """Hands over what is waiting. If the commit then fails, the job goes back to the one before."""
@@ -77,17 +103,24 @@ class SourceActor:
         states = {key: sampler.state() for key, sampler in self.group.samplers.items()}
         return Contribution(SavedState(samplers=states).encode(), appended, replaced)
 
-    def _without_repeats(self, part: Part, sequence: np.ndarray) -> Part:
-        self.rejects += part.rejects
-        rows = part.rows | {"sequence": sequence}
-        repeats = np.flatnonzero(sequence == DUPLICATE)
-        if not len(repeats):
-            return Part(rows, [], part.tokens, part.vectors, [])
+    def _accept(self, part: Part, order: Order) -> Part:
+        """The order's documents, with their numbers. Repeats are set aside."""
+        self.rejects += part.rejects if order.with_rejects else []
+        is_accepted = order.sequence != DUPLICATE
         detail = "this source has already had a document with this id"
-        self.rejects += [Reject(rows["source"][i], part.places[i], "duplicate", detail, rows["id"][i]) for i in repeats]
-        kept = np.flatnonzero(sequence != DUPLICATE)
+        for i in order.documents[~is_accepted]:
+            self.rejects.append(Reject(part.rows["source"][i], part.places[i], "duplicate", detail, part.rows["id"][i]))
+        numbered = {"sequence": order.sequence[is_accepted], "number": order.numbers[is_accepted]}
+        kept = order.documents[is_accepted]
+        if len(kept) == len(part.tokens):
+            return Part(part.rows | numbered, [], part.tokens, part.vectors, [])
         vectors = None if part.vectors is None else part.vectors[kept]
-        return Part(take_rows(rows, kept), [], part.tokens.take(kept), vectors, [])
+        return Part(take_rows(part.rows, kept) | numbered, [], part.tokens.take(kept), vectors, [])
+
+    def _excess(self, window: Rows) -> int:
+        """How many of the oldest documents must leave. The newest stays, whatever its length."""
+        lengths = np.fromiter(map(len, window["text"][::-1][: self.window_size]), np.int64)
+        return len(window["id"]) - max(1, int(np.searchsorted(lengths.cumsum(), self.window_characters, "right")))
 
     def _encode_windows(self) -> dict[str, Encoded]:
         assignments = {key: self.group.samplers[key].assignments() for key in self.windows}
@@ -107,11 +140,15 @@ class SourceActor:
 def batch_of(parts: Sequence[Part]) -> Batch:
     tokens = parts[0].tokens if len(parts) == 1 else Tokens.concatenate([part.tokens for part in parts])
     times = np.concatenate([part.rows["time"] for part in parts])
-    dimension = next((part.vectors.shape[1] for part in parts if part.vectors is not None), None)
-    if dimension is None:
-        return Batch(tokens, times)
-    vectors = [np.zeros((len(p.tokens), dimension), np.float32) if p.vectors is None else p.vectors for p in parts]
-    return Batch(tokens, times, np.concatenate(vectors))
+    return Batch(tokens, times, join_vectors([(len(part.tokens), part.vectors) for part in parts]))
+
+
+def _updated_stories(rows: Rows, update: StoryUpdate) -> np.ndarray:
+    if not len(update.numbers):
+        return rows["story"]
+    slots = np.minimum(np.searchsorted(update.numbers, rows["number"]), len(update.numbers) - 1)
+    stories = np.where(update.stories[slots] == NO_STORY, np.nan, update.stories[slots])
+    return np.where(update.numbers[slots] == rows["number"], stories, rows["story"])
 
 
 def _nullable(topics: np.ndarray) -> np.ndarray:
@@ -121,6 +158,6 @@ def _nullable(topics: np.ndarray) -> np.ndarray:
 def _assigned(rows: Rows, assignments: Assignments) -> Rows:
     unassigned = assignments.topics == NO_TOPIC
     reasons = np.full(len(unassigned), None, object)
-    reasons[unassigned] = "no usable words"
+    reasons[unassigned] = ["no topic fits" if words else "no usable words" for words in rows["tokens"][unassigned]]
     confidence = np.where(unassigned, np.nan, assignments.confidence.astype(np.float64).round(4))
     return rows | {"topic": _nullable(assignments.topics), "confidence": confidence, "reason": reasons}

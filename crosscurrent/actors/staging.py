@@ -1,44 +1,73 @@
-"""Deals a stream of records out by source, so that every source has a batch in every round of a `fit`."""
+"""Holds a `fit`'s records, and deals them out as rounds."""
 
 import pickle
 import tempfile
-from collections import Counter, defaultdict
+from array import array
 from collections.abc import Iterable, Iterator
-from itertools import islice
 
-from crosscurrent.ingest.documents import Health, Positions, Record
+import numpy as np
+import pandas as pd
 
-_HELD_RECORDS = 50_000
+from crosscurrent.actors.pooling import FEW_SOURCES
+from crosscurrent.actors.progress import require_few_enough
+from crosscurrent.ingest.documents import MAX_BATCH_BYTES, Document, Health, Positions, Record
+
+_HELD_BYTES = 2**26
 
 
 class Staging:
-    """Holds a bounded number of records in memory, and the rest in a nameless temporary file."""
+    """Keeps a bounded number of bytes in memory, and the rest in a nameless temporary file."""
 
-    def __init__(self, records: Iterable[Record]) -> None:
-        self.counts: Counter[str] = Counter()
-        self._held: dict[str, list[Record]] = defaultdict(list)
-        self._offsets: dict[str, list[int]] = defaultdict(list)
-        self._spill = tempfile.TemporaryFile()  # noqa: SIM115 (it lives as long as the object)
-        for number, record in enumerate(records, 1):
-            self.counts[record.source] += 1
-            self._held[record.source].append(record)
-            if number % _HELD_RECORDS == 0:
-                for source, held in self._held.items():
-                    self._offsets[source].append(self._spill.tell())
-                    pickle.dump(held, self._spill)
-                self._held.clear()
+    def __init__(self, records: Iterable[Record], max_sources: int) -> None:
+        self._file = tempfile.SpooledTemporaryFile(_HELD_BYTES)  # noqa: SIM115 (it lives as long as the object)
+        codes: dict[str, int] = {}
+        offsets, sources, times = array("q", [0]), array("q"), array("d")
+        for record in records:
+            offsets.append(offsets[-1] + self._file.write(pickle.dumps(record)))
+            sources.append(codes.setdefault(record.source, len(codes)))
+            times.append(record.time if isinstance(record, Document) and record.time is not None else np.nan)
+            require_few_enough(len(codes), max_sources)
+        self._offsets, self._sources, self._times = np.array(offsets), np.array(sources), np.array(times)
+        self.bytes = offsets[-1]
+
+    def __len__(self) -> int:
+        return len(self._sources)
+
+    def whole(self) -> Iterator[list[Record]]:
+        """One round, in the order given."""
+        with self._file:
+            records = self._read(np.arange(len(self)))
+        yield records
 
     def rounds(self, batch_size: int) -> Iterator[list[Record]]:
-        streams = [self._records(source) for source in sorted(self.counts)]
-        with self._spill:
-            while batch := [record for stream in streams for record in islice(stream, batch_size)]:
-                yield batch
+        """In time order across all sources. Without times, a few sources each have a batch in every round."""
+        if np.isnan(self._times).all() and self._sources.max() < FEW_SOURCES:
+            turns = pd.Series(self._sources).groupby(self._sources).cumcount().to_numpy() // batch_size
+            order = np.argsort(turns, kind="stable")
+            rounds = np.split(order, np.flatnonzero(np.diff(turns[order])) + 1)
+        else:
+            rounds = np.split(self._time_order(), range(batch_size, len(self), batch_size))
+        sizes = np.diff(self._offsets)
+        with self._file:
+            for indices in rounds:
+                pieces = sizes[indices].cumsum() // MAX_BATCH_BYTES
+                yield from map(self._read, np.split(indices, np.flatnonzero(np.diff(pieces)) + 1))
 
-    def _records(self, source: str) -> Iterator[Record]:
-        for offset in self._offsets[source]:
-            self._spill.seek(offset)
-            yield from pickle.load(self._spill)
-        yield from self._held.pop(source, [])
+    def _time_order(self) -> np.ndarray:
+        """Records without a time keep their order, and are spread evenly among the rest."""
+        is_timed = ~np.isnan(self._times)
+        places = np.empty(len(self))
+        by_time = np.flatnonzero(is_timed)[np.argsort(self._times[is_timed], kind="stable")]
+        for indices in (by_time, np.flatnonzero(~is_timed)):
+            places[indices] = np.linspace(0, 1, len(indices), endpoint=False)
+        return np.argsort(places, kind="stable")
+
+    def _read(self, indices: np.ndarray) -> list[Record]:
+        records = []
+        for start, end in zip(self._offsets[indices].tolist(), self._offsets[indices + 1].tolist(), strict=True):
+            self._file.seek(start)
+            records.append(pickle.loads(self._file.read(end - start)))
+        return records
 
 
 class ListReader:

@@ -1,4 +1,5 @@
 from contextlib import closing
+from functools import partial
 
 import click
 
@@ -7,13 +8,14 @@ from crosscurrent.cli.options import overrides
 
 @click.command()
 @click.argument("files", nargs=-1, required=True, metavar="FILE...")
-@click.option("--out", required=True, metavar="DIR", help="Where the new run is stored.")
+@click.option("--out", required=True, metavar="DIR", help="Where the run is stored.")
+@click.option("--append", is_flag=True, help="Add the files to the run in DIR, with its stored settings.")
 @click.option("--model", metavar="NAME", help="lift (the default), mcdmafp, lda, blda or rhdp.")
 @click.option("--topics", type=int, metavar="K", help="For the models that need a number of topics.")
 @click.option("--seed", type=int, metavar="N", help="The same files and seed give the same result.")
-@click.option("--batch-size", type=int, metavar="N", help="Make one pass, N documents a source a round.")
+@click.option("--batch-size", type=int, metavar="N", help="Make one pass, N documents a round in time order.")
 @overrides
-def fit(files: tuple[str, ...], out: str, overrides: tuple[str, ...], **flags: str | int | None) -> None:
+def fit(files: tuple[str, ...], out: str, append: bool, overrides: tuple[str, ...], **flags: str | int | None) -> None:
     """Mine files in one process.
 
     A FILE may also be a folder, a pattern, or - for standard input.
@@ -21,13 +23,18 @@ def fit(files: tuple[str, ...], out: str, overrides: tuple[str, ...], **flags: s
     from crosscurrent import config
     from crosscurrent.actors.local import fit_records
     from crosscurrent.cli.progress import Progress, summarise
+    from crosscurrent.errors import UserError
     from crosscurrent.ingest.sources import read_files
+    from crosscurrent.logs import log
     from crosscurrent.store.commits import Store
 
     given = {key: value for key, value in flags.items() if value is not None}
-    job = config.validated(config.Job, config.overridden(given, overrides))
     store = Store(out)
-    store.require_vacant()
+    if append:
+        given = config.Job.from_stored(store.require_run().settings).chosen() | given
+    elif store.manifest_numbers():
+        raise UserError(f"{store.folder} already holds a run. Add to it with --append, or choose another place.")
+    job = config.validated(config.Job, config.overridden(given, overrides))
     with closing(Progress()) as progress:
-        fit_records(job, store, read_files(files, job), progress.show)
+        fit_records(job, store, read_files(files, job, partial(log.info, "%s")), progress.show, append)
     summarise(out)

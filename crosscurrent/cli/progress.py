@@ -25,6 +25,7 @@ class Progress(Observer):
         self.bar = tqdm(unit=" documents", leave=False, disable=not sys.stderr.isatty(), dynamic_ncols=True)
         self.last_line, self.last_time = "", 0.0
         self.live_topics = 0
+        self.layouts: set[str] = set()  # already shown
 
     def show(self, done: int, total: int | None = None, note: str = "") -> None:
         self.bar.total, self.bar.n = total, done
@@ -35,6 +36,9 @@ class Progress(Observer):
             self.last_line, self.last_time = line, time.monotonic()
 
     def on_round(self, result: "RoundResult", progress: "JobProgress") -> None:
+        for line in {line for state in progress.shards.values() for line in state.health.layouts} - self.layouts:
+            log.info("%s", line)
+            self.layouts.add(line)
         lag = sum(state.health.lag or 0 for state in progress.shards.values())
         notes = [f"{self.live_topics:,} topics"] * bool(self.live_topics) + [f"{lag:,} waiting"] * bool(lag)
         self.show(progress.total_documents, note=", ".join(notes))
@@ -61,8 +65,13 @@ def summarise(output: str) -> None:
         counted(len(entries), "topic"),
         counted(len({entry.theme for entry in entries}), "theme"),
     )
-    for names in _near_namesakes(documents):
-        log.warning("%s count as different sources. If they are one, spell it one way.", " and ".join(map(repr, names)))
+    query = "SELECT count(*) FROM stored.story_rows WHERE announced IS NOT NULL"
+    if announced := snapshot.execute(query).fetchall()[0][0]:
+        log.info("Stories announced: %s.", f"{announced:,}")
+    if namesakes := _near_namesakes(documents):
+        more = f" The same goes for {counted(len(namesakes) - 1, 'more name')}." if namesakes[1:] else ""
+        names = " and ".join(map(repr, namesakes[0]))
+        log.warning("%s count as different sources. If they are one, spell it one way.%s", names, more)
     query = "SELECT count(*), reason, first(position), first(detail) FROM rejects GROUP BY reason ORDER BY reason"
     for count, reason, position, detail in snapshot.execute(query).fetchall():
         log.warning("%s in `rejects` as %s, such as %s: %s", counted(count, "record"), reason, position, detail)

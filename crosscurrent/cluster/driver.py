@@ -15,7 +15,7 @@ from crosscurrent.cluster.ray_runtime import ActorFailure, RayRuntime
 from crosscurrent.config import Job
 from crosscurrent.errors import CrosscurrentError
 from crosscurrent.store.commits import Store
-from crosscurrent.store.manifest import Progress
+from crosscurrent.store.manifest import JobState, Progress
 
 log = logging.getLogger(__name__)
 
@@ -28,8 +28,9 @@ class Driver:
     """Owns the job's commits. Nothing that an actor holds is precious: the last manifest alone says where we are."""
 
     def __init__(self, job: Job, until_idle: bool, stop: threading.Event, observers: Sequence[Observer]) -> None:
-        self.job, self.until_idle, self.stop, self.observers = job, until_idle, stop, observers
         self.store = Store(job.output)
+        job = job.continuing(self.store.latest().settings)
+        self.job, self.until_idle, self.stop, self.observers = job, until_idle, stop, observers
         self.runtime = RayRuntime(job, self.store.folder.is_local)
         self.background = BackgroundTasks(job, self.runtime.placement("evaluator"))
         self.committed: Progress = self.store.latest().progress
@@ -74,7 +75,7 @@ class Driver:
             self.runtime.relay_warnings()
             if not finished and not pipeline.progress.busy:
                 self.stop.wait(max(0.05, self.job.linger_seconds - (time.monotonic() - started)))
-        self._commit(pipeline)
+        self._commit(pipeline, "finished" if finished else "stopped")
         pipeline.close()
         self.runtime.forget_the_dead()
         return finished
@@ -104,9 +105,9 @@ class Driver:
         has_news = any(getattr(progress, name) != getattr(self.committed, name) for name in ("positions", "inputs"))
         return has_news or age >= _HEARTBEAT_SECONDS
 
-    def _commit(self, pipeline: Pipeline) -> None:
+    def _commit(self, pipeline: Pipeline, state: JobState = "running") -> None:
         started = time.monotonic()
-        manifest = pipeline.commit()
+        manifest = pipeline.commit(state)
         self.committed = manifest.progress
         self.background.committed(self.uncommitted)
         self.uncommitted = Activity()

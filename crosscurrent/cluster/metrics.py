@@ -4,9 +4,11 @@ import hmac
 import os
 import threading
 import time
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from ipaddress import ip_address
+from itertools import islice
 from socket import gethostbyname
 from typing import TYPE_CHECKING, Any
 from wsgiref.simple_server import WSGIRequestHandler, make_server
@@ -25,6 +27,7 @@ if TYPE_CHECKING:
 
 TOKEN_VARIABLE = "CROSSCURRENT_METRICS_TOKEN"
 _STAGE_BUCKETS = (0.01, 0.03, 0.1, 0.3, 1, 3, 10, 30, 100)
+_LABELLED_SOURCES, _OTHER_SOURCES = 100, "(other)"
 
 
 class Metrics(Observer):
@@ -58,11 +61,9 @@ class Metrics(Observer):
 
     def collect(self) -> Iterator[Metric]:
         progress = self.committed
-        # A series that starts at 0 lets Prometheus see its first rise.
-        zeros = dict.fromkeys([*progress.inputs, *progress.documents], 0)
         counter, gauge = CounterMetricFamily, GaugeMetricFamily
-        yield _family(counter, "documents", "Documents committed", "source", zeros | progress.documents)
-        yield _family(counter, "rejects", "Records set aside", "source", zeros | progress.rejects)
+        yield _family(counter, "documents", "Documents committed", "source", _by_label(progress, progress.documents))
+        yield _family(counter, "rejects", "Records set aside", "source", _by_label(progress, progress.rejects))
         inputs = progress.inputs.items()
         lags = {name: status.lag for name, status in inputs if status.lag is not None}
         yield _family(gauge, "lag_records", "Records waiting to be read", "input", lags)
@@ -74,6 +75,15 @@ class Metrics(Observer):
         yield gauge("crosscurrent_last_commit_age_seconds", "An idle job commits once a minute", age)
         if self.live_topics is not None:
             yield gauge("crosscurrent_live_topics", "Topics that have not retired", self.live_topics)
+
+
+def _by_label(progress: Progress, counts: Mapping[str, int]) -> Counter[str]:
+    """The sources met first keep a label for good, so that no series ever loses documents to another."""
+    # A series that starts at 0 lets Prometheus see its first rise.
+    labelled = Counter(dict.fromkeys([*progress.inputs, *islice(progress.documents, _LABELLED_SOURCES)], 0))
+    for source, count in counts.items():
+        labelled[source if source in labelled else _OTHER_SOURCES] += count
+    return labelled
 
 
 def _family(kind: type, name: str, meaning: str, label: str, values: Mapping[str, float]) -> Metric:

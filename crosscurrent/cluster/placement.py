@@ -37,7 +37,7 @@ class Placement:
         # Ray puts an actor that reserves nothing on a random node, unless it is tied to one. Ingest and source actors
         # of one index get the same node, so that their batches stay off the network.
         order = seats({node["NodeID"]: node["Resources"].get("CPU", 0) for node in ray.nodes() if node["Alive"]})
-        seat = self._first_seat + (-1 if role == "coordinator" else index)
+        seat = self._first_seat + (-1 if role in ("coordinator", "story") else index)
         return NodeAffinitySchedulingStrategy(order[seat % len(order)], soft=False)
 
 

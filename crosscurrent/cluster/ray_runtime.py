@@ -2,7 +2,7 @@
 
 import contextlib
 from collections.abc import Callable
-from typing import Any
+from typing import Any, get_args
 
 import ray
 from ray.exceptions import RayActorError, RayError, RayTaskError
@@ -53,10 +53,7 @@ class _Shell:
 
 
 # One class a role, since Ray names processes and dashboard rows after the class.
-_SHELLS: dict[str, Any] = {
-    role: ray.remote(type(f"{role.title()}Actor", (_Shell,), {}))
-    for role in ("ingest", "embedding", "source", "coordinator", "evaluator")
-}
+_SHELLS: dict[str, Any] = {role: ray.remote(type(f"{role.title()}Actor", (_Shell,), {})) for role in get_args(Role)}
 
 
 class RayHost:

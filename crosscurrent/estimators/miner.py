@@ -119,7 +119,7 @@ class TopicMiner:
         job = Job.from_stored(store.require_run().settings)
         if (wanted := cls._presets.get("model", job.model)) != job.model:
             raise UserError(f"{store.folder} holds the model {job.model}, not {wanted}. Use TopicMiner.load.")
-        miner = cls(**job.model_dump(exclude_defaults=True, exclude=set(cls._presets)))
+        miner = cls(**{key: value for key, value in job.chosen().items() if key not in cls._presets})
         miner._store = store
         return miner
 

@@ -3,7 +3,7 @@
 import hashlib
 import json
 from collections.abc import Mapping, Sequence
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict
 
@@ -11,19 +11,21 @@ from crosscurrent.errors import CrosscurrentError, UserError
 
 FORMAT_VERSION = 2
 
+JobState = Literal["running", "stopped", "finished"]  # "finished": it read its inputs to their end
+
 
 class DamagedFileError(CrosscurrentError):
     """A stored file is missing, or does not match its checksum."""
 
 
-class Record(BaseModel):
+class _Frozen(BaseModel):
     model_config = ConfigDict(frozen=True)
 
     def replace(self, **changes: Any) -> Self:
         return self.model_copy(update=changes)
 
 
-class StoredFile(Record):
+class StoredFile(_Frozen):
     path: str  # relative to the run
     sha256: str
     bytes: int
@@ -33,34 +35,38 @@ class StoredFile(Record):
     last_stored: float
 
 
-class Checkpoint(Record):
+class Checkpoint(_Frozen):
     rounds: int
     files: list[StoredFile]
 
 
-class InputStatus(Record):
+class InputStatus(_Frozen):
     lag: int | None = None
     error: str | None = None
     lost: int = 0
 
 
-class Progress(Record):
+class Progress(_Frozen):
     """How far the job has come. Only the job changes it."""
 
     serial: int = 0  # counts the job's commits
     time: float = 0.0
+    state: JobState | None = None  # as the job last said; None in format 1
+    last_read: float = 0.0  # the time of the last commit that held new documents
     rounds: int = 0
     positions: dict[str, dict[str, Any]] = {}  # by input
     shards: dict[str, int] = {}  # by input
     inputs: dict[str, InputStatus] = {}
-    documents: dict[str, int] = {}  # by source
+    documents: dict[str, int] = {}  # by source, in the order that they were first met
     rejects: dict[str, int] = {}  # by source
     next_ids: tuple[int, int] = (0, 0)  # topic, theme
+    next_story: int = 0
     vector_dimension: int | None = None
+    embedding_revision: str | None = None  # of the model that made the vectors
     restarts: int = 0
 
 
-class Manifest(Record):
+class Manifest(_Frozen):
     format: int = FORMAT_VERSION
     number: int = 0
     time: float = 0.0

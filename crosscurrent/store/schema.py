@@ -26,10 +26,18 @@ _DOCUMENT = {
     "fingerprint": "BIGINT",
 }
 _WORD = {"source": "VARCHAR", "rank": "BIGINT", "word": "VARCHAR", "weight": "DOUBLE", "hash": "UBIGINT"}
+_STORY = {
+    "story": "BIGINT",
+    "merged_into": "BIGINT",
+    "announced": "TIMESTAMPTZ",
+    "headline": "BIGINT",
+    "first_report": "BIGINT",
+    "related": "VARCHAR",
+}
 
 SCHEMAS: dict[str, dict[str, str]] = {
     "documents": _DOCUMENT,
-    "window": _DOCUMENT | {"shard": "BIGINT", "tokens": "BLOB"},
+    "window": _DOCUMENT | {"shard": "BIGINT", "tokens": "BLOB", "sampler": "VARCHAR"},
     "rejects": {
         "source": "VARCHAR",
         "id": "VARCHAR",
@@ -55,7 +63,10 @@ SCHEMAS: dict[str, dict[str, str]] = {
     "topic_words": {"topic": "BIGINT"} | _WORD,
     "theme_words": {"theme": "BIGINT"} | _WORD,
     "noise_words": _WORD,
+    "open_stories": _STORY,
+    "ended_stories": _STORY,
     "metrics": {"time": "TIMESTAMPTZ", "round": "BIGINT", "source": "VARCHAR", "metric": "VARCHAR", "value": "DOUBLE"},
+    "watch_edits": {"time": "TIMESTAMPTZ", "name": "VARCHAR", "where": "VARCHAR"},  # a null filter deletes the watch
     "edits": {
         "time": "TIMESTAMPTZ",
         "action": "VARCHAR",

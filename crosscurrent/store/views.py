@@ -10,12 +10,13 @@ from crosscurrent.store.catalogue import NAME_WORDS, Catalogue, Edit, Entry, Red
 from crosscurrent.store.manifest import Manifest
 from crosscurrent.store.remote import ListedFiles
 from crosscurrent.store.schema import SCHEMAS, WORD_SEPARATOR
+from crosscurrent.store.story_views import STORIES, add_story_tables
 
 _LISTED_WORDS = 10
 _WORD_LIST = f"string_agg(word, '{WORD_SEPARATOR}' ORDER BY rank) FILTER (rank <= {_LISTED_WORDS})"
 _DOCUMENT_COLUMNS = ", ".join(f'"{column}"' for column in SCHEMAS["documents"])
 # What the view `documents` shows in place of a stored column. The others are shown as they are stored.
-_RESOLVED_COLUMNS = {"topic": "map.topic, map.theme"}
+_RESOLVED_COLUMNS = {"topic": "map.topic, map.theme", "story": "coalesce(merged.story, document.story) AS story"}
 _SHOWN_COLUMNS = ", ".join(_RESOLVED_COLUMNS.get(name, f'document."{name}"') for name in SCHEMAS["documents"])
 
 LIVE_ENTRIES = f"""
@@ -28,7 +29,9 @@ LIVE_ENTRIES = f"""
 _VIEWS = {
     "documents": f"""
         SELECT {_SHOWN_COLUMNS}
-        FROM stored.all_documents AS document LEFT JOIN stored.topic_map AS map ON map.stored_topic = document.topic""",
+        FROM stored.all_documents AS document LEFT JOIN stored.topic_map AS map ON map.stored_topic = document.topic
+        LEFT JOIN stored.story_map AS merged ON merged.stored_story = document.story""",
+    "stories": STORIES,
     "topic_words": """
         SELECT topic, source, rank, word, weight FROM stored.topic_words SEMI JOIN stored.catalogue USING (topic)""",
     "theme_words": "SELECT theme, source, rank, word, weight FROM stored.theme_words",
@@ -59,6 +62,7 @@ _VIEWS = {
 # Rows come out in the same order however the files have been compacted.
 ORDER = {
     "documents": "round, source, sequence",
+    "stories": "sources DESC, documents DESC, story",
     "topics": "documents DESC, topic",
     "themes": "documents DESC, theme",
     "topic_sources": "topic, source",
@@ -72,7 +76,7 @@ ORDER = {
 
 
 def table_names(manifest: Manifest) -> list[str]:
-    return sorted({*_VIEWS, *SCHEMAS, *manifest.tables} - {"window", "live_topics"})
+    return sorted({*_VIEWS, *SCHEMAS, *manifest.tables} - {"window", "live_topics", "open_stories", "ended_stories"})
 
 
 def connect(folder: Folder, manifest: Manifest) -> tuple[duckdb.DuckDBPyConnection, Catalogue]:
@@ -89,6 +93,7 @@ def connect(folder: Folder, manifest: Manifest) -> tuple[duckdb.DuckDBPyConnecti
     )
     catalogue = _read_catalogue(database)
     _add_catalogue(database, catalogue)
+    add_story_tables(database)
     plain = {name: f"FROM stored.{identifier(name)}" for name in table_names(manifest) if name not in _VIEWS}
     for name, query in (_VIEWS | plain).items():
         database.execute(f"CREATE VIEW {identifier(name)} AS {query}")
