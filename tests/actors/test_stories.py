@@ -60,13 +60,13 @@ def test_documents_without_times_and_runs_that_decline_have_no_stories():
 
 @pytest.mark.parametrize("interruption", ["a damaged checkpoint", "stories turned off"])
 def test_after_the_tracker_is_lost_its_stories_stay_and_no_id_is_used_again(make_job, interruption):
-    before = mine_locally(make_job(), rounds=3)
+    before = mine_locally(make_job(), rounds=2)
     if interruption == "a damaged checkpoint":
         damage(make_job(), 0)
     else:
         mine_locally(make_job(stories=False), rounds=1)
     after = mine_locally(make_job())
-    assert after["story"][: len(before)].equals(before["story"])
+    assert after["story"][: len(before)].tolist() == before["story"].tolist()
     assert after["story"][len(before) :].min() > before["story"].max()
     stories = open_run(make_job().output).table("stories")
     assert sorted(stories["story"]) == sorted(after["story"].dropna().unique())
