@@ -29,10 +29,11 @@ class LocalJob:
         self.job, self.store = job, store
         self.reader = ListReader()
         self.pipeline = Pipeline(job, store, runtime or LocalRuntime(), [_SHARD], lambda *_: self.reader)
-        self.activity = Activity()
+        self.activity = Activity()  # since the last evaluation
+        self.committed = time.time()
 
     def commit_is_due(self) -> bool:
-        return time.time() - self.activity.started >= self.job.commit_seconds
+        return time.time() - self.committed >= self.job.commit_seconds
 
     def play(self, records: list[Record], on_step: Callable[[Step], None] = lambda step: None) -> None:
         self.reader.waiting = records
@@ -40,9 +41,11 @@ class LocalJob:
 
     def commit(self, state: JobState = "finished") -> Manifest:
         manifest = self.pipeline.commit(state)
-        evaluate(str(self.store.folder), self.activity)
-        self.activity = Activity()
+        if state != "running" or time.time() - self.activity.started >= self.job.evaluate_seconds:
+            evaluate(str(self.store.folder), self.activity)
+            self.activity = Activity()
         housekeeping.tidy(self.store, self.job.grace_seconds, self.job.retention_days)
+        self.committed = time.time()
         return manifest
 
 
