@@ -1,6 +1,7 @@
 """The work of the story actor: follow single events through every source's documents, once they have topics."""
 
 from collections.abc import Sequence
+from importlib import import_module
 
 import numpy as np
 
@@ -15,7 +16,7 @@ from crosscurrent.tokens import Tokens
 class StoryActor:
     def __init__(self, state: State | None, first_id: int) -> None:
         # Here, so that a job without times loads none of its kernels.
-        from crosscurrent.models.stories.tracker import StoryTracker
+        StoryTracker = import_module("crosscurrent.models.stories.tracker").StoryTracker
 
         self.tracker = StoryTracker(state, first_id)
         self.ended: list[StoryRow] = []  # since the last commit
