@@ -13,7 +13,7 @@ _HAN = re.compile("[\u3400-\u9fff\U00020000-\U0003134f]")
 
 def word_hash(word: str) -> int:
     """A normalised word's stable 64-bit name. Its lowest bit says whether the word is Chinese."""
-    return xxhash.xxh3_64_intdigest(word.encode()) & ~1 | bool(_HAN.search(word))
+    return xxhash.xxh3_64_intdigest(word.encode()) & ~1 | (not word.isascii() and _HAN.search(word) is not None)
 
 
 def is_chinese(words: np.ndarray) -> np.ndarray:

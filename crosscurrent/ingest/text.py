@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cache, lru_cache, partial
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -21,9 +22,11 @@ from crosscurrent.tokens import Tokens, word_hash
 
 _CACHED_FORMS = 100_000
 _LONG_FORM = 40  # never cached, so that the cache is bounded in bytes too
+_SCANNED_FROM = 500_000  # characters, from which the compiled scan repays its loading
+_SCANNED_CHARACTERS = 40_000_000  # at a time, which bounds its memory
 _PIECE_CHARACTERS = 1_000_000  # that a helper process takes at a time
-_SHARED_FROM = 20_000_000  # characters of English, from which helper processes repay their start
-_JIEBA_COST = 12  # of a character, in English ones, allowing for each helper's loading of the dictionary
+_SHARED_FROM = 60_000_000  # characters of English, from which helper processes repay their start
+_JIEBA_COST = 36  # of a character, in English ones, allowing for each helper's loading of the dictionary
 
 
 class Word(NamedTuple):
@@ -44,7 +47,7 @@ class Tokenizer:
     """A text's words depend on that text, its language and the settings alone. Not for two threads at once."""
 
     def __init__(self, settings: TextSettings, processes: int = 1) -> None:
-        self._settings, self._processes = settings, processes
+        self.settings, self._processes = settings, processes
         stop_phrases = (word for word in settings.stop_words if len(find_forms(word)) > 1)
         self._terms = Terms([*settings.user_words, *stop_phrases])
         self._rules = cache(lambda code: WordRules(settings, self._language(code)))
@@ -62,17 +65,22 @@ class Tokenizer:
             members = [np.flatnonzero(groups == group) for group in np.argsort(-sizes, kind="stable")]
             parts = [self._tokenize([texts[i] for i in own.tolist()], str(languages[own[0]])) for own in members]
             tokens = Tokens.concatenate(parts).take(np.argsort(np.concatenate(members)))
-        return replace(tokens, languages=languages if self._settings.language_rules else None)
+        return replace(tokens, languages=languages if self.settings.language_rules else None)
 
     def words(self, text: str, language: str | None = None) -> tuple[str, list[Word]]:
         """The text without links, handles and markup, and all its forms in order, with their places in that."""
-        code = language or str(identify([text]).languages[0])
+        cleaned, words = self.placed_tokens(text, language or str(identify([text]).languages[0]))
+        return cleaned, [word for word in words if word.end > word.start]
+
+    def placed_tokens(self, text: str, language: str) -> tuple[str, list[Word]]:
+        """As `words`, with one for every token. A pair of syllables, or a term that was respaced, has no length."""
         cleaned, words, end = clean(text), [], 0
-        for form in self._forms(cleaned, self._language(code), pairs=False):
-            if (start := cleaned.find(form, end)) >= 0:  # a user's term may have been respaced
-                end = start + len(form)
-                look_up = self._cached_look_up if len(form) < _LONG_FORM else self._look_up
-                words.append(Word(start, end, form, *look_up(code, form)[:2]))
+        for form in self._forms(cleaned, self._language(language)):
+            is_pair = " " in form and self._language(language).breaks == "syllables"
+            found = -1 if is_pair else cleaned.find(form, end)
+            start, end = (end, end) if found < 0 else (found, found + len(form))
+            look_up = self._cached_look_up if len(form) < _LONG_FORM else self._look_up
+            words.append(Word(start, end, form, *look_up(language, form)[:2]))
         return cleaned, words
 
     def hash_words(self, words: Sequence[str], languages: Sequence[str] = ()) -> np.ndarray:
@@ -81,22 +89,29 @@ class Tokenizer:
         return np.unique(np.concatenate([self._tokenize(words, code).words for code in codes]))
 
     def _language(self, code: str) -> Language:
-        return LANGUAGES.get(code, PLAIN) if self._settings.language_rules else PLAIN
+        return LANGUAGES.get(code, PLAIN) if self.settings.language_rules else PLAIN
 
     def _tokenize(self, texts: Sequence[str], code: str) -> Tokens:
         indexed = self._index_in_pieces(texts, code) if self._is_worth_sharing(texts) else self._index(code, texts)
         cached, uncached = self._cached_look_up, self._look_up
-        found = [(cached if len(form) < _LONG_FORM else uncached)(code, form) for form in indexed.forms]
+        longest = _LONG_FORM if len(indexed.forms) < _CACHED_FORMS else 0  # more would only churn the cache
+        found = [(cached if len(form) < longest else uncached)(code, form) for form in indexed.forms]
         return indexed.tokens(*(np.array([each[column] for each in found], np.uint64) for column in (1, 2)))
 
     def _index(self, code: str, texts: Sequence[str]) -> IndexedForms:
         language = self._language(code)
-        return IndexedForms.of(self._forms(clean(text), language) for text in texts)
+        if self._terms or language.breaks != "spaces" or sum(map(len, texts)) < _SCANNED_FROM:
+            return IndexedForms.of(self._forms(clean(text), language) for text in texts)
+        from crosscurrent.ingest.language.scanning import scan
+
+        cut = partial(split, language=language, segmenter=self.settings.segmenter)
+        parts = [scan([prepare(clean(text)) for text in part], cut) for part in _pieces(texts, _SCANNED_CHARACTERS)]
+        return parts[0] if len(parts) == 1 else IndexedForms.joined(parts)
 
     def _is_worth_sharing(self, texts: Sequence[str]) -> bool:
         if self._processes == 1:
             return False
-        chinese_cost = _JIEBA_COST if self._settings.segmenter == "jieba" else 1
+        chinese_cost = _JIEBA_COST if self.settings.segmenter == "jieba" else 1
         costs = (len(text) * (1 if text.isascii() or not HAS_HAN.search(text) else chinese_cost) for text in texts)
         return sum(costs) >= _SHARED_FROM
 
@@ -104,21 +119,20 @@ class Tokenizer:
         """The same as `_index`. Unlike the standard pools, loky's does not run the user's script again."""
         from loky import get_reusable_executor
 
-        size = max(1, len(texts) // max(4 * self._processes, sum(map(len, texts)) // _PIECE_CHARACTERS))
-        pieces = (texts[start : start + size] for start in range(0, len(texts), size))
-        settings = self._settings.model_dump_json(include=set(TextSettings.model_fields))
+        pieces = _pieces(texts, min(_PIECE_CHARACTERS, sum(map(len, texts)) // (4 * self._processes) + 1))
+        settings = self.settings.model_dump_json(include=set(TextSettings.model_fields))
         executor = get_reusable_executor(self._processes)
         return IndexedForms.joined(executor.map(partial(_index_piece, settings, code), pieces))
 
-    def _forms(self, cleaned: str, language: Language, pairs: bool = True) -> list[str]:
+    def _forms(self, cleaned: str, language: Language) -> list[str]:
         forms: list[str] = []
         for index, part in enumerate(self._terms.split(cleaned)):
             if index % 2:
                 forms.append(part)
-            elif pairs and language.breaks == "syllables":
+            elif language.breaks == "syllables":
                 forms += with_syllable_pairs(prepare(part))
             else:
-                forms += split(prepare(part), language, self._settings.segmenter)
+                forms += split(prepare(part), language, self.settings.segmenter)
         return forms
 
     def _look_up(self, code: str, form: str) -> tuple[str | None, int, int]:
@@ -130,6 +144,12 @@ class Tokenizer:
         name = None if code == "en" and form.isascii() else romanised_name(form)
         shared = self._rules("en").word(name) if name else None
         return stem, word_hash(stem), word_hash(shared) if shared and shared != stem else DROPPED
+
+
+def _pieces(texts: Sequence[str], characters: int) -> list[Sequence[str]]:
+    """Runs of texts, each of about so many characters."""
+    starts = np.flatnonzero(np.diff(np.cumsum([len(text) for text in texts]) // characters, prepend=-1)).tolist()
+    return [texts[start:end] for start, end in pairwise([*starts, len(texts)])]
 
 
 @lru_cache(1)

@@ -3,6 +3,7 @@ import os
 import subprocess
 import sys
 from itertools import pairwise
+from unittest.mock import patch
 
 import numpy as np
 import pytest
@@ -44,6 +45,29 @@ def in_new_process(code, **environment):
         ("O'Neill's F-16, AT&T, S&P and 5G in the U.S. bother us", "O'Neill F-16 AT&T S&P 5G U.S bother"),
         ("Zürich Москва Αθήνα हिन्दी القاهرة 태풍 cafe\u0301", "Zürich Москва Αθήνα हिन्दी القاهرة 태풍 cafe\u0301"),
         ("ferry\x00strike\ud800 har\u00adbour ❤\ufe0f", "ferry strike harbour"),
+        (
+            "<@U012AB3CD> :thumbsup: ferries <https://a.example|harbour notice> in <#C024BE7LR|general>",
+            "ferries harbour notice",
+        ),
+        (
+            "<:blob:1234> <@!99> ferry:strike:depot at 12:30:45 :+1::skin-tone-2: late :tada::tada:",
+            "ferry strike depot late",
+        ),
+        (
+            "[quote=Ann]ferry[/quote] [b]late[/b] ![gif](giphy|x1) u/some_one [harbour](https://a.example)",
+            "ferry late harbour",
+        ),
+        ("[哈哈]渡轮停航[允悲][doge] 网页链接 回复@小明:转发微博", "渡轮 停航"),
+        ("[实况] 渡轮停航", "实况 渡轮 停航"),
+        ("Ferries resume… Read more: https://a.example #harbour", "Ferries resume harbour"),
+        ("Ferries resume Read more", "Ferries resume"),
+        ("Pupils read more books, and should read more", "Pupils read books read"),
+        ("Die Fähre fährt wieder. Weiterlesen »", "Fähre fährt"),
+        ("Ferry late\n\nSent from my iPhone", "Ferry late"),
+        ("Repost", ""),
+        ("[ Removed by Reddit ]", ""),
+        ("This message was deleted.", ""),
+        ("Council deleted the records", "Council deleted records"),
         ("3M cuts IT jobs by 3m and staff LOVE IT", "3M cuts IT jobs staff LOVE"),
         ("五一 去 了 三四 个 景点", "五一 景点"),
         ("颱風逼近，沿海渡輪停航", "颱風 逼近 沿海 渡輪 停航"),
@@ -169,6 +193,21 @@ def test_helper_processes_give_the_same_tokens(monkeypatch):
     for part in ("offsets", "indices", "words", "spellings"):
         assert list(getattr(shared, part)) == list(getattr(alone, part))
     assert "云栖湾" in shared.spellings
+
+
+PIECES = [*"abnOtT7 \n'’.-&#@_/:é\u0301颱風ก", "don't", "U.S.", "AT&T", "the ", "www.", "😀", "\ud800"]
+
+
+@settings(derandomize=True, max_examples=300, deadline=None)
+@given(st.lists(st.lists(st.sampled_from(PIECES) | st.characters(), max_size=20).map("".join), min_size=1, max_size=6))
+def test_the_compiled_scan_gives_the_same_tokens(texts):
+    tokenizer, languages = Tokenizer(TextSettings()), np.full(len(texts), "fr")
+    plain = tokenizer.tokenize(texts, languages)
+    with patch.multiple("crosscurrent.ingest.text", _SCANNED_FROM=0, _SCANNED_CHARACTERS=40):
+        scanned = tokenizer.tokenize(texts, languages)
+    for one, other in ((plain, scanned), (plain.shared, scanned.shared)):
+        for part in ("offsets", "indices", "words", "spellings", "capitals"):
+            assert list(getattr(one, part)) == list(getattr(other, part))
 
 
 def test_capitals_are_noted_in_mid_text_and_outside_title_case():

@@ -1,5 +1,6 @@
 """Tells each text's language from its script, fastText's opinion, and the languages that its source writes in."""
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from functools import cache
@@ -10,10 +11,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from crosscurrent.ingest.language.cleaning import clean
-from crosscurrent.ingest.language.scripts import LATIN, count_letters, is_all_latin, main_script
+from crosscurrent.ingest.language.scripts import HAN, KANA, LATIN, count_letters, is_all_latin, main_script
 from crosscurrent.ingest.language.table import LANGUAGES, UNDETERMINED, language_code, languages_written_in, word_lists
 
-# How many texts of each source were surely in each language: source, script, language.
+# By source and script: how many texts were surely in each language.
 LanguageCounts = Mapping[tuple[str, str], Mapping[str, float]]
 
 _READ_CHARACTERS = 200  # of a text's start, once cleaned
@@ -24,7 +25,11 @@ _UNSEEN_TEXTS = 0.2  # and its weight, in texts, in a source that has had none
 _ASSUMED_TEXTS = 0.5  # more for the script's usual language
 _DOUBT_SHARE = 0.1  # of the probability that fastText's first choice leaves, which any other language may claim
 _MIXED_SHARE = 0.03  # of a source's Latin texts in other languages, from which none is taken for English unread
+_FUNCTION_SHARE = 0.15  # of the words of a text, at least, are its language's function words
 _KANJI_RUN = 0.85  # the chance that Japanese goes on for one more character without kana
+_HAS_LETTER = re.compile("[A-Za-z]").search
+# Twenty Han characters with little between them, and no kana.
+_PLAINLY_CHINESE = re.compile(f"(?=[^{KANA}]*+$)(?:[^{HAN}]{{0,6}}+[{HAN}]){{20}}").match
 
 
 class Identified(NamedTuple):
@@ -38,6 +43,7 @@ class _Opinion(NamedTuple):
 
 
 _LOOKS_ENGLISH = _Opinion(LATIN, {"en": 1.0})
+_CHINESE = _Opinion("cjk", {"zh": 1.0})
 _NO_LETTERS = _Opinion("", {})
 
 
@@ -46,18 +52,22 @@ def identify(
     sources: Sequence[str] | None = None,
     named: Sequence[str | None] | None = None,
     earlier: LanguageCounts | None = None,
+    together: bool = True,
 ) -> Identified:
-    """A `named` language holds for any text in its script. `earlier` is what the sources have written before."""
+    """A `named` language holds for any text in its script. `earlier` is what the sources have written before.
+
+    Unless the texts are judged `together`, none has a say in another's language.
+    """
     sources = [""] * len(texts) if sources is None else sources
     opinions = list(map(_first_opinion, texts, [None] * len(texts) if named is None else named))
-    counts = _count(sources, opinions)
+    counts = _count(sources, opinions) if together else {}
     weights = _SourceWeights(counts, earlier or {})
     # fastText takes longer than all the rest of tokenising, so what looks English is read only in a mixed source.
     if mixed := {source for source in set(sources) if weights.is_mixed(source)}:
         for index, (text, source) in enumerate(zip(texts, sources, strict=True)):
             if source in mixed and opinions[index] is _LOOKS_ENGLISH:
                 opinions[index] = _read(text, None)
-        counts = _count(sources, opinions)
+        counts = _count(sources, opinions) if together else {}
         weights = _SourceWeights(counts, earlier or {})
     return Identified(np.array(list(map(weights.choose, sources, opinions)), "U3"), counts)
 
@@ -113,11 +123,13 @@ def _count(sources: Sequence[str], opinions: Sequence[_Opinion]) -> LanguageCoun
 
 def _first_opinion(text: str, named: str | None) -> _Opinion:
     start = text[:_READ_CHARACTERS]
-    if named in (None, "en") and is_all_latin(start) and start.lower() != start.upper():
+    if named in (None, "en") and is_all_latin(start) and _HAS_LETTER(start):
         if named:
             return _Opinion(LATIN, {named: 1.0})
         if _looks_english(start):
             return _LOOKS_ENGLISH
+    elif named in (None, "zh") and _PLAINLY_CHINESE(start):
+        return _CHINESE
     return _read(text, named)
 
 
@@ -128,7 +140,7 @@ def _looks_english(start: str) -> bool:
     english, foreign = _function_words()
     words = start.lower().split()
     hits = len(foreign.intersection(words))
-    return hits < 2 or hits < len(english.intersection(words))
+    return hits < max(2, _FUNCTION_SHARE * len(words)) or hits < len(english.intersection(words))
 
 
 def _read(text: str, named: str | None) -> _Opinion:
@@ -157,9 +169,9 @@ def _may_be_written_in(code: str, script: str) -> bool:
 
 
 def _chance_of_japanese(han: int, kana: int) -> float:
-    """Chinese borrows a kana or two for a name or a face."""
+    """Chinese borrows some kana, for a name or a face."""
     if kana >= 3 and kana >= 0.1 * han:
-        return 0.99
+        return 0.999 if kana >= 0.5 * han else 0.85
     return 0.5 * _KANJI_RUN ** (han / (1 + 2 * kana))
 
 

@@ -13,6 +13,7 @@ MARKS = "".join(mark for mark in map(chr, range(0x300, 0x3100)) if unicodedata.c
 LATIN = "latin"
 
 _BEYOND_LATIN = re.compile(r"[^\W\d_a-zA-Z\u00aa-\u02ff\u1e00-\u1eff]")
+_HAN_RUN = re.compile(f"[{HAN}]+")
 _HAN_OR_KANA = re.compile(f"([{HAN}])|[{KANA}]")
 _LETTERS_TO_A_CHARACTER = {"cjk": 2.5, "kana": 2.5, "hangul": 2.5}
 _LEAST_SHARE = 0.25  # Latin names and terms turn up in every script, so another needs no majority
@@ -45,7 +46,9 @@ def is_all_latin(text: str) -> bool:
 
 def count_letters(text: str) -> Counter[str]:
     """By script."""
-    counts = Counter(map(script_of, text))
+    rest = _HAN_RUN.sub("", text)
+    counts = Counter(map(script_of, rest))
+    counts["cjk"] = len(text) - len(rest)
     del counts[""]
     return counts
 

@@ -30,6 +30,7 @@ class TextSettings(Settings):
     builtin_stop_words: bool = Field(True, description="Drop each language's function words")
     stemming: bool = Field(True, description="Count the forms of a word as one")
     language_rules: bool = Field(True, description="Off, every text is read as English or Chinese")
+    learn_boilerplate: bool = Field(True, description="Set aside footers and other text that repeats around documents")
     segmenter: Literal["jieba", "rjieba"] = Field("jieba", description="What splits Chinese; rjieba is faster")
 
     @field_validator("user_words")

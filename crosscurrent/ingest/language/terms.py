@@ -23,6 +23,9 @@ class Terms:
         self._lengths = {first: sorted(found, reverse=True) for first, found in lengths.items()}
         self._starts = re.compile(f"(?!{_INSIDE_WORD.pattern})[{re.escape(''.join(lengths))}]") if lengths else None
 
+    def __len__(self) -> int:
+        return len(self._terms)
+
     def split(self, text: str) -> list[str]:
         """As `re.split` with a group: the odd items are terms, as written. The leftmost, longest term wins."""
         if not self._starts:

@@ -41,11 +41,13 @@ class WordRules:
     """For the texts of one language. A word in another script follows that script's usual language."""
 
     def __init__(self, settings: TextSettings, language: Language) -> None:
-        self._settings, self._language = settings, language
+        self._language, self._stems = language, settings.stemming
+        self._drops_function_words = settings.builtin_stop_words
         self._latin = self._grammar_of_script(LATIN)
         self._terms = {normalise(" ".join(term.split())) for term in settings.user_words}
         self._stopped = {normalise(" ".join(word.split())) for word in settings.stop_words}
-        self._stopped_stems = {self._stem(word) for word in self._stopped if word}
+        grammars = {word: self._grammar(word) if self._stems and word else None for word in self._stopped}
+        self._stopped_stems = {grammar.stem(word) if grammar else word for word, grammar in grammars.items()}
 
     def word(self, form: str) -> str | None:
         """The user's stop words come first, then the user's terms, then the built-in rules."""
@@ -58,18 +60,13 @@ class WordRules:
             if " " in word and self._language.breaks == "syllables":
                 return word if all(map(self.word, form.split())) else None
             word = word.translate(_JOINERS)
-        if form not in _NAMES and (not _says_something(word) or self._is_function_word(word)):
+        if not _says_something(word) and form not in _NAMES:
             return None
-        stem = self._stem(word)
+        grammar = self._grammar(word)
+        if grammar and self._drops_function_words and grammar.drops(word) and form not in _NAMES:
+            return None
+        stem = grammar.stem(word) if grammar and self._stems else word
         return None if stem in self._stopped_stems else stem
-
-    def _is_function_word(self, word: str) -> bool:
-        return (
-            self._settings.builtin_stop_words and (grammar := self._grammar(word)) is not None and grammar.drops(word)
-        )
-
-    def _stem(self, word: str) -> str:
-        return grammar.stem(word) if self._settings.stemming and (grammar := self._grammar(word)) else word
 
     def _grammar(self, word: str) -> "_Grammar | None":
         return self._latin if word.isascii() else self._grammar_of_script(script_of(word[0]))
@@ -125,6 +122,8 @@ _grammar = cache(_Grammar)
 
 
 def _says_something(word: str) -> bool:
+    if word.isascii() and word.isalpha():
+        return 1 < len(word) <= _LONGEST_WORD
     if len(word) == 1 and unicodedata.category(word) != "Lo":  # a lone letter, unless it is a syllable or a character
         return False
     if _QUANTITY.fullmatch(word):
