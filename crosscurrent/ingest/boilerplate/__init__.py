@@ -1,0 +1,1 @@
+"""Footers, disclaimers and other text that repeats around unrelated documents, learned from the stream."""
