@@ -29,18 +29,20 @@ def drill(
     overrides: tuple[str, ...],
     **scope: Any,
 ) -> None:
-    """Find the subtopics of a theme or topic, and store them. The job may be live.
+    """Find the subtopics of a theme, a topic or what a filter picks, and store them. The job may be live.
 
-    With no theme or topic, list the stored drill-downs, or with --plot draw the curve of an lda or blda run.
+    With none of those, list the stored drill-downs, or with --plot draw the curve of an lda or blda run.
     """
     from crosscurrent.drill import listing
     from crosscurrent.store.queries.analysis import Latest
 
-    is_new = scope["theme"] is not None or scope["topic"] is not None
+    is_new = scope["theme"] is not None or scope["topic"] is not None or bool((scope["where"] or "").strip())
     if is_new and show:
-        raise UserError("--show prints a stored drill-down, so it takes no --theme or --topic")
+        raise UserError("--show prints a stored drill-down, so it takes no --theme, --topic or --where")
     if not is_new and (model or topics or overrides or any(scope.values())):
-        raise UserError("say what to drill into, with --theme ID or --topic ID. `crosscurrent topics` shows the ids.")
+        raise UserError(
+            "say what to drill into, with --theme ID, --topic ID or --where. `crosscurrent topics` has the ids."
+        )
     if plot:
         from crosscurrent.drill.plots import check_plot_path, plot_perplexity
 

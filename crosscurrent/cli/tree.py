@@ -33,7 +33,8 @@ def tree(
 ) -> None:
     """Build a tree of documents or topics by the union vector method, and store it.
 
-    Without --last, the last 15 merges are printed, and a plot has them all.
+    Without --last, the last 15 merges are printed, and a plot has them all. A tree of only some documents is stored
+    beside the tree of the whole run.
     """
     from crosscurrent.config import Job, overridden, validated
     from crosscurrent.drill.dendrogram import outline, store_tree
@@ -51,7 +52,10 @@ def tree(
     analysis = Latest(directory).analysis()
     stored = Job.from_stored(analysis.snapshot.manifest.settings).model_dump()
     job = Job.from_stored(overridden(stored, overrides))
-    nodes = store_tree(analysis, Scope(**scope), job, settings, over == "topics")
+    chosen = Scope(**scope)
+    nodes = store_tree(analysis, chosen, job, settings, over == "topics")
+    if str(chosen):
+        click.echo(printable(f"Tree of the documents: {chosen}"))
     for line in outline(nodes, last or _PRINTED_MERGES):
         click.echo(printable(line))
     if plot:

@@ -1,5 +1,6 @@
 """A UVM tree over stored documents or topics, as tables and as text."""
 
+import secrets
 from collections.abc import Iterator
 
 import numpy as np
@@ -16,7 +17,7 @@ from crosscurrent.store.queries.analysis import Analysis
 
 
 def store_tree(analysis: Analysis, scope: Scope, job: Job, settings: UvmSettings, over_topics: bool) -> pd.DataFrame:
-    """Replaces the run's last tree, and returns the new one's nodes."""
+    """Returns the new tree's nodes. A tree of the whole run replaces the last; any other is kept beside it."""
     documents, tokens = read(analysis, scope, job)
     topics = documents["topic"].to_numpy(np.int64)
     tree = grow_tree(tokens, settings, job, job.lda, topics if over_topics else None)
@@ -26,7 +27,17 @@ def store_tree(analysis: Analysis, scope: Scope, job: Job, settings: UvmSettings
         nodes.loc[: len(leaves) - 1, "topic"] = leaves
         nodes.loc[: len(leaves) - 1, "name"] = [analysis.entry(topic).name for topic in leaves]
     members = documents[["source", "id"]].assign(node=tree.leaves)[placed]
-    analysis.snapshot.store.replace({"dendrogram": encode_frame(nodes), "dendrogram_documents": encode_frame(members)})
+    if not str(scope):
+        tables = {"dendrogram": encode_frame(nodes), "dendrogram_documents": encode_frame(members)}
+        analysis.snapshot.store.replace(tables)
+        return nodes
+    name, now = secrets.token_hex(4), pd.Timestamp.now("UTC").as_unit("us")
+    analysis.snapshot.store.append(
+        {
+            "filtered_dendrograms": encode_frame(nodes.assign(tree=name, time=now, filter=str(scope))),
+            "filtered_dendrogram_documents": encode_frame(members.assign(tree=name)),
+        }
+    )
     return nodes
 
 

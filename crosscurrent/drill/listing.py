@@ -8,6 +8,7 @@ from typing import Any
 
 import pandas as pd
 
+from crosscurrent.drill.scope import Scope
 from crosscurrent.errors import UserError
 from crosscurrent.logs import counted
 from crosscurrent.store.snapshot import Snapshot
@@ -15,12 +16,13 @@ from crosscurrent.store.snapshot import Snapshot
 Row = dict[str, Any]
 
 _EXAMPLE_CHARACTERS = 100
+_LISTED_SOURCES = 8
 
 
 def list_drills(snapshot: Snapshot) -> Iterator[str]:
     drills = _drills(snapshot)
     if not drills:
-        yield "No drill-downs yet. Make one with --theme ID or --topic ID; `crosscurrent topics` shows the ids."
+        yield "No drill-downs yet. Make one with --theme ID, --topic ID or --where FILTER."
     for drill in drills:
         yield f"{drill['drill']}  {drill['time']:%Y-%m-%d %H:%M} UTC  {_subject(drill)}"
 
@@ -41,7 +43,7 @@ def describe_drill(snapshot: Snapshot, name: str, examples: int) -> Iterator[str
             yield f"\n== {subtopic['parent_name']} =="
         shared = f"; aspect {aspect}, under {parents[aspect]} parents" if parents[aspect] > 1 else ""
         yield f"\nSubtopic {number}: {subtopic['words']}"
-        yield f"  {counted(subtopic['documents'], 'document')} ({sources[number]}){shared}"
+        yield f"  {counted(subtopic['documents'], 'document')} ({sources.get(number, 'lost')}){shared}"
         for example in shown.get(number, []):
             yield f"  - {example['source']} {example['id']}: {_excerpt(example['excerpt'])}"
 
@@ -57,23 +59,26 @@ def perplexity_curve(snapshot: Snapshot, name: str | None) -> pd.DataFrame:
 
 
 def _drills(snapshot: Snapshot) -> list[Row]:
-    return list(snapshot.records("FROM drills ORDER BY time")) if snapshot.manifest.tables.get("drills") else []
+    is_whole = all(map(snapshot.manifest.tables.get, ("drills", "subtopics", "subtopic_documents")))
+    return list(snapshot.records("FROM drills ORDER BY time")) if is_whole else []
 
 
 def _subject(drill: Row) -> str:
-    parts = [f"theme {drill['theme']}" if drill["topic"] is None else f"topic {drill['topic']}"]
-    filters = {"from": drill["sources"], "since": drill["since"], "until": drill["until"]}
-    parts += [f"{word} {value}" for word, value in filters.items() if value]
+    sources = (drill["sources"],)
+    scope = Scope(drill["theme"], drill["topic"], sources, drill["since"], drill["until"], where=drill.get("where"))
     sizes = f"{counted(drill['subtopics'], 'subtopic')} in {counted(drill['documents'], 'document')}"
-    return f"{' '.join(parts)}, {sizes}, by {drill['model']}" + " (periodic)" * drill["periodic"]
+    return f"{scope}, {sizes}, by {drill['model']}" + " (periodic)" * drill["periodic"]
 
 
 def _sources(snapshot: Snapshot, name: str) -> dict[int, str]:
-    query = """
-        SELECT subtopic, string_agg(format('{} {:,}', source, documents), ', ' ORDER BY documents DESC, source)
-        FROM (SELECT subtopic, source, count(*) AS documents FROM subtopic_documents WHERE drill = ? GROUP BY ALL)
-        GROUP BY subtopic"""
-    return dict(snapshot.execute(query, [name]).fetchall())
+    query = """SELECT subtopic, source, count(*) AS documents FROM subtopic_documents WHERE drill = ?
+        GROUP BY ALL ORDER BY subtopic, documents DESC, source"""
+    described = {}
+    for subtopic, rows in groupby(snapshot.execute(query, [name]).fetchall(), lambda row: row[0]):
+        counts = [f"{source} {documents:,}" for _, source, documents in rows]
+        rest = len(counts) - _LISTED_SOURCES
+        described[subtopic] = ", ".join(counts[:_LISTED_SOURCES]) + f" and {counted(rest, 'more source')}" * (rest > 0)
+    return described
 
 
 def _examples(snapshot: Snapshot, name: str, each: int) -> dict[int, list[Row]]:

@@ -10,6 +10,7 @@ from crosscurrent.config import Job
 from crosscurrent.errors import UserError
 from crosscurrent.ingest.text import Tokenizer
 from crosscurrent.store.queries.analysis import Analysis
+from crosscurrent.store.schema import WORD_SEPARATOR
 from crosscurrent.store.views import literal
 from crosscurrent.tokens import Tokens
 
@@ -22,10 +23,23 @@ class Scope:
     since: str | None = None
     until: str | None = None
     latest: int | None = None  # at most so many documents
+    where: str | None = None
 
     def __post_init__(self) -> None:
         if self.theme is not None and self.topic is not None:
             raise UserError("give a theme or a topic, not both")
+
+    def __str__(self) -> str:
+        """In words. Empty for the whole run."""
+        parts = {
+            "theme": self.theme,
+            "topic": self.topic,
+            "from": WORD_SEPARATOR.join(self.sources),
+            "where": " ".join((self.where or "").split()),
+            "since": self.since,
+            "until": self.until,
+        }
+        return " ".join(f"{word} {value}" for word, value in parts.items() if value not in (None, ""))
 
 
 class Reading(NamedTuple):
@@ -40,11 +54,10 @@ def read(analysis: Analysis, scope: Scope, job: Job) -> Reading:
         for source in scope.sources:
             analysis.require_source(source)
         tests.append(f"source IN ({', '.join(map(literal, scope.sources))})")
-    if scope.since or scope.until:
-        tests.append(analysis.axis.within(scope.since, scope.until))
+    analysis = analysis.refocused(where=scope.where or None, since=scope.since or None, until=scope.until or None)
     rows = analysis.snapshot.execute(
         f"""SELECT source, id, map.topic, coalesce(title, '') AS title, text
-        FROM (FROM stored.all_documents WHERE {" AND ".join(tests)}) AS document
+        FROM (FROM {analysis.full_documents} WHERE {" AND ".join(tests)}) AS document
         JOIN stored.topic_map AS map ON map.stored_topic = document.topic
         ORDER BY round DESC, sequence DESC, source DESC LIMIT ?""",
         [scope.latest],

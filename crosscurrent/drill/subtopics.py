@@ -57,6 +57,7 @@ def find_subtopics(analysis: Analysis, scope: Scope, job: Job, periodic: bool = 
         "documents": len(reading.documents),
         "subtopics": len(subtopics),
         "periodic": periodic,
+        "where": (scope.where or "").strip(),
     }
     tables = {
         "drills": pd.DataFrame([summary]).astype({"theme": "Int64", "topic": "Int64"}),

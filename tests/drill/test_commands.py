@@ -74,6 +74,24 @@ def test_source_and_time_filters_narrow_the_documents(run, tram):
     assert f"topic {topic} from wire since 2026-03-03 until 2026-03-06" in call("drill", run)
 
 
+def test_a_filter_alone_picks_the_documents_and_is_named(run):
+    printed = call("drill", run, "--where", "salary OR brakes", "--topics", 2)
+    texts = open_run(run).sql("FROM subtopic_documents JOIN documents USING (source, id)")["text"]
+    assert len(texts) == open_run(run).table("documents")["text"].str.contains("salary|brakes").sum()
+    assert "where salary OR brakes, 2 subtopics" in printed
+
+
+def test_a_filtered_tree_is_kept_beside_the_full_one(run):
+    call("tree", run, "--clusters", 4)
+    full = open_run(run).table("dendrogram")
+    assert "where source:wire until 2026-03-05" in call(
+        "tree", run, "--clusters", 3, "--where", "source:wire", "--until", "2026-03-05"
+    )
+    assert open_run(run).table("dendrogram").equals(full)
+    assert set(open_run(run).table("filtered_dendrograms")["filter"]) == {"where source:wire until 2026-03-05"}
+    assert set(open_run(run).table("filtered_dendrogram_documents")["source"]) == {"wire"}
+
+
 def test_perplexity_curves_are_kept_and_plotted(run, tram, tmp_path):
     call("drill", run, "--theme", tram, "--set", "blda.candidates=[2,3,5]", "--plot", tmp_path / "drill.png")
     call("drill", run, "--plot", tmp_path / "run.svg")
