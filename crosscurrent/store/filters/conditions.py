@@ -152,7 +152,13 @@ class _Compiler:
     def _story(self, value: str) -> Condition:
         if not (number := _ID.fullmatch(value)):
             raise UserError(f"a story goes by its number, not {value!r}")
-        return _one_of("story", [int(number[1])])
+        query = "SELECT coalesce(max(story), $id) FROM stored.story_map WHERE stored_story = $id"
+        [(story,)] = self.snapshot.execute(query, {"id": int(number[1])}).fetchall()
+        merged = self.snapshot.execute("SELECT stored_story FROM stored.story_map WHERE story = ?", [story]).fetchall()
+        condition = _one_of("story", [story, *(each for (each,) in merged)])
+        if self.strict and not self._any(condition):
+            raise _UnknownNameError(f"there is no story {story}")
+        return condition
 
     def _attribute(self, comparison: Comparison) -> Condition:
         sign, value = comparison.sign, comparison.value

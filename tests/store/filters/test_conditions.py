@@ -14,6 +14,7 @@ from crosscurrent.store.attributes import attribute_types
 from crosscurrent.store.filters.conditions import compile_filter, search_condition
 from crosscurrent.store.filters.matching import term_spans
 from crosscurrent.store.filters.syntax import Comparison, parse_filter, quoted
+from crosscurrent.store.parquet import encode_rows
 from crosscurrent.store.queries.analysis import Analysis
 from crosscurrent.store.snapshot import Snapshot
 from tests.city import at
@@ -36,11 +37,13 @@ def snapshot(tmp_path_factory):
         id=list(REVIEWS),
         time=[at(f"2026-03-0{day}T20:00") for day in range(1, 9)],
         title=[None] * 7 + ["Headline"],
+        story=[1, 2, 3, 4, None, None, None, None],
         language=["en", "en", "en", "fr", "zh", "en", "en", "zh"],
     )
     frame["attributes"] = [own and orjson.dumps(own).decode() for *_, own in REVIEWS.values()]
     words = {(topic, None): [word] for topic, word in enumerate(["refunds", "waiting", "other"])}
     store = store_run(tmp_path_factory.mktemp("reviews"), frame, words, {0: 0, 1: 0, 2: 1})
+    store.append({"ended_stories": encode_rows("ended_stories", [(1, 2), (2, 3)])})
     curation.merge(Analysis(Snapshot(store)), [1], 0)
     return Snapshot(store)
 
@@ -96,6 +99,7 @@ MEANINGS = {
     "NOT topic:*": "f",
     'theme:"lost bag"': "c",
     "attributes.theme:*": "c",
+    "story:1": "abc",
     "language:ZH": "eh",
 }
 
@@ -120,6 +124,7 @@ MISTAKES = {
     "strs:1": "Did you mean 'stars'",
     "source:nowhere": "The sources are: .*forum",
     "topic:99": "no topic '99'",
+    "story:99": "no story 99",
     "stars:<few": "needs a number",
     "region:<3": "holds no numbers",
     "source:>3": "cannot be compared",
