@@ -1,9 +1,12 @@
 """Run BERTopic on labelled corpora, and save what the comparisons need in OUT/NAME.bertopic.json.
 
-It has its default settings and all-MiniLM-L6-v2, with outliers given to their nearest topic, since Crosscurrent
-assigns every document. Needs `pip install bertopic`.
+It embeds the texts itself, with all-MiniLM-L6-v2 in sentence-transformers. It has its default settings, with the two
+changes that its manual advises: stop words are left out of key words, and outliers go to their nearest topic. This
+script imports nothing of Crosscurrent's, so that it can run in an environment of its own: `pip install bertopic`.
 """
 
+import argparse
+import gzip
 import json
 from collections.abc import Sequence
 from copy import deepcopy
@@ -13,83 +16,79 @@ from typing import Any
 
 import numpy as np
 
-from benchmarks.corpora import Corpus, argument_parser, load
 from benchmarks.timing import timed
-from crosscurrent.ingest.embedding import model_name
 
-WARM_UP_DOCUMENTS = 4_200  # UMAP takes another path, with kernels of its own, above 4,096
+ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
+EXTRA_CLUSTERS = (0, 1, 2, 3, 5)  # it is also reduced to the number of classes plus each of these
+MANY_CLASSES = 20  # past this, only to the number of classes
 
 
 def fit(texts: Sequence[str], vectors: np.ndarray, seed: int) -> Any:
     from bertopic import BERTopic
+    from sklearn.feature_extraction.text import CountVectorizer
 
-    model = BERTopic()
+    model = BERTopic(vectorizer_model=CountVectorizer(stop_words="english"))
     model.umap_model.random_state = seed
     return model.fit(texts, vectors)
 
 
-def assign_outliers(model: Any, texts: Sequence[str], vectors: np.ndarray) -> None:
-    """This must come last: it leaves the topics' own vectors out of step, so a later reduction joins wrong ones."""
-    if -1 in model.topics_:
-        topics = model.reduce_outliers(texts, model.topics_, strategy="embeddings", embeddings=vectors)
-        model.update_topics(texts, topics=topics)
+def grouping(model: Any, texts: Sequence[str], vectors: np.ndarray) -> dict[str, Any]:
+    topics = model.topics_
+    if -1 in topics:
+        topics = model.reduce_outliers(texts, topics, strategy="embeddings", embeddings=vectors)
+    key_words = [[word for word, _ in words] for topic, words in model.get_topics().items() if topic >= 0]
+    return {"assignments": [int(topic) for topic in topics], "key_words": key_words}
 
 
-def grouping(model: Any, corpus: Corpus) -> dict[str, Any]:
-    return {
-        "assignments": [int(topic) for topic in model.topics_],
-        "key_words": {topic: [word for word, _ in words] for topic, words in model.get_topics().items()},
-        "nmi": corpus.nmi(np.array(model.topics_)),
-    }
+def reduced(model: Any, texts: Sequence[str], count: int) -> Any:
+    return deepcopy(model).reduce_topics(texts, nr_topics=count + (-1 in model.topics_))  # outliers count as one
 
 
-def embed(corpus: Corpus, saved: Path | None) -> tuple[float | None, np.ndarray]:
-    """CPU seconds, unless the vectors were saved, and the vectors."""
-    if saved:
-        return None, np.load(saved / f"{corpus.name}.english.npy")
-    from sentence_transformers import SentenceTransformer
-
-    encoder = SentenceTransformer(model_name("english"), device="cpu")
-    return timed(lambda: encoder.encode(corpus.texts))
-
-
-def measure(corpus: Corpus, saved: Path | None, theme_counts: Sequence[int], seed: int) -> dict[str, Any]:
-    texts = corpus.texts
-    embedding_seconds, vectors = embed(corpus, saved)
-    # Imports and compiling are timed apart, so that they do not count against the peer's algorithm.
-    warm_up_seconds, _ = timed(lambda: fit(texts[:WARM_UP_DOCUMENTS], vectors[:WARM_UP_DOCUMENTS], seed))
+def run(texts: Sequence[str], vectors: np.ndarray, classes: int, seed: int) -> dict[str, Any]:
     fit_seconds, model = timed(lambda: fit(texts, vectors, seed))
-    themes = {}
-    for count in theme_counts:
-        reduced = deepcopy(model)
-        reduced.reduce_topics(texts, nr_topics=count + (-1 in model.topics_))  # the outliers count as one
-        assign_outliers(reduced, texts, vectors)
-        themes[count] = grouping(reduced, corpus)
-    outlier_seconds, _ = timed(lambda: assign_outliers(model, texts, vectors))
-    seconds = {"embedding": embedding_seconds, "rest": fit_seconds + outlier_seconds, "warm_up": warm_up_seconds}
-    return {"version": version("bertopic"), "cpu_seconds": seconds, "topics": grouping(model, corpus), "themes": themes}
+    outlier_seconds, topics = timed(lambda: grouping(model, texts, vectors))
+    counts = [classes + extra for extra in EXTRA_CLUSTERS if not extra or classes <= MANY_CLASSES]
+    reductions = {count: grouping(reduced(model, texts, count), texts, vectors) for count in counts}
+    return {"seconds": fit_seconds + outlier_seconds, "topics": topics, "reduced": reductions}
+
+
+def warm_up() -> None:
+    """So that imports and compiling do not count against it. UMAP has other kernels above 4,096 documents."""
+    rng = np.random.default_rng(1)
+    for size in (500, 4_200):
+        groups = rng.integers(8, size=size)
+        vectors = (4 * np.eye(384)[groups] + rng.normal(scale=0.2, size=(size, 384))).astype(np.float32)
+        fit([f"word{group} text" for group in groups], vectors, 1)
+
+
+def measure(path: Path, encoder: Any, seeds: int) -> dict[str, Any]:
+    with gzip.open(path, "rb") as lines:
+        rows = [json.loads(line) for line in lines]
+    texts, classes = [row["text"] for row in rows], len({row["label"] for row in rows})
+    seconds, vectors = timed(lambda: encoder.encode(texts))
+    runs = [run(texts, vectors, classes, seed) for seed in range(1, seeds + 1)]
+    return {"version": version("bertopic"), "embedding_seconds": seconds, "runs": runs}
 
 
 def main() -> None:
-    parser = argument_parser(__doc__)
-    parser.add_argument("out", type=Path, help="the folder to save in")
+    from sentence_transformers import SentenceTransformer
+
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("corpora", type=Path, help="the folder of labelled corpora")
+    parser.add_argument("out", type=Path, help="the folder to save in; a corpus that is there is not run again")
     parser.add_argument("names", nargs="+", help="the corpora")
-    parser.add_argument(
-        "--themes", type=int, nargs="+", default=[], help="reduce to these, and to the number of labels"
-    )
-    parser.add_argument("--vectors", type=Path, help="a folder of NAME.english.npy to use, rather than embed")
-    parser.add_argument("--seed", type=int, default=1)
+    parser.add_argument("--seeds", type=int, default=3)
     arguments = parser.parse_args()
     arguments.out.mkdir(parents=True, exist_ok=True)
-    for name in arguments.names:
-        corpus = load(arguments.corpora, name)
-        result = measure(
-            corpus, arguments.vectors, sorted({*arguments.themes, len(set(corpus.labels))}), arguments.seed
-        )
-        (arguments.out / f"{name}.bertopic.json").write_text(json.dumps(result))
-        print(f"{name}: CPU seconds {result['cpu_seconds']}")
-        for groups in (result["topics"], *result["themes"].values()):
-            print(f"{name}: {len(groups['key_words'])} groups, NMI {groups['nmi']:.3f}", flush=True)
+    paths = {name: arguments.out / f"{name}.bertopic.json" for name in arguments.names}
+    if missing := {name: path for name, path in paths.items() if not path.exists()}:
+        encoder = SentenceTransformer(ENCODER, device="cpu")
+        warm_up()
+        for name, path in missing.items():
+            result = measure(arguments.corpora / f"{name}.jsonl.gz", encoder, arguments.seeds)
+            path.write_text(json.dumps(result))
+            rest = ", ".join(f"{each['seconds']:.1f}" for each in result["runs"])
+            print(f"{name}: CPU seconds: {result['embedding_seconds']:.1f} to embed, then {rest}", flush=True)
 
 
 if __name__ == "__main__":
