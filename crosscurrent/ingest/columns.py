@@ -1,14 +1,13 @@
 """Which of a record's columns holds each field."""
 
 import re
-import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from typing import Any
 
-from crosscurrent.ingest.language.cleaning import HAN
+from crosscurrent.ingest.language.scripts import HAN, normal_form
 from crosscurrent.ingest.settings import Fields
 
 # The first group that a record has any name of decides. Within a group no name is better than another.
@@ -158,7 +157,7 @@ def _path(name: str, by_key: Mapping[str, list[Any]]) -> Path:
 
 
 def column_key(name: object) -> str:
-    return _SEPARATORS.sub("", unicodedata.normalize("NFKC", str(name)).casefold())
+    return _SEPARATORS.sub("", normal_form("NFKC", str(name)).casefold())
 
 
 def _as_tuple(names: str | tuple[str, ...] | None) -> tuple[str, ...]:

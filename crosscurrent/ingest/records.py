@@ -11,10 +11,11 @@ from crosscurrent.errors import UserError
 from crosscurrent.ingest.attributes import AttributeReader
 from crosscurrent.ingest.columns import Columns, explain_columns, find_columns, value_at
 from crosscurrent.ingest.documents import Document, Record, Reject
+from crosscurrent.ingest.language.table import language_code
 from crosscurrent.ingest.layout import Layout, dotted
 from crosscurrent.ingest.settings import Fields, RecordSettings
 from crosscurrent.ingest.times import AmbiguousDateError, Time, TimeParser
-from crosscurrent.ingest.values import as_name, as_string, is_missing, language_code, storable  # noqa: F401
+from crosscurrent.ingest.values import as_name, as_string, is_missing, storable  # noqa: F401
 
 log = logging.getLogger(__name__)
 
@@ -103,6 +104,12 @@ class RecordParser:
             self._attributes.as_json(record, columns),
             language or self._settings.language,
         )
+
+    def has_id(self, record: Mapping) -> bool:
+        return bool(_id(self._columns(record).values(record).get("id")))
+
+    def written_time(self, record: Mapping) -> str:
+        return str(self._columns(record).values(record).get("time"))
 
     def layout(self) -> Layout | None:
         """What the sample shows or, without one, the first document."""

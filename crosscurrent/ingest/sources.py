@@ -6,7 +6,7 @@ To add a kind, give `Input` its key and `KINDS` its row.
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple, Self
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
 from urllib.parse import quote
 
 from pydantic import Field, ValidationInfo, field_validator, model_validator
@@ -17,6 +17,9 @@ from crosscurrent.ingest.feeds.settings import FeedSettings
 from crosscurrent.ingest.kafka.settings import KafkaSettings
 from crosscurrent.ingest.settings import RecordSettings
 from crosscurrent.settings import located
+
+if TYPE_CHECKING:
+    from crosscurrent.ingest.files.repeats import StoredRecords
 
 _CHUNK_RECORDS = 10_000
 
@@ -63,6 +66,7 @@ class ResolvedInput:
     settings: Input
     records: RecordSettings
     output: str
+    stored: "StoredRecords | None" = None
 
     @property
     def kind(self) -> "InputKind":
@@ -98,11 +102,14 @@ def _open_files(own: ResolvedInput, shard: int, positions: Positions, until_idle
     from crosscurrent.ingest.files import FileReader
 
     files, shards = own.settings.files, own.settings.shards
-    return FileReader(own.name, files, own.records, positions, shard, shards, follow=not until_idle)
+    return FileReader(own.name, files, own.records, positions, shard, shards, not until_idle, own.stored)
 
 
 def _check_files(own: ResolvedInput, until_idle: bool) -> None:
+    from crosscurrent.ingest.files.listing import Listing
+
     own.open(0, {}, until_idle).close()
+    Listing(own.settings.files, own.records).check(may_be_empty=not until_idle)
 
 
 def _open_kafka(own: ResolvedInput, shard: int, positions: Positions, until_idle: bool) -> Reader:
@@ -149,15 +156,19 @@ KINDS = {
 
 
 def read_files(
-    patterns: Sequence[str], settings: RecordSettings, on_layout: Callable[[str], None] = lambda line: None
+    patterns: Sequence[str],
+    settings: RecordSettings,
+    on_layout: Callable[[str], None] = lambda line: None,
+    stored: "StoredRecords | None" = None,
 ) -> Iterator[Record]:
     """Every record, once. Without a source column, each file is a source.
 
     `on_layout` is given a line for each kind of file, which says what columns were taken for what.
+    With `stored`, records without an id that the run already holds are rejected as duplicates.
     """
     from crosscurrent.ingest.files import FileReader
 
-    with closing(FileReader(None, patterns, settings, {})) as reader:
+    with closing(FileReader(None, patterns, settings, {}, stored=stored)) as reader:
         shown = 0
         while records := reader.read(_CHUNK_RECORDS):
             for line in reader.health().layouts[shown:]:

@@ -1,7 +1,6 @@
 """Times as people, programs and spreadsheets write them."""
 
 import re
-import unicodedata
 from contextlib import suppress
 from datetime import UTC, date, datetime, timedelta
 from decimal import Decimal
@@ -11,6 +10,7 @@ from zoneinfo import ZoneInfo
 
 from dateutil import parser as dateutil
 
+from crosscurrent.ingest.language.scripts import normal_form
 from crosscurrent.ingest.settings import DateOrder, RecordSettings
 
 _YEARS = range(1700, 2200)  # anything else is a placeholder or a slip
@@ -86,7 +86,7 @@ class TimeParser:
         return _from_number(float(value)) if isinstance(value, Real | Decimal) else None
 
     def _from_text(self, text: str) -> datetime | None:
-        text = unicodedata.normalize("NFKC", text)
+        text = normal_form("NFKC", text)
         if _NUMBER.fullmatch(text):
             return _from_number(float(text.replace(",", ".")))
         try:
@@ -114,7 +114,7 @@ class TimeParser:
 def date_readings(text: str) -> dict[DateOrder, date]:
     """What a date such as 03/04/2024 means in each order that makes it a date. Empty for other kinds of time."""
     readings: dict[DateOrder, date] = {}
-    if written := _NUMERIC_DATE.search(unicodedata.normalize("NFKC", text)):
+    if written := _NUMERIC_DATE.search(normal_form("NFKC", text)):
         orders: tuple[DateOrder, ...] = ("dmy", "mdy", "ymd")
         for order in orders:
             parts = dict(zip(order, written.group(1, 3, 4), strict=True))

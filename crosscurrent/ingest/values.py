@@ -2,8 +2,9 @@
 
 import math
 import re
-import unicodedata
 from typing import Any
+
+from crosscurrent.ingest.language.scripts import normal_form
 
 _PANDAS_NULLS = ("NAType", "NaTType")
 _SURROGATE = re.compile("[\ud800-\udfff]")
@@ -24,7 +25,7 @@ def is_missing(value: Any) -> bool:
 
 def as_string(value: Any) -> str:
     if isinstance(value, str):
-        return unicodedata.normalize("NFC", storable(value))
+        return normal_form("NFC", storable(value))
     if is_missing(value):
         return ""
     return storable(value.decode(errors="replace") if isinstance(value, bytes) else str(value))
@@ -38,9 +39,3 @@ def as_name(value: Any) -> str:
         value = value["name"]
     name = as_string(value).strip()
     return whole[1] if name.endswith("0") and (whole := _WHOLE_NUMBER.fullmatch(name)) else name
-
-
-def language_code(name: str) -> str | None:
-    """ "en" for "en-US". None for what names no language."""
-    tag = re.fullmatch(r"([a-z]{2})(?:[-_][\w-]+)?", name.strip().lower())
-    return tag[1] if tag else None

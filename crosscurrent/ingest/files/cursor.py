@@ -5,23 +5,27 @@ import os
 import zlib
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
-from itertools import islice
+from functools import cached_property
+from itertools import chain, islice
+from pathlib import Path
 from typing import IO, cast
 
-import xxhash
-
 from crosscurrent.errors import UserError
-from crosscurrent.ingest.columns import explain_columns, find_columns
 from crosscurrent.ingest.documents import MAX_BATCH_BYTES, Document, Record, Reject, record_bytes
 from crosscurrent.ingest.files.formats import APPENDABLE, find_format, read_rows
 from crosscurrent.ingest.files.listing import InputFile
-from crosscurrent.ingest.files.marks import Mark, fingerprint
+from crosscurrent.ingest.files.marks import Mark, estimate_unread, fingerprint, is_zipped, text_size
+from crosscurrent.ingest.files.repeats import MIN_SEQUEL_RECORDS, StoredRecords, default_id, find_repeats
+from crosscurrent.ingest.files.rotation import family_name
 from crosscurrent.ingest.files.rows import Ending, Row
-from crosscurrent.ingest.records import AMBIGUOUS_DATE, MALFORMED, SAMPLED_RECORDS, UNDECODABLE, Fault, RecordParser
+from crosscurrent.ingest.files.sample import check_sample, take_sample
+from crosscurrent.ingest.records import AMBIGUOUS_DATE, RecordParser
 from crosscurrent.ingest.settings import DateOrder, Fields, RecordSettings
 from crosscurrent.ingest.times import date_readings
 
-_STRAY_UNDECODABLE = 5  # any more among a file's first records (or over a quarter), and it is in another encoding
+
+class FileChangedError(Exception):
+    """The file is no longer the one that the mark was made in."""
 
 
 class Cursor:
@@ -31,44 +35,50 @@ class Cursor:
     """
 
     def __init__(
-        self, file: InputFile, mark: Mark, source: str | None, settings: RecordSettings, accepted: Ending
+        self,
+        file: InputFile,
+        mark: Mark,
+        source: str | None,
+        settings: RecordSettings,
+        accepted: Ending,
+        stored: StoredRecords | None,
     ) -> None:
-        self.file = file
+        self.file, self.mark = file, mark
         self.exhausted = self.is_holding_back = False
-        self._source, self._settings, self._accepted = source, settings, accepted
+        self._source, self._settings, self._accepted, self._stored = source, settings, accepted, stored
         self._resources = ExitStack()
         with self._naming_the_file():
             self._raw, self._stream = self._open(self._resources)
-            self._status = os.fstat(self._raw.fileno())
-            self.format = "document" if file.is_document else find_format(file.name, self._stream, settings)
+            self._size = os.fstat(self._raw.fileno()).st_size
+            self._require_same_file()
+            name = family_name(Path(mark.name))
+            self.format = "document" if file.is_document else find_format(name, self._stream, settings)
             if self.format in ("lines", "document"):
                 self._settings = settings.model_copy(update={"fields": Fields()})
-            unchanged = mark.length == self._status.st_size
-            self.mark = mark if mark.fits(self._raw) and (unchanged or self.format != "document") else Mark()
-            is_read = self.mark.finished and unchanged
-            self._sample = [] if is_read else self._read_sample()
+            self._sample: list[Mapping] = []
+            self._rows = iter(()) if mark.finished and mark.length == self._size else self._rows_after_mark()
             self._parser = self._new_parser()
             self.layout = None if self.format in ("lines", "document") else self._parser.layout()
-            self._rows = iter(()) if is_read else self._rows_after_mark()
+        may_overlap = mark.overlap == "replaced" or (mark.overlap and mark.records + mark.unread >= MIN_SEQUEL_RECORDS)
+        self.needs_comparing = bool(may_overlap and not all(map(self._parser.has_id, self._sample)))
 
     def read(self, limit: int, room: int = MAX_BATCH_BYTES) -> list[Record]:
         """Until it has `limit` records or `room` bytes, or is exhausted. On an error, `mark` stays where it was."""
         with self._naming_the_file():
-            if self.mark.records and not self.mark.fits(self._raw):  # overwritten in place while it was open
-                self.exhausted = True
-                return []
+            self._require_same_file()
             records: list[Record] = []
-            resume = self.mark.offset, self.mark.lines
+            last = None
             for row in islice(self._rows, limit):
                 if row.ending > self._accepted:
                     self.is_holding_back = True
                     break
-                records.append(self._parse(row, self.mark.records + len(records) + 1))
-                resume = row.resume
+                records.append(self._identified(self._parse(row), self.mark.records + len(records) + 1))
+                last = row
                 if (room := room - record_bytes(records[-1])) <= 0:
                     break
+            self._require_same_file()
             self.exhausted = len(records) < limit and room > 0
-            self._advance(len(records), *resume)
+            self._advance(len(records), last)
             return records
 
     def close(self) -> None:
@@ -78,48 +88,55 @@ class Cursor:
     def _open(self, resources: ExitStack) -> tuple[IO[bytes], IO[bytes]]:
         """The file as it is stored, and unzipped."""
         raw = resources.enter_context(self.file.path.open("rb", buffering=0))
-        zipped = raw.read(2) == b"\x1f\x8b"
-        raw.seek(0)
-        return raw, cast(IO[bytes], resources.enter_context(gzip.GzipFile(fileobj=raw))) if zipped else raw
+        return raw, cast(IO[bytes], resources.enter_context(gzip.GzipFile(fileobj=raw))) if is_zipped(raw) else raw
+
+    def _require_same_file(self) -> None:
+        if not self.mark.fits(self._raw):
+            raise FileChangedError
 
     def _rows_after_mark(self) -> Iterator[Row]:
-        rows = read_rows(self.format, self.file.path, self._stream, self._settings, (self.mark.offset, self.mark.lines))
-        return rows if self.mark.offset else islice(rows, self.mark.records, None)
+        """The first records are sampled wherever reading resumes, so that columns are always understood alike."""
+        rows = read_rows(self.format, self.file.path, self._stream, self._settings)
+        sample = take_sample(rows)
+        whole = [row for row in sample if row.ending <= self._accepted]
+        if not self.mark.records and self.format != "document":
+            check_sample(whole, self._settings.fields)
+        self._sample = [row.content for row in whole if isinstance(row.content, Mapping)]
+        if not self.mark.offset:
+            return islice(chain(sample, rows), self.mark.records, None)
+        return read_rows(self.format, self.file.path, self._stream, self._settings, (self.mark.offset, self.mark.lines))
 
-    def _read_sample(self) -> list[Mapping]:
-        """The first records, wherever reading resumes, so that the columns are always understood alike."""
-        if self.format == "document":
-            return []
-        sample, room = [], MAX_BATCH_BYTES
+    def _all_rows(self) -> Iterator[Row]:
+        """A pass of its own, which does not disturb the reading."""
         with ExitStack() as resources:
-            rows = read_rows(self.format, self.file.path, self._open(resources)[1], self._settings)
-            for row in islice(rows, SAMPLED_RECORDS):
-                if row.ending > self._accepted or room <= 0:
-                    break
-                sample.append(row)
-                room -= len(str(row.content))
-        if not self.mark.records:
-            _check_sample(sample, self._settings.fields)
-        return [row.content for row in sample if isinstance(row.content, Mapping)]
+            yield from read_rows(self.format, self.file.path, self._open(resources)[1], self._settings)
 
-    def _advance(self, records: int, offset: int, lines: int) -> None:
-        length = offset if self.format in APPENDABLE and self._stream is self._raw else self._status.st_size
-        self.mark = self.mark._replace(
-            records=self.mark.records + records,
-            offset=offset,
-            lines=lines,
-            length=length,
-            fingerprint=fingerprint(self._raw, length),
-            inode=str(self._status.st_ino),
-            finished=self.exhausted and not self.is_holding_back,
-        )
+    def _advance(self, count: int, last: Row | None) -> None:
+        mark = self.mark._replace(finished=self.exhausted and not self.is_holding_back)
+        if last:
+            has_repeats = bool(self._repeats) and max(self._repeats) > mark.records
+            mark = mark if has_repeats else mark._replace(overlap=None, predecessor="")
+            mark = mark._replace(records=mark.records + count, offset=last.resume[0], lines=last.resume[1])
+        if mark.records or (mark.finished and self.format not in APPENDABLE):
+            length = mark.offset if mark.offset and self._stream is self._raw else self._size
+            mark = mark._replace(length=length, fingerprint=fingerprint(self._raw, length))
+            mark = mark._replace(unzipped="") if last else mark
+        if self._source and self._stream is not self._raw and mark.finished and mark.offset and not mark.unzipped:
+            mark = mark._replace(unzipped=fingerprint(self._stream, mark.offset))
+        modified = os.fstat(self._raw.fileno()).st_mtime_ns
+        self.mark = mark._replace(modified=modified, unread=0 if mark.finished else self._unread(mark, last))
+
+    def _unread(self, mark: Mark, last: Row | None) -> int:
+        if last and last.remaining is not None:
+            return last.remaining
+        return estimate_unread(mark.records, mark.offset or self._stream.tell(), text_size(self._raw)) or 1
 
     def _new_parser(self) -> RecordParser:
         settings = self._settings.model_copy(update={"date_order": self._settings.date_order or self.mark.date_order})
         source = self._source or self.file.source
         return RecordParser(source, settings, use_source_column=self._source is None, sample=self._sample)
 
-    def _parse(self, row: Row, ordinal: int) -> Record:
+    def _parse(self, row: Row) -> Record:
         position = f"{self.file.name}:{row.number}"
         record = self._parser.parse(row.content, position, "")
         if isinstance(record, Reject) and record.reason == AMBIGUOUS_DATE:
@@ -128,41 +145,40 @@ class Cursor:
             self.mark = self.mark._replace(date_order=order)
             self._parser = self._new_parser()
             record = self._parser.parse(row.content, position, "")
-        if isinstance(record, Document) and not record.id:
-            # With its content in the id, a replaced file's new records are new, and its unchanged ones are duplicates.
-            content = xxhash.xxh32_hexdigest(f"{record.title}\n{record.time}\n{record.text}".encode())
-            return record._replace(id=f"{self.file.name}:{ordinal}:{content}")
         return record
+
+    def _identified(self, record: Record, ordinal: int) -> Record:
+        if isinstance(record, Reject) or record.id:
+            return record
+        if ordinal in self._repeats:
+            return Reject(record.source, record.position, "duplicate", "an earlier export held this record too")
+        return record._replace(id=default_id(self.mark, ordinal, record))
+
+    @cached_property
+    def _repeats(self) -> frozenset[int]:
+        if not (self.needs_comparing and self._stored and self.mark.overlap):
+            return frozenset()
+        if not (contents := self._stored.contents(self.mark)):
+            return frozenset()
+        records = enumerate((self._parse(row) for row in self._all_rows() if row.ending <= self._accepted), 1)
+        documents = ((ordinal, record) for ordinal, record in records if isinstance(record, Document) and not record.id)
+        return find_repeats(documents, contents, self.mark.overlap)
 
     def _order_of_dates(self) -> DateOrder | None:
         """The one order in which all the file's dates make sense, as 31/01/2024 shows for 03/04/2024."""
         orders: set[DateOrder] = {"dmy", "mdy", "ymd"}
-        with ExitStack() as resources:
-            for _, content, *_ in read_rows(self.format, self.file.path, self._open(resources)[1], self._settings):
-                if isinstance(content, Mapping):
-                    time = find_columns(tuple(content), self._settings.fields).values(content).get("time")
-                    if readings := date_readings(str(time)):
-                        orders &= readings.keys()
+        for row in self._all_rows():
+            if isinstance(row.content, Mapping) and (readings := date_readings(self._parser.written_time(row.content))):
+                orders &= readings.keys()
         return orders.pop() if len(orders) == 1 else None
 
     @contextmanager
     def _naming_the_file(self) -> Iterator[None]:
         try:
             yield
+        except (FileChangedError, FileNotFoundError) as error:
+            self.close()
+            raise FileChangedError from error
         except (ValueError, OSError, EOFError, RecursionError, zlib.error) as error:
             self.close()
             raise UserError(f"{self.file.name}: {getattr(error, 'strerror', None) or error}") from error
-
-
-def _check_sample(rows: list[Row], fields: Fields) -> None:
-    """Tells a file that is wrong as a whole from one with some bad records."""
-    faults = [(row.number, row.content) for row in rows if isinstance(row.content, Fault)]
-    undecodable = [fault for _, fault in faults if fault.reason == UNDECODABLE]
-    strays = min(_STRAY_UNDECODABLE, max(1, len(rows) // 4), len(rows) - 1)
-    if undecodable and len(undecodable) > strays:
-        raise UserError(undecodable[0].detail)
-    if records := [row.content for row in rows if isinstance(row.content, Mapping)]:
-        if problem := explain_columns(records, fields):
-            raise UserError(problem)
-    elif len(rows) > 2 and all(fault.reason == MALFORMED for _, fault in faults):
-        raise UserError(f"none of its first {len(rows)} records can be read. Row {faults[0][0]}: {faults[0][1].detail}")

@@ -54,20 +54,37 @@ class Listing:
 
     def matches(self, pattern: Path) -> Iterator[InputFile]:
         if pattern.is_file():
-            yield self._file(pattern)
+            yield self.file(pattern)
         elif pattern.is_dir():
             for path in _glob(pattern, "**/*"):
                 if path.is_file() and (self._format or extension(path.name) in EXTENSIONS):
-                    yield self._file(path, folder=pattern)
+                    yield self.file(path, folder=pattern)
         else:
             paths = _glob(root(pattern), str(pattern.relative_to(root(pattern))))
-            yield from (self._file(path) for path in paths if path.is_file())
+            yield from (self.file(path) for path in paths if path.is_file())
+
+    def check(self, may_be_empty: bool) -> None:
+        """With `may_be_empty`, a folder or a glob need not have a file yet."""
+        for pattern in self.patterns:
+            if self.is_missing(pattern):
+                raise UserError(f"there is no file {pattern}")
+            if not (may_be_empty or any(self.matches(pattern))):
+                raise UserError(f"no file to read matches {pattern}")
+
+    def is_missing(self, pattern: Path) -> bool:
+        folder = root(pattern)
+        return not (pattern.exists() or (folder.is_dir() and is_glob(str(pattern.relative_to(folder)))))
+
+    def is_unreachable(self, path: Path) -> bool:
+        """Whether the folder that a pattern names is missing as a whole, as when a disk is not mounted."""
+        folders = (pattern if pattern in path.parents else root(pattern) for pattern in self.patterns)
+        return any(folder in path.parents and not folder.is_dir() for folder in folders)
 
     def close(self) -> None:
         if self._spool:
             self._spool.cleanup()
 
-    def _file(self, path: Path, folder: Path | None = None) -> InputFile:
+    def file(self, path: Path, folder: Path | None = None) -> InputFile:
         name = storable(path.relative_to(self._root).as_posix() if path.is_relative_to(self._root) else path.name)
         in_text_folder = folder and not self._format and EXTENSIONS[extension(path.name)] == "lines"
         if in_text_folder or self._format == "document":

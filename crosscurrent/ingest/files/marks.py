@@ -1,13 +1,21 @@
 """How far a file has been read, and whether it is still the file that was read."""
 
+import gzip
+import os
+import zlib
 from pathlib import Path
-from typing import IO, NamedTuple
+from typing import IO, Any, Literal, NamedTuple, cast
 
 import xxhash
 
 from crosscurrent.ingest.settings import DateOrder
 
-_FINGERPRINTED_BYTES = 4096
+FINGERPRINTED_BYTES = 4096
+_USUAL_RECORD_BYTES = 200  # in a file that has no lines to count
+_USUAL_COMPRESSION = 4
+
+# Why a new file may hold records that are already stored: it took another's place, or is named as its sequel.
+Overlap = Literal["replaced", "sequel"]
 
 
 class Mark(NamedTuple):
@@ -21,10 +29,37 @@ class Mark(NamedTuple):
     inode: str = ""  # only a hint, for finding the file under another name
     finished: bool = False
     date_order: DateOrder | None = None  # as the file's own dates showed it
+    name: str = ""  # the file's first name, which its default ids keep when it is renamed
+    generation: int = 1  # among the files that have had that name
+    modified: int = 0  # in nanoseconds, when it was last seen
+    unread: int = 0  # an estimate of the records that it then had left
+    unzipped: str = ""  # of a finished gzip file: the fingerprint of its text
+    strayed: bool = False  # it was followed to a name that no pattern matches
+    overlap: Overlap | None = None
+    predecessor: str = ""  # the name of the files that it may overlap
+
+    def stored(self) -> dict[str, Any]:
+        return {
+            key: value for (key, usual), value in zip(self._field_defaults.items(), self, strict=True) if value != usual
+        }
 
     def fits(self, file: IO[bytes]) -> bool:
-        """Whether the file still begins with what was read. It may have grown since."""
-        return fingerprint(file, self.length) == self.fingerprint
+        """Whether the file still begins with what was read, though it may have grown, or been zipped or unzipped."""
+        if not self.length or fingerprint(file, self.length) == self.fingerprint:
+            return True
+        if not is_zipped(file):
+            return bool(self.unzipped) and fingerprint(file, self.offset) == self.unzipped
+        place = file.tell()
+        try:
+            file.seek(0)
+            text = cast(IO[bytes], gzip.GzipFile(fileobj=file, mode="rb"))
+            if self.unzipped:
+                return fingerprint(text, self.offset) == self.unzipped
+            return fingerprint(text, self.length) == self.fingerprint
+        except (OSError, EOFError, zlib.error):
+            return False
+        finally:
+            file.seek(place)
 
     def fits_path(self, path: Path) -> bool:
         try:
@@ -33,13 +68,58 @@ class Mark(NamedTuple):
         except OSError:
             return False
 
+    def seen_in(self, file: IO[bytes]) -> "Mark":
+        """Brought up to date with a file that it fits, without reading a record."""
+        status = os.fstat(file.fileno())
+        mark = self._replace(inode=str(status.st_ino), modified=status.st_mtime_ns)
+        if self.finished and self.length == status.st_size:
+            return mark
+        if self.offset:
+            return mark._replace(unread=estimate_unread(self.records, self.offset, text_size(file)))
+        if self.records:
+            return mark
+        length = min(status.st_size, FINGERPRINTED_BYTES)
+        head = fingerprint(file, length)
+        return mark._replace(length=length, fingerprint=head, finished=False, unread=_estimate_records(file))
+
 
 def fingerprint(file: IO[bytes], length: int) -> str:
     """Of both ends of the first `length` bytes. The file is left where it was."""
-    place, span = file.tell(), min(length, _FINGERPRINTED_BYTES)
+    place, span = file.tell(), min(length, FINGERPRINTED_BYTES)
     digest = xxhash.xxh3_64()
     for start in (0, length - span):
         file.seek(start)
         digest.update(file.read(span))
     file.seek(place)
     return digest.hexdigest()
+
+
+def is_zipped(file: IO[bytes]) -> bool:
+    return os.pread(file.fileno(), 2, 0) == b"\x1f\x8b"
+
+
+def text_size(file: IO[bytes]) -> int:
+    """A gzip file's last four bytes give its text's size, unless that passes 4 GiB or it has several members."""
+    size = os.fstat(file.fileno()).st_size
+    if size < 4 or not is_zipped(file):
+        return size
+    stated = int.from_bytes(os.pread(file.fileno(), 4, size - 4), "little")
+    is_credible = size - FINGERPRINTED_BYTES <= stated <= 1_032 * size  # the most that deflate can pack
+    return stated if is_credible else _USUAL_COMPRESSION * size
+
+
+def estimate_unread(records: int, bytes_read: int, size: int) -> int:
+    return max(1, round(records * (size - bytes_read) / bytes_read)) if size > bytes_read > 0 else 0
+
+
+def _estimate_records(file: IO[bytes]) -> int:
+    head = os.pread(file.fileno(), 16 * FINGERPRINTED_BYTES, 0)
+    if is_zipped(file):
+        try:
+            head = zlib.decompressobj(wbits=31).decompress(head, 16 * FINGERPRINTED_BYTES)
+        except zlib.error:
+            head = b""
+    if not head:
+        return 0
+    lines = head.count(b"\n")
+    return max(1, round(text_size(file) / (len(head) / lines if lines else _USUAL_RECORD_BYTES)))

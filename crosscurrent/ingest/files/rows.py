@@ -21,3 +21,4 @@ class Row(NamedTuple):
     ending: Ending = Ending.WHOLE
     # Where the next record begins, in formats that can be entered there: a byte offset, and the lines before it.
     resume: tuple[int, int] = (0, 0)
+    remaining: int | None = None  # the rows after it, in formats that state their number
