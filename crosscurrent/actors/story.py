@@ -1,7 +1,6 @@
 """The work of the story actor: follow single events through every source's documents, once they have topics."""
 
 from collections.abc import Sequence
-from importlib import import_module
 
 import numpy as np
 
@@ -16,7 +15,7 @@ from crosscurrent.tokens import Tokens
 class StoryActor:
     def __init__(self, state: State | None, first_id: int) -> None:
         # Here, so that a job without times loads none of its kernels.
-        StoryTracker = import_module("crosscurrent.models.stories.tracker").StoryTracker
+        from crosscurrent.models.stories.tracker import StoryTracker
 
         self.tracker = StoryTracker(state, first_id)
         self.ended: list[StoryRow] = []  # since the last commit
