@@ -4,6 +4,7 @@ import difflib
 import os
 import tomllib
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, Self, TypeVar
@@ -124,7 +125,10 @@ class Job(ModelSettings, TextSettings, RecordSettings):
         return [InputShard(name, shard) for name in sorted(self.sources) for shard in range(self.sources[name].shards)]
 
     def open_reader(self, until_idle: bool, shard: InputShard, positions: Positions) -> Reader:
-        return self.input(shard.input).open(shard.shard, positions, until_idle)
+        from crosscurrent.store.stored_records import RunRecords
+
+        own = replace(self.input(shard.input), stored=RunRecords(self.output))
+        return own.open(shard.shard, positions, until_idle)
 
     def build_model(self) -> "Model":
         """The same seed words reach it in every process, since they travel with the settings."""

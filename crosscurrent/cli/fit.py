@@ -27,6 +27,7 @@ def fit(files: tuple[str, ...], out: str, append: bool, overrides: tuple[str, ..
     from crosscurrent.ingest.sources import read_files
     from crosscurrent.logs import log
     from crosscurrent.store.commits import Store
+    from crosscurrent.store.stored_records import RunRecords
 
     given = {key: value for key, value in flags.items() if value is not None}
     store = Store(out)
@@ -35,6 +36,7 @@ def fit(files: tuple[str, ...], out: str, append: bool, overrides: tuple[str, ..
     elif store.manifest_numbers():
         raise UserError(f"{store.folder} already holds a run. Add to it with --append, or choose another place.")
     job = config.validated(config.Job, config.overridden(given, overrides))
+    records = read_files(files, job, partial(log.info, "%s"), RunRecords(out, any_name=True) if append else None)
     with closing(Progress()) as progress:
-        fit_records(job, store, read_files(files, job, partial(log.info, "%s")), progress.show, append)
+        fit_records(job, store, records, progress.show, append)
     summarise(out)
