@@ -22,7 +22,7 @@ def fit(files: tuple[str, ...], out: str, append: bool, overrides: tuple[str, ..
     """
     from crosscurrent import config
     from crosscurrent.actors.local import fit_records
-    from crosscurrent.cli.progress import Progress, summarise
+    from crosscurrent.cli.progress import ProgressBar, summarise
     from crosscurrent.errors import UserError
     from crosscurrent.ingest.sources import read_files
     from crosscurrent.logs import log
@@ -37,6 +37,6 @@ def fit(files: tuple[str, ...], out: str, append: bool, overrides: tuple[str, ..
         raise UserError(f"{store.folder} already holds a run. Add to it with --append, or choose another place.")
     job = config.validated(config.Job, config.overridden(given, overrides))
     records = read_files(files, job, partial(log.info, "%s"), RunRecords(out, any_name=True) if append else None)
-    with closing(Progress()) as progress:
+    with closing(ProgressBar()) as progress:
         fit_records(job, store, records, progress.show, append)
     summarise(out)

@@ -18,9 +18,14 @@ if TYPE_CHECKING:
     from crosscurrent.store.manifest import Manifest
 
 _SECONDS_BETWEEN_LINES = 10
+_NOTHING_IN_COMMON = "there are no topics, as the documents have too few words in common. More of them may help."
+_WHY_NO_TOPICS = {
+    "no usable words": "there are no topics, as the texts are empty, or hold only numbers, symbols, links and stop "
+    "words. If the wrong column was read, name the right one with --set fields.text=NAME."
+}
 
 
-class Progress(Observer):
+class ProgressBar(Observer):
     def __init__(self) -> None:
         self.bar = tqdm(unit=" documents", leave=False, disable=not sys.stderr.isatty(), dynamic_ncols=True)
         self.last_line, self.last_time = "", 0.0
@@ -65,6 +70,9 @@ def summarise(output: str) -> None:
         counted(len(entries), "topic"),
         counted(len({entry.theme for entry in entries}), "theme"),
     )
+    if not entries and sum(documents.values()):
+        query = "SELECT mode(reason) FROM documents"
+        log.warning("%s", _WHY_NO_TOPICS.get(snapshot.execute(query).fetchall()[0][0], _NOTHING_IN_COMMON))
     query = "SELECT count(*) FROM stored.story_rows WHERE announced IS NOT NULL"
     if announced := snapshot.execute(query).fetchall()[0][0]:
         log.info("Stories announced: %s.", f"{announced:,}")
@@ -79,7 +87,7 @@ def summarise(output: str) -> None:
         if status.error:
             log.warning("%s is failing: %s", name, status.error)
         if status.lost:
-            log.warning("%s of %s expired before being read", counted(status.lost, "record"), name)
+            log.warning("%s of %s expired or vanished before being read", counted(status.lost, "record"), name)
 
 
 def _near_namesakes(sources: Iterable[str]) -> list[list[str]]:

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 import click
 
 if TYPE_CHECKING:
-    from crosscurrent.cli.progress import Progress
+    from crosscurrent.cli.progress import ProgressBar
     from crosscurrent.ingest.documents import Document, Record
 
 _REJECTS_SHOWN = 5
@@ -23,7 +23,7 @@ def publish(
     """Send the documents in files to Kafka, as JSON."""
     from contextlib import closing
 
-    from crosscurrent.cli.progress import Progress
+    from crosscurrent.cli.progress import ProgressBar
     from crosscurrent.config import overridden, validated
     from crosscurrent.ingest.kafka import sending
     from crosscurrent.ingest.kafka.settings import Connection
@@ -35,12 +35,12 @@ def publish(
         raise click.BadParameter("write it as KEY=VALUE", param_hint="--option")
     connection = validated(Connection, {"servers": servers, "options": overridden({}, options)})
     records = read_files(files, validated(RecordSettings, overridden({}, overrides)))
-    with closing(Progress()) as progress:
+    with closing(ProgressBar()) as progress:
         count = sending.publish(_documents(records, progress), connection.servers, topic, connection.options)
     log.info("Sent %s to %s.", counted(count, "document"), topic or "the topics named as their sources")
 
 
-def _documents(records: Iterable["Record"], progress: "Progress") -> Iterator["Document"]:
+def _documents(records: Iterable["Record"], progress: "ProgressBar") -> Iterator["Document"]:
     from crosscurrent.ingest.documents import Reject
     from crosscurrent.logs import log
 

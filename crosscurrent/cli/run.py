@@ -27,11 +27,11 @@ def run(job_file: str, until_idle: bool, overrides: tuple[str, ...]) -> None:
 
 
 def run_with_progress(job: "Job", until_idle: bool) -> None:
-    from crosscurrent.cli.progress import Progress, summarise
+    from crosscurrent.cli.progress import ProgressBar, summarise
     from crosscurrent.cluster.launch import run_job
 
     # Ray prints its own notices to standard output.
-    with _stop_on_signals() as stop, closing(Progress()) as progress, redirect_stdout(sys.stderr):
+    with _stop_on_signals() as stop, closing(ProgressBar()) as progress, redirect_stdout(sys.stderr):
         finished = run_job(job, until_idle, stop, [progress])
     summarise(job.output)
     if until_idle and not finished:
