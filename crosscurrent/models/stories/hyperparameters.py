@@ -29,8 +29,8 @@ class Tuning(NamedTuple):
     prefix_weight: float = 0.7
     name_bonus: float = 0.4  # for a word that always has a capital in mid-sentence
     story_rarity: float = 0.6  # rarity is counted in stories (1), in documents (0), or between the two
-    join_odds: float = -0.5  # log odds from which a document joins a story
-    merge_odds: float = 0.0
-    size_bonus: float = 0.2  # log odds for each e-fold of size, when a document chooses between stories
+    join_odds: float = -0.7  # log odds from which a document joins a story
+    merge_odds: float = -0.6
+    size_bonus: float = 0.6  # log odds for each e-fold of size, when a document chooses between stories
     stay_bonus: float = 0.0  # log odds for the story that a document is already in
     announce_at: int = 4  # documents that are not copies
