@@ -32,6 +32,7 @@ class Tokens:
     capitals: np.ndarray | None = None
     languages: np.ndarray | None = None  # an ISO 639 code for each document; None where all are English or Chinese
     shared: "Tokens | None" = None  # the same documents' names and numbers, as every language would hash them
+    fingerprints: np.ndarray | None = None  # uint64: equal for documents written with the same forms in the same order
 
     def __len__(self) -> int:
         return len(self.offsets) - 1
@@ -66,7 +67,6 @@ class Tokens:
         offsets = _offsets(np.concatenate([part.lengths for part in parts]))
         capitals = [np.zeros(len(part.indices), np.int8) if part.capitals is None else part.capitals for part in parts]
         filled = [part for part in parts if len(part)]
-        languages = [part.languages for part in filled if part.languages is not None]
         shared = [part.shared for part in filled if part.shared is not None]
         return cls(
             offsets,
@@ -74,8 +74,9 @@ class Tokens:
             words,
             [spellings[i] for i in first.tolist()],
             np.concatenate(capitals),
-            np.concatenate(languages) if 0 < len(languages) == len(filled) else None,
+            _joined([part.languages for part in filled]),
             cls.concatenate(shared) if 0 < len(shared) == len(filled) else None,
+            _joined([part.fingerprints for part in filled]),
         )
 
     def take(self, documents: np.ndarray) -> Self:
@@ -87,6 +88,7 @@ class Tokens:
             self._at(places, offsets),
             languages=None if self.languages is None else self.languages[documents],
             shared=None if self.shared is None else self.shared.take(documents),
+            fingerprints=None if self.fingerprints is None else self.fingerprints[documents],
         )
 
     def with_shared(self) -> "Tokens":
@@ -95,7 +97,9 @@ class Tokens:
             return self
         both = Tokens.concatenate([replace(self, shared=None), self.shared])
         paired = both.take(np.arange(2 * len(self)).reshape(2, -1).T.ravel())
-        return replace(paired, offsets=paired.offsets[::2].copy(), languages=self.languages)
+        return replace(
+            paired, offsets=paired.offsets[::2].copy(), languages=self.languages, fingerprints=self.fingerprints
+        )
 
     def _at(self, places: np.ndarray, offsets: np.ndarray) -> Self:
         indices = self.indices[places]
@@ -109,6 +113,11 @@ class Tokens:
             spellings=[self.spellings[i] for i in np.flatnonzero(is_used).tolist()],
             capitals=None if self.capitals is None else self.capitals[places],
         )
+
+
+def _joined(arrays: Sequence[np.ndarray | None]) -> np.ndarray | None:
+    given = [array for array in arrays if array is not None]
+    return np.concatenate(given) if 0 < len(given) == len(arrays) else None
 
 
 def _offsets(lengths: np.ndarray) -> np.ndarray:

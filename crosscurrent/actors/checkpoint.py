@@ -10,8 +10,10 @@ import numpy as np
 import pandas as pd
 
 from crosscurrent.actors.deduplicator import hash_ids
-from crosscurrent.actors.messages import ASSIGNED_COLUMNS, Rows, take_rows
+from crosscurrent.actors.messages import ASSIGNED_COLUMNS, Rows, TextMemories, take_rows
 from crosscurrent.config import Job
+from crosscurrent.ingest.sources import InputShard
+from crosscurrent.ingest.stream_text import TextMemory
 from crosscurrent.models.contract import Event, State
 from crosscurrent.models.group import SamplerKey
 from crosscurrent.store.catalogue import Entry
@@ -31,6 +33,7 @@ class SavedState:
     coordinator: State | None = None
     samplers: dict[SamplerKey, State] = field(default_factory=dict)
     lexicon: dict[str, State] = field(default_factory=dict)  # by source
+    texts: TextMemories = field(default_factory=dict)
     stories: State | None = None
     recent_ids: State | None = None
     ids_by_source: dict[str, State] = field(default_factory=dict)  # in place of `recent_ids`; never written
@@ -41,6 +44,7 @@ class SavedState:
         }
         parts |= {("sampler", *key): state for key, state in self.samplers.items()}
         parts |= {("lexicon", source): state for source, state in self.lexicon.items()}
+        parts |= {("texts", *shard): memory.state() for shard, memory in self.texts.items()}
         return encode_states({json.dumps(name): state for name, state in parts.items()})
 
     @classmethod
@@ -54,6 +58,8 @@ class SavedState:
                     saved.samplers[source, shard] = state
                 case ["lexicon", source]:
                     saved.lexicon[source] = state
+                case ["texts", source, shard]:
+                    saved.texts[InputShard(source, shard)] = TextMemory.from_state(state)
                 case ["ledger", source]:  # format 1
                     saved.ids_by_source[source] = state
         return saved

@@ -3,19 +3,24 @@
 from collections import Counter, defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from itertools import pairwise
 
 import numpy as np
 import pandas as pd
-import xxhash
 
 from crosscurrent.actors.deduplicator import hash_ids
-from crosscurrent.actors.messages import BatchHeader, Delivery, Parcel, Part, ShardStatus, Spellings
+from crosscurrent.actors.messages import BatchHeader, Delivery, Parcel, Part, ShardStatus, Spellings, TextMemories
 from crosscurrent.actors.pooling import FEW_SOURCES, POOL, unpooled
 from crosscurrent.config import Job
+from crosscurrent.ingest.boilerplate.passages import summed
 from crosscurrent.ingest.documents import MAX_BATCH_BYTES, Document, Positions, Reader, Record, Reject, batch_bytes
+from crosscurrent.ingest.language.platforms import is_placeholder
+from crosscurrent.ingest.language.table import UNDETERMINED
 from crosscurrent.ingest.sources import InputShard
+from crosscurrent.ingest.stream_text import TextMemory, Texts, tokenize_stream
 from crosscurrent.ingest.text import Tokenizer
+from crosscurrent.store.parquet import Encoded, encode_frame
 from crosscurrent.store.schema import SCHEMAS
 from crosscurrent.tokens import Tokens
 
@@ -23,6 +28,7 @@ OpenReader = Callable[[InputShard, Positions], Reader]
 RecordFilter = Callable[[Job, list[Record]], list[Record]]
 
 _MOST_BATCHES = 8  # bounds a round of a shard that carries several sources
+_NO_TOKENS = Tokens.from_words([])
 _TEXT_COLUMNS = [name for name in Document._fields if SCHEMAS["window"].get(name) == "VARCHAR"]
 
 
@@ -31,6 +37,7 @@ class IngestActor:
         self,
         job: Job,
         positions: Mapping[InputShard, Positions],
+        memories: TextMemories,
         open_reader: OpenReader,
         dimension: int | None,
         processes: int,
@@ -38,6 +45,7 @@ class IngestActor:
         self.job = job
         self.dimension = dimension  # of users' own vectors, once known
         self.tokenizer = Tokenizer(job, processes)
+        self.memories = dict(memories)
         self.readers = {shard: open_reader(shard, start) for shard, start in positions.items()}
 
     def states(self) -> dict[InputShard, ShardStatus]:
@@ -45,16 +53,19 @@ class IngestActor:
             shard: ShardStatus(reader.positions(), reader.health(), False) for shard, reader in self.readers.items()
         }
 
-    def deliver(self, record_filter: RecordFilter | None = None) -> tuple[Delivery, Parcel, Spellings]:
+    def deliver(self, record_filter: RecordFilter | None = None) -> tuple[Delivery, Parcel, Spellings, TextMemories]:
+        """The memories go with the batch, since by its commit this actor will have read the next."""
         headers, parcel, spellings, states = [], [], [], {}
         for (shard, reader), (records, full) in zip(self.readers.items(), self._read_all(), strict=True):
             states[shard] = ShardStatus(reader.positions(), reader.health(), full)
-            for source, own in _by_source(record_filter(self.job, records) if record_filter else records).items():
-                part = pack(self._with_fitting_vectors(own), self.tokenizer)
+            by_source = _by_source(record_filter(self.job, records) if record_filter else records)
+            groups = [self._with_fitting_vectors(own) for own in by_source.values()]
+            parts, self.memories[shard] = pack(groups, self.tokenizer, self.memories[shard])
+            for source, part in zip(by_source, parts, strict=True):
                 headers.append(_header(shard, part))
                 parcel.append(part)
                 spellings.append((source, part.tokens.words, list(part.tokens.spellings)))
-        return Delivery(headers, states), parcel, spellings
+        return Delivery(headers, states), parcel, spellings, dict(self.memories)
 
     def acknowledge(self, positions: Mapping[InputShard, Positions]) -> None:
         for shard, reader in self.readers.items():
@@ -96,6 +107,13 @@ class IngestActor:
         return records, True
 
 
+def boilerplate_table(memories: TextMemories) -> dict[str, Encoded]:
+    """What all the shards have set aside, the commonest first."""
+    passages = summed(memory.passages for memory in memories.values()).values()
+    ordered = sorted(passages, key=lambda passage: (-passage.documents, passage.text))
+    return {"boilerplate": encode_frame(pd.DataFrame(ordered))} if ordered else {}
+
+
 def _by_source(records: list[Record]) -> dict[str, list[Record]]:
     """Small sources are tokenised together. The rest stay apart, so that each one's spellings are known."""
     apart, groups = unpooled(Counter(record.source for record in records)), defaultdict(list)
@@ -117,22 +135,39 @@ def _header(shard: InputShard, part: Part) -> BatchHeader:
     )
 
 
-def pack(records: Sequence[Record], tokenizer: Tokenizer) -> Part:
+def pack(
+    groups: Sequence[Sequence[Record]], tokenizer: Tokenizer, memory: TextMemory, learn: bool = True
+) -> tuple[Parcel, TextMemory]:
+    """A part for each group of records, and the memory after them."""
+    parts = [_untokenized(records) for records in groups]
+    texts = [Texts(part.texts, part.rows["source"], part.rows["language"]) for part in parts]
+    tokenized, memory = tokenize_stream(tokenizer, memory, texts, learn)
+    return [_with_tokens(part, *own) for part, own in zip(parts, tokenized, strict=True)], memory
+
+
+def _untokenized(records: Sequence[Record]) -> Part:
     documents = [record for record in records if isinstance(record, Document)]
     rejects = [record for record in records if isinstance(record, Reject)]
     columns = dict(zip(Document._fields, zip(*documents, strict=True), strict=False))
     rows = {name: np.array(columns.get(name, ()), object) for name in _TEXT_COLUMNS}
     rows["time"] = np.array(columns.get("time", ()), np.float64)
-    tokens = tokenizer.tokenize(full_texts(rows["title"], rows["text"]))
-    rows["tokens"] = _token_bytes(tokens)
-    rows["fingerprint"] = _fingerprints(rows["tokens"])
-    return Part(rows, list(columns.get("position", ())), tokens, _stack_vectors(documents), rejects)
+    texts = full_texts(rows["title"], rows["text"])
+    return Part(rows, list(columns.get("position", ())), _NO_TOKENS, _stack_vectors(documents), rejects, texts)
+
+
+def _with_tokens(part: Part, tokens: Tokens, languages: np.ndarray, texts: Sequence[str]) -> Part:
+    columns = {
+        "tokens": _token_bytes(tokens),
+        "language": np.where(languages == UNDETERMINED, part.rows["language"], languages.astype(object)),
+        "fingerprint": _fingerprints(tokens),
+    }
+    return replace(part, rows=part.rows | columns, tokens=tokens, texts=texts)
 
 
 def full_texts(titles: np.ndarray, texts: np.ndarray) -> list[str]:
     """What the model reads. Many feeds repeat the title as the text's first words."""
     return [
-        text if not title or text.startswith(title) else f"{title}\n{text}"
+        text if not title or text.startswith(title) else title if is_placeholder(text) else f"{title}\n{text}"
         for title, text in zip(titles, texts, strict=True)
     ]
 
@@ -143,9 +178,10 @@ def _token_bytes(tokens: Tokens) -> np.ndarray:
     return np.array([hashes[start:end] for start, end in pairwise((8 * tokens.offsets).tolist())], object)
 
 
-def _fingerprints(token_bytes: np.ndarray) -> np.ndarray:
-    """Equal for texts with the same words in the same order. 48 bits, since whole numbers travel as floats."""
-    return np.array([xxhash.xxh3_64_intdigest(words) >> 16 if words else np.nan for words in token_bytes], np.float64)
+def _fingerprints(tokens: Tokens) -> np.ndarray:
+    """Null for a text with no words. 48 bits, since whole numbers travel as floats."""
+    assert tokens.fingerprints is not None
+    return np.where(tokens.lengths > 0, tokens.fingerprints >> np.uint64(16), np.nan)
 
 
 def with_fitting_vector(record: Record, dimension: int | None) -> Record:

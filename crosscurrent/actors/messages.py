@@ -1,6 +1,7 @@
 """What travels from ingest to the rest of a round."""
 
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -8,6 +9,7 @@ import numpy as np
 
 from crosscurrent.ingest.documents import Health, Positions, Reject
 from crosscurrent.ingest.sources import InputShard
+from crosscurrent.ingest.stream_text import TextMemory
 from crosscurrent.models.group import SamplerKey
 from crosscurrent.tokens import Tokens
 
@@ -25,6 +27,7 @@ class Part:
     tokens: Tokens
     vectors: np.ndarray | None
     rejects: list[Reject]
+    texts: Sequence[str] = ()  # what the model reads: with their titles, and without boilerplate
 
 
 class BatchHeader(NamedTuple):
@@ -65,6 +68,7 @@ class Order(NamedTuple):
 DUPLICATE = -1
 
 Parcel = list[Part]
+TextMemories = dict[InputShard, TextMemory]
 Spellings = list[tuple[str, np.ndarray, list[str]]]  # source or POOL, words, how it writes them
 
 

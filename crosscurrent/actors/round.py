@@ -13,7 +13,7 @@ from crosscurrent.actors.checkpoint import Contribution, Restored, SavedState, r
 from crosscurrent.actors.coordinator import CoordinatorActor
 from crosscurrent.actors.deduplicator import Deduplicator
 from crosscurrent.actors.embedder import EmbedderActor
-from crosscurrent.actors.ingest import IngestActor, OpenReader, RecordFilter
+from crosscurrent.actors.ingest import IngestActor, OpenReader, RecordFilter, boilerplate_table
 from crosscurrent.actors.messages import Delivery, Order
 from crosscurrent.actors.progress import JobProgress
 from crosscurrent.actors.routing import route
@@ -23,6 +23,7 @@ from crosscurrent.actors.story import StoryActor
 from crosscurrent.config import Job
 from crosscurrent.errors import CrosscurrentError
 from crosscurrent.ingest.sources import InputShard
+from crosscurrent.ingest.stream_text import TextMemory
 from crosscurrent.models.contract import HeldOut, State, Step
 from crosscurrent.models.group import SamplerKey
 from crosscurrent.store.commits import CHECKPOINTS, Store
@@ -37,6 +38,7 @@ class Request(NamedTuple):
     delivery: Pending
     parcel: Pending
     spellings: Pending
+    memories: Pending
 
 
 @dataclass
@@ -71,13 +73,9 @@ class Pipeline:
         self.live_topics = 0
 
         hosts = min(len(shards), job.max_actors or max(_FEWEST_ACTORS, runtime.cpus))
-        positions = [{shard: start.positions.get(shard.input, {}) for shard in shards[i::hosts]} for i in range(hosts)]
-        self.ingesters = [
-            runtime.start(
-                "ingest", i, IngestActor, job, positions[i], open_reader, start.vector_dimension, runtime.threads
-            )
-            for i in range(hosts)
-        ]
+        self.memories = TextMemory.dealt(restored.saved.texts, shards)  # as of the last commit
+        self.memories_played: list[Pending] = []  # as of the latest round
+        self.ingesters = [self._start_ingester(i, shards[i::hosts], open_reader) for i in range(hosts)]
         pool = range(job.embedding_actors if job.embeddings else 0)
         self.embedders = [
             runtime.start("embedding", i, EmbedderActor, job, runtime.threads, start.embedding_revision) for i in pool
@@ -99,13 +97,14 @@ class Pipeline:
 
     def request(self, record_filter: RecordFilter | None = None) -> list[Request]:
         """Ask for the next round's batches. Actors prepare them while the current round is sampled."""
-        requests = [Request(*ingester.call("deliver", record_filter, returns=3)) for ingester in self.ingesters]
+        requests = [Request(*ingester.call("deliver", record_filter, returns=4)) for ingester in self.ingesters]
         return [request._replace(parcel=self._embedded(request.parcel)) for request in requests]
 
     def play(self, requests: Sequence[Request], on_step: Callable[[Step], None] = lambda step: None) -> RoundResult:
         result = RoundResult()
         with result.timing("ingest"):
             deliveries = self.runtime.get([request.delivery for request in requests])
+        self.memories_played = [request.memories for request in requests]
         for delivery in deliveries:
             self.progress.shards |= delivery.shards
         routes = route(deliveries, self.progress)
@@ -137,7 +136,7 @@ class Pipeline:
         shares = [host.call("contribute") for host in self.sources]
         coordinators_share = self.coordinator.call("contribute")
         stories_share = self.stories.call("contribute") if self.stories else None
-        own_share = Contribution(SavedState(recent_ids=self.progress.deduplicator.state()).encode(), {}, {})
+        own_share = self._contribute()
         (share, model), *shares = self.runtime.get([coordinators_share, *shares])
         contributions = [share, own_share, *shares]
         progress = self.progress.stored().replace(next_ids=model.next_ids, serial=self.serial + 1, state=state)
@@ -184,6 +183,19 @@ class Pipeline:
 
     def close(self) -> None:
         self.runtime.get([ingester.call("close") for ingester in self.ingesters])
+
+    def _contribute(self) -> Contribution:
+        for memories in self.runtime.get(self.memories_played):
+            self.memories |= memories
+        saved = SavedState(recent_ids=self.progress.deduplicator.state(), texts=self.memories)
+        return Contribution(saved.encode(), {}, boilerplate_table(self.memories))
+
+    def _start_ingester(self, index: int, shards: Sequence[InputShard], open_reader: OpenReader) -> Host:
+        start = self.progress.start
+        positions = {shard: start.positions.get(shard.input, {}) for shard in shards}
+        memories = {shard: self.memories[shard] for shard in shards}
+        arguments = (self.job, positions, memories, open_reader, start.vector_dimension, self.runtime.threads)
+        return self.runtime.start("ingest", index, IngestActor, *arguments)
 
     def _start_sources(self, restored: Restored) -> list[Host]:
         published = self.coordinator.call("publish")

@@ -12,6 +12,7 @@ from crosscurrent.actors.deduplicator import hash_ids
 from crosscurrent.actors.messages import DUPLICATE, Order, Parcel, Part, Rows, join_rows, join_vectors, take_rows
 from crosscurrent.config import Job
 from crosscurrent.ingest.documents import Reject
+from crosscurrent.ingest.language.platforms import is_placeholder
 from crosscurrent.models.contract import NO_TOPIC, Assignments, Batch, HeldOut, Report, State, Step, Update
 from crosscurrent.models.group import SamplerGroup, SamplerKey
 from crosscurrent.models.registry import STREAMING_MODELS
@@ -21,6 +22,10 @@ from crosscurrent.tokens import Tokens
 
 # A window of very long documents holds fewer of them.
 _CHARACTERS_A_PLACE, _FEWEST_PLACES = 10_000, 5_000
+_REPEATED_ID = (
+    "this source has already had a document with this id. "
+    'If the texts differ, the column is no id: set fields.id to another, or to ""'
+)
 
 
 class SourceActor:
@@ -107,9 +112,10 @@ class SourceActor:
         """The order's documents, with their numbers. Repeats are set aside."""
         self.rejects += part.rejects if order.with_rejects else []
         is_accepted = order.sequence != DUPLICATE
-        detail = "this source has already had a document with this id"
         for i in order.documents[~is_accepted]:
-            self.rejects.append(Reject(part.rows["source"][i], part.places[i], "duplicate", detail, part.rows["id"][i]))
+            self.rejects.append(
+                Reject(part.rows["source"][i], part.places[i], "duplicate", _REPEATED_ID, part.rows["id"][i])
+            )
         numbered = {"sequence": order.sequence[is_accepted], "number": order.numbers[is_accepted]}
         kept = order.documents[is_accepted]
         if len(kept) == len(part.tokens):
@@ -143,6 +149,12 @@ def batch_of(parts: Sequence[Part]) -> Batch:
     return Batch(tokens, times, join_vectors([(len(part.tokens), part.vectors) for part in parts]))
 
 
+def unassigned_reason(text: str, has_words: bool) -> str:
+    if has_words:
+        return "no topic fits"
+    return "deleted or a placeholder" if is_placeholder(text) else "no usable words"
+
+
 def _updated_stories(rows: Rows, update: StoryUpdate) -> np.ndarray:
     if not len(update.numbers):
         return rows["story"]
@@ -158,6 +170,6 @@ def _nullable(topics: np.ndarray) -> np.ndarray:
 def _assigned(rows: Rows, assignments: Assignments) -> Rows:
     unassigned = assignments.topics == NO_TOPIC
     reasons = np.full(len(unassigned), None, object)
-    reasons[unassigned] = ["no topic fits" if words else "no usable words" for words in rows["tokens"][unassigned]]
+    reasons[unassigned] = list(map(unassigned_reason, rows["text"][unassigned], map(bool, rows["tokens"][unassigned])))
     confidence = np.where(unassigned, np.nan, assignments.confidence.astype(np.float64).round(4))
     return rows | {"topic": _nullable(assignments.topics), "confidence": confidence, "reason": reasons}

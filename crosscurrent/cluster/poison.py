@@ -11,6 +11,7 @@ from crosscurrent.actors.source import batch_of
 from crosscurrent.config import Job
 from crosscurrent.errors import CrosscurrentError
 from crosscurrent.ingest.documents import Document, Record, Reject
+from crosscurrent.ingest.stream_text import TextMemory
 from crosscurrent.ingest.text import Tokenizer
 from crosscurrent.models.contract import Step
 from crosscurrent.models.group import SamplerGroup
@@ -52,7 +53,7 @@ def _survives(job: Job, documents: list[Document]) -> bool:
 @ray.remote(num_cpus=0, max_retries=0)
 def _trial(job: Job, documents: list[Document]) -> None:
     """All that the actors do with a document, on an empty model."""
-    part = pack([with_fitting_vector(document, None) for document in documents], Tokenizer(job))
+    [part], _ = pack([[with_fitting_vector(document, None) for document in documents]], Tokenizer(job), TextMemory())
     if job.embeddings:
         EmbedderActor(job, threads=1).embed([part], 0, 1)
     model = job.build_model()

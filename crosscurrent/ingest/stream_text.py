@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import reduce
+from itertools import chain
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -14,6 +15,7 @@ from crosscurrent.ingest.boilerplate.memory import BoilerplateMemory
 from crosscurrent.ingest.boilerplate.passages import Passage, PassageCutter, summed
 from crosscurrent.ingest.boilerplate.shingles import WordSequences
 from crosscurrent.ingest.language.identification import LanguageCounts, identify
+from crosscurrent.ingest.sources import InputShard
 from crosscurrent.ingest.text import Tokenizer
 from crosscurrent.tokens import Tokens
 
@@ -53,49 +55,82 @@ class TextMemory:
             summed(memory.passages for memory in memories),
         )
 
+    @classmethod
+    def dealt(
+        cls, saved: Mapping[InputShard, "TextMemory"], shards: Sequence[InputShard]
+    ) -> dict[InputShard, "TextMemory"]:
+        """A new shard starts with what all have learned. The first takes over the counts of those that are gone."""
+        common = replace(cls.joined(list(saved.values())), passages={})
+        memories = {shard: saved.get(shard, common) for shard in shards}
+        if gone := [memory.passages for shard, memory in saved.items() if shard not in memories]:
+            first = memories[shards[0]]
+            memories[shards[0]] = replace(first, passages=summed([first.passages, *gone]))
+        return memories
+
+
+class Texts(NamedTuple):
+    """Texts that are tokenised together, and so share their spellings."""
+
+    texts: Sequence[str]
+    sources: Sequence[str]
+    named: Sequence[str | None]  # each one's stated language
+
 
 class TokenizedTexts(NamedTuple):
     tokens: Tokens
     languages: np.ndarray  # a code for each text
     texts: Sequence[str]  # without their boilerplate
-    memory: TextMemory  # after these texts
 
 
 def tokenize_stream(
-    tokenizer: Tokenizer,
-    memory: TextMemory,
-    texts: Sequence[str],
-    sources: Sequence[str],
-    named: Sequence[str | None],
-    learn: bool = True,
-) -> TokenizedTexts:
-    """`named` is each text's stated language, or None. Unless it is to `learn`, each text is treated alone."""
-    languages, counts = identify(texts, sources, named, memory.languages, together=learn)
+    tokenizer: Tokenizer, memory: TextMemory, groups: Sequence[Texts], learn: bool = True
+) -> tuple[list[TokenizedTexts], TextMemory]:
+    """One round's texts, and the memory after them. Unless it is to `learn`, each text is treated alone."""
+    if not groups:
+        return [], memory
+    everything = Texts(*(list(chain.from_iterable(column)) for column in zip(*groups, strict=True)))
+    languages, counts = identify(*everything, memory.languages, together=learn)
     memory = replace(memory, languages=_with_counts(memory.languages, counts))
-    tokens = tokenizer.tokenize(texts, languages)
-    if not tokenizer.settings.learn_boilerplate or not len(texts):
-        return TokenizedTexts(tokens, languages, texts, memory)
+    by_group = np.split(languages, np.cumsum([len(group.texts) for group in groups[:-1]], dtype=int))
+    whole = [
+        TokenizedTexts(tokenizer.tokenize(group.texts, own), own, group.texts)
+        for group, own in zip(groups, by_group, strict=True)
+    ]
+    if not tokenizer.settings.learn_boilerplate or not len(languages):
+        return whole, memory
 
-    hash_of = {source: xxhash.xxh32_intdigest(source.encode(errors="replace")) for source in set(sources)}
-    documents = WordSequences.of(tokens, texts, np.array([hash_of[source] for source in sources], np.uint32))
+    sequences = [WordSequences.of(each.tokens, *group[:2]) for each, group in zip(whole, groups, strict=True)]
     if learn:
-        memory = replace(memory, boilerplate=memory.boilerplate.having_read(documents))
-    if not (runs := memory.boilerplate.runs(documents)):
-        return TokenizedTexts(tokens, languages, texts, memory)
+        memory = replace(memory, boilerplate=memory.boilerplate.having_read(WordSequences.joined(sequences)))
+    cutter = PassageCutter(tokenizer, memory.passages)
+    cut = [_without_boilerplate(*each, memory, cutter) for each in zip(groups, whole, sequences, strict=True)]
+    return cut, replace(memory, passages=cutter.passages())
 
-    texts, cutter = list(texts), PassageCutter(tokenizer, memory.passages)
+
+def tokenize_corpus(tokenizer: Tokenizer, texts: Sequence[str], named: Sequence[str | None] | None = None) -> Tokens:
+    """As one round of one source, for texts that are no part of a stream."""
+    corpus = Texts(texts, [""] * len(texts), [None] * len(texts) if named is None else named)
+    return tokenize_stream(tokenizer, TextMemory(), [corpus])[0][0].tokens
+
+
+def _without_boilerplate(
+    group: Texts, whole: TokenizedTexts, sequences: WordSequences, memory: TextMemory, cutter: PassageCutter
+) -> TokenizedTexts:
+    if not (runs := memory.boilerplate.runs(sequences)):
+        return whole
+    texts, languages = list(group.texts), whole.languages.copy()
     for index, own in runs.items():
-        words = documents.words[documents.offsets[index] :]
+        words = sequences.words[sequences.offsets[index] :]
         keyed = {(start, end): xxhash.xxh3_64_intdigest(words[start:end].tobytes()) for start, end in own}
-        texts[index] = cutter.cut(texts[index], str(languages[index]), sources[index], keyed)
+        texts[index] = cutter.cut(texts[index], str(languages[index]), group.sources[index], keyed)
     # What is left is read afresh: a long footer may have decided a short text's language.
     cut = list(runs)
-    bodies = _at(texts, cut)
-    languages[cut] = identify(bodies, _at(sources, cut), _at(named, cut), memory.languages, together=False).languages
+    bodies = Texts(_at(texts, cut), _at(group.sources, cut), _at(group.named, cut))
+    languages[cut] = identify(*bodies, memory.languages, together=False).languages
     order = np.arange(len(texts))
     order[cut] = len(texts) + np.arange(len(cut))
-    tokens = Tokens.concatenate([tokens, tokenizer.tokenize(bodies, languages[cut])]).take(order)
-    return TokenizedTexts(tokens, languages, texts, replace(memory, passages=cutter.passages()))
+    tokens = Tokens.concatenate([whole.tokens, cutter.tokenizer.tokenize(bodies.texts, languages[cut])])
+    return TokenizedTexts(tokens.take(order), languages, texts)
 
 
 def _at(items: Sequence, indices: Iterable[int]) -> list:

@@ -2,12 +2,13 @@
 
 from itertools import product
 from random import Random
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 
 from crosscurrent.ingest.language.settings import TextSettings
-from crosscurrent.ingest.stream_text import TextMemory, tokenize_stream
+from crosscurrent.ingest.stream_text import TextMemory, Texts, tokenize_stream
 from crosscurrent.ingest.text import Tokenizer
 
 TOKENIZER = Tokenizer(TextSettings())
@@ -28,7 +29,9 @@ def on_every(nth, texts, template):
 
 
 def read(texts, memory=None, source="mail", learn=True, tokenizer=TOKENIZER):
-    return tokenize_stream(tokenizer, memory or TextMemory(), texts, [source] * len(texts), [None] * len(texts), learn)
+    group = Texts(texts, [source] * len(texts) if isinstance(source, str) else source, [None] * len(texts))
+    [found], memory = tokenize_stream(tokenizer, memory or TextMemory(), [group], learn)
+    return SimpleNamespace(tokens=found.tokens, memory=memory)
 
 
 def words(tokens):
@@ -85,7 +88,7 @@ def test_repeated_content_stays(repeated):
 def test_the_footer_of_a_source_with_one_subject_goes():
     texts = bodies(200) + bodies(50, subjects=[0])
     signed = texts[:200] + on_every(2, texts[200:], "{} " + FOOTER)
-    found = tokenize_stream(TOKENIZER, TextMemory(), signed, ["wire"] * 200 + ["sport"] * 50, [None] * 250)
+    found = read(signed, source=["wire"] * 200 + ["sport"] * 50)
     assert words(found.tokens) == plain(texts)
 
 

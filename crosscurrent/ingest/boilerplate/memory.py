@@ -23,7 +23,7 @@ class BoilerplateMemory:
     ages: np.ndarray = field(default_factory=lambda: np.zeros(0, np.int64))  # judgements since each was confirmed
 
     def having_read(self, documents: WordSequences) -> Self:
-        evidence = self.recent.followed_by(documents.ends(_END_WORDS))
+        evidence = WordSequences.joined([self.recent, documents.ends(_END_WORDS)])
         memory = replace(self, recent=evidence.latest(_RECENT_DOCUMENTS, _RECENT_WORDS))
         if (unjudged := self.unjudged + len(documents)) < _JUDGE_AFTER * len(self.recent):
             return replace(memory, unjudged=unjudged)

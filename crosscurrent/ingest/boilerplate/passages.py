@@ -21,7 +21,7 @@ class Passage(NamedTuple):
 
 class PassageCutter:
     def __init__(self, tokenizer: Tokenizer, passages: Mapping[int, Passage]) -> None:
-        self._tokenizer, self._passages = tokenizer, dict(passages)
+        self.tokenizer, self._passages = tokenizer, dict(passages)
 
     def cut(self, text: str, language: str, source: str, runs: Mapping[tuple[int, int], int]) -> str:
         """`runs` has the start and end of each among the text's tokens, in order, and the hash of its words."""
@@ -29,7 +29,7 @@ class PassageCutter:
         cleaned = clean(text)
         # Finding a passage as it was written before is far quicker than placing every word.
         if len(known) < len(runs) or not all(len(each) < _LONGEST_PASSAGE and each in cleaned for each in known):
-            cleaned, words = self._tokenizer.placed_tokens(text, language)
+            cleaned, words = self.tokenizer.placed_tokens(text, language)
             known = [_passage(cleaned, words, *run) for run in runs]
         for key, passage in zip(runs.values(), known, strict=True):
             cleaned = cleaned.replace(passage, "\n") if passage else cleaned

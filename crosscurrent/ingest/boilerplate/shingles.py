@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Self
 
 import numpy as np
+import xxhash
 
 from crosscurrent.tokens import Tokens
 
@@ -25,10 +26,17 @@ class WordSequences:
         self.lengths = np.diff(offsets)
 
     @classmethod
-    def of(cls, tokens: Tokens, texts: Sequence[str], sources: np.ndarray) -> Self:
+    def of(cls, tokens: Tokens, texts: Sequence[str], sources: Sequence[str]) -> Self:
         words = (tokens.words >> np.uint64(32)).astype(np.uint32)[tokens.indices]
         signed = np.array(["\n" in text.rstrip()[-_SHORT_LINE:] for text in texts], bool)
-        return cls(tokens.offsets, words, sources, signed)
+        hash_of = {source: xxhash.xxh32_intdigest(source.encode(errors="replace")) for source in set(sources)}
+        return cls(tokens.offsets, words, np.array([hash_of[source] for source in sources], np.uint32), signed)
+
+    @classmethod
+    def joined(cls, parts: Sequence["WordSequences"]) -> Self:
+        offsets = np.concatenate([[0], *(part.lengths for part in parts)]).cumsum()
+        names = ("words", "sources", "signed")
+        return cls(offsets, *(np.concatenate([getattr(part, name) for part in parts]) for name in names))
 
     @classmethod
     def empty(cls) -> Self:
@@ -39,14 +47,6 @@ class WordSequences:
 
     def arrays(self) -> dict[str, np.ndarray]:
         return {"offsets": self.offsets, "words": self.words, "sources": self.sources, "signed": self.signed}
-
-    def followed_by(self, other: "WordSequences") -> "WordSequences":
-        if not len(self):
-            return other
-        return WordSequences(
-            np.concatenate([self.offsets, self.offsets[-1] + other.offsets[1:]]),
-            *(np.concatenate([getattr(self, name), getattr(other, name)]) for name in ("words", "sources", "signed")),
-        )
 
     def latest(self, documents: int, words: int) -> "WordSequences":
         """The last documents, within both limits."""

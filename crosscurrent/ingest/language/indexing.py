@@ -6,11 +6,13 @@ from itertools import count
 from typing import NamedTuple, Self
 
 import numpy as np
+from xxhash import xxh3_64_intdigest
 
 from crosscurrent.tokens import Tokens
 
 DROPPED = 0  # in place of a hash
 
+_REPOST_MARKS = frozenset({"rt", "via"})
 _LOWER_CASE_VOTES = 5  # titles and sentences capitalise any word, but a name is hardly ever in lower case
 _LEAST_LOWER_CASE = 0.2  # of the words of a text that is not in title case
 
@@ -52,7 +54,19 @@ class IndexedForms(NamedTuple):
         kept, own = self._select(hashes, by_votes)
         shared_kept, shared = self._select(shared_hashes, by_votes)
         capitals = _outside_title_case(cases[kept], own[0])
-        return Tokens(*own, capitals, shared=Tokens(*shared, is_capital[self.written[shared_kept]]))
+        names_and_numbers = Tokens(*shared, is_capital[self.written[shared_kept]])
+        return Tokens(*own, capitals, shared=names_and_numbers, fingerprints=self._fingerprints())
+
+    def _fingerprints(self) -> np.ndarray:
+        """Of all the forms in lower case, since "not" or a number makes another text, but for a repost's marks."""
+        lower = map(str.lower, self.forms)
+        hashes = np.array(
+            [0 if form in _REPOST_MARKS else xxh3_64_intdigest(form.encode()) for form in lower], np.uint64
+        )
+        hashes = hashes[self.written]
+        ranks = np.concatenate([[0], np.cumsum(hashes != 0)]).view(np.uint64)
+        # The sum of each hash times its rank in the batch, less what the ranks before the text have added.
+        return _sums(hashes * ranks[1:], self.offsets) - ranks[self.offsets[:-1]] * _sums(hashes, self.offsets)
 
     def _select(
         self, hashes: np.ndarray, by_votes: np.ndarray
@@ -67,6 +81,10 @@ class IndexedForms(NamedTuple):
         offsets = np.searchsorted(kept, self.offsets).astype(np.int64)
         spellings = [self.forms[index] for index in by_votes[commonest].tolist()]
         return kept, (offsets, word_of[self.written[kept]], words, spellings)
+
+
+def _sums(values: np.ndarray, offsets: np.ndarray) -> np.ndarray:
+    return np.diff(np.concatenate([np.zeros(1, values.dtype), np.cumsum(values)])[offsets])
 
 
 def _outside_title_case(capitals: np.ndarray, offsets: np.ndarray) -> np.ndarray:
