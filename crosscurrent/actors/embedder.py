@@ -5,7 +5,6 @@ from dataclasses import replace
 
 import numpy as np
 
-from crosscurrent.actors.ingest import full_texts
 from crosscurrent.actors.messages import Parcel
 from crosscurrent.config import Job
 from crosscurrent.logs import log
@@ -30,7 +29,7 @@ class EmbedderActor:
         return self.embedder.revision
 
     def embed(self, parcel: Parcel, share: int, shares: int) -> Pieces:
-        texts = [full_texts(part.rows["title"], part.rows["text"]) for part in parcel]
+        texts = [part.texts for part in parcel]
         chunks = [(part, start) for part, own in enumerate(texts) for start in range(0, len(own), _CHUNK_DOCUMENTS)]
         own, pieces, reported = chunks[share::shares], {}, time.monotonic()
         for part, start in own:

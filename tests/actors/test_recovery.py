@@ -134,7 +134,7 @@ import os
 from crosscurrent.ingest.text import Tokenizer
 
 tokenize = Tokenizer.tokenize
-Tokenizer.tokenize = lambda self, texts: os._exit(9) if "hemlock" in texts else tokenize(self, texts)
+Tokenizer.tokenize = lambda self, texts, *rest: os._exit(9) if "hemlock" in texts else tokenize(self, texts, *rest)
 """
 
 
