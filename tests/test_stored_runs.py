@@ -11,6 +11,7 @@ from crosscurrent.store import housekeeping
 from crosscurrent.store.commits import Store
 from crosscurrent.store.schema import SCHEMAS
 from harness.jobs import STORIES, job_for, mine_locally, planted, write_jsonl
+from harness.news import planted_news
 
 FIXTURES = Path(__file__).parent / "fixtures"
 
@@ -49,6 +50,15 @@ def test_it_resumes_with_its_topics_and_its_memory_of_ids(stored, tmp_path):
 
     assert len(documents) == 240
     assert topics_by_story(documents.query("sequence >= 80")) == topics
+
+
+def test_it_gains_stories_but_keeps_no_attributes_unless_asked(stored):
+    news = [row | {"author": "a name"} for row in planted_news(events=4, reports=10, publishers=3)]
+    for batch in (news[:15], news[15:30]):
+        TopicMiner.load(stored).partial_fit(batch).save(stored)
+    miner = TopicMiner.load(stored).set_params(attributes=["author"]).partial_fit(news[30:])
+    assert miner.documents_[["story", "attributes"]].count().tolist() == [40, 10]
+    assert miner.run_.table("stories")["documents"].sum() == 40
 
 
 @pytest.mark.parametrize("kind", ["VARCHAR", "BIGINT", "TIMESTAMPTZ", "BOOLEAN"])

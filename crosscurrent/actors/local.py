@@ -78,7 +78,9 @@ def fit_records(
         if not append:
             store.require_vacant()
         local = LocalJob(job if in_batches else job.model_copy(update=whole_corpus), store)
-        local.pipeline.settings = job.stored()
+        # A streaming job's inputs stay on record, though nothing is read from them here.
+        inputs = {key: value for key, value in store.latest().settings.items() if key in ("sources", "sink")}
+        local.pipeline.settings = job.stored() | inputs
         for batch in staging.rounds(job.batch_size) if in_batches else staging.whole():
             local.play(batch, on_step)
             done += len(batch)

@@ -33,7 +33,10 @@ def killing(role):
 
 
 def file_sources(folder, names, count):
-    return {name: {"files": [write_jsonl(folder / f"{name}.jsonl", planted(name, count))]} for name in names}
+    def timed(name):
+        return [row | {"time": 1_780_000_000 + 600 * number} for number, row in enumerate(planted(name, count))]
+
+    return {name: {"files": [write_jsonl(folder / f"{name}.jsonl", timed(name))]} for name in names}
 
 
 def committed_documents(output):
@@ -44,7 +47,7 @@ def committed_documents(output):
 def test_killing_any_actor_changes_no_assignment(tmp_path):
     sources = file_sources(tmp_path, ["wire", "social"], 300)
     settings = {"batch_size": 20, "window": 50, "commit_seconds": 0}
-    kills = AtRounds({3 * number: killing(role) for number, role in enumerate(processes.ROLES, 1)})
+    kills = AtRounds({2 * number: killing(role) for number, role in enumerate(processes.ROLES, 1)})
 
     run = mine(job_for(tmp_path / "run", sources, **settings), kills)
 
