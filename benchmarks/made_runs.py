@@ -25,15 +25,17 @@ def store_run(
     words: Words,
     themes: Mapping[int, int],
     settings: Mapping[str, Any] | None = None,
+    stories: Sequence[tuple[Any, ...]] = (),
 ) -> Store:
     """`documents` has `source`, `text`, `topic` and any other stored columns, with times in seconds.
 
-    They are added to those that the run already has.
+    They are added to those that the run already has. `stories` are rows of the table `ended_stories`.
     """
     store = Store(path)
     counts = Counter(store.latest().progress.documents)
     sequence = documents.groupby("source").cumcount() + documents["source"].map(counts)
     defaults = {"id": sequence.astype(str), "sequence": sequence, "round": 0, "confidence": 1.0}
+    defaults["number"] = range(counts.total(), counts.total() + len(documents))
     rows = documents.assign(**{name: defaults.get(name) for name in SCHEMAS["documents"] if name not in documents})
     for start in range(0, len(rows), _FILE_ROWS):
         part = rows.iloc[start : start + _FILE_ROWS].reset_index(drop=True).astype(object)
@@ -52,6 +54,8 @@ def store_run(
             "theme_words": encode_rows("theme_words", [(leaders[t], *rest) for t, *rest in ranked if t in leaders]),
         }
     )
+    if stories:
+        store.append({"ended_stories": encode_rows("ended_stories", stories)})
     counts.update(rows["source"])
     progress = Progress(serial=1, time=time.time(), rounds=int(rows["round"].max()) + 1, documents=counts)
     store.commit(lambda manifest: manifest.replace(progress=progress, settings=dict(settings or {})))

@@ -3,62 +3,129 @@ from typing import TYPE_CHECKING
 
 import click
 
-from crosscurrent.cli.options import run_directory
+from crosscurrent.cli.options import filter_options, run_directory
 from crosscurrent.logs import counted, log, printable
 
 if TYPE_CHECKING:
-    from crosscurrent.store.queries.topics import Theme
+    from crosscurrent.store.queries.analysis import Analysis
+    from crosscurrent.store.queries.topics import Theme, Topic
     from crosscurrent.store.queries.wording import Wording
 
 _SHOWN_WORDS = 7
+_SHOWN_SOURCES = 6
+_SOURCES_UNDER_STORIES = 3
+_WIDEST_SOURCE = 40
 
 
 @click.command()
 @run_directory
 @click.option("--theme", type=int, metavar="ID", help="Show all the topics of this theme alone.")
-@click.option("--most", type=click.IntRange(min=1), default=8, show_default=True, help="Topics shown for each theme.")
-def topics(directory: str, theme: int | None, most: int) -> None:
-    """Print a run's themes and topics, with each source's count and own words."""
-    print_topics(directory, theme, most if theme is None else None)
+@click.option(
+    "--most", type=click.IntRange(min=1), default=8, show_default=True, help="Stories shown, and topics of each theme."
+)
+@filter_options
+def topics(
+    directory: str, theme: int | None, most: int, where: str | None, since: str | None, until: str | None
+) -> None:
+    """Print a run's leading stories, if it is news, then its themes and topics with each source's own words."""
+    print_topics(directory, theme, most if theme is None else None, where, since, until)
 
 
-def print_topics(directory: str, theme: int | None = None, most: int | None = 8) -> None:
-    from crosscurrent.store.queries.analysis import Latest
+def print_topics(
+    directory: str,
+    theme: int | None = None,
+    most: int | None = 8,
+    where: str | None = None,
+    since: str | None = None,
+    until: str | None = None,
+) -> None:
+    from crosscurrent.store.queries.analysis import Focus, Latest
+    from crosscurrent.store.queries.rises import risen_topics
+    from crosscurrent.store.queries.stories import leads_with_stories
     from crosscurrent.store.queries.topics import describe_theme, list_themes, summarise
-    from crosscurrent.store.queries.trends import risen_lately
     from crosscurrent.store.queries.wording import topic_wordings
 
-    analysis = Latest(directory).analysis()
+    analysis = Latest(directory).analysis(focus=Focus(where, since, until))
+    if is_news := most is not None and leads_with_stories(analysis):
+        click.echo("\n".join(_story_lines(analysis, most or 0)))
     themes = list_themes(analysis) if theme is None else [describe_theme(analysis, theme)]
-    wordings = topic_wordings(analysis, [topic.topic for each in themes for topic in each.topics[:most]])
-    risen = risen_lately(analysis)
-    for each in themes:
-        for line in _theme_lines(each, wordings, risen, most):
-            click.echo(line)
+    # A run so small that it has nothing but one-offs should still show what it found.
+    is_folded = theme is None and any(each.lasting for each in themes)
+    listed = [(each, each.lasting if is_folded else each.topics) for each in themes]
+    wordings = topic_wordings(analysis, [topic.topic for _, own in listed for topic in own[:most]])
+    risen, sources = risen_topics(analysis), _SOURCES_UNDER_STORIES if is_news else _SHOWN_SOURCES
+    for each, own in listed:
+        if own:
+            click.echo("\n".join(_theme_lines(each, own, wordings, risen, most, sources)))
     summary = summarise(analysis)
+    if is_folded and summary.one_off_topics:
+        click.echo(f"Not shown: {counted(summary.one_off_topics, 'one-off')} of one or two documents.")
     if summary.hidden_topics:
         hidden = ", ".join(str(entry.topic) for entry in analysis.catalogue.entries.values() if entry.hidden)
         click.echo(f"Hidden topics: {hidden}")
     elif not themes:
-        click.echo("No topics yet.")
+        click.echo("No document matches." if analysis.whole_run.size and not analysis.size else "No topics yet.")
     if summary.unmatched_seeds:
-        log.warning("seed topics that have matched nothing: %s", "; ".join(summary.unmatched_seeds))
+        log.warning("seed topics that have matched nothing: %s", _line("; ".join(summary.unmatched_seeds)))
+
+
+def _story_lines(analysis: "Analysis", most: int) -> Iterator[str]:
+    from crosscurrent.dashboard.formatting import duration, moment
+    from crosscurrent.store.queries.spread import follow_stories
+    from crosscurrent.store.queries.stories import count_stories, list_stories
+
+    has_period = analysis.focus.has_period
+    shown = list_stories(analysis, "largest" if has_period else "current", most)
+    spreads, title = follow_stories(analysis, shown), "The leading stories" if has_period else "Stories leading now"
+    yield (
+        click.style(title, bold=True) + f"  ({len(shown)} of {count_stories(analysis):,}; times in {analysis.zone.key})"
+    )
+    for story in shown:
+        spread, sizes = (
+            spreads[story.story],
+            f"{counted(story.sources, 'source')}, {counted(story.documents, 'report')}",
+        )
+        yield _line(f"  Story {story.story}: {story.headline}  ({sizes})")
+        yield _line(f"    first    {story.first_source}, {moment(story.first_time)}  {spread.first_report.url or ''}")
+        if later := [f"{arrival.source} (+{duration(arrival.delay)})" for arrival in spread.arrivals[1:]]:
+            yield _line(f"    then     {_few(later)}")
+        if spread.absent:
+            yield _line(f"    not in   {_few([absence.source for absence in spread.absent])}")
+    yield ""
 
 
 def _theme_lines(
-    theme: "Theme", wordings: Mapping[int, "Wording"], risen: Mapping[int, str], most: int | None
+    theme: "Theme",
+    listed: list["Topic"],
+    wordings: Mapping[int, "Wording"],
+    risen: Mapping[int, str],
+    most: int | None,
+    most_sources: int,
 ) -> Iterator[str]:
-    shown = theme.topics[:most]
-    sizes = f"{counted(theme.documents, 'document')}, {counted(len(theme.topics), 'topic')}"
-    yield click.style(printable(f"Theme {theme.theme}: {theme.name}"), bold=True) + f"  ({sizes})"
-    width = max(len(source) for topic in shown for source in topic.sources)
+    shown = listed[:most]
+    sizes = f"{counted(theme.documents, 'document')}, {counted(len(listed), 'topic')}"
+    yield click.style(_line(f"Theme {theme.theme}: {theme.name}"), bold=True) + f"  ({sizes})"
+    ranked = {topic.topic: sorted(topic.sources.items(), key=lambda pair: -pair[1]) for topic in shown}
+    width = min(max(len(source) for own in ranked.values() for source, _ in own[:most_sources]), _WIDEST_SOURCE)
     for topic in shown:
         notes = [counted(topic.documents, "document"), risen.get(topic.topic), topic.state]
         about = ", ".join(note for note in notes if note and note != "established")
-        yield printable(f"  Topic {topic.topic}: {topic.name}  ({about})")
-        for source, documents in sorted(topic.sources.items(), key=lambda pair: -pair[1]):
+        yield _line(f"  Topic {topic.topic}: {topic.name}  ({about})")
+        for source, documents in ranked[topic.topic][:most_sources]:
             words = ", ".join(wordings[topic.topic].sources.get(source, [])[:_SHOWN_WORDS])
-            yield printable(f"    {source:<{width}} {documents:>6,}  {words}".rstrip())
-    if smaller := len(theme.topics) - len(shown):
+            yield _line(f"    {source:<{width}} {documents:>6,}  {words}")
+        if rest := ranked[topic.topic][most_sources:]:
+            yield f"    {counted(len(rest), 'other'):<{width}} {sum(documents for _, documents in rest):>6,}"
+    if smaller := len(listed) - len(shown):
         yield click.style(f"  and {smaller:,} smaller: see --theme {theme.theme}", dim=True)
     yield ""
+
+
+def _few(names: list[str]) -> str:
+    rest = len(names) - _SOURCES_UNDER_STORIES
+    return ", ".join(names[:_SOURCES_UNDER_STORIES]) + (f" and {rest:,} more" if rest > 0 else "")
+
+
+def _line(text: str) -> str:
+    """Users' text can neither steer the terminal nor start a line of its own."""
+    return printable(text).replace("\n", " ").rstrip()

@@ -5,7 +5,7 @@ import ipaddress
 import secrets
 from urllib.parse import urlsplit
 
-from flask import Flask, Response, abort, redirect, request, session
+from flask import Flask, Response, abort, current_app, redirect, request, session
 from flask.typing import ResponseReturnValue
 
 from crosscurrent.dashboard.rendering import render
@@ -19,6 +19,7 @@ _HEADERS = {
     "Referrer-Policy": "same-origin",
     "Cache-Control": "private, no-cache",
 }
+_SEND_THE_TOKEN = "Send the token in the header `Authorization: Bearer TOKEN`."
 
 
 def is_loopback(host: str) -> bool:
@@ -41,6 +42,12 @@ def protect(app: Flask, token: str | None) -> None:
         SESSION_COOKIE_SAMESITE="Lax",
     )
     app.before_request(lambda: _require_token(token))
+    app.add_url_rule("/sign-out", view_func=_sign_out, methods=["POST"])
+
+
+def _sign_out() -> ResponseReturnValue:
+    session.clear()
+    return redirect("/", 303)
 
 
 def _with_headers(response: Response) -> Response:
@@ -71,12 +78,14 @@ def _require_token(token: str) -> ResponseReturnValue | None:
         return hmac.compare_digest(offered.strip().encode(), token.encode())
 
     scheme, _, bearer = request.headers.get("Authorization", "").partition(" ")
-    if session.get("admitted") or request.endpoint == "static" or (scheme.lower() == "bearer" and is_right(bearer)):
+    if request.endpoint == "static" or (scheme.lower() == "bearer" and is_right(bearer)):
         return None
     if request.path.startswith("/api/"):
-        abort(401, "Send the token in the header `Authorization: Bearer TOKEN`.")
-    # The form posts to the page that was asked for, so that a link survives signing in.
-    if is_right(request.form.get("token", "")):
+        return None if session.get("admitted") else abort(401, _SEND_THE_TOKEN)
+    # The form posts to the page that was asked for, so that a link survives signing in. It may come from a tab that
+    # was opened before another signed in.
+    if "token" in request.form and (session.get("admitted") or is_right(request.form["token"])):
         session["admitted"] = True
-        return redirect("/" + request.full_path.lstrip("/\\").rstrip("?"), 303)
-    return render("sign_in.html", refused="token" in request.form), 401
+        is_page = "GET" in current_app.create_url_adapter(request).allowed_methods()  # type: ignore[union-attr]
+        return redirect("/" + request.full_path.lstrip("/\\").rstrip("?") * is_page, 303)
+    return None if session.get("admitted") else (render("sign_in.html", refused="token" in request.form), 401)

@@ -1,6 +1,5 @@
 """The JSON API. docs/dashboard.md describes each route."""
 
-from dataclasses import asdict
 from typing import Any
 
 import orjson
@@ -8,15 +7,31 @@ from flask import Blueprint, Response, request
 
 from crosscurrent.dashboard import asking
 from crosscurrent.errors import UserError
-from crosscurrent.store import curation
-from crosscurrent.store.queries import arrivals, documents, timelines, topics, trends, typical, wording
+from crosscurrent.store import curation, watches
+from crosscurrent.store.attributes import attribute_types
+from crosscurrent.store.queries import (
+    arrivals,
+    documents,
+    rises,
+    splits,
+    spread,
+    stories,
+    timelines,
+    topics,
+    typical,
+    wording,
+)
+from crosscurrent.store.queries.changes import KINDS, compare_periods
 from crosscurrent.store.queries.health import health as job_health
-from crosscurrent.store.queries.subtopics import latest_drill
-from crosscurrent.store.queries.tree import trees
+from crosscurrent.store.queries.health import job_status, list_rejects
+from crosscurrent.store.queries.leanings import leanings
+from crosscurrent.store.queries.subtopics import describe_drill, latest_drill, list_drills
+from crosscurrent.store.queries.tree import filtered_tree, filtered_trees, trees
+from crosscurrent.store.queries.watches import list_watches
 
 api = Blueprint("api", __name__, url_prefix="/api")
 
-_DEFAULT_DOCUMENTS = 20
+_DEFAULT_LIMIT = 20
 
 
 def as_json(value: Any, status: int = 200) -> Response:
@@ -25,7 +40,36 @@ def as_json(value: Any, status: int = 200) -> Response:
 
 @api.get("/summary")
 def summary() -> Response:
-    return as_json(topics.summarise(asking.analysis()))
+    analysis = asking.analysis()
+    about = {
+        "stories": stories.count_stories(analysis),
+        "leads_with": "stories" if stories.leads_with_stories(analysis) else "topics",
+        "attributes": attribute_types(analysis.snapshot),
+        "job": job_status(analysis),
+    }
+    return as_json(vars(topics.summarise(analysis)) | about)
+
+
+@api.get("/stories")
+def story_list() -> Response:
+    analysis, order = asking.analysis(), asking.text("order") or "largest"
+    listed = stories.list_stories(analysis, order, *_reach(), **asking.story_filters())
+    firsts = spread.first_documents(analysis, listed)
+    return as_json([vars(story) | {"first_report": first} for story, first in zip(listed, firsts, strict=True)])
+
+
+@api.get("/stories/<int:story>")
+def story(story: int) -> Response:
+    analysis = asking.analysis()
+    found = stories.describe_story(analysis, story)
+    followed = spread.follow_stories(analysis, [found])[found.story]
+    reports = [
+        vars(arrival) | {"id": document.id, "url": document.url}
+        for arrival, document in spread.first_reports(analysis, found, found.sources)
+    ]
+    return as_json(
+        vars(found) | {"first_report": followed.first_report, "arrivals": reports, "absent": followed.absent}
+    )
 
 
 @api.get("/themes")
@@ -46,10 +90,13 @@ def topic_list() -> Response:
 def topic(topic: int) -> Response:
     analysis = asking.analysis()
     found = topics.describe_topic(analysis, topic)
-    words = wording.topic_wordings(analysis, [found.topic])[found.topic]
-    return as_json(
-        asdict(found) | {"wording": words, "arrivals": arrivals.arrivals_of(analysis, [(found.topic, None)])[0]}
-    )
+    question = found.topic, None
+    about = {
+        "wording": wording.topic_wordings(analysis, [found.topic])[found.topic],
+        "arrivals": arrivals.arrivals_of(analysis, [question])[0],
+        "first_document": arrivals.first_documents(analysis, [question])[0],
+    }
+    return as_json(vars(found) | about)
 
 
 @api.patch("/topics/<int:topic>")
@@ -76,34 +123,104 @@ def sources() -> Response:
     return as_json(topics.list_sources(asking.analysis()))
 
 
+@api.get("/boilerplate")
+def boilerplate() -> Response:
+    return as_json(topics.list_boilerplate(asking.analysis(), asking.text("source")))
+
+
 @api.get("/timeline")
 def timeline() -> Response:
-    return as_json(timelines.timeline_of(asking.analysis(), asking.whole("topic"), asking.whole("theme")))
+    analysis, story = asking.analysis(), asking.whole("story")
+    if story is not None:
+        analysis = stories.around_story(analysis, stories.describe_story(analysis, story))
+    return as_json(timelines.timeline_of(analysis, asking.whole("topic"), asking.whole("theme")))
 
 
 @api.get("/bursts")
 def bursts() -> Response:
-    return as_json(trends.rises(asking.analysis(), asking.whole("topic")))
+    analysis = asking.analysis()
+    found = rises.rises_in(analysis, asking.whole("topic"))
+    firsts = arrivals.first_documents(analysis, [rises.question_of(rise) for rise in found])
+    return as_json([vars(rise) | {"first_document": first} for rise, first in zip(found, firsts, strict=True)])
+
+
+@api.get("/changes")
+def changes() -> Response:
+    comparison = compare_periods(asking.analysis())
+    ranked = sorted(comparison.topics.values(), key=lambda change: -change.documents)
+    return as_json(vars(comparison) | {"topics": ranked} | {kind: getattr(comparison, kind) for kind in KINDS})
+
+
+@api.get("/split")
+def split() -> Response:
+    return as_json(splits.split_by(asking.analysis(), asking.text("by") or "source", asking.selection()))
+
+
+@api.get("/coverage")
+def coverage() -> Response:
+    return as_json(leanings(asking.analysis(), asking.text("source") or ""))
+
+
+@api.get("/watches")
+def watch_list() -> Response:
+    return as_json(list_watches(asking.analysis()))
+
+
+@api.post("/watches")
+def save_watch() -> Response:
+    watch = request.get_json(force=True, silent=True)
+    if not isinstance(watch, dict) or {key: type(value) for key, value in watch.items()} != {"name": str, "where": str}:
+        raise UserError('send a watch as JSON: {"name": "Refunds", "where": "refund"}')
+    return as_json(watches.save_watch(asking.analysis().snapshot, watch["name"], watch["where"]))
+
+
+@api.delete("/watches")
+def delete_watch() -> Response:
+    watches.delete_watch(asking.analysis().snapshot, asking.text("name") or "")
+    return Response(status=204)
+
+
+@api.get("/count")
+def count() -> Response:
+    return as_json({"documents": documents.count_documents(asking.analysis(), asking.selection())})
 
 
 @api.get("/documents")
 def document_list() -> Response:
-    analysis, selection, limit = asking.analysis(), asking.selection(), asking.whole("limit", 1) or _DEFAULT_DOCUMENTS
+    analysis, selection, (limit, offset) = asking.analysis(), asking.selection(), _reach()
     if asking.flag("typical"):
         return as_json(typical.typical_listing(analysis, selection, limit))
-    return as_json(documents.latest_documents(analysis, selection, limit, asking.whole("offset") or 0))
+    return as_json(documents.latest_documents(analysis, selection, limit, offset, asking.flag("fold_copies")))
 
 
 @api.get("/tree")
 def tree() -> Response:
-    return as_json(trees(asking.analysis()))
+    analysis = asking.analysis()
+    filtered = {words: filtered_tree(analysis, tree) for tree, words in filtered_trees(analysis).items()}
+    return as_json(trees(analysis) | ({"filtered": filtered} if filtered else {}))
 
 
 @api.get("/subtopics")
 def subtopics() -> Response:
+    if drill := asking.text("drill"):
+        return as_json(describe_drill(asking.analysis(), drill))
     return as_json(latest_drill(asking.analysis(), asking.whole("topic"), asking.whole("theme")))
+
+
+@api.get("/drills")
+def drills() -> Response:
+    return as_json(list_drills(asking.analysis(), asking.whole("topic"), asking.whole("theme")))
+
+
+@api.get("/rejects")
+def rejects() -> Response:
+    return as_json(list_rejects(asking.analysis(), asking.text("source"), asking.text("reason"), *_reach()))
 
 
 @api.get("/health")
 def health() -> Response:
     return as_json(job_health(asking.analysis()))
+
+
+def _reach() -> tuple[int, int]:
+    return asking.whole("limit", 1) or _DEFAULT_LIMIT, asking.whole("offset") or 0

@@ -1,14 +1,17 @@
 """What the charts draw. static/charts.js hands it to uPlot."""
 
-from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
+from crosscurrent.store.queries.axis import Period, number_of
 from crosscurrent.store.queries.health import Metric
-from crosscurrent.store.queries.timelines import Timeline
+from crosscurrent.store.queries.splits import MISSING, OTHER, Split
+from crosscurrent.store.queries.timelines import OTHERS, Timeline
 from crosscurrent.store.queries.trends import Rise
 
 COLOURS = 8  # as many as the style sheet has
+_SENTIMENT_COLOURS = {"negative": "--source-5", "neutral": "--faint", "positive": "--source-0"}
 Chart = dict[str, Any]
 
 # These are charted, in this order. The rest are only listed.
@@ -39,9 +42,28 @@ def in_usual_order(metrics: Iterable[str]) -> list[str]:
     return sorted(metrics, key=lambda metric: places.get(metric, len(places)))
 
 
-def colour_of(source: str | None, sources: Sequence[str]) -> str:
-    """The name of a CSS variable."""
-    return f"--source-{sources.index(source) % COLOURS}" if source in sources else "--ink"
+def palette(sizes: Mapping[str, int]) -> dict[str, str]:
+    """The CSS variable for each of the largest sources. No two share one, and all the others are grey."""
+    largest = sorted(source for source, _ in Counter(sizes).most_common(COLOURS))
+    return {source: f"--source-{place}" for place, source in enumerate(largest)}
+
+
+def chart_colours(names: Iterable[str | None], usual: Mapping[str, str]) -> dict[str | None, str]:
+    """A source keeps its usual colour, and one that has none borrows a colour that this chart does not use."""
+    names = list(names)
+    colours: dict[str | None, str] = {None: "--ink", OTHERS: "--faint"} | {n: usual[n] for n in names if n in usual}
+    free = (f"--source-{place}" for place in range(COLOURS) if f"--source-{place}" not in colours.values())
+    return colours | {name: next(free, "--faint") for name in names if name not in colours}
+
+
+def value_colours(split: Split) -> dict[str, str]:
+    """Numbers run from light to dark."""
+    values = [value for value in split.values if value not in (OTHER, MISSING)]
+    if all(value.lower() in _SENTIMENT_COLOURS for value in values):
+        return {value: _SENTIMENT_COLOURS[value.lower()] for value in values} | {MISSING: "--line"}
+    step = (COLOURS - 1) / max(len(values) - 1, 1)
+    names = (f"--scale-{round(n * step)}" if split.numeric else f"--source-{n}" for n in range(len(values)))
+    return dict(zip(values, names, strict=True)) | {OTHER: "--faint", MISSING: "--line"}
 
 
 def bars_path(values: Sequence[int], first: int, last: int) -> str:
@@ -52,44 +74,58 @@ def bars_path(values: Sequence[int], first: int, last: int) -> str:
 
 
 def timeline_chart(
-    timeline: Timeline, sources: Sequence[str], shares: bool, rises: Sequence[Rise], links: Sequence[str | None]
+    timeline: Timeline, usual: Mapping[str, str], shares: bool, rises: Sequence[Rise], links: Sequence[str | None]
 ) -> Chart:
-    ranked = sorted(timeline.sources, key=lambda series: -sum(series.documents))
-    rest = ranked[COLOURS - 1 :] if len(ranked) > COLOURS else []
+    """The timeline has at most COLOURS series. A rise, or anything with a `start` and a `last` period, is shaded."""
+    drawn = [*timeline.sources, timeline.total] if shares and len(timeline.sources) > 1 else timeline.sources
+    colours, labels = chart_colours((own.source for own in drawn), usual), {None: "all together", OTHERS: "all others"}
     lines = [
         {
-            "label": own.source,
-            "colour": colour_of(own.source, sources),
+            "label": labels.get(own.source, own.source),
+            "colour": colours[own.source],
             "values": own.shares if shares else own.documents,
         }
-        for own in timeline.sources
-        if own not in rest
+        for own in drawn
     ]
-    if shares and len(timeline.sources) > 1:
-        lines.append({"label": "all together", "colour": "--ink", "values": timeline.total.shares})
-    elif rest:
-        others = [sum(column) for column in zip(*(series.documents for series in rest), strict=True)]
-        lines.append({"label": f"{len(rest)} others", "colour": "--faint", "values": others})
-    periods = timeline.periods
+    return _period_chart("shares" if shares else "counts", timeline.periods, lines, rises, links)
+
+
+def split_chart(split: Split, links: Sequence[str | None]) -> Chart:
+    colours = value_colours(split)
+    lines = [{"label": value, "colour": colours[value], "values": own} for value, own in split.timeline.items()]
+    return _period_chart("counts", split.periods, lines, (), links)
+
+
+def _period_chart(
+    kind: str, periods: Sequence[Period], lines: Sequence[Chart], rises: Sequence[Rise], links: Sequence[str | None]
+) -> Chart:
+    shaded = [places_of(periods, rise.start, rise.last) for rise in rises]
     return {
-        "kind": "shares" if shares else "counts",
+        "kind": kind,
         "labels": [period.label for period in periods],
         "unfinished": periods[-1].unfinished,
-        "bursts": [[periods.index(rise.start), periods.index(rise.last)] for rise in rises],
+        "bursts": [[places[0], places[-1]] for places in shaded if places],
         "links": links,
         "series": lines,
     }
 
 
-def metric_charts(metrics: Sequence[Metric], sources: Sequence[str]) -> dict[str, Chart]:
-    """One for each metric that has a history, with a line for each source."""
+def places_of(periods: Sequence[Period], first: Period, last: Period) -> list[int]:
+    """Of the periods that overlap a stretch, which may have been counted in another unit."""
+    start, end = number_of(first.start), number_of(last.end)
+    return [n for n, period in enumerate(periods) if number_of(period.end) > start and number_of(period.start) < end]
+
+
+def metric_charts(metrics: Sequence[Metric], sources: Sequence[str], usual: Mapping[str, str]) -> dict[str, Chart]:
+    """One for each metric that has a history, with a line for each of these sources."""
     by_name = defaultdict(list)
     for metric in metrics:
-        by_name[metric.metric].append(metric)
-    charts = {}
+        if metric.source is None or metric.source in sources:
+            by_name[metric.metric].append(metric)
+    charts, colours = {}, chart_colours(sources, usual)
     for name in _METRIC_TITLES:
         own = by_name[name]
-        lines = [(each.source, dict(zip(each.times, each.values, strict=True))) for each in own[: COLOURS + 1]]
+        lines = [(each.source, dict(zip(each.times, each.values, strict=True))) for each in own]
         if len(times := sorted({time for _, values in lines for time in values})) > 1:
             charts[name] = {
                 "kind": "metric",
@@ -98,7 +134,7 @@ def metric_charts(metrics: Sequence[Metric], sources: Sequence[str]) -> dict[str
                 "series": [
                     {
                         "label": source or "all",
-                        "colour": colour_of(source, sources),
+                        "colour": colours[source],
                         "values": [*map(values.get, times)],
                     }
                     for source, values in lines

@@ -2,24 +2,29 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from datetime import datetime, timedelta
+from datetime import date, datetime, timedelta
 from urllib.parse import urlsplit
 
 import Stemmer
 from markupsafe import Markup, escape
 
-from crosscurrent.store.queries.wording import HAN
+from crosscurrent.ingest.language.scripts import count_letters, main_script
+from crosscurrent.ingest.language.table import LANGUAGES
+from crosscurrent.store.filters.matching import spellings_pattern, term_spans
 
 _DURATIONS = (("d", 86_400), ("h", 3600), ("min", 60), ("s", 1))
 _LEAD_IN = 60  # characters of an excerpt before its first key word
+_LONGEST_WORD = 40
+_JUDGED = 300  # characters of a text, for its script
+_RIGHT_TO_LEFT = ("arabic", "hebrew", "syriac", "thaana", "nko")
 _LATIN_WORD = r"[A-Za-z0-9À-ɏ]+"
 _CAPITALISED = re.compile(r"[A-Z]?[a-z]+")
 
 
-def number(value: float | None) -> str:
+def number(value: float | None, digits: int = 3) -> str:
     if value is None:
         return "–"
-    return f"{value:,.0f}" if isinstance(value, int) or abs(value) >= 100 else f"{value:.3g}"
+    return f"{value:,.0f}" if isinstance(value, int) or abs(value) >= 10 ** (digits - 1) else f"{value:.{digits}g}"
 
 
 def percent(share: float | None) -> str:
@@ -43,12 +48,37 @@ def moment(time: datetime) -> str:
     return f"{time.day} {time:%b %Y, %H:%M}"
 
 
-def whole_days(bounds: tuple[datetime | None, datetime | None]) -> tuple[str, str] | None:
-    """The first and last date of a span, unless it starts or ends in mid-day. An open end is blank."""
-    if any(bound and (bound.hour or bound.minute) for bound in bounds):
-        return None
-    since, until = bounds
-    return str(since.date() if since else ""), str(until.date() - timedelta(days=1) if until else "")
+def day(time: date) -> str:
+    return f"{time.day} {time:%b %Y}"
+
+
+def stretch(start: datetime, end: datetime) -> str:
+    """Such as "18 to 24 Feb 2015". The end itself is left out."""
+    if start.hour or start.minute or end.hour or end.minute:
+        return f"{moment(start)} to {f'{end:%H:%M}' if start.date() == end.date() else moment(end)}"
+    last = end - timedelta(days=1)
+    if start.date() == last.date():
+        return day(start)
+    first = day(start) if start.year != last.year else f"{start.day}{f' {start:%b}' * (start.month != last.month)}"
+    return f"{first} to {day(last)}"
+
+
+def signed(value: float) -> str:
+    return ("+" if value > 0 else "−" if value < 0 else "") + number(abs(value), 2)
+
+
+def direction(text: str) -> str:
+    """Of most of its letters. Left to the browser, the first would decide, and that is often an "RT" or a name."""
+    return "ltr" if text.isascii() or main_script(count_letters(text[:_JUDGED])) not in _RIGHT_TO_LEFT else "rtl"
+
+
+def language_tag(text: str, stored: str | None = None) -> str:
+    """For the browser's choice of fonts: Han characters are drawn differently in Chinese and Japanese."""
+    return stored or ("zh" if main_script(count_letters(text[:_JUDGED])) == "cjk" else "")
+
+
+def language_name(code: str) -> str:
+    return LANGUAGES[code].names.split()[0].title() if code in LANGUAGES else code
 
 
 def web_link(url: str | None) -> str | None:
@@ -60,29 +90,44 @@ def web_link(url: str | None) -> str | None:
     return parts.geturl() if parts.scheme in ("http", "https") and parts.netloc else None
 
 
-def highlighted(text: str, words: Sequence[str], prefixes: Sequence[str] = (), length: int | None = None) -> Markup:
-    """Escaped text, with any form of the words, and whatever starts with a prefix, marked.
+def highlighted(
+    text: str, words: Sequence[str], prefixes: Sequence[str] = (), length: int | None = None, where: str | None = None
+) -> Markup:
+    """Escaped text, with any form of the words, whatever starts with a prefix, and a filter's terms marked.
 
-    With `length`, an excerpt that includes the first prefix.
+    With `length`, an excerpt of whole words that includes the first prefix or term.
     """
+
+    def spans(text: str, words: Sequence[str]) -> list[tuple[int, int]]:
+        return sorted([*_matches(text, words, prefixes), *(term_spans(where, text) if where else [])])
+
     start, end = 0, len(text)
     if length is not None and end > length:
-        first = next(_matches(text, (), prefixes), (0, 0))[0]
-        start = first - _LEAD_IN if first > length - _LEAD_IN else 0
-        end = min(end, start + length)
+        first = next(iter(spans(text, ()) if prefixes or where else []), (0, 0))[0]
+        start = _word_edge(text, first - _LEAD_IN, 1) if first > length - _LEAD_IN else 0
+        end = _word_edge(text, start + length, -1) if start + length < end else end
     shown, pieces, done = text[start:end], [], 0
-    for left, right in _matches(shown, words, prefixes):
-        pieces += [escape(shown[done:left]), Markup("<mark>%s</mark>") % shown[left:right]]
-        done = right
+    for left, right in spans(shown, words):
+        if left >= done:
+            pieces += [escape(shown[done:left]), Markup("<mark>%s</mark>") % shown[left:right]]
+            done = right
     return Markup().join(["…" * (start > 0), *pieces, shown[done:], "…" * (end < len(text))])
+
+
+def _word_edge(text: str, place: int, step: int) -> int:
+    """The nearest that way, where a space is near. Chinese and Thai have none."""
+    for edge in range(place, place + step * _LONGEST_WORD, step):
+        if 0 < edge < len(text) and text[edge - 1 if step > 0 else edge].isspace():
+            return edge
+    return place
 
 
 def _matches(text: str, words: Sequence[str], prefixes: Sequence[str]) -> Iterator[tuple[int, int]]:
     stemmer = Stemmer.Stemmer("english")
     plain = {word for word in words if re.fullmatch(_LATIN_WORD, word)}
     stems = set(stemmer.stemWords([word.lower() for word in plain]))
-    exact = sorted(filter(None, {*words} - plain | {*prefixes}), key=len, reverse=True)
-    literals = "|".join(("" if HAN.match(term) else "(?<![A-Za-z0-9])") + re.escape(term) for term in exact)
+    exact = sorted(filter(str.strip, {*words} - plain | {*prefixes}), key=len, reverse=True)
+    literals = "|".join("(?<![A-Za-z0-9])" * term[0].isascii() + spellings_pattern(term) for term in exact)
 
     def is_key(word: str) -> bool:
         return stemmer.stemWord(word.lower()) in stems

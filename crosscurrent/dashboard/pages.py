@@ -1,59 +1,63 @@
 """The pages. Everything that a page shows follows from its address, so any view can be linked to."""
 
 from collections.abc import Callable
-from contextlib import suppress
-from datetime import datetime
 from typing import Any
-from urllib.parse import unquote, urlencode
 
-from flask import Blueprint, redirect, request, url_for
+from flask import Blueprint, Response, redirect, request, session
 from flask.typing import ResponseReturnValue
 
-from crosscurrent.dashboard import asking, contents
+from crosscurrent.dashboard import asking, contents, links, periods
 from crosscurrent.dashboard.rendering import Frame
 from crosscurrent.errors import UserError
-from crosscurrent.store import curation
-from crosscurrent.store.queries.analysis import Analysis
-from crosscurrent.store.queries.axis import UNITS, read_zone
+from crosscurrent.store import curation, watches
+from crosscurrent.store.queries.analysis import Analysis, NotFoundError
+from crosscurrent.store.queries.axis import UNITS
+from crosscurrent.store.queries.stories import has_stories
 
 pages = Blueprint("pages", __name__)
 
-_CARRIED = ("zone", "unit", "end")  # from page to page
+_HEAT_MAP_SOURCES = 12
 
 
 @pages.get("/")
-def overview() -> str:
-    return _page("overview.html", contents.overview)
+def overview() -> ResponseReturnValue:
+    return show("overview.html", contents.overview)
 
 
 @pages.get("/new")
-def news() -> str:
-    return _page("news.html", contents.news, _page_number())
+def news() -> ResponseReturnValue:
+    return show("news.html", contents.news, asking.page(), asking.text("kind"))
 
 
-@pages.get("/sources")
-def sources() -> str:
-    return _page("sources.html", contents.coverage, asking.whole("theme"), asking.text("reach"), _page_number())
+@pages.get("/stories")
+def stories() -> ResponseReturnValue:
+    order = asking.text("order") or "largest"
+    return show("stories.html", contents.story_list, asking.page(), order, **asking.story_filters())
+
+
+@pages.get("/stories/<int:story>")
+def story(story: int) -> ResponseReturnValue:
+    return show("story.html", contents.story, story, asking.page())
 
 
 @pages.get("/topics")
-def topics() -> str:
-    return _page("topics.html", contents.topic_list, _page_number(), **asking.topic_filters())
+def topics() -> ResponseReturnValue:
+    return show("topics.html", contents.topic_list, asking.page(), asking.flag("one_offs"), **asking.topic_filters())
 
 
 @pages.get("/themes/<int:theme>")
-def theme(theme: int) -> str:
-    return _page("theme.html", contents.theme, theme)
+def theme(theme: int) -> ResponseReturnValue:
+    return show("theme.html", contents.theme, theme)
 
 
 @pages.get("/topics/<int:topic>")
-def topic(topic: int) -> str:
-    return _page("topic.html", contents.topic, topic)
+def topic(topic: int) -> ResponseReturnValue:
+    return show("topic.html", contents.topic, topic)
 
 
 @pages.post("/topics/<int:topic>")
 def edit(topic: int) -> ResponseReturnValue:
-    analysis, action = _analysis(), request.form.get("action")
+    analysis, action = readers_analysis(), request.form.get("action")
     if action == "rename":
         curation.rename(analysis, topic, request.form.get("name", ""))
     elif action == "merge":
@@ -64,71 +68,112 @@ def edit(topic: int) -> ResponseReturnValue:
         curation.merge(analysis, [topic], int(into))
     elif action in ("hide", "show"):
         curation.hide(analysis, [topic], action == "hide")
-    return redirect(_href("topic", topic=_analysis().entry(topic).topic), 303)
+    return redirect(links.href("topic", topic=readers_analysis().entry(topic).topic), 303)
+
+
+@pages.get("/changes")
+def changes() -> ResponseReturnValue:
+    return show("changes.html", contents.changes, asking.page())
+
+
+@pages.get("/split")
+def split() -> ResponseReturnValue:
+    return show(
+        "split.html", contents.split, asking.text("by"), asking.selection(), asking.text("order"), asking.page()
+    )
+
+
+@pages.get("/sources")
+def sources() -> ResponseReturnValue:
+    theme, reach = asking.whole("theme"), asking.text("reach")
+    return show("sources.html", contents.coverage, theme, reach, asking.page(), _HEAT_MAP_SOURCES)
+
+
+@pages.get("/sources/all")
+def source_list() -> ResponseReturnValue:
+    return show("source_list.html", contents.source_list, asking.text("name"), asking.page())
+
+
+@pages.get("/source")
+def source() -> ResponseReturnValue:
+    """Its name is not in the path, since it may be anything, such as `..`."""
+    return show("source.html", contents.source, asking.text("name") or "")
+
+
+@pages.get("/watches")
+def watch_list() -> ResponseReturnValue:
+    return show("watches.html", contents.watch_list, asking.page())
+
+
+@pages.post("/watches")
+def edit_watch() -> ResponseReturnValue:
+    snapshot, form = asking.latest().analysis().snapshot, request.form
+    if form.get("action") == "delete":
+        watches.delete_watch(snapshot, form.get("name", ""))
+    else:
+        watches.save_watch(snapshot, form.get("name", ""), form.get("where", ""))
+    return redirect(links.href("watch_list", where=None), 303)
 
 
 @pages.get("/tree")
-def tree() -> str:
-    return _page("tree.html", contents.tree)
+def tree() -> ResponseReturnValue:
+    return show("tree.html", contents.tree, asking.text("kind"))
+
+
+@pages.get("/drills/<drill>")
+def drill(drill: str) -> ResponseReturnValue:
+    return show("drill.html", contents.drill, drill)
 
 
 @pages.get("/documents")
-def documents() -> str:
-    return _page("documents.html", contents.document_list, asking.selection(), asking.flag("typical"), _page_number())
+def documents() -> ResponseReturnValue:
+    return show("documents.html", contents.document_list, asking.selection(), asking.flag("typical"), asking.page())
 
 
 @pages.get("/health")
-def health() -> str:
-    return _page("health.html", contents.health)
+def health() -> ResponseReturnValue:
+    return show("health.html", contents.health)
+
+
+@pages.get("/rejects")
+def rejects() -> ResponseReturnValue:
+    return show("rejects.html", contents.reject_list, asking.text("source"), asking.text("reason"), asking.page())
 
 
 @pages.get("/commit")
-def commit() -> str:
+def commit() -> Response:
     """Lets an open page learn that a live job has moved on."""
-    return str(asking.latest().store.latest().progress.serial)
+    return Response(str(asking.latest().store.latest().progress.serial))
 
 
-def _page(template: str, gather: Callable[..., contents.Contents], *arguments: Any, **options: Any) -> str:
-    analysis = _analysis()
+def show(
+    template: str, gather: Callable[..., contents.Contents], *arguments: Any, **options: Any
+) -> ResponseReturnValue:
+    """A mistake in the filter or the period is shown under the bar that it was typed in, where it can be mended."""
+    try:
+        analysis = readers_analysis()
+        return _framed(template, analysis, gather(analysis, *arguments, **options))
+    except UserError as error:
+        if isinstance(error, NotFoundError) or not any(map(asking.text, ("where", "since", "until"))):
+            raise
+        return _framed("mistake.html", asking.latest().analysis(asking.readers_zone()), {"message": str(error)}), 400
+
+
+def readers_analysis() -> Analysis:
+    return asking.analysis(asking.readers_zone())
+
+
+def _framed(template: str, analysis: Analysis, shown: contents.Contents) -> str:
     about = {
-        "view": str(request.endpoint).removeprefix("pages."),
+        "view": str(request.endpoint).rpartition(".")[2],
         "asked": request.args,
-        "amended": _amended,
-        "carried": _carried(),
-        "page": _page_number(),
+        "amended": links.amended,
+        "carried": links.carried(),
+        "page": asking.page(),
         "units": UNITS,
+        "period": periods.chosen_period(analysis),
+        "period_choices": periods.period_choices(analysis),
+        "has_stories": has_stories(analysis),
+        "is_signed_in": session.get("admitted", False),
     }
-    return Frame(analysis, _href).render(template, gather(analysis, *arguments, **options) | about)
-
-
-def _analysis() -> Analysis:
-    browser_zone = None
-    with suppress(UserError):  # a zone that the browser knows and we do not
-        browser_zone = read_zone(unquote(request.cookies.get("zone", ""))).key
-    return asking.analysis(browser_zone)
-
-
-def _page_number() -> int:
-    return asking.whole("page", least=1) or 1
-
-
-def _carried() -> dict[str, str]:
-    return {name: value for name in _CARRIED if (value := asking.text(name))}
-
-
-def _href(view: str, **arguments: Any) -> str:
-    return url_for(f"pages.{view}", **_written(_carried() | arguments))
-
-
-def _amended(**changes: Any) -> str:
-    """This page's address, with some arguments changed. None removes one."""
-    query = urlencode(_written(request.args.to_dict() | {"page": None} | changes))
-    return request.path + "?" * bool(query) + query
-
-
-def _written(arguments: dict[str, Any]) -> dict[str, Any]:
-    return {
-        name: value.isoformat(timespec="minutes") if isinstance(value, datetime) else value
-        for name, value in arguments.items()
-        if value not in (None, "")
-    }
+    return Frame(analysis, links.href).render(template, about | shown)

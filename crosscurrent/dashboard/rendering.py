@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +10,6 @@ import jinja2
 from crosscurrent.dashboard import charts, formatting
 from crosscurrent.logs import counted
 from crosscurrent.store.queries.analysis import Analysis
-from crosscurrent.store.queries.wording import language_of
 
 STATIC = Path(__file__).parent / "static"
 
@@ -25,21 +23,28 @@ _templates = jinja2.Environment(
 )
 _templates.filters |= {
     "counted": counted,
+    "day": formatting.day,
+    "direction": formatting.direction,
     "duration": formatting.duration,
     "highlighted": formatting.highlighted,
     "in_usual_order": charts.in_usual_order,
-    "language": language_of,
+    "language": formatting.language_tag,
+    "language_name": formatting.language_name,
     "metric_title": charts.metric_title,
     "moment": formatting.moment,
     "number": formatting.number,
     "percent": formatting.percent,
+    "signed": formatting.signed,
     "web_link": formatting.web_link,
-    "whole_days": formatting.whole_days,
 }
 _templates.globals |= {
     "bars_path": charts.bars_path,
     "metric_charts": charts.metric_charts,
+    "places_of": charts.places_of,
+    "split_chart": charts.split_chart,
+    "stretch": formatting.stretch,
     "timeline_chart": charts.timeline_chart,
+    "value_colours": charts.value_colours,
 }
 
 
@@ -53,8 +58,8 @@ class Frame:
     def render(self, template: str, contents: Mapping[str, Any]) -> str:
         analysis = self.analysis
         run_name = str(analysis.snapshot.store.folder).rpartition("/")[2]
-        colour = partial(charts.colour_of, sources=analysis.sources)
-        return render(template, analysis=analysis, href=self.href, run_name=run_name, colour=colour, **contents)
+        palette = charts.palette(analysis.snapshot.manifest.progress.documents)
+        return render(template, analysis=analysis, href=self.href, run_name=run_name, palette=palette, **contents)
 
 
 def render(template: str, /, **contents: Any) -> str:

@@ -16,7 +16,7 @@ _SCRIPTS = ("uplot/uPlot.iife.min.js", "charts.js")
 
 def render_report(analysis: Analysis) -> str:
     overview = contents.overview(analysis)
-    headlines = [topics.describe_topic(analysis, story.topic) for story in overview["stories"]]
+    headlines = [topics.describe_topic(analysis, story.topic) for story in overview["rises"]]
     detailed = {topic.topic: topic for topic in headlines + topics.list_topics(analysis)[:_DETAILED_TOPICS]}
 
     def href(view: str, **arguments: Any) -> str | None:

@@ -5,6 +5,7 @@ import pytest
 
 from crosscurrent.dashboard.server import create_server
 from tests.city import store_city
+from tests.newsroom import store_newsroom
 
 _QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
 
@@ -12,6 +13,11 @@ _QUIET = ["--disable-background-networking", "--disable-component-update", "--di
 @pytest.fixture(scope="session")
 def stored_city(tmp_path_factory):
     return store_city(tmp_path_factory.mktemp("runs") / "city")
+
+
+@pytest.fixture(scope="session")
+def newsroom(tmp_path_factory):
+    return store_newsroom(tmp_path_factory.mktemp("runs") / "newsroom")
 
 
 @pytest.fixture

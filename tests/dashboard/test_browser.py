@@ -30,8 +30,8 @@ def test_from_what_is_going_on_to_the_documents_behind_it(stored_city, serve, vi
     expect(page.locator(".topics .sparkline")).to_have_count(6)
 
     follow(page, "New")
-    expect(page.locator(".story")).to_have_count(1)
-    expect(page.locator(".story")).to_contain_text(re.compile(r"oil.*new.*social.*first.*wire.*2 h 30 min later", re.S))
+    expect(page.locator(".rise")).to_have_count(1)
+    expect(page.locator(".rise")).to_contain_text(re.compile(r"oil.*new.*social.*first.*wire.*2 h 30 min later", re.S))
 
     follow(page, "Sources")
     expect(page.locator(".heat-map tr", has_text="rent").locator("td")).to_have_text(["20%", "16%", "27%"])
@@ -78,7 +78,7 @@ def test_an_unfinished_month_is_marked_and_keeps_its_share(stored_city, serve, v
 def test_search_by_keyboard_on_a_narrow_screen_in_the_readers_zone(stored_city, serve, visit):
     address = serve(stored_city)
     page = visit(address, viewport={"width": 360, "height": 700}, timezone_id="Asia/Shanghai")
-    expect(page.locator(".story")).to_contain_text("5 Mar 2026, 14:00")
+    expect(page.locator(".rise")).to_contain_text("5 Mar 2026, 14:00")
     page.wait_for_load_state()
     page.keyboard.press("/")
     page.keyboard.type("渡轮")
@@ -104,7 +104,7 @@ def test_rename_merge_and_hide_from_the_page(city, serve, visit):
     edit("Rename", "Name", MARKUP)
     assert_markup_is_inert(page)
     edit("Merge", "Merge it into", f"{CUP}: cup, final, goal")
-    assert page.url.endswith(f"/topics/{CUP}")
+    assert f"/topics/{CUP}?" in page.url
     edit("Hide it")
     follow(page, "Overview")
     expect(page.locator("main")).to_contain_text("1 hidden topic")

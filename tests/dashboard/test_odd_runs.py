@@ -11,7 +11,9 @@ from crosscurrent.store.queries.analysis import Latest
 from tests.city import THEMES, WORDS, city_documents
 
 PAGES = ("", "new", "sources", "topics", "documents", "documents?q=tram", "tree", "health")
+PAGES += ("stories", "changes", "split", "watches", "sources/all", "rejects", "?where=tram", "?where=zyzzyva")
 ANSWERS = ("summary", "themes", "topics", "sources", "timeline", "bursts", "documents", "tree", "health")
+ANSWERS += ("stories", "changes", "split", "watches", "count", "drills", "rejects")
 ONE = {"source": ["it's"], "text": ["tram"], "topic": [0]}
 RUNS = {
     "no times": lambda: city_documents().drop(columns="time")[:500],

@@ -9,10 +9,21 @@
   const zone = Intl.DateTimeFormat().resolvedOptions().timeZone;
   const cookie = `zone=${encodeURIComponent(zone)}`;
   const isKept = () => document.cookie.split("; ").includes(cookie);
-  if (!isKept()) {
+  const isNew = !isKept();
+  if (isNew) {
     document.cookie = `${cookie}; path=/; max-age=31536000; samesite=lax`;
     if (isKept() && zone !== fresher.dataset.zone && !new URLSearchParams(location.search).get("zone")) location.reload();
   }
+  // A copied address must show its reader the same days.
+  const address = new URL(location);
+  if (!address.searchParams.get("zone") && (zone === fresher.dataset.zone || !isNew)) {
+    address.searchParams.set("zone", fresher.dataset.zone);
+    history.replaceState(null, "", address);
+  }
+  document.querySelector("[list=zones]").addEventListener("focus", (event) => {
+    event.target.select();
+    document.getElementById("zones").replaceChildren(...["UTC", ...Intl.supportedValuesOf("timeZone")].map((name) => new Option(name)));
+  }, { once: true });
 
   document.addEventListener("keydown", (event) => {
     if (event.key === "/" && !event.ctrlKey && !event.metaKey && !event.target.closest("input, select")) {

@@ -25,6 +25,7 @@ from crosscurrent.store.snapshot import Snapshot
 
 POOLED = ""  # stands for all the sources that are too small to be counted apart
 _COUNTED_SOURCES = 40
+_FEWEST_DOCUMENTS = 3
 _LISTED_SOURCES = 12
 _KEPT_ANALYSES = 8
 
@@ -50,6 +51,10 @@ class Focus:
     @property
     def has_filter(self) -> bool:
         return bool(self.where or self.search)
+
+    def narrowed(self, where: str) -> str:
+        """The filter for the documents that match another too."""
+        return where if self.where in (None, where) else f"({self.where}) AND ({where})"
 
 
 EVERYTHING = Focus()
@@ -106,6 +111,11 @@ class Analysis:
         if topics := [entry.topic for entry in self.catalogue.entries.values() if entry.theme == survivor]:
             return topics
         raise NotFoundError(f"there is no theme {theme}")
+
+    def is_one_off(self, topic: int) -> bool:
+        """Whether a topic has too few documents in the whole run to be a subject, and nobody has named it."""
+        entry = self.entry(topic)
+        return not entry.given_name and sum(self.whole_run.totals.get(entry.topic, {}).values()) < _FEWEST_DOCUMENTS
 
     def require_source(self, source: str) -> None:
         if source not in self.sources:
@@ -218,11 +228,15 @@ class Analysis:
         return [*sorted(source for source, _ in sizes.most_common(_COUNTED_SOURCES)), POOLED]
 
     @cached_property
+    def counted_as(self) -> np.ndarray:
+        """For each source, its place in `counted_sources`."""
+        places = {source: place for place, source in enumerate(self.counted_sources)}
+        return np.array([places.get(source, len(places) - 1) for source in self.sources], np.int64)
+
+    @cached_property
     def counts(self) -> Counts:
         """Documents by topic, counted source and period."""
-        width = max(len(self.counted_sources), 1)
-        places = {source: place for place, source in enumerate(self.counted_sources)}
-        counted = np.array([places.get(source, width - 1) for source in self.sources], np.int64)
+        width, counted = max(len(self.counted_sources), 1), self.counted_as
         census, everything = self.census, self.unfiltered_census
         pairs, rows = np.unique(census.topics * width + counted[census.sources], return_inverse=True)
         documents, own = census.by_period(rows, len(pairs)), pairs // width != NO_TOPIC

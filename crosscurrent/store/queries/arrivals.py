@@ -15,6 +15,8 @@ from crosscurrent.store.queries.axis import Position, number_of, source_index
 from crosscurrent.store.queries.documents import Document, Key, fetch_documents
 
 _SURE = 0.9  # of the median confidence of the topic's documents
+_MOST_STRAYS = 0.2  # of a topic's sure documents
+_STRAY_GAP = 3  # times as long as it then took for half of the rest to come
 _RISE = 3  # times the topic's usual rate: what a rise is taken to be, when looking for its start
 
 Window = tuple[Position, Position]
@@ -66,7 +68,8 @@ def first_documents(analysis: Analysis, questions: Sequence[Question]) -> list[D
 def _sure_trails(analysis: Analysis, questions: Sequence[Question]) -> list[_Trail]:
     trails = _trails(analysis, {topic for topic, _ in questions}) if questions else {}
     return [
-        _sure(_of_rise(analysis, trails[topic], window) if window else trails[topic]) for topic, window in questions
+        _sure(_of_rise(analysis, trails[topic], window)) if window else _without_strays(_sure(trails[topic]))
+        for topic, window in questions
     ]
 
 
@@ -84,6 +87,14 @@ def _trails(analysis: Analysis, topics: set[int]) -> dict[int, _Trail]:
 
 def _sure(trail: _Trail) -> _Trail:
     return trail.taken(trail.confidence >= _SURE * np.median(trail.confidence)) if len(trail.source) else trail
+
+
+def _without_strays(trail: _Trail) -> _Trail:
+    """A few documents long before all the others are more likely the model's mistakes than a scoop."""
+    times, size = trail.position, len(trail.position)
+    starts = np.arange(1, int(_MOST_STRAYS * size) + 1)
+    is_cut = times[starts] - times[starts - 1] > _STRAY_GAP * (times[(starts + size) // 2] - times[starts])
+    return trail.taken(slice(starts[is_cut].max(initial=0), None))
 
 
 def _of_rise(analysis: Analysis, trail: _Trail, window: Window) -> _Trail:

@@ -72,6 +72,13 @@ class Axis:
         return self.unit in UNITS
 
     @property
+    def later_end(self) -> datetime:
+        """Where the next screenful of periods ends."""
+        end = self.periods[-1].end
+        assert isinstance(end, datetime)
+        return end.astimezone(UTC) + timedelta(seconds=(MOST_PERIODS - 1) * UNITS[self.unit].seconds)
+
+    @property
     def column(self) -> str:
         """SQL for a document's period, from 1. Earlier documents get 0; later and undated ones, the last plus 1.
 

@@ -49,6 +49,7 @@ class Selection:
     source: str | None = None
     search: str | None = None  # every word or "quoted phrase" must be there
     story: int | None = None
+    id: str | None = None
     fingerprint: int | None = None
     subtopic: tuple[str, int] | None = None  # a drill's id, and one of its subtopics
 
@@ -94,6 +95,8 @@ def selected(analysis: Analysis, selection: Selection) -> str:
         tests.append(f"source = {literal(selection.source)}")
     if selection.story is not None:
         tests.append(analysis.stored_as_stories([analysis.story_id(selection.story)]))
+    if selection.id is not None:
+        tests.append(_among(f"WHERE id = {literal(selection.id)}"))
     if selection.fingerprint is not None:
         tests.append(f"fingerprint = {selection.fingerprint:d}")
     if selection.subtopic is not None:
@@ -134,10 +137,13 @@ def with_copies(analysis: Analysis, relation: str, documents: list[Document]) ->
 def _in_subtopic(analysis: Analysis, drill: str, subtopic: int) -> str:
     if "subtopic_documents" not in analysis.snapshot.manifest.tables:
         return "false"
-    return f"""(source, sequence) IN (
-        SELECT (source, sequence) FROM stored.all_documents
-        SEMI JOIN (FROM subtopic_documents WHERE drill = {literal(drill)} AND subtopic = {subtopic:d})
-        USING (source, id))"""
+    members = f"FROM subtopic_documents WHERE drill = {literal(drill)} AND subtopic = {subtopic:d}"
+    return _among(f"SEMI JOIN ({members}) USING (source, id)")
+
+
+def _among(narrowing: str) -> str:
+    """A condition on the narrow columns, from one that needs the others."""
+    return f"(source, sequence) IN (SELECT (source, sequence) FROM stored.all_documents {narrowing})"
 
 
 def _current(analysis: Analysis, stored: Any, stories: dict[int, int]) -> Document:

@@ -41,6 +41,18 @@ class Scans:
         return find_span(self.snapshot)
 
     @cached_property
+    def languages(self) -> dict[str, str]:
+        """The language of most of each source's documents. Format 1 has none."""
+        query = """SELECT source, arg_max(language, (documents, language)) FROM (
+            SELECT source, language, count(*) AS documents FROM stored.all_documents WHERE language <> 'und'
+            GROUP BY ALL) GROUP BY source"""
+        return dict(self.snapshot.execute(query).fetchall())
+
+    @cached_property
+    def stories(self) -> ScratchTable:
+        return ScratchTable(self.snapshot, "FROM stories")
+
+    @cached_property
     def coverage(self) -> ScratchTable:
         """What each source has of each story."""
         return ScratchTable(

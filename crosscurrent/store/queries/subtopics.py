@@ -3,13 +3,16 @@
 from collections import defaultdict
 from dataclasses import dataclass
 from datetime import datetime
+from typing import Any
 
 from crosscurrent.errors import UserError
-from crosscurrent.store.queries.analysis import Analysis
+from crosscurrent.store.queries.analysis import Analysis, NotFoundError
 from crosscurrent.store.queries.documents import Document, named_documents
 from crosscurrent.store.schema import WORD_SEPARATOR
 
 _EXAMPLES = 2
+_TABLES = ("drills", "subtopics", "subtopic_documents")
+_FILTERS = {"sources": "from", "where": "where", "since": "since", "until": "until"}
 
 
 @dataclass(frozen=True)
@@ -23,35 +26,77 @@ class Subtopic:
 
 
 @dataclass(frozen=True)
-class Drill:
+class DrillHeader:
     drill: str
     time: datetime
     model: str
     documents: int
-    is_filtered: bool  # by source or time
+    is_filtered: bool
+    filter: str  # in words; empty for all of a topic or theme
+    topic: int | None
+    theme: int | None
+
+
+@dataclass(frozen=True)
+class Drill(DrillHeader):
     subtopics: list[Subtopic]
 
 
+def list_drills(analysis: Analysis, topic: int | None = None, theme: int | None = None) -> list[DrillHeader]:
+    """Of a topic, or else a theme, or else all. The latest stands for each filter, and the full ones come first.
+
+    A theme with a single topic has no page of its own, so that topic's drills include the theme's.
+    """
+    members, drills = analysis.members(topic, theme), _headers(analysis)
+    if drills and (topic is not None or theme is not None):
+        first = analysis.entry(members[0])
+        scopes = [(first.topic, None), (None, first.theme)]
+        if not _is_alone(analysis, first.topic):
+            scopes = scopes[1:] if topic is None else scopes[:1]
+        drills = [drill for drill in drills if (drill.topic, drill.theme) in scopes]
+    latest: dict[object, DrillHeader] = {}
+    for drill in drills:
+        latest.setdefault((drill.topic, drill.theme, drill.filter), drill)
+    return sorted(latest.values(), key=lambda drill: drill.is_filtered)
+
+
 def latest_drill(analysis: Analysis, topic: int | None = None, theme: int | None = None) -> Drill | None:
-    """Of the topic, or else the theme."""
+    """Of the topic, or else the theme. A filtered drill is given only if there is no full one."""
     if topic is None and theme is None:
         raise UserError("subtopics belong to a topic or a theme: name one")
-    snapshot, catalogue = analysis.snapshot, analysis.catalogue
-    analysis.members(topic, theme)  # refuses an unknown id
+    drills = list_drills(analysis, topic, theme)
+    return _opened(analysis, drills[0]) if drills else None
 
-    def scope(topic: int | None, theme: int | None) -> tuple[str, int | None]:
-        if topic is not None:
-            return "topic", catalogue.topics.resolve(topic)
-        return "theme", None if theme is None else catalogue.themes.resolve(theme)
 
-    if "drills" not in snapshot.manifest.tables:
-        return None
-    for row in snapshot.records("FROM drills ORDER BY time DESC"):
-        if scope(row["topic"], row["theme"]) == scope(topic, theme):
-            time, is_filtered = row["time"].astimezone(analysis.zone), any(map(row.get, ("sources", "since", "until")))
-            subtopics = _subtopics(analysis, row["drill"])
-            return Drill(row["drill"], time, row["model"], row["documents"], is_filtered, subtopics)
-    return None
+def describe_drill(analysis: Analysis, drill: str) -> Drill:
+    for header in _headers(analysis):
+        if header.drill == drill:
+            return _opened(analysis, header)
+    raise NotFoundError(f"there is no drill-down {drill[:40]!r}")
+
+
+def _is_alone(analysis: Analysis, topic: int) -> bool:
+    members, totals = analysis.members(theme=analysis.entry(topic).theme), analysis.whole_run.totals
+    return [each for each in members if each in totals and not analysis.entry(each).hidden] == [topic]
+
+
+def _headers(analysis: Analysis) -> list[DrillHeader]:
+    """The latest first."""
+    if not all(map(analysis.snapshot.manifest.tables.get, _TABLES)):
+        return []
+    return [_header(analysis, row) for row in analysis.snapshot.records("FROM drills ORDER BY time DESC")]
+
+
+def _header(analysis: Analysis, row: dict[str, Any]) -> DrillHeader:
+    words = " ".join(f"{word} {row[column]}" for column, word in _FILTERS.items() if row.get(column))
+    topic = None if row["topic"] is None else analysis.catalogue.topics.resolve(row["topic"])
+    theme = None if row["theme"] is None else analysis.catalogue.themes.resolve(row["theme"])
+    time = row["time"].astimezone(analysis.zone)
+    return DrillHeader(row["drill"], time, row["model"], row["documents"], bool(words), words, topic, theme)
+
+
+def _opened(analysis: Analysis, header: DrillHeader) -> Drill:
+    return Drill(**vars(header), subtopics=_subtopics(analysis, header.drill))
 
 
 def _subtopics(analysis: Analysis, drill: str) -> list[Subtopic]:

@@ -10,6 +10,7 @@ from crosscurrent.store.queries.axis import MOST_PERIODS, UNITS, Period
 from crosscurrent.store.queries.census import Census
 
 OTHERS = ""  # the source of a series that adds up all those beyond the largest
+_MOST_SERIES = 100
 
 
 @dataclass(frozen=True)
@@ -27,13 +28,13 @@ class Timeline:
     sources: list[Series]
 
 
-def timeline(analysis: Analysis, topics: Sequence[int] | None = None, most_sources: int | None = None) -> Timeline:
+def timeline(analysis: Analysis, topics: Sequence[int] | None = None, most_sources: int = _MOST_SERIES) -> Timeline:
     """Of some topics together, or of every document in focus. Beyond `most_sources`, the last series is OTHERS."""
     census = analysis.census if topics is None else analysis.census.of(topics)
     documents, volume = (_by_source(analysis, each) for each in (census, analysis.unfiltered_census))
     sizes = documents.sum(1)
     covering = np.argsort(-sizes, kind="stable")[: np.count_nonzero(sizes)]
-    apart = len(covering) if most_sources is None or len(covering) <= most_sources else most_sources - 1
+    apart = len(covering) if len(covering) <= most_sources else most_sources - 1
     series = [_series(analysis.sources[i], documents[i], volume[i]) for i in sorted(covering[:apart])]
     if len(rest := covering[apart:]):
         series.append(_series(OTHERS, documents[rest].sum(0), volume[rest].sum(0)))
@@ -41,7 +42,7 @@ def timeline(analysis: Analysis, topics: Sequence[int] | None = None, most_sourc
     return Timeline(analysis.axis.unit, analysis.axis.periods, total, series)
 
 
-def timeline_of(analysis: Analysis, topic: int | None, theme: int | None, most_sources: int | None = None) -> Timeline:
+def timeline_of(analysis: Analysis, topic: int | None, theme: int | None, most_sources: int = _MOST_SERIES) -> Timeline:
     """Of a topic, or else a theme's visible topics, or else every document."""
     if topic is None and theme is None:
         return timeline(analysis, None, most_sources)

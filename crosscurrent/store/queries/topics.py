@@ -16,7 +16,6 @@ from crosscurrent.store.queries.wording import stored_words
 from crosscurrent.store.schema import WORD_SEPARATOR
 
 REACHES = ("shared", "exclusive")
-FEWEST_DOCUMENTS = 3  # a topic with fewer is a one-off, unless someone has named it
 _SMALL_TOPIC = 10  # documents: in a larger one, a single document from elsewhere is taken for a stray
 _COVERING = 0.1  # of the documents that a source's size would give it, so that a stray or two do not share a topic
 
@@ -45,6 +44,11 @@ class Theme:
     covered_by: list[str]
     topics: list[Topic]
 
+    @property
+    def lasting(self) -> list[Topic]:
+        """Its topics but for the one-offs."""
+        return [topic for topic in self.topics if not topic.one_off]
+
 
 @dataclass(frozen=True)
 class Source:
@@ -53,6 +57,15 @@ class Source:
     shared_topics: int
     exclusive_topics: int
     noise_words: list[str]
+
+
+@dataclass(frozen=True)
+class Boilerplate:
+    """Repeated text, such as a footer, that stays in the documents but makes no topic."""
+
+    text: str
+    documents: int
+    source: str | None  # None if several have it
 
 
 @dataclass(frozen=True)
@@ -76,8 +89,7 @@ def describe_topic(analysis: Analysis, topic: int) -> Topic:
     entry = analysis.entry(topic)
     sources, words = analysis.totals.get(entry.topic, {}), entry.words.split(WORD_SEPARATOR) if entry.words else []
     sizes = sum(sources.values()), sources, _covering(analysis, sources)
-    ever = sum(analysis.whole_run.totals.get(entry.topic, {}).values())
-    one_off = ever < FEWEST_DOCUMENTS and not entry.given_name
+    one_off = analysis.is_one_off(entry.topic)
     return Topic(entry.topic, entry.theme, entry.name, words, entry.state, entry.hidden, *sizes, one_off)
 
 
@@ -147,6 +159,15 @@ def list_sources(analysis: Analysis) -> list[Source]:
         Source(source, documents, reached[source, "shared"], reached[source, "exclusive"], noise.get(source, []))
         for source, documents in analysis.volume.items()
     ]
+
+
+def list_boilerplate(analysis: Analysis, source: str | None = None) -> list[Boilerplate]:
+    """The most repeated first: all of it, or one source's own."""
+    if not analysis.snapshot.manifest.tables.get("boilerplate"):
+        return []
+    query = """SELECT text, documents, source FROM boilerplate WHERE $source::VARCHAR IS NULL OR source = $source
+        ORDER BY documents DESC, text"""
+    return [Boilerplate(*row) for row in analysis.snapshot.execute(query, {"source": source}).fetchall()]
 
 
 def summarise(analysis: Analysis) -> Summary:

@@ -4,10 +4,12 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
+from crosscurrent.logs import counted
 from crosscurrent.store.catalogue import NAME_WORDS
-from crosscurrent.store.queries.analysis import Analysis
+from crosscurrent.store.queries.analysis import Analysis, NotFoundError
 from crosscurrent.store.queries.topics import Theme, list_themes
 from crosscurrent.store.schema import WORD_SEPARATOR
+from crosscurrent.store.views import literal
 
 _WIDTH = 5  # branches that a group opens into
 _MINOR = 0.03  # of a group: branches as small as this are listed together, and do not count towards the width
@@ -37,7 +39,21 @@ def trees(analysis: Analysis) -> dict[str, list[Branch]]:
     """`themes` is always there. `hierarchy` is rHDP's, and `dendrogram` is what `crosscurrent tree` last stored."""
     tables = analysis.snapshot.manifest.tables
     found = {"themes": _themes(analysis)}
-    return found | {name: read(analysis) for name, read in _STORED.items() if name in tables}
+    return found | {name: read(analysis) for name, read in _STORED.items() if all(map(tables.get, _TABLES[name]))}
+
+
+def filtered_trees(analysis: Analysis) -> dict[str, str]:
+    """The id of the latest tree that `crosscurrent tree` stored for each filter, with that filter in words."""
+    if not analysis.snapshot.manifest.tables.get("filtered_dendrograms"):
+        return {}
+    query = 'SELECT arg_max(tree, time), "filter" FROM filtered_dendrograms GROUP BY "filter" ORDER BY max(time) DESC'
+    return dict(analysis.snapshot.execute(query).fetchall())
+
+
+def filtered_tree(analysis: Analysis, tree: str) -> list[Branch]:
+    if tree not in filtered_trees(analysis):
+        raise NotFoundError(f"there is no tree {tree[:40]!r}")
+    return _dendrogram(analysis, f"filtered_dendrograms WHERE tree = {literal(tree)}")
 
 
 def _themes(analysis: Analysis) -> list[Branch]:
@@ -53,16 +69,21 @@ def _themes(analysis: Analysis) -> list[Branch]:
 def _theme(theme: Theme, joins: Iterable[tuple[int, int]]) -> Branch:
     """Retired topics are in no join, and hidden or merged ones are in no branch."""
     groups = {topic.topic: _leaf(topic.name, topic.documents, topic.topic) for topic in theme.topics}
+    one_offs = _by_size(groups.pop(topic.topic).leaves[0] for topic in theme.topics[1:] if topic.one_off)
     for step, (left, right) in enumerate(joins):
         if halves := [groups.pop(name) for name in (left, right) if name in groups]:
             groups[left] = _joined(halves, step)
     children = _opened(list(groups.values()), depth=1)
+    if one_offs:
+        children.append(
+            Branch(counted(len(one_offs), "one-off"), sum(each.size for each in one_offs), children=one_offs)
+        )
     return children[0] if len(theme.topics) == 1 else Branch(theme.name, theme.documents, None, theme.theme, children)
 
 
-def _dendrogram(analysis: Analysis) -> list[Branch]:
+def _dendrogram(analysis: Analysis, nodes: str = "dendrogram") -> list[Branch]:
     groups: dict[int, _Group] = {}
-    query = 'SELECT node, "left", "right", documents, topic, name FROM dendrogram ORDER BY node'
+    query = f'SELECT node, "left", "right", documents, topic, name FROM {nodes} ORDER BY node'
     for node, left, right, documents, topic, name in analysis.snapshot.execute(query).fetchall():
         entry = None if topic is None else analysis.catalogue.entry(topic)
         if halves := [groups.pop(half) for half in (left, right) if half in groups]:
@@ -85,6 +106,7 @@ def _hierarchy(analysis: Analysis) -> list[Branch]:
 
 
 _STORED = {"hierarchy": _hierarchy, "dendrogram": _dendrogram}
+_TABLES = {"hierarchy": ("hierarchy", "hierarchy_words"), "dendrogram": ("dendrogram",)}
 
 
 def _leaf(name: str, size: int, topic: int | None = None) -> _Group:

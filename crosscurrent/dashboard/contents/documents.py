@@ -1,0 +1,42 @@
+"""The list of documents, which is also the search's."""
+
+from crosscurrent.dashboard.contents.paging import Contents
+from crosscurrent.dashboard.contents.topics import suggested_topics
+from crosscurrent.store.queries import documents, stories, topics, wording
+from crosscurrent.store.queries.analysis import Analysis
+from crosscurrent.store.queries.documents import MOST_DOCUMENTS, Selection
+from crosscurrent.store.queries.search import search_terms
+from crosscurrent.store.queries.typical import typical_listing
+
+PAGE_DOCUMENTS = 20
+_MATCHING_STORIES = 5
+
+
+def document_list(analysis: Analysis, selection: Selection, typical: bool = False, page: int = 1) -> Contents:
+    offset = (page - 1) * PAGE_DOCUMENTS
+    is_at_limit = offset + PAGE_DOCUMENTS >= MOST_DOCUMENTS
+    if typical and selection.topic is not None:
+        found = typical_listing(analysis, selection, PAGE_DOCUMENTS)
+    else:
+        fold_copies = selection.fingerprint is None
+        found = documents.latest_documents(analysis, selection, PAGE_DOCUMENTS + (not is_at_limit), offset, fold_copies)
+    shown = found[:PAGE_DOCUMENTS]
+    search = selection.search if page == 1 and selection == Selection(search=selection.search) else None
+    is_news = stories.leads_with_stories(analysis)
+    in_stories = [document.story for document in shown if document.story is not None and is_news]
+    return {
+        "selection": selection,
+        "story": None if selection.story is None else stories.describe_story(analysis, selection.story),
+        "hits": documents.count_documents(analysis, selection),
+        "documents": shown,
+        "has_more": len(found) > PAGE_DOCUMENTS,
+        "is_at_limit": is_at_limit,
+        "terms": search_terms(selection.search or ""),
+        "matching_topics": topics.search_topics(analysis, search, one_offs=False) if search else [],
+        "matching_stories": (
+            stories.list_stories(analysis, limit=_MATCHING_STORIES, search=search) if search and is_news else []
+        ),
+        "their_stories": stories.describe_stories(analysis, in_stories),
+        "wordings": wording.topic_wordings(analysis, sorted({each.topic for each in shown if each.topic is not None})),
+        "suggested_topics": suggested_topics(analysis),
+    }

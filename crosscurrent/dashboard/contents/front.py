@@ -1,0 +1,84 @@
+"""The Overview, and what is new."""
+
+from collections.abc import Sequence
+from itertools import groupby
+
+from crosscurrent.dashboard.contents.paging import PAGE_ROWS, Contents, page_of
+from crosscurrent.dashboard.contents.stories import story_cards
+from crosscurrent.dashboard.contents.topics import CHARTED_SOURCES, topic_rows
+from crosscurrent.store import watches
+from crosscurrent.store.queries import arrivals, rises, stories, timelines, topics, wording
+from crosscurrent.store.queries.analysis import Analysis
+from crosscurrent.store.queries.changes import compare_periods
+from crosscurrent.store.queries.health import job_status
+from crosscurrent.store.queries.trends import Rise
+from crosscurrent.store.queries.watches import follow_watch
+
+_THEMES = 40
+_TOPICS_OF_A_THEME, _TOPICS_UNDER_STORIES = 5, 3
+_RISES = 3
+_STORY_CARDS, _STORY_ROWS = 6, 10
+_NEW_STORIES = 24
+_WATCHES = 4  # each reads all the text
+
+
+def overview(analysis: Analysis) -> Contents:
+    is_news, has_period = stories.leads_with_stories(analysis), analysis.focus.has_period
+    themes, risen = [theme for theme in topics.list_themes(analysis) if theme.lasting], rises.rises_in(analysis)
+    each = _TOPICS_UNDER_STORIES if is_news else max(_TOPICS_OF_A_THEME, PAGE_ROWS // max(len(themes), 1))
+    shown = [(theme, theme.lasting[:each]) for theme in themes[:_THEMES]]
+    leading = stories.list_stories(analysis, "largest" if has_period else "current", _STORY_CARDS) if is_news else []
+    largest = stories.list_stories(analysis, "largest", _STORY_CARDS + _STORY_ROWS) if is_news else []
+    return (
+        {
+            "summary": topics.summarise(analysis),
+            "job": job_status(analysis),
+            "failing": [name for name, status in analysis.snapshot.manifest.progress.inputs.items() if status.error],
+            "volume": timelines.timeline(analysis, most_sources=CHARTED_SOURCES),
+            "is_news": is_news,
+            "story_count": stories.count_stories(analysis) if is_news else 0,
+            "largest_stories": [story for story in largest if not has_period or story not in leading][:_STORY_ROWS],
+            "comparison": compare_periods(analysis) if analysis.axis.is_calendar and not is_news else None,
+            "watches": [follow_watch(analysis, own) for own in watches.list_watches(analysis.snapshot)[:_WATCHES]],
+            "themes": shown,
+            "other_themes": themes[_THEMES:],
+            "theme_activity": {
+                theme.theme: timelines.activity(analysis, [topic.topic for topic in theme.topics]) for theme, _ in shown
+            },
+            "theme_wordings": wording.theme_wordings(analysis, [theme.theme for theme, _ in shown]),
+            "rise_count": len(risen),
+        }
+        | story_cards(analysis, leading)
+        | _rise_cards(analysis, [] if is_news else [rise for rise in risen if rise.recent or has_period][:_RISES])
+        | topic_rows(analysis, [topic for _, own in shown for topic in own])
+    )
+
+
+def news(analysis: Analysis, page: int = 1, kind: str | None = None) -> Contents:
+    """`kind` is `stories` or `topics`: by default, whichever the run leads with."""
+    has_stories = stories.has_stories(analysis)
+    if has_stories and (kind == "stories" or (kind != "topics" and stories.leads_with_stories(analysis))):
+        found = stories.list_stories(analysis, "new", _NEW_STORIES + 1, (page - 1) * _NEW_STORIES)
+        about: Contents = {"kind": "stories", "has_more": len(found) > _NEW_STORIES} | story_cards(
+            analysis, found[:_NEW_STORIES]
+        )
+        days = groupby(about["stories"], key=lambda story: story.announced.date())
+        about["days"] = [(day, list(own)) for day, own in days]
+    else:
+        risen = rises.rises_in(analysis)
+        about = {"kind": "topics", "has_more": len(risen) > page * PAGE_ROWS}
+        about |= _rise_cards(analysis, page_of(risen, page))
+    return about | {"has_stories": has_stories}
+
+
+def _rise_cards(analysis: Analysis, shown: Sequence[Rise]) -> Contents:
+    firsts = arrivals.first_documents(analysis, [rises.question_of(rise) for rise in shown])
+    history = rises.with_baseline(analysis)
+    return {
+        "rises": shown,
+        "history": history,
+        "rise_cards": [
+            (rise, first, timelines.activity(history, [rise.topic]), history.axis.periods)
+            for rise, first in zip(shown, firsts, strict=True)
+        ],
+    }

@@ -1,0 +1,51 @@
+"""Lists of stories, and a story's own page."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from crosscurrent.dashboard.charts import COLOURS
+from crosscurrent.dashboard.contents.paging import PAGE_ROWS, Contents
+from crosscurrent.store.queries import documents, splits, spread, stories, timelines
+from crosscurrent.store.queries.analysis import Analysis
+from crosscurrent.store.queries.documents import Selection
+from crosscurrent.store.queries.stories import Story
+
+_ARRIVALS = 25
+_RELATED = 8
+_DOCUMENTS = 6
+
+
+def story_cards(analysis: Analysis, shown: Sequence[Story]) -> Contents:
+    return {"stories": shown, "spreads": spread.follow_stories(analysis, shown)}
+
+
+def story_list(analysis: Analysis, page: int = 1, order: str = "largest", **selection: Any) -> Contents:
+    count = stories.count_stories(analysis, order == "new", **selection)
+    return {
+        "stories": stories.list_stories(analysis, order, PAGE_ROWS, (page - 1) * PAGE_ROWS, **selection),
+        "count": count,
+        "order": order,
+        "selection": selection,
+        "has_more": count > page * PAGE_ROWS,
+    }
+
+
+def story(analysis: Analysis, story: int, page: int = 1) -> Contents:
+    """Of the whole story, whatever is in focus."""
+    whole = analysis.whole_run
+    found = stories.describe_story(whole, story)
+    followed, related = spread.follow_stories(whole, [found]), stories.describe_stories(whole, found.related[:_RELATED])
+    charted = timelines.around_peak(stories.around_story(whole, found))
+    return {
+        "story": found,
+        "spread": followed[found.story],
+        "charted": charted,
+        "timeline": timelines.timeline(charted, most_sources=COLOURS),
+        "reports": spread.first_reports(whole, found, _ARRIVALS, (page - 1) * _ARRIVALS),
+        "first_place": (page - 1) * _ARRIVALS + 1,
+        "has_more": len(followed[found.story].arrivals) > page * _ARRIVALS,
+        "earlier": list(related.values()),
+        "later": stories.later_stories(whole, found.story, _RELATED),
+        "documents": documents.latest_documents(whole, Selection(story=found.story), _DOCUMENTS, fold_copies=True),
+        "splitters": splits.splitters(whole),
+    }

@@ -1,0 +1,129 @@
+"""Lists of topics, and the pages of a topic, a theme, a drill-down and the tree."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from crosscurrent.dashboard.charts import COLOURS
+from crosscurrent.dashboard.contents.paging import PAGE_ROWS, Contents, page_of
+from crosscurrent.store.queries import arrivals, rises, splits, stories, subtopics, timelines, topics, typical, wording
+from crosscurrent.store.queries.analysis import Analysis
+from crosscurrent.store.queries.changes import compare_periods
+from crosscurrent.store.queries.topics import Topic
+from crosscurrent.store.queries.tree import filtered_tree, filtered_trees, trees
+
+CHARTED_SOURCES = COLOURS
+_SUGGESTED_TOPICS = 300
+_TYPICAL_DOCUMENTS = 3
+_STORIES = 8
+
+
+def topic_list(analysis: Analysis, page: int = 1, one_offs: bool = False, **filters: Any) -> Contents:
+    """With `one_offs`, those instead of the rest."""
+    everything = topics.list_topics(analysis, **filters)
+    listed = [topic for topic in everything if topic.one_off == one_offs or filters.get("hidden")]
+    shown = page_of(listed, page)
+    return {
+        "topics": shown,
+        "count": len(listed),
+        "folded": 0 if one_offs else len(everything) - len(listed),
+        "one_offs": one_offs,
+        "filters": filters,
+        "has_more": len(listed) > page * PAGE_ROWS,
+        "splitters": splits.splitters(analysis),
+    } | topic_rows(analysis, shown)
+
+
+def theme(analysis: Analysis, theme: int) -> Contents:
+    whole = topics.describe_theme(analysis.whole_run, theme)
+    found = next(iter(topics.list_themes(analysis, theme)), None)
+    shown = found.lasting[:PAGE_ROWS] if found else []
+    return (
+        {
+            "whole": whole,
+            "theme": found,
+            "topics": shown,
+            "wording": wording.theme_wordings(analysis, [whole.theme])[whole.theme],
+        }
+        | _subject(analysis, _ids(whole.topics), theme=whole.theme)
+        | topic_rows(analysis, shown)
+    )
+
+
+def topic(analysis: Analysis, topic: int) -> Contents:
+    found = topics.describe_topic(analysis, topic)
+    siblings, question = topics.list_themes(analysis.whole_run, found.theme), (found.topic, None)
+    subject = _subject(analysis, [found.topic], topic=found.topic)
+    return (
+        {
+            "topic": found,
+            "theme": siblings[0] if siblings else None,
+            "rises": rises.rises_in(subject["charted"], found.topic),
+            "arrivals": arrivals.arrivals_of(analysis, [question])[0],
+            "first_document": arrivals.first_documents(analysis, [question])[0],
+            "suggested_topics": suggested_topics(analysis, found),
+        }
+        | subject
+        | comparisons(analysis, [found], _TYPICAL_DOCUMENTS)
+    )
+
+
+def suggested_topics(analysis: Analysis, near: Topic | None = None) -> list[Topic]:
+    """For a box that takes a topic's name: the largest, with those of the same theme first."""
+    others = [other for other in topics.list_topics(analysis.whole_run) if not near or other.topic != near.topic]
+    return sorted(others, key=lambda other: not near or other.theme != near.theme)[:_SUGGESTED_TOPICS]
+
+
+def comparisons(analysis: Analysis, compared: Sequence[Topic], each: int) -> Contents:
+    """For setting topics' sources side by side."""
+    return {
+        "compared_wordings": wording.topic_wordings(analysis, _ids(compared)),
+        "typical": typical.typical_documents(analysis, _ids(compared), each),
+    }
+
+
+def drill(analysis: Analysis, drill: str) -> Contents:
+    found = subtopics.describe_drill(analysis, drill)
+    return {"drill": found, "drills": subtopics.list_drills(analysis, found.topic, found.theme)}
+
+
+def tree(analysis: Analysis, kind: str | None = None) -> Contents:
+    """`kind` is a name that `trees` gives, or a filtered tree's id."""
+    whole, filtered = trees(analysis), filtered_trees(analysis)
+    kind = kind if kind in whole or kind in filtered else "themes"
+    return {
+        "kind": kind,
+        "kinds": list(whole),
+        "filtered": filtered,
+        "branches": whole[kind] if kind in whole else filtered_tree(analysis, kind),
+        "drills": subtopics.list_drills(analysis),
+        "theme_count": len(topics.list_themes(analysis.whole_run)),
+    }
+
+
+def topic_rows(analysis: Analysis, shown: Sequence[Topic]) -> Contents:
+    """For a table of topics."""
+    return {
+        "activity": {topic.topic: timelines.activity(analysis, [topic.topic]) for topic in shown},
+        "wordings": wording.topic_wordings(analysis, _ids(shown)),
+        "badges": rises.risen_topics(analysis),
+        "changes": compare_periods(analysis).topics if analysis.focus.since is not None else {},
+    }
+
+
+def _subject(analysis: Analysis, members: Sequence[int], **scope: Any) -> Contents:
+    """What a topic's page and a theme's have in common."""
+    charted, is_news = timelines.around_peak(analysis, members), stories.leads_with_stories(analysis)
+    return {
+        "scope": scope,
+        "charted": charted,
+        "timeline": timelines.timeline(charted, members, CHARTED_SOURCES),
+        "stories": stories.list_stories(analysis, "largest", _STORIES, **scope) if is_news else [],
+        "story_count": stories.count_stories(analysis, **scope) if is_news else 0,
+        "drill": subtopics.latest_drill(analysis, **scope),
+        "drills": subtopics.list_drills(analysis, **scope),
+        "splitters": splits.splitters(analysis),
+    }
+
+
+def _ids(listed: Sequence[Topic]) -> list[int]:
+    return [topic.topic for topic in listed]

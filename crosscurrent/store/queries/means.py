@@ -1,0 +1,71 @@
+"""A number's mean in each topic, and how much the topic pulls the overall mean."""
+
+import math
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+FEWEST_NUMBERS = 5
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """With its 95% confidence interval, which takes documents for independent."""
+
+    value: float
+    low: float
+    high: float
+
+
+class _Moments(NamedTuple):
+    size: float
+    total: float
+    squares: float
+
+    @property
+    def mean(self) -> float:
+        return self.total / self.size
+
+    @property
+    def variance(self) -> float:
+        return max(self.squares - self.total * self.mean, 0) / max(self.size - 1, 1)
+
+
+class Means:
+    """Each estimate is None where there are too few numbers for it."""
+
+    def __init__(self, topics: np.ndarray, numbers: np.ndarray, documents: np.ndarray) -> None:
+        # Without a common centre, the squares of large numbers would lose their differences.
+        self._centre = np.average(numbers, weights=documents) if len(numbers) else 0.0
+        ids, rows = np.unique(topics, return_inverse=True)
+        sums = np.array([np.bincount(rows, documents * (numbers - self._centre) ** power) for power in range(3)])
+        self._topics = {topic: _Moments(*own) for topic, own in zip(ids.tolist(), sums.T, strict=True)}
+        self._all = _Moments(*sums.sum(1))
+
+    def mean(self, topic: int | None = None) -> Estimate | None:
+        own = self._all if topic is None else self._topics.get(topic)
+        if own is None or own.size < FEWEST_NUMBERS:
+            return None
+        return _estimate(self._centre + own.mean, self._error_variance(own), own.size)
+
+    def pull(self, topic: int) -> Estimate | None:
+        """The overall mean, less what it would be without the topic."""
+        if (own := self._topics.get(topic)) is None:
+            return None
+        rest = _Moments(*np.subtract(self._all, own))
+        if min(own.size, rest.size) < FEWEST_NUMBERS:
+            return None
+        share, variance = own.size / self._all.size, self._error_variance(own) + self._error_variance(rest)
+        return _estimate(share * (own.mean - rest.mean), share**2 * variance, min(own.size, rest.size))
+
+    def _error_variance(self, own: _Moments) -> float:
+        """Five reviews of one star do not prove that all would be, so one document is given the overall spread."""
+        return ((own.size - 1) * own.variance + self._all.variance) / own.size**2
+
+
+def _estimate(value: float, variance: float, size: float) -> Estimate:
+    from scipy.special import stdtrit  # slow to load
+
+    margin = stdtrit(size - 1, 0.975) * math.sqrt(variance)
+    return Estimate(float(value), float(value - margin), float(value + margin))
