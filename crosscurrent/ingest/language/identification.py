@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
@@ -27,7 +27,9 @@ _DOUBT_SHARE = 0.1  # of the probability that fastText's first choice leaves, wh
 _MIXED_SHARE = 0.03  # of a source's Latin texts in other languages, from which none is taken for English unread
 _FUNCTION_SHARE = 0.15  # of the words of a text, at least, are its language's function words
 _KANJI_RUN = 0.85  # the chance that Japanese goes on for one more character without kana
-_HAS_LETTER = re.compile("[A-Za-z]").search
+_ASCII_LETTER = re.compile("[A-Za-z]").search
+_OTHER_LETTER = re.compile(r"[^\x00-\x7f](?<=[^\W\d_])").search
+_FUNCTION_WORD = re.compile("[a-z]{2,}").fullmatch
 # Twenty Han characters with little between them, and no kana.
 _PLAINLY_CHINESE = re.compile(f"(?=[^{KANA}]*+$)(?:[^{HAN}]{{0,6}}+[{HAN}]){{20}}").match
 
@@ -42,7 +44,6 @@ class _Opinion(NamedTuple):
     probabilities: dict[str, float]  # the likeliest first
 
 
-_LOOKS_ENGLISH = _Opinion(LATIN, {"en": 1.0})
 _CHINESE = _Opinion("cjk", {"zh": 1.0})
 _NO_LETTERS = _Opinion("", {})
 
@@ -59,17 +60,24 @@ def identify(
     Unless the texts are judged `together`, none has a say in another's language.
     """
     sources = [""] * len(texts) if sources is None else sources
-    opinions = list(map(_first_opinion, texts, [None] * len(texts) if named is None else named))
+    named = [None] * len(texts) if named is None else named
+    # fastText takes longer than all the rest of tokenising, so what looks English is read only in a mixed source.
+    looks_english = _english_test()
+    opinions = {
+        index: _read(text, language)
+        for index, (text, language) in enumerate(zip(texts, named, strict=True))
+        if language or not looks_english(text[:_READ_CHARACTERS])
+    }
     counts = _count(sources, opinions) if together else {}
     weights = _SourceWeights(counts, earlier or {})
-    # fastText takes longer than all the rest of tokenising, so what looks English is read only in a mixed source.
-    if mixed := {source for source in set(sources) if weights.is_mixed(source)}:
-        for index, (text, source) in enumerate(zip(texts, sources, strict=True)):
-            if source in mixed and opinions[index] is _LOOKS_ENGLISH:
-                opinions[index] = _read(text, None)
+    if len(opinions) < len(texts) and (mixed := set(filter(weights.is_mixed, set(sources)))):
+        unread = (index for index, source in enumerate(sources) if source in mixed and index not in opinions)
+        opinions |= {index: _read(texts[index], None) for index in unread}
         counts = _count(sources, opinions) if together else {}
         weights = _SourceWeights(counts, earlier or {})
-    return Identified(np.array(list(map(weights.choose, sources, opinions)), "U3"), counts)
+    languages = np.full(len(texts), "en", "U3")
+    languages[list(opinions)] = [weights.choose(sources[index], opinion) for index, opinion in opinions.items()]
+    return Identified(languages, counts)
 
 
 class _SourceWeights:
@@ -88,8 +96,6 @@ class _SourceWeights:
         return weights["en"] < (1 - _MIXED_SHARE) * sum(weights.values())
 
     def choose(self, source: str, opinion: _Opinion) -> str:
-        if opinion is _LOOKS_ENGLISH:
-            return "en"
         weights, probabilities = self._of(source, opinion.script), opinion.probabilities
         stray = _UNSEEN_TEXTS + _STRAY_SHARE * sum(weights.values())
         doubt = _DOUBT_SHARE * (1 - max(probabilities.values(), default=0))
@@ -112,38 +118,43 @@ class _SourceWeights:
         return self._known[source, script]
 
 
-def _count(sources: Sequence[str], opinions: Sequence[_Opinion]) -> LanguageCounts:
+def _count(sources: Sequence[str], opinions: Mapping[int, _Opinion]) -> LanguageCounts:
+    """A text with no opinion looked English."""
     counts: dict[tuple[str, str], Counter[str]] = defaultdict(Counter)
-    for source, (script, probabilities) in zip(sources, opinions, strict=True):
+    for source, unread in (Counter(sources) - Counter(sources[index] for index in opinions)).items():
+        counts[source, LATIN]["en"] = unread
+    for index, (script, probabilities) in opinions.items():
         for code, probability in probabilities.items():
             if probability >= _SURE:
-                counts[source, script][code] += 1
+                counts[sources[index], script][code] += 1
     return dict(counts)
 
 
-def _first_opinion(text: str, named: str | None) -> _Opinion:
-    start = text[:_READ_CHARACTERS]
-    if named in (None, "en") and is_all_latin(start) and _HAS_LETTER(start):
-        if named:
-            return _Opinion(LATIN, {named: 1.0})
-        if _looks_english(start):
-            return _LOOKS_ENGLISH
-    elif named in (None, "zh") and _PLAINLY_CHINESE(start):
-        return _CHINESE
-    return _read(text, named)
+@cache
+def _english_test() -> Callable[[str], bool]:
+    """Whether a text has no letter beyond ASCII, and too few function words of any one other language."""
+    english, *lists = (frozenset(word_lists(language).stop) for language in languages_written_in(LATIN))
+    others = [frozenset(filter(_FUNCTION_WORD, words)) - english for words in lists]
+    foreign = frozenset().union(*others)
 
+    def looks_english(start: str) -> bool:
+        if not _ASCII_LETTER(start) or (not start.isascii() and _OTHER_LETTER(start)):
+            return False
+        words = start.lower().split()
+        if len(hits := foreign.intersection(words)) < 2:
+            return True
+        enough = max(2, _FUNCTION_SHARE * len(words), len(english.intersection(words)))
+        return len(hits) < enough or all(len(hits & own) < enough for own in others)
 
-def _looks_english(start: str) -> bool:
-    """It has no accented letter, and hardly a function word of another language."""
-    if not start.isascii() and any(letter.isalpha() for letter in start if letter > "\x7f"):
-        return False
-    english, foreign = _function_words()
-    words = start.lower().split()
-    hits = len(foreign.intersection(words))
-    return hits < max(2, _FUNCTION_SHARE * len(words)) or hits < len(english.intersection(words))
+    return looks_english
 
 
 def _read(text: str, named: str | None) -> _Opinion:
+    start = text[:_READ_CHARACTERS]
+    if named and _may_be_written_in(named, LATIN) and _ASCII_LETTER(start) and is_all_latin(start):
+        return _Opinion(LATIN, {named: 1.0})
+    if named in (None, "zh") and not start.isascii() and _PLAINLY_CHINESE(start):
+        return _CHINESE
     start = " ".join(clean(text[:_RAW_CHARACTERS]).split())[:_READ_CHARACTERS]
     letters = count_letters(start)
     script = main_script(letters)
@@ -173,14 +184,6 @@ def _chance_of_japanese(han: int, kana: int) -> float:
     if kana >= 3 and kana >= 0.1 * han:
         return 0.999 if kana >= 0.5 * han else 0.85
     return 0.5 * _KANJI_RUN ** (han / (1 + 2 * kana))
-
-
-@cache
-def _function_words() -> tuple[frozenset[str], frozenset[str]]:
-    """Those of English, and those that only other languages in its script have."""
-    english, *others = (word_lists(language).stop for language in languages_written_in(LATIN))
-    foreign = {word for words in others for word in words if len(word) > 1 and word.isalpha()}
-    return frozenset(english), frozenset(foreign.difference(english))
 
 
 @cache

@@ -2,11 +2,11 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
-from itertools import count
+from itertools import count, pairwise
 from typing import NamedTuple, Self
 
 import numpy as np
-from xxhash import xxh3_64_intdigest
+from xxhash import xxh3_64_intdigest, xxh32_intdigest
 
 from crosscurrent.tokens import Tokens
 
@@ -60,13 +60,11 @@ class IndexedForms(NamedTuple):
     def _fingerprints(self) -> np.ndarray:
         """Of all the forms in lower case, since "not" or a number makes another text, but for a repost's marks."""
         lower = map(str.lower, self.forms)
-        hashes = np.array(
-            [0 if form in _REPOST_MARKS else xxh3_64_intdigest(form.encode()) for form in lower], np.uint64
-        )
-        hashes = hashes[self.written]
-        ranks = np.concatenate([[0], np.cumsum(hashes != 0)]).view(np.uint64)
-        # The sum of each hash times its rank in the batch, less what the ranks before the text have added.
-        return _sums(hashes * ranks[1:], self.offsets) - ranks[self.offsets[:-1]] * _sums(hashes, self.offsets)
+        hashes = [0 if form in _REPOST_MARKS else xxh32_intdigest(form.encode()) for form in lower]
+        written = np.array(hashes, "<u4")[self.written]
+        marks = np.flatnonzero(written == 0)
+        joined, offsets = np.delete(written, marks).tobytes(), self.offsets - np.searchsorted(marks, self.offsets)
+        return np.array([xxh3_64_intdigest(joined[a:b]) for a, b in pairwise((4 * offsets).tolist())], np.uint64)
 
     def _select(
         self, hashes: np.ndarray, by_votes: np.ndarray
@@ -81,10 +79,6 @@ class IndexedForms(NamedTuple):
         offsets = np.searchsorted(kept, self.offsets).astype(np.int64)
         spellings = [self.forms[index] for index in by_votes[commonest].tolist()]
         return kept, (offsets, word_of[self.written[kept]], words, spellings)
-
-
-def _sums(values: np.ndarray, offsets: np.ndarray) -> np.ndarray:
-    return np.diff(np.concatenate([np.zeros(1, values.dtype), np.cumsum(values)])[offsets])
 
 
 def _outside_title_case(capitals: np.ndarray, offsets: np.ndarray) -> np.ndarray:

@@ -45,6 +45,8 @@ _STOCK_PHRASE = re.compile(
 _CAPITALISED_PHRASES = tuple(
     f" {cased}" for phrase in _LISTS["stock_phrases"] if " " in phrase and (cased := phrase.capitalize()) != phrase
 )
+_ENDING = 6  # characters, by which most texts are ruled out at one look
+_PHRASE_ENDINGS = frozenset(phrase[-_ENDING:] for phrase in _CAPITALISED_PHRASES)
 _LONGEST_PLACEHOLDER = 80
 _PLACEHOLDERS = frozenset(_LISTS["placeholders"])
 _BRACKETED = re.compile(rf"[\[<] ?(?:[^\W{HAN}]{{1,20}}+[ ']?){{1,4}}[\]>]|[\[<][{HAN}]{{1,6}}[\]>]")
@@ -79,6 +81,7 @@ def without_stock_phrases(text: str) -> str:
         for match in reversed(list(_STOCK_PHRASE.finditer(lower))):
             tail = tail[: match.start()] + tail[match.end() - 1 :]
         return head + tail
-    if (bare := text.rstrip(" \n.…:>»→")).endswith(_CAPITALISED_PHRASES):
+    bare = text.rstrip(" \n.…:>»→")
+    if bare[-_ENDING:] in _PHRASE_ENDINGS and bare.endswith(_CAPITALISED_PHRASES):
         return next(bare.removesuffix(phrase) for phrase in _CAPITALISED_PHRASES if bare.endswith(phrase))
     return text
