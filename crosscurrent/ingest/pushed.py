@@ -6,6 +6,8 @@ Each push is one segment of a spool.
 import logging
 import threading
 from bisect import bisect_right
+from collections import deque
+from collections.abc import Iterator
 from itertools import pairwise
 from typing import Any
 
@@ -14,7 +16,7 @@ from crosscurrent.filesystem import Folder
 from crosscurrent.ingest.documents import Document, Health, Positions, Record, Reject
 from crosscurrent.ingest.records import parse_rows
 from crosscurrent.ingest.settings import RecordSettings
-from crosscurrent.ingest.spool import Segments
+from crosscurrent.ingest.spool import Segments, take_batch
 
 log = logging.getLogger(__name__)
 
@@ -79,23 +81,22 @@ class PushReader:
         self._pushes = _Pushes(url)
         self._position: int = positions.get(POSITION, 0)
         self._bounds = self._pushes.bounds()
-        self._unread: list[Record] = []  # of the segment that the position is in
+        self._unread: deque[Record] = deque()  # of the segment that the position is in
 
     def read(self, limit: int) -> list[Record]:
         self._bounds = self._pushes.bounds()
-        records: list[Record] = []
-        while len(records) < limit and self._position < self._bounds[-1]:
+        return take_batch(self._records(), limit)
+
+    def _records(self) -> Iterator[Record]:
+        while self._position < self._bounds[-1]:
             if not self._unread:
                 self._position = max(self._position, self._bounds[0])
                 start = self._bounds[bisect_right(self._bounds, self._position) - 1]
-                self._unread = self._pushes.read(start)[self._position - start :]
+                self._unread.extend(self._pushes.read(start)[self._position - start :])
                 if not self._unread:
                     raise CrosscurrentError(f"{self._pushes.folder} lacks the push that starts at {self._position}")
-            room = limit - len(records)
-            taken, self._unread = self._unread[:room], self._unread[room:]
-            records += taken
-            self._position += len(taken)
-        return records
+            self._position += 1
+            yield self._unread.popleft()
 
     def positions(self) -> Positions:
         return {POSITION: self._position}

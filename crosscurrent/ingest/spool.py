@@ -1,10 +1,23 @@
 """Records that cannot be asked for again are written down before anything else sees them."""
 
+from collections.abc import Iterable
+from itertools import islice
 from typing import Any
 
 import orjson
 
 from crosscurrent.filesystem import Folder
+from crosscurrent.ingest.documents import MAX_BATCH_BYTES, Record, record_bytes
+
+
+def take_batch(records: Iterable[Record], limit: int) -> list[Record]:
+    """As many as one `Reader.read` may return. None is drawn beyond them."""
+    batch, size = [], 0
+    for record in islice(records, limit):
+        batch.append(record)
+        if (size := size + record_bytes(record)) >= MAX_BATCH_BYTES:
+            break
+    return batch
 
 
 class Segments:

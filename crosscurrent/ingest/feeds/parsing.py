@@ -12,7 +12,8 @@ from selectolax.lexbor import LexborHTMLParser
 
 from crosscurrent.errors import CrosscurrentError
 from crosscurrent.ingest.feeds.settings import is_web_url
-from crosscurrent.ingest.records import JSON, storable
+from crosscurrent.ingest.records import JSON
+from crosscurrent.ingest.values import storable
 
 _BLOCKS = "address,article,aside,blockquote,br,dd,div,dt,figcaption,figure,h1,h2,h3,h4,h5,h6,hr,li,p,pre,section,td,th"
 _NOT_TEXT = ["script", "style", "noscript", "template", "iframe", "svg"]
@@ -21,6 +22,7 @@ _JSON_START = re.compile(rb"(?:\xef\xbb\xbf)?\s*\{")
 _SUPERSETS = {b"utf-8": "utf-8", b"gb2312": "gb18030", b"gbk": "gb18030", b"gb18030": "gb18030", b"big5": "cp950"}
 _DECLARED = re.compile(rb"<\?xml[^>]*encoding=.(%s)" % b"|".join(_SUPERSETS), re.IGNORECASE)
 _LAST_RESORTS = ("windows-1252", "iso-8859-2")
+_ADDRESS_AND_NAME = re.compile(r"[^\s@]+@\S+ \((.+)\)")
 _MINUTES = re.compile(r"[0-9]{1,9}")
 _LONGEST_TTL_SECONDS = 86_400
 # feedparser expands these without limit, so a small feed could fill the memory.
@@ -41,6 +43,8 @@ class Entry(NamedTuple):
     link: str
     guid: str  # the feed's own id, which many feeds repeat or change
     date: str
+    author: str = ""
+    category: str = ""  # the first that it lists
 
 
 class ParsedFeed(NamedTuple):
@@ -97,7 +101,16 @@ def _xml_entry(entry: Mapping[str, Any], base_url: str) -> Entry:
         link=_absolute(link, base_url),
         guid=guid,
         date=fields.get("published") or fields.get("updated") or fields.get("created") or "",
+        author=_one_line(storable(_xml_author(fields))),
+        category=_one_line(storable(next((tag.get("term") or "" for tag in fields.get("tags", ())), ""))),
     )
+
+
+def _xml_author(fields: Mapping[str, Any]) -> str:
+    """RSS writes "address (name)", which feedparser splits wrongly where the domain's ending is long."""
+    if named := _ADDRESS_AND_NAME.fullmatch(fields.get("author", "")):
+        return named[1]
+    return fields.get("author_detail", {}).get("name") or fields.get("author", "")
 
 
 def _xml_text(element: Mapping[str, Any]) -> str:
@@ -117,16 +130,22 @@ def _parse_json(body: bytes, charset: str | None, base_url: str) -> list[Entry]:
 
 def _json_entry(item: Mapping[str, Any], base_url: str) -> Entry:
     def first(*names: str) -> str:
-        values = (item.get(name) for name in names)
-        return next((storable(str(value)).strip() for value in values if value and isinstance(value, str | int)), "")
+        return _first_text([item.get(name) for name in names])
 
+    authors = item["authors"] if isinstance(item.get("authors"), list) else [item.get("author")]
     return Entry(
         title=_one_line(unescape(first("title"))),
         text=first("content_text") or html_to_text(first("content_html")) or first("summary"),
         link=_absolute(first("url", "external_url"), base_url),
         guid=first("id"),
         date=first("date_published", "date_modified"),
+        author=_first_text([author.get("name") for author in authors if isinstance(author, dict)]),
+        category=_first_text(item["tags"]) if isinstance(item.get("tags"), list) else "",
     )
+
+
+def _first_text(values: list[Any]) -> str:
+    return next((storable(str(value)).strip() for value in values if value and isinstance(value, str | int)), "")
 
 
 def _absolute(link: str, base_url: str) -> str:

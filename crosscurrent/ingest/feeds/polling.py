@@ -108,10 +108,10 @@ class Poller:
         # Feeds list their newest entry first.
         new, marks = find_new(parsed.entries[::-1], spool.memory.marks)
         fetched = time.time(), "fetch"
-        items = [
-            Item(id_, entry.title, entry.text, entry.link, *(self._times.parse(entry.date) or fetched))
-            for id_, entry in new.items()
-        ]
+        items = []
+        for id_, entry in new.items():
+            dated = self._times.parse(entry.date) or fetched
+            items.append(Item(id_, entry.title, entry.text, entry.link, *dated, entry.author, entry.category))
         spool.append(items, Memory(marks, validators, parsed.ttl_seconds))
 
 

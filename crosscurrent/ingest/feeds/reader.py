@@ -3,6 +3,7 @@
 import logging
 import re
 from collections import deque
+from collections.abc import Iterator
 
 from crosscurrent.errors import UserError
 from crosscurrent.filesystem import Folder
@@ -14,6 +15,7 @@ from crosscurrent.ingest.feeds.spool import Item, Spool
 from crosscurrent.ingest.records import RecordParser
 from crosscurrent.ingest.secrets import resolve
 from crosscurrent.ingest.settings import Fields, RecordSettings
+from crosscurrent.ingest.spool import take_batch
 
 log = logging.getLogger(__name__)
 
@@ -53,20 +55,8 @@ class FeedReader:
         self._poller = Poller(list(self._feeds), settings, records, once)
 
     def read(self, limit: int) -> list[Record]:
-        records: list[Record] = []
         self._spool_error = None
-        for _ in range(len(self._feeds)):
-            if len(records) == limit:
-                break
-            feed = self._feeds[0]
-            self._feeds.rotate(-1)
-            try:
-                while len(records) < limit and feed.spool.position < feed.spool.end:
-                    records += self._read_segment(feed, limit - len(records))
-            except OSError as error:
-                self._spool_error = f"cannot read the spool: {error}"
-                break
-        return records
+        return take_batch(self._unread(), limit)
 
     def positions(self) -> Positions:
         return {feed.spool.key: feed.spool.position for feed in self._feeds}
@@ -89,16 +79,33 @@ class FeedReader:
     def close(self) -> None:
         self._poller.close()
 
-    def _read_segment(self, feed: Feed, limit: int) -> list[Record]:
-        first = feed.spool.position
-        items = feed.spool.read(limit)
-        if items is None:
-            detail = f"items {first} to {feed.spool.position - 1} of this feed cannot be read from the spool"
-            return [Reject(self._source, f"{feed.name} item {first}", "damaged spool", detail)]
-        return [self._record(item, f"{feed.name} item {number}") for number, item in enumerate(items, first)]
+    def _unread(self) -> Iterator[Record]:
+        """A feed's position passes each record as it is yielded, so the caller may stop anywhere."""
+        for _ in range(len(self._feeds)):
+            feed = self._feeds[0]
+            self._feeds.rotate(-1)
+            try:
+                while feed.spool.position < feed.spool.end:
+                    yield from self._read_segment(feed)
+            except OSError as error:
+                self._spool_error = f"cannot read the spool: {error}"
+                return
 
-    def _record(self, item: Item, position: str) -> Record:
-        record = self._parser.parse({"title": item.title, "text": item.text, "url": item.url}, position, item.id)
+    def _read_segment(self, feed: Feed) -> Iterator[Record]:
+        first = feed.spool.position
+        items, end = feed.spool.unread()
+        if not items:
+            feed.spool.position = end
+            detail = f"items {first} to {end - 1} of this feed cannot be read from the spool"
+            yield Reject(self._source, f"{feed.name} item {first}", "damaged spool", detail)
+        for number, item in enumerate(items, first):
+            feed.spool.position = number + 1
+            yield self._record(item, feed, f"{feed.name} item {number}")
+
+    def _record(self, item: Item, feed: Feed, position: str) -> Record:
+        attributes = {"feed": feed.url and feed.name, "author": item.author, "category": item.category}
+        content = {"title": item.title, "text": item.text, "url": item.url, "attributes": attributes}
+        record = self._parser.parse(content, position, item.id)
         return record._replace(time=item.time, time_origin=item.time_origin) if isinstance(record, Document) else record
 
 

@@ -16,6 +16,8 @@ class Item(NamedTuple):
     url: str
     time: float
     time_origin: str
+    author: str = ""
+    category: str = ""
 
 
 class Memory(NamedTuple):
@@ -59,15 +61,13 @@ class Spool:
             self.end += len(items)
             self.memory = memory
 
-    def read(self, limit: int) -> list[Item] | None:
-        """The next items of one segment, or None where one is damaged or gone. The position passes either."""
+    def unread(self) -> tuple[list[Item], int]:
+        """The rest of the segment that the position is in, and where it ends. A damaged or missing one has no items."""
         with self._lock:
             bounds = [*self._starts, self.end]
         index = bisect_right(bounds, self.position)
         start = bounds[index - 1] if index else self.position
-        items = self._segment(start)[0][self.position - start :][:limit]
-        self.position = self.position + len(items) if items else bounds[index]
-        return items or None
+        return self._segment(start)[0][self.position - start :], bounds[index]
 
     def trim(self, committed: int, keep_memory: bool) -> None:
         with self._lock:

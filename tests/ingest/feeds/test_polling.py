@@ -1,4 +1,5 @@
 import gzip
+import json
 import threading
 import time
 from email.utils import formatdate
@@ -158,3 +159,22 @@ def test_only_web_urls_are_accepted(open_reader, monkeypatch):
     monkeypatch.setenv("FEED", "file:///absent/feed.xml")
     with pytest.raises(UserError, match=r"\$\{FEED\} is not a URL"):
         open_reader("${FEED}")
+
+
+def test_the_feed_author_and_category_are_attributes(feed_server, open_reader):
+    item = {"title": "Ferry", "author": "desk@news.example (City Desk)", "category": "Transport"}
+    listed = {"items": [{"id": "1", "title": "Tram", "authors": [{"name": "Night Desk"}], "tags": ["Strikes", "Work"]}]}
+    urls = [feed_server.serve("/a", rss(item)), feed_server.serve("/b", json.dumps(listed).encode())]
+    assert {document.title: json.loads(document.attributes) for document in read_to_end(open_reader(*urls))} == {
+        "Ferry": {"feed": urls[0], "author": "City Desk", "category": "Transport"},
+        "Tram": {"feed": urls[1], "author": "Night Desk", "category": "Strikes"},
+    }
+    assert [each.attributes for each in read_to_end(open_reader(*urls, records={"attributes": []}))] == [None, None]
+
+
+def test_a_batch_ends_with_the_item_that_fills_it_in_bytes(feed_server, open_reader, monkeypatch):
+    monkeypatch.setattr("crosscurrent.ingest.spool.MAX_BATCH_BYTES", 2_500)
+    url = feed_server.serve("/a", rss(*({"title": f"Story {n}", "description": "tram " * 200} for n in range(7))))
+    reader = open_reader(url)
+    eventually(lambda: reader.health().lag == 7)
+    assert [(len(reader.read(100)), *reader.positions().values()) for _ in range(3)] == [(3, 3), (3, 6), (1, 7)]
