@@ -1,4 +1,4 @@
-"""Random kills and outages over a Kafka stream. Exits 1 if any record is lost or doubled."""
+"""Random kills and outages over a stream from Apache Kafka. Exits 1 if any record is lost or doubled."""
 
 import argparse
 import random
@@ -15,8 +15,9 @@ from benchmarks.timing import print_table
 from crosscurrent import open_run
 from crosscurrent.store.commits import Store
 from harness import processes
+from harness.apache_kafka import ApacheKafka
 from harness.jobs import command_line
-from harness.kafka_broker import Broker
+from harness.kafka_broker import MockBroker
 from harness.streams import eventually, job_file
 
 FAULTS = (*processes.ROLES, "driver", "broker")
@@ -25,14 +26,14 @@ RECORDS_PER_FAULT = 300  # to each source
 
 
 class Trial:
-    def __init__(self, folder: Path, broker: Broker, faults: int, seed: int) -> None:
+    def __init__(self, folder: Path, broker: ApacheKafka | MockBroker, faults: int, seed: int) -> None:
         self.broker, self.store, self.rng = broker, Store(folder / "run"), random.Random(seed)
         self.topics = {name: broker.create_topic(name, partitions=3) for name in SOURCES}
         self.streams = {
             name: drifting_documents(name, faults * RECORDS_PER_FAULT, seed + n) for n, name in enumerate(SOURCES)
         }
         sources = {name: {"kafka": broker.table(topic)} for name, topic in self.topics.items()}
-        settings = {"batch_size": 50, "window": 200, "commit_seconds": 0.3, "linger_seconds": 0.1}
+        settings = {"batch_size": 50, "window": 200, "commit_seconds": 0.3, "linger_seconds": 0.1, "stories": True}
         self.job = job_file(folder, sources=sources, evaluate_seconds=2, grace_seconds=5, **settings)
         self.sent: set[tuple[str, str]] = set()
         self.malformed = 0
@@ -72,8 +73,9 @@ def main(argv: list[str] | None = None) -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--faults", type=int, default=50)
     parser.add_argument("--seed", type=int, default=1)
+    parser.add_argument("--mock", action="store_true", help="on librdkafka's mock broker, which needs no Java")
     arguments = parser.parse_args(argv)
-    with tempfile.TemporaryDirectory() as scratch, Broker() as broker:
+    with tempfile.TemporaryDirectory() as scratch, MockBroker() if arguments.mock else ApacheKafka() as broker:
         trial = Trial(Path(scratch), broker, arguments.faults, arguments.seed)
         faults = [FAULTS[number % len(FAULTS)] for number in range(arguments.faults)]
         trial.rng.shuffle(faults)

@@ -1,4 +1,4 @@
-"""CPU time to read a corpus from Kafka, beside a bare kafka-python loop that only decodes the JSON."""
+"""CPU time to read a corpus from Apache Kafka, beside a bare kafka-python loop that only decodes the JSON."""
 
 import json
 from contextlib import closing
@@ -10,6 +10,7 @@ from benchmarks.timing import print_table, timed
 from crosscurrent.ingest.kafka.reader import KafkaReader
 from crosscurrent.ingest.kafka.settings import KafkaSettings
 from crosscurrent.ingest.settings import RecordSettings
+from harness.apache_kafka import ApacheKafka
 from harness.kafka_broker import Broker
 
 PARTITIONS, RECORDS, BATCH_SIZE = 6, 60_000, 2_000
@@ -24,8 +25,7 @@ def read_documents(broker: Broker, topic: str) -> int:
 
 
 def bare_consumer(broker: Broker) -> KafkaConsumer:
-    options = {name: tuple(value) for name, value in broker.options.items()}  # the API version
-    return KafkaConsumer(bootstrap_servers=broker.servers, auto_offset_reset="earliest", **options)
+    return KafkaConsumer(bootstrap_servers=broker.servers, auto_offset_reset="earliest")
 
 
 def read_bare(broker: Broker, topic: str) -> int:
@@ -41,7 +41,7 @@ def read_bare(broker: Broker, topic: str) -> int:
 def main() -> None:
     texts = load(argument_parser(__doc__).parse_args().corpora, "stream_tweets").texts
     rows = ({"id": str(n), "text": texts[n % len(texts)], "time": "2025-03-05T08:00:00Z"} for n in range(RECORDS))
-    with Broker() as broker:
+    with ApacheKafka() as broker:
         topic = broker.create_topic("posts", PARTITIONS)
         broker.produce(topic, rows)
         ours, count = timed(lambda: read_documents(broker, topic), repeats=3)

@@ -1,6 +1,5 @@
-"""The job over Kafka: its themes against those of `fit`, and its rate against a loop that only reads and tokenises."""
+"""The job on Apache Kafka: its themes against `fit`'s, and its rate against a loop that only reads and tokenises."""
 
-import json
 import tempfile
 import threading
 import time
@@ -22,12 +21,13 @@ from crosscurrent.cluster.launch import run_job
 from crosscurrent.cluster.observer import Observer
 from crosscurrent.ingest.settings import TextSettings
 from crosscurrent.ingest.text import Tokenizer
+from harness.apache_kafka import ApacheKafka
 from harness.jobs import job_for
 from harness.kafka_broker import Broker
 
 SEEDS = (1, 2, 3)
 BATCH_SIZE = 2_000
-PARTITION_BYTES = 3_000_000  # the mock broker keeps only 5 MiB of each
+PARTITIONS = 4  # a source
 RATE_DOCUMENTS = 80_000  # a source
 STEADY_FROM = 60_000  # documents, by when the windows are full and themes are no longer rebuilt often
 
@@ -36,12 +36,11 @@ def rows_of(corpus: Corpus, documents: np.ndarray) -> list[dict[str, str]]:
     return [{"source": str(corpus.sources[d]), "id": str(d), "text": corpus.texts[d]} for d in documents]
 
 
-def publish(broker: Broker, name: str, rows: list[dict[str, str]]) -> tuple[str, int]:
-    partitions = len(json.dumps(rows)) // PARTITION_BYTES + 1
-    topic = broker.create_topic(name, partitions)
-    for partition in range(partitions):
-        broker.produce(topic, rows[partition::partitions], partition)
-    return topic, partitions
+def publish(broker: Broker, name: str, rows: list[dict[str, str]]) -> str:
+    topic = broker.create_topic(name, PARTITIONS)
+    for partition in range(PARTITIONS):
+        broker.produce(topic, rows[partition::PARTITIONS], partition)
+    return topic
 
 
 def mine(broker: Broker, topics: dict[str, str], output: Path, *observers: Observer, seed: int = 1) -> None:
@@ -58,8 +57,8 @@ def theme_scores(corpus: Corpus, scratch: Path) -> tuple[str, float, float]:
     everything = rows_of(corpus, np.arange(len(corpus)))
     fitted = [score(TopicMiner(seed=seed).fit(everything).documents_) for seed in SEEDS]
     streamed = []
-    with Broker() as broker:
-        topics = {name: publish(broker, name, rows_of(corpus, own))[0] for name, own in corpus.by_source().items()}
+    with ApacheKafka() as broker:
+        topics = {name: publish(broker, name, rows_of(corpus, own)) for name, own in corpus.by_source().items()}
         for seed in SEEDS:
             mine(broker, topics, scratch / f"{corpus.name}{seed}", seed=seed)
             streamed.append(score(open_run(scratch / f"{corpus.name}{seed}").table("documents")))
@@ -98,12 +97,12 @@ def bare_rate(broker: Broker, partitions: list[TopicPartition], total: int) -> f
 def rates(corpus: Corpus, sources: list[str], scratch: Path) -> tuple[str, str, str, float]:
     """Each source's documents are repeated, in new orders and with new ids, to make a long and even stream."""
     rng, topics, partitions, total = np.random.default_rng(1), {}, [], 0
-    with Broker() as broker:
+    with ApacheKafka() as broker:
         for name in sources:
             drawn = rng.choice(corpus.by_source()[name], RATE_DOCUMENTS)
             rows = [row | {"id": str(number)} for number, row in enumerate(rows_of(corpus, drawn))]
-            topics[name], count = publish(broker, name, rows)
-            partitions += [TopicPartition(topics[name], partition) for partition in range(count)]
+            topics[name] = publish(broker, name, rows)
+            partitions += [TopicPartition(topics[name], partition) for partition in range(PARTITIONS)]
             total += len(rows)
         bare, stopwatch = bare_rate(broker, partitions, total), Stopwatch()
         mine(broker, topics, scratch / "-".join(sources), stopwatch)

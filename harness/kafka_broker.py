@@ -1,16 +1,18 @@
-"""A Kafka broker for tests: librdkafka's mock cluster, or the real one that CROSSCURRENT_TEST_KAFKA names."""
+"""What tests do with any Kafka broker, and librdkafka's mock of one. `apache_kafka` starts the real thing."""
 
 import ctypes
-import os
 import uuid
+from functools import cached_property
 from pathlib import Path
 
 import confluent_kafka
 import orjson
 import pytest
-from confluent_kafka.admin import AdminClient, NewTopic
+from confluent_kafka.admin import AdminClient, AlterConfigOpType, ConfigEntry, ConfigResource, NewPartitions, NewTopic
 
-PRODUCE, FETCH, OFFSET_COMMIT = 0, 1, 8  # the protocol's API keys
+from harness.streams import eventually
+
+PRODUCE, FETCH, LIST_OFFSETS, OFFSET_COMMIT, INIT_PRODUCER_ID = 0, 1, 2, 8, 22  # the protocol's API keys
 _BROKER_ID = 1
 
 
@@ -25,17 +27,8 @@ def _librdkafka():
 
 
 class Broker:
-    """The mock keeps about 5 MiB a partition. On a real broker, a test that asks for a fault is skipped."""
-
-    def __init__(self):
-        self.servers = os.environ.get("CROSSCURRENT_TEST_KAFKA", "")
-        self.is_mock = not self.servers
-        # kafka-python cannot read the mock's answer to newer version requests.
-        self.options = {"api_version": [2, 3]} if self.is_mock else {}
-        self._suffix = "" if self.is_mock else f"-{uuid.uuid4().hex[:8]}"
-        self._topics = []
-        if self.is_mock:
-            self._start_mock()
+    def __init__(self, servers, options=None):
+        self.servers, self.options = servers, options or {}
 
     def __enter__(self):
         return self
@@ -43,14 +36,9 @@ class Broker:
     def __exit__(self, *_):
         self.close()
 
-    def close(self):
-        if self.is_mock:
-            self._library.rd_kafka_mock_cluster_destroy(self._cluster)
-            self._library.rd_kafka_destroy(self._handle)
-        elif self._topics:
-            admin = AdminClient(self.client_config())
-            for deletion in admin.delete_topics(self._topics).values():
-                deletion.result()
+    @cached_property
+    def admin(self):
+        return AdminClient(self.client_config())
 
     def client_config(self, **more):
         """For confluent-kafka, which stands in for other people's producers and consumers."""
@@ -65,16 +53,34 @@ class Broker:
             "options": self.options | more.get("options", {}),
         }
 
-    def create_topic(self, name, partitions=1):
-        """Returns the name to use: on a real broker it is made unique."""
-        name += self._suffix
-        if self.is_mock:
-            self._mock("topic_create", name.encode(), partitions, 1)
-        else:
-            admin = AdminClient(self.client_config())
-            admin.create_topics([NewTopic(name, partitions)])[name].result()
-        self._topics.append(name)
+    def add_partitions(self, topic, total):
+        self.admin.create_partitions([NewPartitions(topic, total)], operation_timeout=60)[topic].result()
+        eventually(lambda: len(self.partitions(topic)) == total)
+
+    def create_topic(self, name, partitions=1, replicas=None, config=None, unique=True):
+        """Returns the name to use, since tests share a real broker. `replicas` lists each partition's brokers."""
+        name += f"-{uuid.uuid4().hex[:8]}" if unique else ""
+        replicas = replicas or [[_BROKER_ID]] * partitions
+        topic = NewTopic(
+            name, len(replicas), replica_assignment=replicas, config={"retention.ms": "-1"} | (config or {})
+        )
+        self.admin.create_topics([topic], operation_timeout=60)[name].result()
+        eventually(lambda: len(self.partitions(name)) == len(replicas))
         return name
+
+    def configure(self, topic, key, value):
+        entry = ConfigEntry(key, value, incremental_operation=AlterConfigOpType.SET)
+        resource = ConfigResource("topic", topic, incremental_configs=[entry])
+        self.admin.incremental_alter_configs([resource])[resource].result()
+
+    def delete_topic(self, topic):
+        self.admin.delete_topics([topic], operation_timeout=60)[topic].result()
+        eventually(lambda: not self.partitions(topic))
+
+    def partitions(self, topic):
+        """Each has its `leader`, and in `isrs` the replicas that are in sync."""
+        found = self.admin.list_topics(timeout=60).topics.get(topic)
+        return found.partitions if found else {}
 
     def produce(self, topic, values, partition=-1, codec="none", timestamp_ms=0):
         """Send mappings as JSON, and bytes or None as they are. Returns once all have arrived."""
@@ -119,6 +125,27 @@ class Broker:
         consumer.close()
         return found.offset
 
+
+class MockBroker(Broker):
+    """Starts in milliseconds and stages faults to order, but keeps only about 5 MiB a partition."""
+
+    def __init__(self):
+        self._library = library = _librdkafka()
+        config, error = ctypes.c_void_p(library.rd_kafka_conf_new()), ctypes.create_string_buffer(512)
+        library.rd_kafka_conf_set(config, b"log_level", b"0", error, len(error))
+        self._handle = ctypes.c_void_p(library.rd_kafka_new(0, config, error, len(error)))
+        self._cluster = ctypes.c_void_p(library.rd_kafka_mock_cluster_new(self._handle, 1))
+        # kafka-python cannot read the mock's answer to newer version requests.
+        super().__init__(library.rd_kafka_mock_cluster_bootstraps(self._cluster).decode(), {"api_version": [2, 3]})
+
+    def close(self):
+        self._library.rd_kafka_mock_cluster_destroy(self._cluster)
+        self._library.rd_kafka_destroy(self._handle)
+
+    def create_topic(self, name, partitions=1):
+        self._mock("topic_create", name.encode(), partitions, 1)
+        return name
+
     def down(self):
         self._mock("broker_set_down", _BROKER_ID)
 
@@ -142,25 +169,14 @@ class Broker:
     def delete_topic(self, topic):
         self._mock("topic_delete", topic.encode())
 
-    def advertise(self, host, port):
-        """Have clients come back through a proxy."""
-        self._mock("broker_set_host_port", _BROKER_ID, host.encode(), port)
-
-    def _start_mock(self):
-        self._library = library = _librdkafka()
-        config, error = ctypes.c_void_p(library.rd_kafka_conf_new()), ctypes.create_string_buffer(512)
-        library.rd_kafka_conf_set(config, b"log_level", b"0", error, len(error))
-        self._handle = ctypes.c_void_p(library.rd_kafka_new(0, config, error, len(error)))
-        self._cluster = ctypes.c_void_p(library.rd_kafka_mock_cluster_new(self._handle, 1))
-        self.servers = library.rd_kafka_mock_cluster_bootstraps(self._cluster).decode()
+    def set_leader(self, topic, partition, present):
+        self._mock("partition_set_leader", topic.encode(), partition, _BROKER_ID if present else -1)
 
     def _mock(self, function, *arguments):
-        if not self.is_mock:
-            pytest.skip("needs the mock broker's faults")
         getattr(self._library, f"rd_kafka_mock_{function}")(self._cluster, *arguments)
 
 
 @pytest.fixture
 def broker():
-    with Broker() as started:
+    with MockBroker() as started:
         yield started

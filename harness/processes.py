@@ -4,7 +4,7 @@ from contextlib import suppress
 
 import psutil
 
-ROLES = ("Ingest", "Source", "Coordinator", "Evaluator")
+ROLES = ("Ingest", "Source", "Coordinator", "Story", "Evaluator")
 
 
 def descendants(pid=None):

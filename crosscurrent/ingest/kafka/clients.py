@@ -13,13 +13,14 @@ from kafka.errors import KafkaError, KafkaTimeoutError, RequestTimedOutError
 from kafka.net.compat import KafkaNetClient
 
 from crosscurrent.errors import CrosscurrentError, UserError
+from crosscurrent.ingest.documents import MAX_BATCH_BYTES
 from crosscurrent.ingest.kafka.settings import FILE_OPTIONS, Connection, is_secret
 from crosscurrent.ingest.secrets import HIDDEN, resolve
 
 _DEFAULTS = {
     "client_id": "crosscurrent",
     "bootstrap_timeout_ms": 5_000,
-    "request_timeout_ms": 10_000,
+    "request_timeout_ms": 15_000,  # Kafka takes 9 s to give up on a broker, and only then elects new leaders
     "reconnect_backoff_max_ms": 2_000,
     "metrics_enabled": False,
 }
@@ -31,9 +32,17 @@ _CONSUMER_DEFAULTS = {
     # As in librdkafka. Brokers check each write, and one flipped bit would otherwise block a source for good.
     "check_crcs": False,
     "fetch_max_wait_ms": 100,
+    "fetch_max_bytes": MAX_BATCH_BYTES,
     "metadata_max_age_ms": 30_000,
 }
-_PRODUCER_DEFAULTS = {"linger_ms": 20, "batch_size": 256 * 1024, "delivery_timeout_ms": 20_000, "max_block_ms": 10_000}
+_PRODUCER_DEFAULTS = {
+    "linger_ms": 20,
+    "batch_size": 256 * 1024,
+    "delivery_timeout_ms": 30_000,
+    "max_block_ms": 10_000,
+    # A batch that a topic finds too large is split and renumbered, which would put those behind it out of sequence.
+    "max_in_flight_requests_per_connection": 1,
+}
 _PROTOCOLS = ("PLAINTEXT", "SSL", "SASL_PLAINTEXT", "SASL_SSL")
 _PLAIN_CAUSE = re.compile("refused|sasl|certificate", re.IGNORECASE)
 

@@ -6,31 +6,44 @@ import time
 from collections.abc import Callable, Mapping
 from contextlib import closing
 
-from kafka import KafkaConsumer, OffsetAndMetadata, TopicPartition
-from kafka.errors import KafkaError, OffsetOutOfRangeError, UnsupportedCodecError
+from kafka import OffsetAndMetadata, TopicPartition
+from kafka.consumer.fetcher import ConsumerRecord
+from kafka.errors import LogTruncationError, OffsetOutOfRangeError, UnsupportedCodecError
 
 from crosscurrent.errors import CrosscurrentError
-from crosscurrent.ingest.kafka.backlog import Backlog, Cursor
+from crosscurrent.ingest.documents import Record, record_bytes
+from crosscurrent.ingest.kafka import gaps
+from crosscurrent.ingest.kafka.backlog import Backlog, Fetched, PartitionCursor
 from crosscurrent.ingest.kafka.clients import BrokerError, Clients
+from crosscurrent.ingest.kafka.consumer import EARLIEST, LATEST, PartitionConsumer, TopicDescription
+from crosscurrent.ingest.kafka.positions import LogPosition, partition_name
 from crosscurrent.ingest.kafka.settings import KafkaSettings
-from crosscurrent.ingest.kafka.topics import list_partitions, partition_name
+from crosscurrent.ingest.kafka.topics import select_topics
 
 log = logging.getLogger(__name__)
 
 PROBE_SECONDS = 0.5  # between two looks at the ends of the partitions
 _FIRST_RETRY_SECONDS, _LAST_RETRY_SECONDS = 0.25, 10.0
-_POLL_RECORDS, _POLL_MS = 500, 100
-_COMMIT_TIMEOUT_MS = 1_000
 
-# Gives the first offset of partitions that the reader has not seen yet.
-StartOffsets = Callable[[KafkaConsumer, list[TopicPartition]], dict[TopicPartition, int]]
+# Gives the first position of those partitions, not seen before, that are the reader's.
+StartPositions = Callable[[PartitionConsumer, list[TopicPartition]], dict[TopicPartition, LogPosition]]
+
+
+class _TopicReplacedError(Exception):
+    """The client may still hold records and epochs of the old topic, so a new one takes over."""
 
 
 class Fetcher(threading.Thread):
     """Keeps the next batch ready. Public attributes are guarded by `changed`, which is never held over a request."""
 
-    def __init__(self, settings: KafkaSettings, group: str, start_offsets: StartOffsets) -> None:
-        super().__init__(name=f"fetch-{group}", daemon=True)
+    def __init__(
+        self,
+        settings: KafkaSettings,
+        clients: Clients,
+        start_positions: StartPositions,
+        decode: Callable[[ConsumerRecord], Record],
+    ) -> None:
+        super().__init__(name="fetch-kafka", daemon=True)
         self.changed = threading.Condition()
         self.backlog = Backlog()
         self.probed_at: float | None = None
@@ -38,19 +51,21 @@ class Fetcher(threading.Thread):
         self.fatal: CrosscurrentError | None = None
         self.lost = 0
         self.advances = 0  # rises whenever a fetch gets further
-        self.to_commit: dict[TopicPartition, int] = {}
         self.stopping = False
-        self._settings, self._group, self._start_offsets = settings, group, start_offsets
-        self._clients = Clients(settings)
+        self._settings, self._clients = settings, clients
+        self._start_positions, self._decode = start_positions, decode
         self._missing_topics: list[str] = []
-        self._commits_fail = False
+        self._next_survey = 0.0
+        self._replaced_ids: set[str] = set()  # a broker that lags may still give one
         self._retry_seconds = _FIRST_RETRY_SECONDS
 
     def run(self) -> None:
         while not self.stopping and not self.fatal:
             try:
-                with closing(self._clients.consumer(self._group)) as consumer:
+                with closing(PartitionConsumer(self._clients)) as consumer:
                     self._serve(consumer)
+            except _TopicReplacedError:
+                continue
             except Exception as error:
                 # The consumer is not used again: after some errors its poll never returns.
                 self._back_off(error)
@@ -75,115 +90,153 @@ class Fetcher(threading.Thread):
             self.error = error
             self.changed.notify_all()
 
-    def _serve(self, consumer: KafkaConsumer) -> None:
-        next_survey = next_probe = 0.0
+    def _serve(self, consumer: PartitionConsumer) -> None:
+        patience = consumer.config["request_timeout_ms"] / 1000
+        self._next_survey = next_probe = 0.0
         moving_at = time.monotonic()
         while not self.stopping:
-            if time.monotonic() >= next_survey:
+            if time.monotonic() >= self._next_survey:
                 self._survey(consumer)
-                next_survey, next_probe = time.monotonic() + consumer.config["metadata_max_age_ms"] / 1000, 0.0
+                self._next_survey, next_probe = time.monotonic() + consumer.config["metadata_max_age_ms"] / 1000, 0.0
             if time.monotonic() >= next_probe:
                 self._probe(consumer)
                 next_probe = time.monotonic() + PROBE_SECONDS
-            self._commit(consumer)
             wanted = self._wanted()
             if not wanted or self._fetch(consumer, wanted):
-                moving_at = time.monotonic()
-                self._note_success()
-            elif time.monotonic() - moving_at > consumer.config["request_timeout_ms"] / 1000:
+                moving_at, self._retry_seconds = time.monotonic(), _FIRST_RETRY_SECONDS
+                self._set_error(self._partial_failure(consumer, patience))
+            elif time.monotonic() - moving_at > patience:
                 raise BrokerError(f"{self._clients.name} sends none of the records in {partition_name(min(wanted))}.")
             with self.changed:
-                self.changed.wait_for(self._has_work, next_probe - time.monotonic())
-        self._commit(consumer)
-
-    def _has_work(self) -> bool:
-        return bool(self.stopping or self.to_commit or self._wanted())
+                self.changed.wait_for(lambda: self.stopping or self._wanted(), next_probe - time.monotonic())
 
     def _wanted(self) -> set[TopicPartition]:
         with self.changed:
-            # A position past the end is fetched too, for the broker to confirm that the log was cut back.
-            beyond = {partition for partition, cursor in self.backlog.cursors.items() if cursor.fetched > cursor.end}
-            return self.backlog.wanted() | beyond
+            return self.backlog.wanted() | self.backlog.doubted()
 
-    def _note_success(self) -> None:
-        self._retry_seconds = _FIRST_RETRY_SECONDS
-        missing = self._missing_topics
-        self._set_error(f"{self._clients.name} has no topic {missing[0]!r}." if missing else None)
+    def _partial_failure(self, consumer: PartitionConsumer, patience: float) -> str | None:
+        """What is wrong while the rest is being read. An election takes some seconds, and is no failure."""
+        if self._missing_topics:
+            return f"{self._clients.name} has no topic {self._missing_topics[0]!r}."
+        silences = {part: self.backlog.cursors[part].silent_since for part in consumer.assignment()}
+        silent = [part for part, since in silences.items() if since and time.monotonic() - since > patience]
+        return consumer.explain_silence(silent) if silent else None
 
-    def _survey(self, consumer: KafkaConsumer) -> None:
+    def _survey(self, consumer: PartitionConsumer) -> None:
         """Follow the partitions as they come and go."""
-        existing = list_partitions(consumer, self._settings)
-        self._missing_topics = sorted(set(self._settings.topics) - {partition.topic for partition in existing})
-        starts = self._start_offsets(consumer, [part for part in existing if part not in self.backlog.cursors])
-        ends = consumer.end_offsets(list(starts))
+        described = consumer.describe(None if self._settings.topic_pattern else self._settings.topics)
+        topics = select_topics(self._settings, described)
+        existing = {TopicPartition(topic, number) for topic in topics for number in described[topic].partitions}
+        self._missing_topics = sorted(set(self._settings.topics) - set(topics))
+        starts = self._start_positions(consumer, sorted(existing - self.backlog.cursors.keys()))
         with self.changed:
-            self.backlog.cursors.update({part: Cursor(start, ends[part]) for part, start in starts.items()})
-            fetched = {part: cursor.fetched for part, cursor in self.backlog.cursors.items() if part in existing}
-            for part, cursor in self.backlog.cursors.items():
-                if part not in fetched:
-                    cursor.end = cursor.fetched
-        if fetched.keys() != consumer.assignment():
-            consumer.assign(list(fetched))
-            for partition, offset in fetched.items():
-                consumer.seek(partition, offset)
+            self.backlog.cursors.update({part: PartitionCursor(start) for part, start in starts.items()})
+            for partition, cursor in self.backlog.cursors.items():
+                cursor.exists = partition in existing
+        self._check_ids(consumer, described)
+        positions = {part: cursor.fetched for part, cursor in self.backlog.cursors.items() if cursor.exists}
+        if positions.keys() != consumer.assignment():
+            consumer.assign(positions)
 
-    def _probe(self, consumer: KafkaConsumer) -> None:
-        """With the broker down a poll just comes back empty, but this raises."""
-        ends = consumer.end_offsets(list(consumer.assignment()), consumer.config["bootstrap_timeout_ms"])
+    def _probe(self, consumer: PartitionConsumer) -> None:
+        """With a broker down a poll just comes back empty, so this is what notices."""
+        cursors = {partition: self.backlog.cursors[partition] for partition in consumer.assignment()}
+        ends = consumer.try_offsets(cursors, LATEST)
+        # Silence may mean a new leader. A new end may be a new topic's, since records are asked for by name.
+        if any(ends.get(partition, -1) != cursor.end for partition, cursor in cursors.items()):
+            self._refresh(consumer)
+        unconfirmed = consumer.unconfirmed()
         with self.changed:
-            for partition, end in ends.items():
-                self.backlog.cursors[partition].end = end
             self.probed_at = time.monotonic()
-            if self._missing_topics:
-                self._note_success()
+            for partition, cursor in cursors.items():
+                cursor.confirmed = partition not in unconfirmed
+                if (end := ends.get(partition)) is None:
+                    cursor.silent_since = cursor.silent_since or self.probed_at
+                else:
+                    cursor.end, cursor.silent_since = end, None
             self.changed.notify_all()
 
-    def _fetch(self, consumer: KafkaConsumer, wanted: set[TopicPartition]) -> bool:
+    def _refresh(self, consumer: PartitionConsumer) -> None:
+        topics = {partition.topic for partition in consumer.assignment()}
+        described = consumer.describe(topics)
+        self._check_ids(consumer, described)
+        if topics - described.keys():
+            self._next_survey = 0.0
+
+    def _check_ids(self, consumer: PartitionConsumer, topics: Mapping[str, TopicDescription]) -> None:
+        replaced = {}
+        for partition, cursor in self.backlog.cursors.items():
+            topic = topics.get(partition.topic)
+            if topic and topic.id and topic.id not in self._replaced_ids and partition.partition in topic.partitions:
+                if not cursor.fetched.topic_id:
+                    with self.changed:
+                        cursor.fetched = cursor.fetched._replace(topic_id=topic.id)
+                elif cursor.fetched.topic_id != topic.id:
+                    replaced[partition] = topic.id
+        for partition, first in consumer.offsets(replaced, EARLIEST).items():
+            cursor = self.backlog.cursors[partition]
+            self._replaced_ids.add(cursor.fetched.topic_id or "")
+            self._leave(partition, gaps.made_anew(partition, cursor.unfetched, first, replaced[partition]))
+        if replaced:
+            raise _TopicReplacedError
+
+    def _fetch(self, consumer: PartitionConsumer, wanted: set[TopicPartition]) -> bool:
         """Whether any partition got further."""
-        consumer.pause(*(consumer.assignment() - wanted))
-        consumer.resume(*wanted)
+        before = self.advances
         try:
-            # After a change of paused partitions, kafka-python's first poll may sleep on records that it already has.
-            polled = consumer.poll(0, _POLL_RECORDS) or consumer.poll(_POLL_MS, _POLL_RECORDS)
-            reached = {partition: consumer.position(partition, timeout_ms=0) for partition in wanted}
+            for chunk in consumer.poll(wanted):
+                for partition, messages in chunk.items():
+                    self._advance(consumer, partition, messages)
+                if not chunk.keys() & self._wanted():
+                    break
         except OffsetOutOfRangeError as error:
-            self._leave_gap(consumer, error.args[0])
-            return True
-        with self.changed:
-            before = self.advances
-            for partition, offset in reached.items():
-                cursor = self.backlog.cursors[partition]
-                if offset is not None and offset > cursor.fetched:
-                    cursor.records += polled.get(partition, ())
-                    cursor.fetched, cursor.end = offset, max(cursor.end, offset)
-                    self.advances += 1
-            self.changed.notify_all()
-            return self.advances > before
+            self._leave_gaps(consumer, dict.fromkeys(error.args[0]))
+        except LogTruncationError as error:
+            self._leave_gaps(consumer, error.divergent_offsets)
+        else:
+            # Transaction markers and aborted records move a position too.
+            for partition in wanted:
+                self._advance(consumer, partition, [])
+        return self.advances > before
 
-    def _leave_gap(self, consumer: KafkaConsumer, refused: Mapping[TopicPartition, int]) -> None:
-        for partition, first in consumer.beginning_offsets(list(refused)).items():
-            offset, name = refused[partition], partition_name(partition)
-            if offset < first:
-                problem = f"{first - offset} records of {name} (offsets {offset} to {first - 1}) expired unread."
-            else:
-                problem = f"{name} no longer reaches offset {offset}: the topic was cut back or made anew."
-            if self._settings.on_expired == "stop":
-                raise CrosscurrentError(f'{problem} Set on_expired = "continue" to go on from offset {first}.')
-            log.warning("%s Going on from offset %d.", problem, first)
-            consumer.seek(partition, first)
-            with self.changed:
-                self.lost += max(0, first - offset)
-                self.backlog.cursors[partition].fetched = first
-
-    def _commit(self, consumer: KafkaConsumer) -> None:
-        with self.changed:
-            offsets, self.to_commit = self.to_commit, {}
-        if not offsets:
+    def _advance(self, consumer: PartitionConsumer, partition: TopicPartition, messages: list[ConsumerRecord]) -> None:
+        cursor, (offset, epoch) = self.backlog.cursors[partition], consumer.position(partition)
+        if offset <= cursor.fetched.offset:
+            if epoch < 0 <= cursor.fetched.epoch:
+                consumer.seek(partition, cursor.fetched)
             return
-        try:
-            consumer.commit({part: OffsetAndMetadata(at, "", -1) for part, at in offsets.items()}, _COMMIT_TIMEOUT_MS)
-            self._commits_fail = False
-        except KafkaError as error:
-            if not self._commits_fail:
-                log.warning("Lag monitors will not see the group %s. %s", self._group, self._clients.explain(error))
-            self._commits_fail = True
+        topic_id = cursor.fetched.topic_id
+        fetched = [
+            Fetched(record, record_bytes(record), message.offset, message.leader_epoch, topic_id)
+            for message, record in zip(messages, map(self._decode, messages), strict=True)
+        ]
+        with self.changed:
+            self.backlog.add(partition, fetched, LogPosition(offset, epoch, topic_id))
+            self.advances += 1
+            self.changed.notify_all()
+
+    def _leave_gaps(
+        self, consumer: PartitionConsumer, refused: Mapping[TopicPartition, OffsetAndMetadata | None]
+    ) -> None:
+        """`refused` gives the offset at which each log parts from what was read, where the broker knows it."""
+        self._refresh(consumer)
+        firsts, ends = consumer.offsets(refused, EARLIEST), consumer.offsets(refused, LATEST)
+        for partition, parting in refused.items():
+            position = self.backlog.cursors[partition].fetched
+            if parting:
+                gap = gaps.cut_back(partition, position, parting.offset, parting.leader_epoch)
+            else:
+                gap = gaps.out_of_range(partition, position, firsts[partition], ends[partition])
+            self._leave(partition, gap)
+            consumer.seek(partition, gap.resume)
+
+    def _leave(self, partition: TopicPartition, gap: gaps.Gap) -> None:
+        offset = gap.resume.offset
+        if self._settings.on_expired == "stop":
+            raise CrosscurrentError(f'{gap.problem} Set on_expired = "continue" to go on from offset {offset}.')
+        log.warning("%s Going on from offset %d.", gap.problem, offset)
+        with self.changed:
+            cursor = self.backlog.cursors[partition]
+            cursor.fetched, cursor.end = gap.resume, None
+            self.lost += gap.lost
+            self.advances += 1

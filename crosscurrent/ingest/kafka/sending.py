@@ -18,6 +18,7 @@ from crosscurrent.ingest.kafka.settings import TOPIC_NAME, Connection, SinkSetti
 Kind = Literal["assignment", "event"]
 
 _UNCONFIRMED = 5_000  # the client's own buffer has no bound
+_CLOSE_SECONDS = 2
 
 
 class Sender:
@@ -54,8 +55,11 @@ class Sender:
     def close(self) -> None:
         producer, self._producer = self._producer, None
         if producer:
+            # Left to itself it would flush first, which can wait for ever. What is unconfirmed will be sent again.
+            producer._sender.force_close()
+            producer._sender.join(_CLOSE_SECONDS)
             with suppress(KafkaError):
-                producer.close()
+                producer.close(timeout=0)
 
     def _connected(self) -> KafkaProducer:
         self._producer = self._producer or self._clients.producer()
@@ -67,9 +71,9 @@ class Sender:
             producer.send(topic, orjson.dumps(value, option=orjson.OPT_SERIALIZE_NUMPY), key.encode())
             for topic, key, value in messages
         ]
-        producer.flush()
+        # Not `flush`: it has no deadline while the producer lacks an id, and it raises after a batch was split.
         for delivery in deliveries:
-            delivery.get(timeout=0)
+            delivery.get(timeout=producer.config["delivery_timeout_ms"] / 1000 + _CLOSE_SECONDS)
 
 
 class KafkaSink:
@@ -119,7 +123,10 @@ def _require_topic_name(name: str) -> None:
 
 
 def _as_json(document: Document) -> dict[str, Any]:
-    fields = {name: getattr(document, name) for name in ("source", "id", "title", "text", "url", "label", "vector")}
+    names = ("source", "id", "title", "text", "url", "label", "vector", "language")
+    fields = {name: getattr(document, name) for name in names}
+    if document.attributes:
+        fields["attributes"] = orjson.Fragment(document.attributes)
     if document.time is not None:
         fields["time"] = datetime.fromtimestamp(document.time, UTC)
     return {name: value for name, value in fields.items() if value is not None}

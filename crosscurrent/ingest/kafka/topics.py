@@ -2,20 +2,18 @@
 
 import re
 import zlib
+from collections.abc import Iterable
 from contextlib import closing
 
-from kafka import KafkaConsumer, TopicPartition
+from kafka import TopicPartition
 from kafka.errors import KafkaError
 
 from crosscurrent.errors import UserError
 from crosscurrent.ingest.kafka.clients import BrokerError, Clients
+from crosscurrent.ingest.kafka.consumer import PartitionConsumer
 from crosscurrent.ingest.kafka.settings import KafkaSettings
 
 _TOPICS_SHOWN = 10
-
-
-def partition_name(partition: TopicPartition) -> str:
-    return f"{partition.topic}[{partition.partition}]"
 
 
 def shard_of(partition: TopicPartition, shards: int) -> int:
@@ -23,24 +21,17 @@ def shard_of(partition: TopicPartition, shards: int) -> int:
     return (zlib.crc32(partition.topic.encode()) + partition.partition) % shards
 
 
-def select_topics(settings: KafkaSettings, existing: set[str]) -> list[str]:
+def select_topics(settings: KafkaSettings, existing: Iterable[str]) -> list[str]:
     pattern = settings.topic_pattern
     return sorted(name for name in existing if name in settings.topics or (pattern and re.fullmatch(pattern, name)))
-
-
-def list_partitions(consumer: KafkaConsumer, settings: KafkaSettings) -> list[TopicPartition]:
-    topics = select_topics(settings, consumer.topics())
-    return [
-        TopicPartition(topic, number) for topic in topics for number in sorted(consumer.partitions_for_topic(topic))
-    ]
 
 
 def check(settings: KafkaSettings) -> None:
     """Raise `UserError` unless the brokers answer and have the topics. For the start of a job, not for recovery."""
     clients = Clients(settings)
     try:
-        with closing(clients.consumer()) as consumer:
-            existing = consumer.topics()
+        with closing(PartitionConsumer(clients)) as consumer:
+            existing = consumer.describe()
     except (BrokerError, KafkaError) as error:
         raise UserError(clients.explain(error)) from None
     shown = ", ".join(sorted(existing)[:_TOPICS_SHOWN]) + (", ..." if len(existing) > _TOPICS_SHOWN else "")

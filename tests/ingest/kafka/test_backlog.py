@@ -2,14 +2,19 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from kafka import TopicPartition
 
-from crosscurrent.ingest.kafka.backlog import Backlog, Cursor
+from crosscurrent.ingest.documents import MAX_BATCH_BYTES
+from crosscurrent.ingest.kafka.backlog import Backlog, Fetched, PartitionCursor
+from crosscurrent.ingest.kafka.positions import LogPosition
 
 
-def backlog_of(sizes, batch_size):
+def backlog_of(sizes, batch_size, record_size=1):
     """Each record is the number of its partition."""
     backlog = Backlog()
     backlog.batch_size = batch_size
-    backlog.cursors = {TopicPartition("t", n): Cursor(size, size, [n] * size) for n, size in enumerate(sizes)}
+    for number, size in enumerate(sizes):
+        partition = TopicPartition("t", number)
+        backlog.cursors[partition] = PartitionCursor(LogPosition(0))
+        backlog.add(partition, [Fetched(number, record_size, at, 0, None) for at in range(size)], LogPosition(size))
     return backlog
 
 
@@ -32,3 +37,12 @@ def test_nothing_is_fetched_beyond_the_next_batch():
     for cursor in backlog.cursors.values():
         cursor.end = 1000
     assert backlog.wanted() == {TopicPartition("t", 1)}
+
+
+def test_large_records_fill_a_batch_early_and_stop_the_fetching():
+    backlog = backlog_of([4, 4], batch_size=100, record_size=MAX_BATCH_BYTES // 2)
+    for cursor in backlog.cursors.values():
+        cursor.end = 1000
+    assert not backlog.wanted()
+    assert [backlog.take() for _ in range(4)] == [[0, 0], [1, 1], [0, 0], [1, 1]]
+    assert len(backlog.wanted()) == 2

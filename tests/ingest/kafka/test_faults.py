@@ -1,16 +1,16 @@
+"""Faults that the mock broker stages to order."""
+
 import threading
 import time
 
-import confluent_kafka
 import kafka.codec
-import orjson
 import pytest
 
 from crosscurrent.errors import CrosscurrentError, UserError
-from crosscurrent.ingest.documents import Health
+from crosscurrent.ingest.kafka.consumer import PartitionConsumer
 from crosscurrent.ingest.kafka.settings import KafkaSettings
 from crosscurrent.ingest.kafka.topics import check
-from harness.kafka_broker import FETCH, OFFSET_COMMIT
+from harness.kafka_broker import FETCH, LIST_OFFSETS, OFFSET_COMMIT
 from harness.streams import eventually, numbers, posts, read_count, read_to_end, read_until
 
 NOT_LEADER, REBALANCING = 6, 27  # the protocol's error codes
@@ -34,7 +34,7 @@ def test_an_outage_shows_as_failing_and_passes(broker, topic, open_reader):
     broker.up()
     broker.produce(topic, posts(5, first=10))
     assert numbers(read + read_count(reader, 5)) == list(range(15))
-    eventually(lambda: reader.health() == Health(at_end=True, lag=0))
+    eventually(lambda: reader.health().at_end and not reader.health().error)
 
 
 def test_a_broker_that_stops_answering_shows_as_failing(broker, topic, open_reader):
@@ -97,7 +97,7 @@ def test_expired_offsets_can_stop_the_job(broker, topic, open_reader):
     assert reader.positions() == {f"{topic}[0]": 3}
 
 
-def test_a_topic_made_anew_is_read_from_its_start(topic, open_reader, caplog):
+def test_without_a_topics_id_an_offset_past_the_end_means_reading_it_again(topic, open_reader, caplog):
     reader = open_reader(topic, positions={f"{topic}[0]": 300})
     assert numbers(read_to_end(reader)) == list(range(10))
     assert "no longer reaches offset 300" in caplog.text
@@ -113,22 +113,27 @@ def test_a_deleted_topic_shows_as_failing_while_the_others_go_on(broker, topic, 
     assert numbers(read_count(reader, 2)) == [10, 11]
 
 
-@pytest.mark.parametrize("commits", [True, False])
-def test_transaction_markers_and_aborted_records_are_passed(broker, open_reader, commits):
-    if broker.is_mock and not commits:
-        pytest.skip("the mock does not say which transactions were aborted")
-    topic = broker.create_topic("wire")
-    producer = confluent_kafka.Producer(broker.client_config(**{"transactional.id": topic}))
-    producer.init_transactions(60)
-    producer.begin_transaction()
-    for record in posts(3):
-        producer.produce(topic, orjson.dumps(record))
-    producer.flush(60)
-    (producer.commit_transaction if commits else producer.abort_transaction)(60)
+def test_a_partition_without_a_leader_is_named_while_the_others_go_on(broker, open_reader):
+    topic = broker.create_topic("wire", 2)
+    broker.produce(topic, posts(3), partition=0)
+    reader = open_reader(topic, options={"request_timeout_ms": 1000})
+    read_to_end(reader)
+    broker.set_leader(topic, 0, present=False)
+    eventually(lambda: "no leader that answers for wire[0]." in (reader.health().error or ""))
+    broker.produce(topic, posts(2, first=3), partition=1)
+    assert numbers(read_count(reader, 2)) == [3, 4]
+    broker.set_leader(topic, 0, present=True)
+    eventually(lambda: reader.health().at_end)
+
+
+def test_a_leader_that_refuses_is_asked_once_a_probe_and_is_no_failure(broker, topic, open_reader, monkeypatch, caplog):
     reader = open_reader(topic)
-    records = read_until(reader, lambda _: reader.positions() == {f"{topic}[0]": 4})
-    assert numbers(records) == ([0, 1, 2] if commits else [])
-    eventually(lambda: reader.health() == Health(at_end=True, lag=0, lost=0))
+    read_to_end(reader)
+    answers, ask = [], PartitionConsumer.try_offsets
+    monkeypatch.setattr(PartitionConsumer, "try_offsets", lambda *all_: answers.append(ask(*all_)) or answers[-1])
+    broker.fail_requests(LIST_OFFSETS, NOT_LEADER, times=3)
+    eventually(lambda: answers.count({}) == 3 and answers[-1])
+    assert "will keep trying" not in caplog.text
 
 
 def test_a_missing_codec_stops_the_job_and_names_the_package(broker, open_reader, monkeypatch):

@@ -1,70 +1,77 @@
 import logging
-import ssl
 
 import pytest
-import trustme
+from confluent_kafka.admin import AclBinding, AclOperation, AclPermissionType, ResourcePatternType, ResourceType
 
-from crosscurrent.errors import UserError
+from crosscurrent.errors import CrosscurrentError, UserError
 from crosscurrent.ingest.documents import Document
 from crosscurrent.ingest.kafka.sending import publish
 from crosscurrent.ingest.kafka.settings import KafkaSettings
 from crosscurrent.ingest.kafka.topics import check
-from harness.streams import read_to_end
-from tests.ingest.kafka.gateway import PASSWORD, Gateway
+from harness.apache_kafka import GUEST, OWNER, PASSWORD
+from harness.streams import eventually, numbers, posts, read_count, read_to_end
 
 DOCUMENT = Document("wire", "1", "harbour closed", "")
 
 
 @pytest.fixture
-def authority(tmp_path):
-    authority = trustme.CA()
-    authority.cert_pem.write_to_path(tmp_path / "ca.pem")
-    return authority
-
-
-@pytest.fixture
-def tls(broker, authority):
-    if not broker.is_mock:
-        pytest.skip("the gateway stands in front of the mock")
-    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-    authority.issue_cert("127.0.0.1").configure_cert(context)
-    return context
-
-
-@pytest.fixture
-def login(broker, tls, tmp_path, monkeypatch):
-    """The options that get through a gateway which wants a password."""
+def login(broker, monkeypatch):
     monkeypatch.setenv("WIRE_PASSWORD", PASSWORD)
-    broker.create_topic("wire")
-    with Gateway(broker, tls, needs_password=True):
-        yield broker.options | {
-            "security_protocol": "SASL_SSL",
-            "ssl_cafile": str(tmp_path / "ca.pem"),
-            "sasl_mechanism": "PLAIN",
-            "sasl_plain_username": "miner",
-            "sasl_plain_password": "${WIRE_PASSWORD}",
-        }
+    return {
+        "security_protocol": "SASL_SSL",
+        "ssl_cafile": str(broker.folder / "ca.pem"),
+        "sasl_mechanism": "PLAIN",
+        "sasl_plain_username": OWNER,
+        "sasl_plain_password": "${WIRE_PASSWORD}",
+        "bootstrap_timeout_ms": 30_000,
+    }
 
 
-@pytest.mark.parametrize("mechanism", ["PLAIN", "SCRAM-SHA-256"])
+@pytest.mark.slow
+@pytest.mark.parametrize("mechanism", ["PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512"])
 def test_sasl_over_tls_with_a_password_from_the_environment(broker, login, open_reader, caplog, mechanism):
     caplog.set_level(logging.DEBUG)
+    topic, servers = broker.create_topic("wire"), broker.address("SASL_SSL")
     options = login | {"sasl_mechanism": mechanism}
-    publish([DOCUMENT], broker.servers, None, options)
-    assert [record.text for record in read_to_end(open_reader("wire", options=options))] == [DOCUMENT.text]
+    publish([DOCUMENT], servers, topic, options)
+    assert [record.text for record in read_to_end(open_reader(topic, servers=servers, options=options))] == [
+        DOCUMENT.text
+    ]
     assert PASSWORD not in caplog.text
 
 
-def test_a_client_certificate(broker, authority, tls, open_reader, tmp_path):
-    authority.configure_trust(tls)
-    tls.verify_mode = ssl.CERT_REQUIRED
-    authority.issue_cert("miner.example").private_key_and_cert_chain_pem.write_to_path(tmp_path / "client.pem")
-    options = {"security_protocol": "SSL", "ssl_cafile": f"{tmp_path}/ca.pem", "ssl_certfile": f"{tmp_path}/client.pem"}
-    broker.produce(broker.create_topic("wire"), [{"text": "harbour closed"}])
-    with Gateway(broker, tls, needs_password=False):
-        assert len(read_to_end(open_reader("wire", options=options))) == 1
+@pytest.mark.slow
+def test_a_client_certificate(broker, open_reader):
+    files = {"ssl_cafile": str(broker.folder / "ca.pem"), "ssl_certfile": str(broker.folder / "client.pem")}
+    topic = broker.create_topic("wire")
+    broker.produce(topic, posts(1))
+    reader = open_reader(topic, servers=broker.address("SSL"), options={"security_protocol": "SSL", **files})
+    assert numbers(read_to_end(reader)) == [0]
 
 
+@pytest.mark.slow
+def test_a_user_who_may_only_read_the_topic_reads_it(broker, login, open_reader, caplog):
+    topic, servers = broker.create_topic("wire"), broker.address("SASL_SSL")
+    options = login | {"sasl_plain_username": GUEST}
+    broker.produce(topic, posts(5))
+    with pytest.raises(UserError, match=f"no topic '{topic}'.*may see: none"):
+        check(KafkaSettings(servers=servers, topics=[topic], options=options))
+    resource = ResourceType.TOPIC, topic, ResourcePatternType.LITERAL
+    acl = AclBinding(*resource, f"User:{GUEST}", "*", AclOperation.READ, AclPermissionType.ALLOW)
+    broker.admin.create_acls([acl])[acl].result()
+
+    reader = open_reader(topic, servers=servers, options=options)
+    assert numbers(read_to_end(reader)) == list(range(5))
+    reader.acknowledge(reader.positions())
+    eventually(lambda: "Lag monitors will not see the group crosscurrent-wire" in caplog.text)
+    broker.produce(topic, posts(1, first=5))
+    assert numbers(read_count(reader, 1)) == [5]
+    assert not reader.health().error
+    with pytest.raises(CrosscurrentError, match="Authorization"):
+        publish([DOCUMENT], servers, topic, options)
+
+
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("change", "message"),
     [
@@ -79,8 +86,9 @@ def test_a_client_certificate(broker, authority, tls, open_reader, tmp_path):
     ],
 )
 def test_a_failed_login_names_its_cause_and_no_secret(broker, login, change, message):
+    options = login | change | {"bootstrap_timeout_ms": 5_000}
     with pytest.raises(UserError, match=message) as failure:
-        check(KafkaSettings(**broker.table("wire", options=login | change | {"bootstrap_timeout_ms": 1000})))
+        check(KafkaSettings(servers=broker.address("SASL_SSL"), topics=["wire"], options=options))
     assert "wrong-horse" not in str(failure.value)
     assert PASSWORD not in str(failure.value)
 

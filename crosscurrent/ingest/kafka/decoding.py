@@ -1,0 +1,52 @@
+"""Kafka's messages to documents and rejects."""
+
+import re
+
+from kafka.consumer.fetcher import ConsumerRecord
+
+from crosscurrent.ingest.documents import Document, Record, Reject
+from crosscurrent.ingest.records import MALFORMED, RecordParser, undecodable
+from crosscurrent.ingest.settings import Fields, RecordSettings
+
+TOMBSTONE = "tombstone"
+
+# Schema Registry's serialisers put a zero byte and a schema's id before the value.
+_FRAMED_JSON = re.compile(rb"\0.{4}(?=\s*\{)", re.DOTALL)
+_KEY_CHARACTERS = 200
+
+
+class MessageDecoder:
+    def __init__(self, source: str, is_text: bool, records: RecordSettings) -> None:
+        self._source, self._is_text, self._encoding = source, is_text, records.encoding
+        self._parser = RecordParser(source, records.model_copy(update={"fields": Fields()}) if is_text else records)
+        self.layouts: tuple[str, ...] = ()  # other threads may read this, but may not use the parser
+
+    def decode(self, message: ConsumerRecord) -> Record:
+        position = f"{message.topic}[{message.partition}]@{message.offset}"
+        if message.value is None:
+            key = (message.key or b"")[:_KEY_CHARACTERS].decode(errors="replace")
+            return Reject(self._source, position, TOMBSTONE, f"it has no value, and marks the key {key!r} as deleted")
+        # The timestamp tells apart two records that had one offset, before and after a topic was cut back or deleted.
+        default_id = f"{message.topic}-{message.partition}-{message.offset}-{message.timestamp}"
+        record = (self._text if self._is_text else self._json)(message.value, position, default_id)
+        if not self.layouts and not self._is_text and isinstance(record, Document):
+            self.layouts = (str(self._parser.layout()),)
+        if isinstance(record, Document) and record.time is None and message.timestamp > 0:
+            return record._replace(time=message.timestamp / 1000, time_origin="broker")
+        return record
+
+    def _json(self, value: bytes, position: str, default_id: str) -> Record:
+        if frame := _FRAMED_JSON.match(value):
+            return self._parser.parse_json(value[frame.end() :], position, default_id)
+        record = self._parser.parse_json(value, position, default_id)
+        if isinstance(record, Reject) and value.startswith(b"\0\0"):
+            detail = "it looks like Schema Registry's Avro or Protobuf, and only its JSON is read"
+            return Reject(self._source, position, MALFORMED, detail)
+        return record
+
+    def _text(self, value: bytes, position: str, default_id: str) -> Record:
+        try:
+            text = value.decode(self._encoding)
+        except UnicodeError:
+            return Reject(self._source, position, *undecodable(self._encoding))
+        return self._parser.parse({"text": text}, position, default_id)
