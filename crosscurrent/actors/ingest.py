@@ -109,7 +109,8 @@ class IngestActor:
 
 def boilerplate_table(memories: TextMemories) -> dict[str, Encoded]:
     """What all the shards have set aside, the commonest first."""
-    passages = summed(memory.passages for memory in memories.values()).values()
+    # One text has other words in each language that it was read in.
+    passages = summed({each.text: each} for memory in memories.values() for each in memory.passages.values()).values()
     ordered = sorted(passages, key=lambda passage: (-passage.documents, passage.text))
     return {"boilerplate": encode_frame(pd.DataFrame(ordered))} if ordered else {}
 

@@ -99,7 +99,9 @@ def tokenize_stream(
     if not tokenizer.settings.learn_boilerplate or not len(languages):
         return whole, memory
 
-    sequences = [WordSequences.of(each.tokens, *group[:2]) for each, group in zip(whole, groups, strict=True)]
+    sequences = [
+        WordSequences.of(each.tokens, *group[:2], each.languages) for each, group in zip(whole, groups, strict=True)
+    ]
     if learn:
         memory = replace(memory, boilerplate=memory.boilerplate.having_read(WordSequences.joined(sequences)))
     cutter = PassageCutter(tokenizer, memory.passages)

@@ -51,6 +51,7 @@ def plain(texts):
         "CAUTION: external sender. Open links and attachments with care.\n{}",
         "{} Subscribe to the Harbour newsletter",
         "{}\n\nKind regards",
+        "{} | Harbour Gazette",
         "{}\n本邮件含有保密信息，仅限指定收件人阅读，禁止转发或复制",
     ],
 )
@@ -63,6 +64,11 @@ def test_texts_read_as_they_would_without_their_boilerplate(template, nth):
 def test_people_are_shown_the_passage_as_written():
     memory = read(on_every(5, bodies(200), "{}\n\n" + FOOTER)).memory
     assert list(memory.passages.values()) == [(FOOTER, 40, "mail")]
+
+
+def test_a_template_that_repeats_the_title_goes():
+    signed = on_every(5, bodies(200, length=5), "{0} The post {0} appeared first on Harbour Gazette.")
+    assert [passage.documents for passage in read(signed).memory.passages.values()] == [40]
 
 
 def test_a_name_inside_a_footer_may_vary():

@@ -20,6 +20,7 @@ _MIN_BODY_LENGTH = 0.5  # beside its source's usual document, for a body that is
 _MIN_WITH_BODY = 0.6  # of the documents that carry the run
 _MIN_SOURCE_DOCUMENTS = 20  # from which a source has a usual length of its own
 _MIN_IN_ONE_SOURCE = 0.8  # of the documents that carry a run, for that source to be their measure
+_TEMPLATE_SHARE = 0.95
 _COPY_COSINE = 0.8
 _RELATED_FACTOR, _RELATED_MARGIN = 1.5, 0.015  # of the mean cosine, over that of any documents
 _WORD_SLOTS = 1 << 18  # in which words are counted
@@ -124,7 +125,10 @@ class _Bodies:
         weights = np.log1p(len(self._documents) / self._counts[vocabulary % _WORD_SLOTS])
         vectors = np.zeros((len(lengths), len(vocabulary)))
         vectors[np.repeat(np.arange(len(lengths)), lengths), columns] = weights[columns]
-        vectors = vectors[lengths > 0] / np.linalg.norm(vectors[lengths > 0], axis=1, keepdims=True)
+        # A word that they all have is of the template: "The post ... appeared first on".
+        vectors[:, (vectors > 0).mean(axis=0) >= _TEMPLATE_SHARE] = 0
+        norms = np.linalg.norm(vectors, axis=1)
+        vectors = vectors[norms > 0] / norms[norms > 0, None]
         cosines = np.triu(vectors @ vectors.T, 1)
         distinct = np.flatnonzero((cosines < _COPY_COSINE).all(axis=0))
         pairs = len(distinct) * (len(distinct) - 1) / 2

@@ -1,7 +1,7 @@
 """Cuts runs of boilerplate out of texts, and keeps count of them for people to see."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from crosscurrent.ingest.language.cleaning import clean
 from crosscurrent.ingest.text import Tokenizer, Word
@@ -9,6 +9,8 @@ from crosscurrent.ingest.text import Tokenizer, Word
 _MAX_PASSAGES = 500
 _LONGEST_PASSAGE = 2_000  # characters that are kept
 _BOUNDARIES = frozenset("\n.!?|。！？")
+
+Key = TypeVar("Key")
 
 
 class Passage(NamedTuple):
@@ -25,17 +27,29 @@ class PassageCutter:
 
     def cut(self, text: str, language: str, source: str, runs: Mapping[tuple[int, int], int]) -> str:
         """`runs` has the start and end of each among the text's tokens, in order, and the hash of its words."""
-        known = [self._passages[key].text for key in runs.values() if key in self._passages]
         cleaned = clean(text)
-        # Finding a passage as it was written before is far quicker than placing every word.
-        if len(known) < len(runs) or not all(len(each) < _LONGEST_PASSAGE and each in cleaned for each in known):
+        spans = self._as_written_before(cleaned, runs.values())
+        if spans is None:
             cleaned, words = self.tokenizer.placed_tokens(text, language)
-            known = [_passage(cleaned, words, *run) for run in runs]
-        for key, passage in zip(runs.values(), known, strict=True):
-            cleaned = cleaned.replace(passage, "\n") if passage else cleaned
-            earlier = self._passages.pop(key, None) or Passage(passage[:_LONGEST_PASSAGE], 0, source)
-            self._passages[key] = _added(earlier, Passage(passage, 1, source))
-        return cleaned.strip()
+            spans = [_span(cleaned, words, *run) for run in runs]
+        for key, (start, end) in zip(runs.values(), spans, strict=True):
+            passage = Passage(cleaned[start:end][:_LONGEST_PASSAGE], 1, source)
+            self._passages[key] = _added(self._passages.pop(key), passage) if key in self._passages else passage
+        edges = [0, *(edge for span in spans for edge in span), len(cleaned)]
+        return "\n".join(cleaned[start:end] for start, end in zip(edges[::2], edges[1::2], strict=True)).strip()
+
+    def _as_written_before(self, text: str, keys: Iterable[int]) -> list[tuple[int, int]] | None:
+        """The places of known passages. Finding them so is far quicker than placing every word."""
+        spans, end = [], 0
+        for key in keys:
+            written = self._passages[key].text if key in self._passages else ""
+            if not 0 < len(written) < _LONGEST_PASSAGE or (start := text.rfind(written, end)) < 0:
+                return None
+            end = start + len(written)
+            if text[start - 1 : start].isalnum() or text[end : end + 1].isalnum():
+                return None
+            spans.append((start, end))
+        return spans
 
     def passages(self) -> dict[int, Passage]:
         """The commonest, and the latest so that a new one can grow."""
@@ -44,8 +58,8 @@ class PassageCutter:
         return {key: passage for key, passage in self._passages.items() if key in kept}
 
 
-def summed(tables: Iterable[Mapping[int, Passage]]) -> dict[int, Passage]:
-    total: dict[int, Passage] = {}
+def summed(tables: Iterable[Mapping[Key, Passage]]) -> dict[Key, Passage]:
+    total: dict[Key, Passage] = {}
     for passages in tables:
         for key, passage in passages.items():
             total[key] = _added(total[key], passage) if key in total else passage
@@ -57,16 +71,21 @@ def _added(first: Passage, second: Passage) -> Passage:
     return Passage(first.text, first.documents + second.documents, source)
 
 
-def _passage(text: str, words: Sequence[Word], start: int, end: int) -> str:
-    """A run of tokens, with the stop words that complete its first and last sentences."""
+def _span(text: str, words: Sequence[Word], start: int, end: int) -> tuple[int, int]:
+    """The place of a run of tokens, with the stop words that complete its first and last sentences."""
     places = [index for index, word in enumerate(words) if not word.is_stop]
     first, last = places[start], places[end - 1]
 
     def continues(before: int) -> bool:
         return _BOUNDARIES.isdisjoint(text[words[before].end : words[before + 1].start])
 
-    while first > 0 and words[first - 1].is_stop and continues(first - 1):
+    while first > 0 and words[first - 1].is_stop and continues(first - 1) and not _begins(words[first]):
         first -= 1
     while last + 1 < len(words) and words[last + 1].is_stop and (end == len(places) or continues(last)):
         last += 1
-    return text[words[first].start : words[last].end]
+    return words[first].start, words[last].end
+
+
+def _begins(word: Word) -> bool:
+    """A stop word with a capital begins a sentence, even where no full stop has ended the last."""
+    return word.is_stop and word.form.istitle()

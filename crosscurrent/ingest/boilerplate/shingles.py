@@ -1,5 +1,6 @@
 """Documents as overlapping runs of three words, by which repeated text is found."""
 
+import re
 from collections.abc import Sequence
 from typing import Self
 
@@ -12,6 +13,7 @@ SHINGLE = 3  # words
 LONG_RUN = 6  # words. A shorter run is as likely a name or an idiom, so it counts only at a document's end.
 _GAP = 2  # words, such as a name or a month, that may vary within one run
 _SHORT_LINE = 60  # characters
+_SET_OFF = re.compile(r"\n\s*+\S|[|–—-](?<= .) (?:\S++ ?){1,3}+$").search
 _MIXERS = np.array([0x9E3779B97F4A7C15, 0xC2B2AE3D27D4EB4F, 0x165667B19E3779F9], np.uint64)
 
 
@@ -21,16 +23,17 @@ class WordSequences:
     def __init__(self, offsets: np.ndarray, words: np.ndarray, sources: np.ndarray, signed: np.ndarray) -> None:
         self.offsets = offsets  # int64
         self.words = words  # uint32: the upper halves of their hashes
-        self.sources = sources  # uint32 hashes, one for each document
-        self.signed = signed  # bool: the document ends with a short line of its own
+        self.sources = sources  # a uint32 hash for each document; each language of a source counts as one
+        self.signed = signed  # bool: the document ends with a short line, or a name after " - " or " | "
         self.lengths = np.diff(offsets)
 
     @classmethod
-    def of(cls, tokens: Tokens, texts: Sequence[str], sources: Sequence[str]) -> Self:
+    def of(cls, tokens: Tokens, texts: Sequence[str], sources: Sequence[str], languages: np.ndarray) -> Self:
         words = (tokens.words >> np.uint64(32)).astype(np.uint32)[tokens.indices]
-        signed = np.array(["\n" in text.rstrip()[-_SHORT_LINE:] for text in texts], bool)
-        hash_of = {source: xxhash.xxh32_intdigest(source.encode(errors="replace")) for source in set(sources)}
-        return cls(tokens.offsets, words, np.array([hash_of[source] for source in sources], np.uint32), signed)
+        signed = np.array([_SET_OFF(text[-_SHORT_LINE:]) is not None for text in texts], bool)
+        keys = list(zip(sources, languages.tolist(), strict=True))
+        hash_of = {key: xxhash.xxh32_intdigest(ascii(key).encode()) for key in set(keys)}
+        return cls(tokens.offsets, words, np.array([hash_of[key] for key in keys], np.uint32), signed)
 
     @classmethod
     def joined(cls, parts: Sequence["WordSequences"]) -> Self:
@@ -70,7 +73,7 @@ class WordSequences:
         return np.searchsorted(self.offsets, places, "right") - 1
 
     def shingles(self) -> np.ndarray:
-        """The hash of the shingle that starts at each word, or 0. A short last line may have just two words."""
+        """The hash of the shingle that starts at each word, or 0. A signature may have just two words."""
         words = np.concatenate([self.words, np.zeros(SHINGLE - 1, np.uint32)]).astype(np.uint64)
         hashes = words[:-2] * _MIXERS[0]
         hashes += words[1:-1] * _MIXERS[1]

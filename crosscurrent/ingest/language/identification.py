@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
@@ -62,17 +62,19 @@ def identify(
     sources = [""] * len(texts) if sources is None else sources
     named = [None] * len(texts) if named is None else named
     # fastText takes longer than all the rest of tokenising, so what looks English is read only in a mixed source.
-    looks_english = _english_test()
+    signs = _english_signs()
     opinions = {
         index: _read(text, language)
         for index, (text, language) in enumerate(zip(texts, named, strict=True))
-        if language or not looks_english(text[:_READ_CHARACTERS])
+        if language or not signs.allow(text[:_READ_CHARACTERS])
     }
     counts = _count(sources, opinions) if together else {}
     weights = _SourceWeights(counts, earlier or {})
     if len(opinions) < len(texts) and (mixed := set(filter(weights.is_mixed, set(sources)))):
         unread = (index for index, source in enumerate(sources) if source in mixed and index not in opinions)
-        opinions |= {index: _read(texts[index], None) for index in unread}
+        opinions |= {
+            index: _read(texts[index], None) for index in unread if not signs.confirm(texts[index][:_READ_CHARACTERS])
+        }
         counts = _count(sources, opinions) if together else {}
         weights = _SourceWeights(counts, earlier or {})
     languages = np.full(len(texts), "en", "U3")
@@ -130,23 +132,31 @@ def _count(sources: Sequence[str], opinions: Mapping[int, _Opinion]) -> Language
     return dict(counts)
 
 
-@cache
-def _english_test() -> Callable[[str], bool]:
-    """Whether a text has no letter beyond ASCII, and too few function words of any one other language."""
-    english, *lists = (frozenset(word_lists(language).stop) for language in languages_written_in(LATIN))
-    others = [frozenset(filter(_FUNCTION_WORD, words)) - english for words in lists]
-    foreign = frozenset().union(*others)
+class _EnglishSigns:
+    """Quick tests of a text's start, by its function words."""
 
-    def looks_english(start: str) -> bool:
+    def __init__(self) -> None:
+        english, *lists = (frozenset(word_lists(language).stop) for language in languages_written_in(LATIN))
+        self._english, self._only_english = english, english.difference(*lists)
+        self._others = [frozenset(filter(_FUNCTION_WORD, words)) - english for words in lists]
+        self._foreign = frozenset[str]().union(*self._others)
+
+    def allow(self, start: str) -> bool:
+        """It has no letter beyond ASCII, and too few function words of any one other language."""
         if not _ASCII_LETTER(start) or (not start.isascii() and _OTHER_LETTER(start)):
             return False
         words = start.lower().split()
-        if len(hits := foreign.intersection(words)) < 2:
+        if len(hits := self._foreign.intersection(words)) < 2:
             return True
-        enough = max(2, _FUNCTION_SHARE * len(words), len(english.intersection(words)))
-        return len(hits) < enough or all(len(hits & own) < enough for own in others)
+        enough = max(2, _FUNCTION_SHARE * len(words), len(self._english.intersection(words)))
+        return len(hits) < enough or all(len(hits & own) < enough for own in self._others)
 
-    return looks_english
+    def confirm(self, start: str) -> bool:
+        words = start.lower().split()
+        return len(self._only_english.intersection(words)) > max(1, len(self._foreign.intersection(words)))
+
+
+_english_signs = cache(_EnglishSigns)
 
 
 def _read(text: str, named: str | None) -> _Opinion:
