@@ -11,7 +11,7 @@ from benchmarks.timing import print_table
 from benchmarks.whole_corpus import fit
 from crosscurrent.evaluation.agreement import contingency, nmi, pairwise_f, purity
 from crosscurrent.evaluation.coherence import mean_jaccard
-from crosscurrent.ingest.settings import TextSettings
+from crosscurrent.ingest.language.settings import TextSettings
 from crosscurrent.ingest.text import Tokenizer
 from crosscurrent.models.pooled.corpus import tally
 from crosscurrent.tokens import Tokens

@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from crosscurrent.evaluation.agreement import contingency, nmi
-from crosscurrent.ingest.settings import TextSettings
+from crosscurrent.ingest.language.settings import TextSettings
 from crosscurrent.ingest.text import Tokenizer
 from crosscurrent.tokens import Tokens
 

@@ -12,7 +12,7 @@ from benchmarks.mining import Mined, mine
 from benchmarks.timing import print_table
 from crosscurrent.evaluation.agreement import contingency, purity
 from crosscurrent.evaluation.coherence import mean_npmi
-from crosscurrent.ingest.settings import TextSettings
+from crosscurrent.ingest.language.settings import TextSettings
 from crosscurrent.ingest.text import Tokenizer
 from crosscurrent.models.lift.settings import LiftSettings
 

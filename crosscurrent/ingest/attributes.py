@@ -72,17 +72,19 @@ class AttributeReader:
         return values
 
     def as_json(self, record: Mapping, columns: Columns) -> str | None:
+        if not self._chosen and len(record) == len(columns.used):
+            return None
         values = self.read(record, columns)
         return orjson.dumps(values).decode() if values else None
 
     def _plan(self, record: Mapping, columns: Columns) -> list[_Attribute]:
-        nested = tuple(inner) if isinstance(inner := record.get(_NESTED), Mapping) else ()
-        if (plan := self._plans.get(key := (tuple(record), nested))) is None:
+        names, nested = tuple(record), tuple(inner) if isinstance(inner := record.get(_NESTED), dict) else ()
+        if (plan := self._plans.get(key := (names, nested, columns.used))) is None:
             if len(self._plans) > 256:
                 self._plans.clear()
             plan = self._plans[key] = [
                 _Attribute(as_name(name)[:_MAX_NAME_CHARACTERS], path, self._converter(name, path))
-                for name, path in self._paths(*key, columns)
+                for name, path in self._paths(names, nested, columns)
             ]
         return plan
 
@@ -116,9 +118,11 @@ def _as_code(value: Any) -> str | None:
 def _typed(value: Any, decimal_comma: bool = False) -> Value | None:
     """None for what is missing or is not flat."""
     if isinstance(value, str):
-        return _from_text(as_string(value).strip(), decimal_comma)
-    if is_missing(value) or isinstance(value, bool):
-        return value if isinstance(value, bool) else None
+        return _from_text(as_string(value[: 4 * MAX_VALUE_CHARACTERS]).strip(), decimal_comma)
+    if value is None or isinstance(value, bool):
+        return value
+    if is_missing(value):
+        return None
     if isinstance(value, int | float | Decimal | Real):
         return _from_number(value)
     if isinstance(value, date | time):

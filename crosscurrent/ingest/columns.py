@@ -1,12 +1,12 @@
 """Which of a record's columns holds each field."""
 
 import re
-from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from typing import Any
 
+from crosscurrent.ingest.exports import untagged
 from crosscurrent.ingest.language.scripts import HAN, normal_form
 from crosscurrent.ingest.settings import Fields
 
@@ -19,13 +19,22 @@ _TEXT_NAMES = (
     "message tweet review comment post article document sentence feedback 评论 評論 评价 評價 留言",
     "description summary abstract snippet 摘要 描述 简介",
 )
+_LOCAL_TIME_NAMES = (
+    "time timestamp datetime date published publishedat publishtime publishdate publisheddate pubdate "
+    "createdat created createtime postedat 发布时间 發布時間 發佈時間 发表时间 时间 時間 日期 发布日期 评论时间"
+)
+_UNIVERSAL = ("utc", "gmt", "unixtime", "unix", "epoch")
+# Each with its rank. A time in UTC comes before its local twin.
+TIME_NAMES = {
+    name: rank
+    for rank, name in enumerate(name + suffix for suffix in (*_UNIVERSAL, "") for name in _LOCAL_TIME_NAMES.split())
+}
 # Best first.
 _OTHER_NAMES = {
     "id": "id docid documentid idstr guid uuid 编号 編號",
     "source": "source sourcename 来源 來源",
-    "time": "time timestamp datetime date published publishedat publishtime publishdate publisheddate pubdate "
-    "createdat created createdutc createtime postedat "
-    "发布时间 發布時間 發佈時間 发表时间 时间 時間 日期 发布日期 评论时间",
+    "time": " ".join(TIME_NAMES),
+    "zone": "timezone tz tzoffset timezoneoffset utcoffset gmtoffset 时区 時區",
     "day": "date 日期 发布日期",  # for a time column that holds only the time of day
     "title": "title headline 标题 標題",
     "url": "url link permalink 链接 連結 网址 網址",
@@ -33,10 +42,9 @@ _OTHER_NAMES = {
     "vector": "vector embedding",
     "language": "language lang languagecode langcode 语言 語言",
 }
-_SEPARATORS = re.compile(r"[\s_\ufeff-]+")
+_SEPARATORS = re.compile(r"[\s_\ufeff()-]+")
 _TIME_OF_DAY = re.compile(r"\s*\d\d?:\d\d[\d:.\sAPMapm]*$")
 _WORD = re.compile(rf"[{HAN}]|[^\s{HAN}]+")
-_LISTED_COLUMNS = 40
 
 Path = tuple[Any, ...]  # a column, then the keys inside it
 
@@ -47,48 +55,64 @@ class Columns:
     others: Mapping[str, Path]
     rivals: tuple[Any, ...] = ()  # columns with an equal claim to be the text
     is_makeshift: bool = False  # the text is only a summary or a title
+    not_text: frozenset[Any] = frozenset()  # columns that are named like a text, but hold none
+
+    @cached_property
+    def has_proper_text(self) -> bool:
+        return bool(self.text) and not self.is_makeshift
+
+    @property
+    def text_candidates(self) -> tuple[Any, ...]:
+        return self.rivals or tuple(path[0] for path in self.text)
 
     @property
     def recognised(self) -> int:
-        return bool(self.text or self.rivals) + len(self.others.keys() - {"day"})
+        return bool(self.text or self.rivals) + len(self.others.keys() - {"day", "zone"})
 
     @cached_property
     def used(self) -> frozenset[Any]:
         """The columns that hold a field."""
-        return frozenset(path[0] for path in (*self.text, *self.others.values()) if len(path) == 1)
+        paths = [*self.text, *(path for field, path in self.others.items() if field != "zone")]
+        return frozenset(path[0] for path in paths if len(path) == 1)
 
     def values(self, record: Mapping) -> dict[str, Any]:
         """Every field but the text."""
         values = {field: value_at(record, path) for field, path in self.others.items()}
-        if (day := values.pop("day", None)) and _TIME_OF_DAY.match(str(values.get("time"))):
+        if (day := values.pop("day", None)) and is_time_of_day(values.get("time")):
             values["time"] = f"{str(day).removesuffix(' 00:00:00')} {values['time']}"
         return values
 
 
 @lru_cache(256)
-def find_columns(names: tuple[Any, ...], fields: Fields) -> Columns:
+def find_columns(names: tuple[Any, ...], fields: Fields, not_text: frozenset[Any] = frozenset()) -> Columns:
     by_key = _by_key(names)
     others = {}
     for field, usual in _OTHER_NAMES.items():
         chosen = getattr(fields, field, None)
-        paths = (_path(name, by_key) for name in (usual.split() if chosen is None else [chosen]))
+        wanted = [name for name in usual.split() if name in by_key] if chosen is None else [chosen]
+        paths = (_path(name, by_key) for name in wanted)
         if path := next(filter(None, paths), None):
             others[field] = path
     if fields.text:
-        text = tuple(filter(None, (_path(name, by_key) for name in _as_tuple(fields.text))))
+        text = tuple(filter(None, (_path(name, by_key) for field, name in fields.named() if field == "text")))
         return Columns(text, {field: path for field, path in others.items() if path not in text})
     for group in _TEXT_NAMES:
         found = [name for key in group.split() for name in by_key.get(key, ()) if (name,) not in others.values()]
-        if found:
+        if found := [name for name in found if name not in not_text]:
             if len(found) > 1:
                 return Columns((), others, tuple(found))
             return Columns(((found[0],),), others, is_makeshift=group == _TEXT_NAMES[-1])
-    return Columns((others.pop("title"),), others, is_makeshift=True) if "title" in others else Columns((), others)
+    if "title" in others and others["title"][0] not in not_text:
+        return Columns((others.pop("title"),), others, is_makeshift=True)
+    return Columns((), others, not_text=not_text)
 
 
 def value_at(record: Any, path: Path) -> Any:
     value = record.get(path[0])
+    if len(path) == 1 and type(value) is not dict:
+        return value
     for key in path[1:]:
+        value = value if isinstance(value, Mapping) and key in value else untagged(value)
         if isinstance(value, Mapping):
             value = (
                 value[key]
@@ -99,42 +123,21 @@ def value_at(record: Any, path: Path) -> Any:
             value = value[int(key)]
         else:
             return None
-    return value
+    return untagged(value)
 
 
-def explain_columns(records: Sequence[Mapping], fields: Fields) -> str | None:
-    """What keeps these records from being read as documents, if anything does."""
-    found = [(record, find_columns(tuple(record), fields)) for record in records]
-    for field, chosen in fields:
-        for name in _as_tuple(chosen):
-            if not any(_holds(record, name) for record in records):
-                return f"there is no column {name!r}, which fields.{field} names; {_listing(records)}"
-    if any(not isinstance(value_at(record, path), Mapping) for record, columns in found for path in columns.text):
-        if not (rivals := _wordier_rivals(found)):
-            return None
-    else:
-        rivals = next((columns.rivals for _, columns in found if columns.rivals), ())
-    problem = f"the text could be in {' or '.join(map(repr, rivals))}" if rivals else "no text column was found"
-    return f"{problem}; {_listing(records)}. Name it with the setting fields.text"
+def count_words(text: str) -> int:
+    return len(_WORD.findall(text))
 
 
-def _wordier_rivals(found: Sequence[tuple[Mapping, Columns]]) -> tuple[Any, ...]:
-    """A title or summary is not taken for the text while a column of an unknown name has more to say."""
-    if not all(columns.is_makeshift for _, columns in found):
-        return ()
-    words: Counter[Any] = Counter()
-    for record, columns in found:
-        for name, value in record.items():
-            if isinstance(value, str) and (name,) not in columns.others.values():
-                words[name] += len(_WORD.findall(value))
-    chosen = found[0][1].text[0][0]
-    wordier = [name for name, count in words.most_common(1) if count > words[chosen]]
-    return (chosen, *wordier) if wordier else ()
+def is_time_of_day(value: Any) -> bool:
+    return bool(_TIME_OF_DAY.match(str(value)))
 
 
-def _holds(record: Mapping, name: str) -> bool:
-    path = find_path(name, record)
-    return bool(path) and (len(path) == 1 or value_at(record, path) is not None)
+@lru_cache(1024)
+def names_utc(name: Any) -> bool:
+    """Whether a column's name says that its times are not local ones."""
+    return column_key(name).endswith(_UNIVERSAL)
 
 
 def find_path(name: str, columns: Iterable[Any]) -> Path:
@@ -158,21 +161,3 @@ def _path(name: str, by_key: Mapping[str, list[Any]]) -> Path:
 
 def column_key(name: object) -> str:
     return _SEPARATORS.sub("", normal_form("NFKC", str(name)).casefold())
-
-
-def _as_tuple(names: str | tuple[str, ...] | None) -> tuple[str, ...]:
-    return (names,) if names and isinstance(names, str) else tuple(names or ())
-
-
-def _listing(records: Iterable[Mapping]) -> str:
-    names = list(dict.fromkeys(name for record in records for name in _nested_names(record, depth=3)))
-    more = f" and {len(names) - _LISTED_COLUMNS} more" if len(names) > _LISTED_COLUMNS else ""
-    return f"the columns are {', '.join(repr(name[:60]) for name in names[:_LISTED_COLUMNS]) or 'none'}{more}"
-
-
-def _nested_names(record: Mapping, depth: int) -> Iterator[str]:
-    for name, value in record.items():
-        if isinstance(value, Mapping) and value and depth > 1:
-            yield from (f"{name}.{inner}" for inner in _nested_names(value, depth - 1))
-        else:
-            yield str(name)

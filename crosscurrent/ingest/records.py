@@ -2,36 +2,39 @@
 
 import json
 import logging
-import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from itertools import chain, islice
 from typing import Any, NamedTuple
 
+import xxhash
+
 from crosscurrent.errors import UserError
 from crosscurrent.ingest.attributes import AttributeReader
-from crosscurrent.ingest.columns import Columns, explain_columns, find_columns, value_at
+from crosscurrent.ingest.choosing import Choice, ColumnChooser
+from crosscurrent.ingest.columns import value_at
+from crosscurrent.ingest.dating import TimeReader
 from crosscurrent.ingest.documents import Document, Record, Reject
 from crosscurrent.ingest.language.table import language_code
-from crosscurrent.ingest.layout import Layout, dotted
-from crosscurrent.ingest.settings import Fields, RecordSettings
-from crosscurrent.ingest.times import AmbiguousDateError, Time, TimeParser
-from crosscurrent.ingest.values import as_name, as_string, is_missing, storable  # noqa: F401
+from crosscurrent.ingest.layout import Layout, describe, doubts, explain_columns, has_rounded_ids
+from crosscurrent.ingest.settings import DateOrder, Fields, RecordSettings
+from crosscurrent.ingest.times import AmbiguousDateError
+from crosscurrent.ingest.values import as_id, as_name, as_prose, as_string, as_vector, is_missing, storable  # noqa: F401
 
 log = logging.getLogger(__name__)
 
 AMBIGUOUS_DATE = "ambiguous date"
 MALFORMED = "malformed"
 NO_TEXT_FIELD = "no text field"
+NOTICE = "platform notice"
 TOO_LARGE = "too large"
 UNDECODABLE = "undecodable"
 
-SAMPLED_RECORDS = 100  # how many of an input's first records must show that it has a text column
+SAMPLED_RECORDS = 100  # how many of an input's first records show what its columns hold
 # Programs write NaN, and tabs and line ends in strings, though JSON has none of them.
 JSON = json.JSONDecoder(strict=False)
 
 _LONGEST_NAME = 2_000
-_LARGEST_FLOAT32 = 3.4e38
-_ROUNDED_NUMBER = re.compile(r"\d(?:[.,]\d+)?[eE]\+\d+")
 
 
 class Fault(NamedTuple):
@@ -45,21 +48,31 @@ class RecordParser:
     """`source` names every document, unless `fields.source` or `use_source_column` lets a record name its own.
 
     `sample` is the input's first records, where they can be read ahead. Their values settle what names leave open.
+    `find_date_order` looks through the whole input, should a date need it.
     """
 
     def __init__(
-        self, source: str, settings: RecordSettings, *, use_source_column: bool = False, sample: Sequence[Mapping] = ()
+        self,
+        source: str,
+        settings: RecordSettings,
+        *,
+        use_source_column: bool = False,
+        sample: Sequence[Mapping] = (),
+        find_date_order: Callable[[], DateOrder | None] | None = None,
     ) -> None:
         self._source = source
         self._settings = settings
         self._use_source_column = use_source_column or bool(settings.fields.source)
-        self._sample = sample
-        self._first: Mapping | None = None
-        self._attributes = AttributeReader(settings.attributes, sample)
-        self._times = TimeParser(settings)
-        self._last_columns: tuple[tuple, Columns] = (), find_columns((), settings.fields)
-        self._warned_of_time = False
+        self._times = TimeReader(settings, find_date_order)
+        self._chooser = ColumnChooser(settings.fields, sample, self._times.parser)
+        self._sample = self._chooser.sample
+        self._first: list[tuple[Mapping, Choice]] = []  # which stands in for a stream's sample
+        self._attributes = AttributeReader(settings.attributes, [record for record, _ in self._sample])
+        self._has_rounded_ids = has_rounded_ids(self._sample)
+        with_text = [record for record, choice in self._sample if choice.columns.has_proper_text]
+        self._usual_keys = {key for record in with_text for key in record}
         self._ignored_sources: set[str] = set()
+        self._has_warned_of_cut = False
 
     def parse_json(self, raw: bytes | str, position: str, default_id: str) -> Record:
         try:
@@ -71,25 +84,29 @@ class RecordParser:
     def parse(self, record: Mapping | Fault, position: str, default_id: str) -> Record:
         if isinstance(record, Fault):
             return Reject(self._source, position, *record)
-        columns = self._columns(record)
-        values = columns.values(record)
+        record, choice = self._chooser.choose(record)
+        values = choice.columns.values(record)
         source = self._source_of(as_name(values.get("source")), position)
-        own_id = _id(values.get("id"))
-        text = self._text(record, columns)
+        own_id = as_id(values.get("id"))
+        text = self._text(record, choice, position)
         if isinstance(text, Fault):
             return Reject(source, position, *text, own_id or None)
         title, url, label = as_string(values.get("title")), as_string(values.get("url")), as_name(values.get("label"))
         if fault := self._oversize(len(text) + len(title) + len(url), max(map(len, (source, own_id, label)))):
             return Reject(source[:_LONGEST_NAME], position, *fault, own_id[:_LONGEST_NAME] or None)
-        vector = _vector(values.get("vector"))
+        vector = as_vector(values.get("vector"))
         if vector is None and self._settings.fields.vector:
             return Reject(source, position, MALFORMED, "its vector is not a list of finite numbers", own_id or None)
         try:
-            time, origin = self._time(values.get("time"), position) or (None, None)
+            time, origin = self._times.read(values, choice, position) or (None, None)
         except AmbiguousDateError as error:
             return Reject(source, position, AMBIGUOUS_DATE, str(error), own_id or None)
-        self._first = self._first or record
+        if own_id and self._has_rounded_ids:
+            own_id += f"-{xxhash.xxh32_hexdigest(text.encode())}"
+        self._first = self._first or [(record, choice)]
         language = language_code(as_name(values["language"])) if "language" in values else None
+        optional = title.strip() or None, url.strip() or None, label or None, vector
+        attributes = self._attributes.as_json(record, choice.columns)
         return Document(
             source,
             own_id or default_id,
@@ -97,39 +114,34 @@ class RecordParser:
             position,
             time,
             origin,
-            title.strip() or None,
-            url.strip() or None,
-            label or None,
-            vector,
-            self._attributes.as_json(record, columns),
+            *optional,
+            attributes,
             language or self._settings.language,
         )
 
-    def has_id(self, record: Mapping) -> bool:
-        return bool(_id(self._columns(record).values(record).get("id")))
+    def field(self, record: Mapping, name: str) -> str:
+        """As it is written."""
+        record, choice = self._chooser.choose(record)
+        return as_string(choice.columns.values(record).get(name))
 
-    def written_time(self, record: Mapping) -> str:
-        return str(self._columns(record).values(record).get("time"))
+    def has_ids(self) -> bool:
+        return all(as_id(choice.columns.values(record).get("id")) for record, choice in self._sample)
+
+    def problem(self) -> str | None:
+        """What keeps the sample from being read as documents, if anything does."""
+        found = [(record, choice.columns) for record, choice in self._sample]
+        return explain_columns(found, self._settings.fields) if found else None
+
+    def doubts(self) -> list[str]:
+        """What the sample gives reason to warn of."""
+        return doubts(self._sample, self._use_source_column)
 
     def layout(self) -> Layout | None:
         """What the sample shows or, without one, the first document."""
-        records = self._sample or ([self._first] if self._first else [])
-        found = [(record, self._columns(record)) for record in records]
-        if not found:
+        if not (found := self._sample or self._first):
             return None
-        kept = dict.fromkeys(name for pair in found for name in self._attributes.read(*pair))
-        return Layout(
-            text=dotted(path for _, columns in found for path in columns.text),
-            time=dotted(columns.others.get(field) for _, columns in found for field in ("day", "time")),
-            source=dotted(columns.others.get("source") for _, columns in found if self._use_source_column),
-            attributes=tuple(kept),
-            absent_attributes=tuple(name for name in self._settings.attributes or () if name not in kept),
-        )
-
-    def _columns(self, record: Mapping) -> Columns:
-        if (names := tuple(record)) != self._last_columns[0]:
-            self._last_columns = names, find_columns(names, self._settings.fields)
-        return self._last_columns[1]
+        kept = dict.fromkeys(name for record, choice in found for name in self._attributes.read(record, choice.columns))
+        return describe(found, self._settings, tuple(kept), self._use_source_column)
 
     def _source_of(self, named: str, position: str) -> str:
         if self._use_source_column:
@@ -141,16 +153,30 @@ class RecordParser:
                 log.warning("%s: records name several sources, but all count as %r. %s", position, self._source, advice)
         return self._source
 
-    def _text(self, record: Mapping, columns: Columns) -> str | Fault:
-        if columns.rivals or not (columns.text or self._sample):
-            return Fault(NO_TEXT_FIELD, explain_columns([record], self._settings.fields) or "")
-        parts = []
-        for path in columns.text:
-            value = value_at(record, path)
-            parts += value if isinstance(value, list) else [value]  # some scrapers keep a list of paragraphs
-        if any(isinstance(part, dict | list) for part in parts):
+    def _text(self, record: Mapping, choice: Choice, position: str) -> str | Fault:
+        columns = choice.columns
+        if choice.export and (notice := choice.export.notice(record)):
+            return Fault(NOTICE, f"it is the platform's own, of the kind {notice!r}")
+        if not (columns.has_proper_text or choice.export) and self._has_lost_its_text(record, choice):
+            bare = replace(columns, text=())
+            return Fault(NO_TEXT_FIELD, explain_columns([(record, bare)], self._settings.fields) or "")
+        if choice.is_cut and not self._has_warned_of_cut:
+            self._has_warned_of_cut = True
+            advice = "If a column has the whole text, name it in fields.text"
+            log.warning("%s: the platform cut this text short, and perhaps others. %s", position, advice)
+        if len(columns.text) == 1 and type(text := value_at(record, columns.text[0])) is str:
+            return as_string(text)
+        parts = [as_prose(value_at(record, path)) for path in columns.text]
+        if None in parts:
             return Fault(MALFORMED, "its text is an object: name the part of it to read, as in fields.text = 'a.b'")
-        return "\n".join(filter(None, map(as_string, parts)))
+        return "\n".join(filter(None, parts))
+
+    def _has_lost_its_text(self, record: Mapping, choice: Choice) -> bool:
+        """Programs leave out an empty text. But a string under a key that no whole record has may be a misspelt one."""
+        if choice.columns.rivals or not self._usual_keys:
+            return not choice.columns.text
+        strangers = record.keys() - self._usual_keys - choice.columns.used
+        return any(isinstance(record[key], str | list | dict) for key in strangers)
 
     def _oversize(self, characters: int, longest_name: int) -> Fault | None:
         if characters > (limit := self._settings.max_document_characters):
@@ -158,15 +184,6 @@ class RecordParser:
         if longest_name > _LONGEST_NAME:
             return Fault(TOO_LARGE, f"its id, source or label has over {_LONGEST_NAME:,} characters")
         return None
-
-    def _time(self, value: Any, position: str) -> Time | None:
-        if is_missing(value):
-            return None
-        time = self._times.parse_strictly(value)
-        if time is None and not self._warned_of_time and (written := as_string(value).strip()):
-            self._warned_of_time = True
-            log.warning("%s: cannot read the time %r; such documents are kept without it", position, written[:60])
-        return time
 
 
 def parse_rows(rows: Any, source: str, settings: RecordSettings, first_number: int = 0) -> Iterator[Record]:
@@ -177,9 +194,11 @@ def parse_rows(rows: Any, source: str, settings: RecordSettings, first_number: i
     contents = (as_content(item, settings.fields) for item in items)
     sample = list(islice(contents, SAMPLED_RECORDS))
     mappings = [content for content in sample if isinstance(content, Mapping)]
-    if mappings and (problem := explain_columns(mappings, settings.fields)):
-        raise UserError(problem)
     parser = RecordParser(source, settings, use_source_column=True, sample=mappings)
+    if problem := parser.problem():
+        raise UserError(problem)
+    for doubt in parser.doubts():
+        log.warning("%s", doubt)
     for number, content in enumerate(chain(sample, contents), first_number):
         record = parser.parse(content, f"row {number}", str(number))
         if isinstance(record, Reject) and record.reason == AMBIGUOUS_DATE:
@@ -217,20 +236,3 @@ def _frame_rows(frame: Any) -> Iterable[Mapping]:
         frame = frame.reset_index()
     names = list(frame.columns)
     return (dict(zip(names, row, strict=True)) for row in frame.itertuples(index=False, name=None))
-
-
-def _id(value: Any) -> str:
-    """A long number that a spreadsheet rounded to 1.23E+17 is no id: many documents would share it."""
-    name = as_name(value)
-    return "" if "+" in name and _ROUNDED_NUMBER.fullmatch(name) else name
-
-
-def _vector(value: Any) -> list[float] | None:
-    if value is None:
-        return None
-    try:
-        items = value.strip("[]() ").replace(",", " ").split() if isinstance(value, str) else value
-        vector = [float(item) for item in items]
-    except (TypeError, ValueError, OverflowError):
-        return None
-    return vector if vector and all(abs(number) < _LARGEST_FLOAT32 for number in vector) else None

@@ -10,7 +10,7 @@ from crosscurrent.ingest.language.settings import TextSettings  # noqa: F401 (un
 from crosscurrent.ingest.language.table import language_code
 from crosscurrent.settings import Settings
 
-FileFormat = Literal["csv", "tsv", "jsonl", "json", "parquet", "xlsx", "lines", "document"]
+FileFormat = Literal["csv", "tsv", "jsonl", "json", "parquet", "xlsx", "mail", "lines", "document"]
 DateOrder = Literal["dmy", "mdy", "ymd"]
 
 MAX_ATTRIBUTES = 100
@@ -28,6 +28,12 @@ class Fields(Settings):
     label: str | None = None
     vector: str | None = None
     language: str | None = None
+
+    def named(self) -> list[tuple[str, str]]:
+        """Each field with each column that is named for it."""
+        return [
+            (field, name) for field, names in self if names for name in ([names] if isinstance(names, str) else names)
+        ]
 
 
 class RecordSettings(Settings):

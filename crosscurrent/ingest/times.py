@@ -2,11 +2,12 @@
 
 import re
 from contextlib import suppress
-from datetime import UTC, date, datetime, timedelta
+from datetime import UTC, date, datetime, timedelta, timezone, tzinfo
 from decimal import Decimal
+from functools import lru_cache
 from numbers import Real
 from typing import NamedTuple
-from zoneinfo import ZoneInfo
+from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 from dateutil import parser as dateutil
 
@@ -24,6 +25,7 @@ _ZONE_HOURS = {"UT": 0, "UTC": 0, "GMT": 0, "Z": 0, "CET": 1, "CEST": 2, "HKT": 
 _ZONE_HOURS |= {"EDT": -4, "EST": -5, "CDT": -5, "MDT": -6, "MST": -7, "PDT": -7, "PST": -8, "AEST": 10, "AEDT": 11}
 
 _NUMBER = re.compile(r"\d+(?:[.,]\d+)?(?:[eE]\+?\d+)?")
+_OFFSET = re.compile(r"\(?(?:UTC|GMT)? ?([+\u2212-]?)(\d\d?)(?::?([0-5]\d))?(?:\.0|:00)?(?:\).*)?", re.IGNORECASE)
 _COMPACT = re.compile(r"(?:19|20)\d\d(?:\d{4}|\d{8}|\d{10})?")
 _NUMERIC_DATE = re.compile(r"(?<![\d:./-])(\d\d?)([/.-]|\s)\s?(\d\d?)\2\s?(\d{4}|\d\d)(?![\d:])")
 _REWRITES = [
@@ -64,8 +66,11 @@ class TimeParser:
         except AmbiguousDateError:
             return None
 
-    def parse_strictly(self, value: object) -> Time | None:
-        """As `parse`, but a date such as 03/04/2024 raises AmbiguousDateError, unless `date_order` settles it."""
+    def parse_strictly(self, value: object, zone: tzinfo | None = None) -> Time | None:
+        """As `parse`, but a date such as 03/04/2024 raises AmbiguousDateError, unless `date_order` settles it.
+
+        `zone` is one that the record states apart from its time.
+        """
         try:
             moment = self._moment(value)
         except (ValueError, ArithmeticError):
@@ -73,7 +78,7 @@ class TimeParser:
         if moment is None or moment.year not in _YEARS:
             return None
         if moment.tzinfo is None:
-            return Time(moment.replace(tzinfo=self._zone).timestamp(), "zone")
+            return Time(moment.replace(tzinfo=zone or self._zone).timestamp(), "record" if zone else "zone")
         return Time(moment.timestamp(), "record")
 
     def _moment(self, value: object) -> datetime | None:
@@ -122,6 +127,22 @@ def date_readings(text: str) -> dict[DateOrder, date]:
             with suppress(ValueError):
                 readings[order] = datetime.strptime("{y} {m} {d}".format(**parts), f"{year} %m %d").date()
     return readings
+
+
+@lru_cache(256)
+def parse_zone(text: str) -> tzinfo | None:
+    """As a column gives it: Asia/Shanghai, CET, +08:00, UTC+8, 28800, or 800 once a spreadsheet has had it."""
+    if text.upper() in _ZONE_HOURS:
+        return timezone(timedelta(hours=_ZONE_HOURS[text.upper()]))
+    if re.fullmatch(r"[+-]?[1-9]\d{3,4}", text) and 3_600 <= abs(int(text)) <= 14 * 3_600 and int(text) % 900 == 0:
+        return timezone(timedelta(seconds=int(text)))
+    if (offset := _OFFSET.fullmatch(text)) and int(offset[2]) <= 14 and offset[3] in (None, "00", "30", "45"):
+        span = timedelta(hours=int(offset[2]), minutes=int(offset[3] or 0))
+        return timezone(span if offset[1] in "+" else -span)
+    try:
+        return ZoneInfo(text) if "/" in text else None
+    except (ZoneInfoNotFoundError, ValueError, OSError):
+        return None
 
 
 def _from_number(number: float) -> datetime | None:

@@ -1,13 +1,17 @@
-"""Cells as JSON, spreadsheets and data frames hold them, made into plain strings."""
+"""Cells as JSON, spreadsheets and data frames hold them, made into plain values."""
 
+import json
 import math
 import re
 from typing import Any
 
+from crosscurrent.ingest.exports import untagged
 from crosscurrent.ingest.language.scripts import normal_form
 
 _PANDAS_NULLS = ("NAType", "NaTType")
 _SURROGATE = re.compile("[\ud800-\udfff]")
+_ROUNDED_NUMBER = re.compile(r"\d(?:[.,]\d+)?[eE]\+\d+")
+_LARGEST_FLOAT32 = 3.4e38
 _WHOLE_NUMBER = re.compile(r"(-?\d+)[.,]0+")
 
 
@@ -24,8 +28,10 @@ def is_missing(value: Any) -> bool:
 
 
 def as_string(value: Any) -> str:
+    if value is None:
+        return ""
     if isinstance(value, str):
-        return normal_form("NFC", storable(value))
+        return value.replace("\0", "") if value.isascii() else normal_form("NFC", storable(value))
     if is_missing(value):
         return ""
     return storable(value.decode(errors="replace") if isinstance(value, bytes) else str(value))
@@ -35,7 +41,37 @@ def as_name(value: Any) -> str:
     """A source, label or id: alike however it was padded, and 7 where a spreadsheet made it 7.0."""
     if value is None:
         return ""
-    if isinstance(value, dict) and "name" in value:
-        value = value["name"]
+    while isinstance(value, dict) and value:
+        if "name" not in value and len(value) > 1:
+            return storable(json.dumps(value, ensure_ascii=False, default=str))
+        value = value.get("name", next(iter(value.values())))
     name = as_string(value).strip()
     return whole[1] if name.endswith("0") and (whole := _WHOLE_NUMBER.fullmatch(name)) else name
+
+
+def as_id(value: Any) -> str:
+    """A long number that a spreadsheet rounded to 1.23E+17 is no id: many documents would share it."""
+    name = as_name(value)
+    return "" if "+" in name and _ROUNDED_NUMBER.fullmatch(name) else name
+
+
+def as_vector(value: Any) -> list[float] | None:
+    if value is None:
+        return None
+    try:
+        items = value.strip("[]() ").replace(",", " ").split() if isinstance(value, str) else value
+        vector = [float(item) for item in items]
+    except (TypeError, ValueError, OverflowError):
+        return None
+    return vector if vector and all(abs(number) < _LARGEST_FLOAT32 for number in vector) else None
+
+
+def as_prose(value: Any) -> str | None:
+    """None for an object. Scrapers keep a list of paragraphs, and chat programs a list of styled stretches."""
+    if not isinstance(value, list):
+        return None if isinstance(value, dict) else as_string(value)
+    parts = [part.get("text", part) if isinstance(part, dict) else part for part in map(untagged, value)]
+    if any(isinstance(part, dict | list) for part in parts):
+        return None
+    is_styled = any(isinstance(part, dict) and "type" in part for part in value)
+    return ("" if is_styled else "\n").join(filter(None, map(as_string, parts)))

@@ -33,7 +33,9 @@ SAVE = {
 
 
 def kept(record, **options):
-    document = RecordParser("wire", RecordSettings(**options)).parse({"text": "Ferry"} | record, "here", "1")
+    document = RecordParser("wire", RecordSettings(**options)).parse(
+        {"text": "Ferry", "time": 1710484200} | record, "here", "1"
+    )
     return json.loads(document.attributes or "{}")
 
 
@@ -87,7 +89,7 @@ def test_a_records_own_language_comes_before_the_setting():
 
 def test_each_kind_of_file_is_described_once(tmp_path):
     for name in ("a.csv", "b.csv"):
-        (tmp_path / name).write_text("Review,Date,stars\nLate again,2024-03-15,3\n")
+        (tmp_path / name).write_text("Review,Date,stars\nLate again,2024-03-15T06:30Z,3\n")
     (tmp_path / "c.csv").write_text("text,source\nFine,forum\n")
     lines = []
     list(read_files([str(tmp_path)], RecordSettings(attributes=["stars"]), lines.append))

@@ -55,12 +55,15 @@ class Cursor:
             self.format = "document" if file.is_document else find_format(name, self._stream, settings)
             if self.format in ("lines", "document"):
                 self._settings = settings.model_copy(update={"fields": Fields()})
-            self._sample: list[Mapping] = []
-            self._rows = iter(()) if mark.finished and mark.length == self._size else self._rows_after_mark()
-            self._parser = self._new_parser()
+            is_read = mark.finished and mark.length == self._size
+            sample, self._rows = ([], iter(())) if is_read else self._start()
+            self._parser = self._new_parser(sample)
+            if not mark.records and self.format != "document":
+                check_sample(sample, self._parser)
             self.layout = None if self.format in ("lines", "document") else self._parser.layout()
+        self.doubts = [] if mark.records else self._parser.doubts()
         may_overlap = mark.overlap == "replaced" or (mark.overlap and mark.records + mark.unread >= MIN_SEQUEL_RECORDS)
-        self.needs_comparing = bool(may_overlap and not all(map(self._parser.has_id, self._sample)))
+        self.needs_comparing = bool(may_overlap and not self._parser.has_ids())
 
     def read(self, limit: int, room: int = MAX_BATCH_BYTES) -> list[Record]:
         """Until it has `limit` records or `room` bytes, or is exhausted. On an error, `mark` stays where it was."""
@@ -94,17 +97,15 @@ class Cursor:
         if not self.mark.fits(self._raw):
             raise FileChangedError
 
-    def _rows_after_mark(self) -> Iterator[Row]:
-        """The first records are sampled wherever reading resumes, so that columns are always understood alike."""
+    def _start(self) -> tuple[list[Row], Iterator[Row]]:
+        """The first rows, wherever reading resumes, so that columns are always taken alike; and the rows to come."""
         rows = read_rows(self.format, self.file.path, self._stream, self._settings)
-        sample = take_sample(rows)
-        whole = [row for row in sample if row.ending <= self._accepted]
-        if not self.mark.records and self.format != "document":
-            check_sample(whole, self._settings.fields)
-        self._sample = [row.content for row in whole if isinstance(row.content, Mapping)]
+        first = take_sample(rows)
+        sample = [row for row in first if row.ending <= self._accepted]
         if not self.mark.offset:
-            return islice(chain(sample, rows), self.mark.records, None)
-        return read_rows(self.format, self.file.path, self._stream, self._settings, (self.mark.offset, self.mark.lines))
+            return sample, islice(chain(first, rows), self.mark.records, None)
+        resume = self.mark.offset, self.mark.lines
+        return sample, read_rows(self.format, self.file.path, self._stream, self._settings, resume)
 
     def _all_rows(self) -> Iterator[Row]:
         """A pass of its own, which does not disturb the reading."""
@@ -131,20 +132,19 @@ class Cursor:
             return last.remaining
         return estimate_unread(mark.records, mark.offset or self._stream.tell(), text_size(self._raw)) or 1
 
-    def _new_parser(self) -> RecordParser:
-        settings = self._settings.model_copy(update={"date_order": self._settings.date_order or self.mark.date_order})
-        source = self._source or self.file.source
-        return RecordParser(source, settings, use_source_column=self._source is None, sample=self._sample)
+    def _new_parser(self, sample: list[Row]) -> RecordParser:
+        return RecordParser(
+            self._source or self.file.source,
+            self._settings.model_copy(update={"date_order": self._settings.date_order or self.mark.date_order}),
+            use_source_column=self._source is None,
+            sample=[row.content for row in sample if isinstance(row.content, Mapping)],
+            find_date_order=self._order_of_dates,
+        )
 
     def _parse(self, row: Row) -> Record:
-        position = f"{self.file.name}:{row.number}"
-        record = self._parser.parse(row.content, position, "")
+        record = self._parser.parse(row.content, f"{self.file.name}:{row.number}", "")
         if isinstance(record, Reject) and record.reason == AMBIGUOUS_DATE:
-            if not (order := self._order_of_dates()):
-                raise UserError(f"row {row.number}: {record.detail}")
-            self.mark = self.mark._replace(date_order=order)
-            self._parser = self._new_parser()
-            record = self._parser.parse(row.content, position, "")
+            raise UserError(f"row {row.number}: {record.detail}")
         return record
 
     def _identified(self, record: Record, ordinal: int) -> Record:
@@ -168,9 +168,11 @@ class Cursor:
         """The one order in which all the file's dates make sense, as 31/01/2024 shows for 03/04/2024."""
         orders: set[DateOrder] = {"dmy", "mdy", "ymd"}
         for row in self._all_rows():
-            if isinstance(row.content, Mapping) and (readings := date_readings(self._parser.written_time(row.content))):
+            written = self._parser.field(row.content, "time") if isinstance(row.content, Mapping) else ""
+            if readings := date_readings(written):
                 orders &= readings.keys()
-        return orders.pop() if len(orders) == 1 else None
+        self.mark = self.mark._replace(date_order=orders.pop() if len(orders) == 1 else None)
+        return self.mark.date_order
 
     @contextmanager
     def _naming_the_file(self) -> Iterator[None]:

@@ -2,9 +2,9 @@
 
 import csv
 from collections import deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
-from typing import IO
+from typing import IO, NamedTuple
 
 from crosscurrent.errors import UserError
 from crosscurrent.ingest.files.header import SEARCHED_ROWS, Header, find_header
@@ -14,6 +14,15 @@ from crosscurrent.ingest.settings import RecordSettings
 
 _DELIMITERS = ",\t;|"
 _LONGEST_HEADER = 100_000
+_MOST_PIECES = 50
+
+
+class _Piece(NamedTuple):
+    """A record, or a part of one."""
+
+    cells: list[str]
+    lines: list[Line]
+    ending: Ending
 
 
 def find_dialect(lines: Sequence[str], settings: RecordSettings, usual: str = ",") -> tuple[Header, str] | None:
@@ -30,7 +39,7 @@ def find_dialect(lines: Sequence[str], settings: RecordSettings, usual: str = ",
 def delimited_rows(stream: IO[bytes], settings: RecordSettings, resume: tuple[int, int], usual: str) -> Iterator[Row]:
     # The module's limit is the whole process's, so only ever raise it. `_Records` keeps ours.
     csv.field_size_limit(max(csv.field_size_limit(), min(2 * longest_record(settings), 2**31 - 1)))
-    top = list(islice(read_lines(stream, settings), SEARCHED_ROWS))
+    top = [line._replace(text=_ends(line.text)) for line in islice(read_lines(stream, settings), SEARCHED_ROWS)]
     dialect = find_dialect([line.text for line in top], settings, usual)
     if not dialect:
         return
@@ -40,9 +49,59 @@ def delimited_rows(stream: IO[bytes], settings: RecordSettings, resume: tuple[in
     if not top[header.row].terminated:
         return
     lines = read_lines(stream, settings, max(resume, top[header.row].resume))
-    for cells, taken, ending in _Records(lines, delimiter, len(header.names), longest_record(settings)):
+    pieces = _Records(lines, delimiter, len(header.names), longest_record(settings))
+    for cells, taken, ending in _rejoined(pieces, len(header.names), top[header.row].text.endswith("\r")):
         if content := next((line.fault for line in taken if line.fault), None) or header.record(cells):
             yield Row(taken[0].number, content, ending, taken[-1].resume)
+
+
+def _ends(line: str) -> str:
+    return line if len(line) <= _LONGEST_HEADER else line[:_LONGEST_HEADER] + line[-2:]
+
+
+def _rejoined(pieces: Iterable[_Piece], width: int, rows_end_in_return: bool) -> Iterator[_Piece]:
+    """A line end in a text without quotes breaks a row into short ones, which together have the header's width."""
+    held: list[_Piece] = []
+    for piece in pieces:
+        if not held and len(piece.cells) >= width and not _ends_in_return(piece):
+            yield piece
+            continue
+        if held and not _continues(held, piece, width, rows_end_in_return):
+            yield from _joined(held, width)
+            held = []
+        held.append(piece)
+        if _width(held) > width or (_width(held) == width and (rows_end_in_return or not _ends_in_return(piece))):
+            yield from _joined(held, width)
+            held = []
+    yield from _joined(held, width)
+
+
+def _continues(held: list[_Piece], piece: _Piece, width: int, rows_end_in_return: bool) -> bool:
+    """Some programs leave out a row's empty last cells, so two short rows are one only if they begin unalike."""
+    if not held[0].cells or _width([*held, piece]) > width or len(held) >= _MOST_PIECES:
+        return False
+    if not piece.cells or (_ends_in_return(held[-1]) and not rows_end_in_return):
+        return True
+    first, later = held[0].cells[0], piece.cells[0]
+    return " " not in first and bool(first) and (" " in later or first[:1].isdigit() > later[:1].isdigit())
+
+
+def _joined(held: list[_Piece], width: int) -> list[_Piece]:
+    if len(held) < 2 or _width(held) != width:
+        return held
+    cells = list(held[0].cells)
+    for piece in held[1:]:
+        cells[-1:] = [f"{cells[-1]}\n{''.join(piece.cells[:1])}", *piece.cells[1:]]
+    lines = [line for piece in held for line in piece.lines]
+    return [_Piece([cell.rstrip("\n") for cell in cells], lines, max(piece.ending for piece in held))]
+
+
+def _width(pieces: list[_Piece]) -> int:
+    return 1 + sum(len(piece.cells) - 1 for piece in pieces if piece.cells)
+
+
+def _ends_in_return(piece: _Piece) -> bool:
+    return piece.lines[-1].text.endswith("\r")
 
 
 class _Records:
@@ -54,7 +113,7 @@ class _Records:
         self._taken: list[Line] = []
         self._ran_out = False
 
-    def __iter__(self) -> Iterator[tuple[list[str], list[Line], Ending]]:
+    def __iter__(self) -> Iterator[_Piece]:
         reader = csv.reader(iter(self._next_text, None), delimiter=self._delimiter, skipinitialspace=True, strict=True)
         while True:
             self._taken, self._ran_out = [], False
@@ -70,16 +129,16 @@ class _Records:
             if self._width == 1 and len(cells) > 1 and len(self._taken) == 1:  # one column needs no quotes
                 cells = [self._taken[0].text.strip()]
             doubt = Ending.UNSURE if looks_whole else Ending.CUT_SHORT
-            yield cells, self._taken, Ending.WHOLE if self._taken[-1].terminated else doubt
+            yield _Piece(cells, self._taken, Ending.WHOLE if self._taken[-1].terminated else doubt)
 
-    def _first_line_alone(self) -> tuple[list[str], list[Line], Ending]:
+    def _first_line_alone(self) -> _Piece:
         first, *others = self._taken
         self._again.extendleft(reversed(others))
         if not self._taken[-1].terminated and (self._ran_out or not others):
             ending = Ending.CUT_SHORT if self._ran_out else Ending.UNSURE
         else:
             ending = Ending.UNSURE if self._ran_out else Ending.WHOLE
-        return first.text.rstrip("\r\n").split(self._delimiter, -1 if self._width > 1 else 0), [first], ending
+        return _Piece(first.text.rstrip("\r\n").split(self._delimiter, -1 if self._width > 1 else 0), [first], ending)
 
     def _next_text(self) -> str | None:
         if self._taken and self._taken[-1].end - self._taken[0].end > self._longest:

@@ -8,8 +8,9 @@ from typing import IO
 from crosscurrent.errors import UserError
 from crosscurrent.ingest.files.delimited import delimited_rows, find_dialect
 from crosscurrent.ingest.files.header import SEARCHED_ROWS
-from crosscurrent.ingest.files.json_rows import json_line_rows, json_rows
+from crosscurrent.ingest.files.json_rows import SCRIPT_OPENING, json_line_rows, json_rows
 from crosscurrent.ingest.files.lines import as_text
+from crosscurrent.ingest.files.mail import is_mbox, is_message, mail_rows
 from crosscurrent.ingest.files.plain import document_rows, line_rows
 from crosscurrent.ingest.files.rows import Row
 from crosscurrent.ingest.records import decode_object
@@ -25,6 +26,8 @@ EXTENSIONS: Mapping[str, FileFormat] = {
     ".parquet": "parquet",
     ".xlsx": "xlsx",
     ".xlsm": "xlsx",
+    ".mbox": "mail",
+    ".eml": "mail",
     ".txt": "lines",
     ".md": "lines",
 }
@@ -32,8 +35,26 @@ APPENDABLE = ("csv", "tsv", "jsonl", "lines")
 
 _SIGNATURES: Mapping[bytes, FileFormat] = {b"PAR1": "parquet", b"PK\3\4": "xlsx"}
 _UNREAD = {".xls", ".ods", ".numbers", ".doc", ".docx", ".rtf", ".pdf", ".xml", ".html", ".htm"}
-_UNREAD |= {".zip", ".tar", ".tgz", ".bz2", ".xz", ".zst", ".7z", ".rar"}
+_UNREAD |= {
+    ".zip",
+    ".tar",
+    ".tgz",
+    ".bz2",
+    ".xz",
+    ".zst",
+    ".7z",
+    ".rar",
+    ".pst",
+    ".msg",
+    ".sql",
+    ".bson",
+    ".yaml",
+    ".yml",
+}
 _INSPECTED_CHARACTERS = 1 << 16
+_OPENS_RECORDS = re.compile(r'(?:\[\s*)?\{\s*"')
+_OPENS_MARKUP = re.compile(r"<\?xml|<!doctype|<html|<rss", re.IGNORECASE)
+_HOLDS_JSON = re.compile(r'[^{]*\{\s*["\'][^"\']*["\']\s*:.*\},?$')
 _OPENS_ARRAY = re.compile(r"\[\s*(?:[{\]]|\"|$)")
 
 
@@ -49,18 +70,31 @@ def find_format(name: str, stream: IO[bytes], settings: RecordSettings) -> FileF
     if suffix in _UNREAD:
         raise UserError(f"{suffix} files are not read: unpack it, or save it as CSV, xlsx, JSON Lines or plain text")
     named = _SIGNATURES.get(stream.read(4)) or EXTENSIONS.get(suffix)
-    if named in ("csv", "tsv", "parquet", "xlsx"):
+    if named in ("csv", "tsv", "parquet", "xlsx", "mail"):
         return named
     with as_text(stream, settings) as file:
         top = file.read(_INSPECTED_CHARACTERS).lstrip("\ufeff").strip()
     lines = [line for line in map(str.strip, re.split("[\r\n]+", top, maxsplit=SEARCHED_ROWS)[:SEARCHED_ROWS]) if line]
+    if SCRIPT_OPENING.match(top):
+        return "json"
     if named == "json":
         return "jsonl" if len(lines) > 1 and _is_object(lines[0]) else "json"
     if named != "lines" and (_OPENS_ARRAY.match(top) or lines[:1] == ["{"]):
         return "json"
     if named == "jsonl" or top.startswith('{"'):
         return "jsonl"
-    return "csv" if _is_table(lines, settings, named_as_text=named == "lines") else "lines"
+    if _OPENS_RECORDS.match(top):
+        return "jsonl" if _is_object(lines[0]) else "json"
+    if is_mbox(lines) or (not named and is_message(lines)):
+        return "mail"
+    if _is_table(lines, settings, named_as_text=named == "lines"):
+        return "csv"
+    if _OPENS_MARKUP.match(top) or 2 * sum(bool(_HOLDS_JSON.match(line)) for line in lines) > len(lines):
+        raise UserError(
+            "it looks like markup, or JSON among other text. Save its records as CSV or JSON Lines, "
+            'or set format = "lines" to take each line as a document'
+        )
+    return "lines"
 
 
 def read_rows(
@@ -73,6 +107,8 @@ def read_rows(
             return json_line_rows(stream, settings, resume)
         case "json":
             return json_rows(stream, settings)
+        case "mail":
+            return mail_rows(stream, settings)
         case "lines":
             return line_rows(stream, settings, resume)
         case "document":

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 from typing import IO, Any
 
 from crosscurrent.errors import UserError
-from crosscurrent.ingest.columns import find_columns
+from crosscurrent.ingest.files.json_shapes import records_in, records_in_item
 from crosscurrent.ingest.files.lines import as_text, decoding_fault, longest_record, read_lines
 from crosscurrent.ingest.files.rows import Ending, Row
 from crosscurrent.ingest.records import JSON, Fault, as_content, decode_object
@@ -14,8 +14,12 @@ from crosscurrent.ingest.settings import Fields, RecordSettings
 
 _CHUNK = 1 << 16
 _LONGEST_VALUE = 1 << 26
-_BETWEEN_VALUES = re.compile(r"[\s,\ufeff]*")
-_SURELY_TEXT = {"text", "content", "body"}
+_MOST_CONTAINERS = 5_000_000  # in one value; each takes some 70 bytes of memory, however little it holds
+_BETWEEN_VALUES = re.compile(r"[\s,;)\ufeff]*")
+# Some exports are scripts that hand the JSON to a page: window.YTD.tweets.part0 = [...]
+SCRIPT_OPENING = re.compile(
+    r"(?:(?:var|let|const|export const) )?[A-Za-z_$][\w$.]{0,200} ?[=(]\s*(?=\[\s*[{\]]|\{\s*\")"
+)
 
 
 def json_line_rows(stream: IO[bytes], settings: RecordSettings, resume: tuple[int, int]) -> Iterator[Row]:
@@ -33,30 +37,16 @@ def json_rows(stream: IO[bytes], settings: RecordSettings) -> Iterator[Row]:
 
 
 def _contents(values: "_Values", fields: Fields) -> Iterator[Mapping | Fault]:
+    values.skip_script()
     while values.peek():
         if not values.skip("["):
             value, fault = values.take()
-            items = _wrapped_records(value, fields) or [value]
+            items = records_in(value, fields)
             yield from [fault] if fault else (as_content(item, fields) for item in items)
             continue
         while not values.skip("]"):
             value, fault = values.take()
-            yield fault or as_content(value, fields)
-
-
-def _wrapped_records(value: Any, fields: Fields, depth: int = 3) -> list | None:
-    """The documents in {"status": "ok", "articles": [...]}, unless the object is a document itself."""
-    if not isinstance(value, dict) or not depth:
-        return None
-    own_text = find_columns(tuple(value), fields).text
-    if any(isinstance(value[path[0]], str) and (fields.text or path[0] in _SURELY_TEXT) for path in own_text):
-        return None
-    lists = [inner for inner in value.values() if isinstance(inner, list) and inner and isinstance(inner[0], dict)]
-    with_text = [records for records in lists if find_columns(tuple(records[0]), fields).text]
-    if with_text or own_text:
-        return [record for records in with_text for record in records]
-    deeper = (_wrapped_records(inner, fields, depth - 1) for inner in value.values())
-    return next(filter(None, deeper), None) or max(lists, key=len, default=None)
+            yield from [fault] if fault else (as_content(item, fields) for item in records_in_item(value, fields))
 
 
 class _Values:
@@ -74,6 +64,10 @@ class _Values:
             self._at = _BETWEEN_VALUES.match(self._buffer, self._at).end()  # type: ignore[union-attr]
             if self._at < len(self._buffer) or not self._read_more():
                 return self._buffer[self._at : self._at + 1]
+
+    def skip_script(self) -> None:
+        if self.peek() and (opening := SCRIPT_OPENING.match(self._buffer, self._at)):
+            self._at = opening.end()
 
     def skip(self, bracket: str) -> bool:
         found = self.peek() == bracket
@@ -99,6 +93,8 @@ class _Values:
         if chunk := self._file.read(max(_CHUNK, pending)):
             self._lines_before += self._buffer.count("\n", 0, self._at)
             self._buffer, self._at = self._buffer[self._at :] + chunk, 0
+        if pending > _MOST_CONTAINERS and self._buffer.count("{") + self._buffer.count("[") > _MOST_CONTAINERS:
+            raise UserError(f"one value holds over {_MOST_CONTAINERS:,} others: save a plain array, or JSON Lines")
         return bool(chunk)
 
     def _explain(self, error: json.JSONDecodeError) -> str:

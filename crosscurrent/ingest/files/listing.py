@@ -27,6 +27,7 @@ class InputFile(NamedTuple):
     name: str  # its path from the folder that all the patterns share
     source: str  # for its documents, if nothing else names one
     is_document: bool = False
+    shares_source: bool = False  # with the other files of its folder
 
     @property
     def key(self) -> str:
@@ -48,7 +49,7 @@ class Listing:
         found = {file.path: file for pattern in self.patterns for file in self.matches(pattern)}
         sharing = Counter(file.source for file in found.values())
         return self._pipes + [
-            file._replace(source=file.name) if sharing[file.source] > 1 and not file.is_document else file
+            file._replace(source=file.name) if sharing[file.source] > 1 and not file.shares_source else file
             for file in found.values()
         ]
 
@@ -88,7 +89,9 @@ class Listing:
         name = storable(path.relative_to(self._root).as_posix() if path.is_relative_to(self._root) else path.name)
         in_text_folder = folder and not self._format and EXTENSIONS[extension(path.name)] == "lines"
         if in_text_folder or self._format == "document":
-            return InputFile(path, name, storable((folder or path.parent).name), is_document=True)
+            return InputFile(path, name, storable((folder or path.parent).name), is_document=True, shares_source=True)
+        if folder and extension(path.name) == ".eml":
+            return InputFile(path, name, storable(folder.name), shares_source=True)
         return InputFile(path, name, storable(Path(path.stem).stem if path.suffix.lower() == ".gz" else path.stem))
 
     def _copy(self, pipe: str, number: int) -> InputFile:

@@ -58,6 +58,7 @@ class FileReader:
         self._errors: dict[str, str] = {}
         self._held_back: set[str] = set()
         self._layouts: dict[Layout, str] = {}  # each with the first file that has it
+        self._doubts: set[str] = set()
         self._awaited_since: dict[str, float] = {}
         self._expects_files = bool(positions) or any(map(self._listing.is_missing, self._listing.patterns))
         self._unsettled = False
@@ -161,6 +162,10 @@ class FileReader:
             if self._follow and cursor.format in APPENDABLE and not cursor.mark.strayed:
                 self._tracker.held.hold(file.path)
         records = cursor.read(limit, room)
+        while records and cursor.doubts:
+            if (doubt := cursor.doubts.pop()) not in self._doubts and len(self._doubts) < _LAYOUTS_SHOWN:
+                self._doubts.add(doubt)
+                log.warning("%s: %s", file.name, doubt)
         self._tracker.marks[file.key] = cursor.mark
         self._errors.pop(file.key, None)
         if cursor.is_holding_back and file.key not in self._held_back:

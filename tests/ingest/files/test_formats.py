@@ -3,6 +3,7 @@ import io
 import json
 import sys
 import tracemalloc
+import zipfile
 from contextlib import closing
 from datetime import UTC, datetime
 
@@ -207,3 +208,20 @@ def test_memory_does_not_follow_the_size_of_a_file(tmp_path, name):
         tracemalloc.stop()
     assert count == len(texts)
     assert peak < path.stat().st_size / 4
+
+
+def test_a_whole_parquet_file_that_cannot_be_read_is_not_called_cut_short(tmp_path):
+    path = tmp_path / "a.parquet"
+    pq.write_table(pa.table({"text": ["one"]}), path)
+    write(path, b"PAR1" + b"\xff" * 20 + path.read_bytes()[24:])
+    with pytest.raises(UserError, match=r"DuckDB.*cannot read something in it"):
+        read_all(path)
+
+
+def test_a_workbook_with_a_vast_cell_is_refused_before_it_is_loaded(tmp_path):
+    small = zipfile.ZipFile(save_workbook(tmp_path / "small.xlsx", posts=[["text"], ["ferry"]]))
+    with small, zipfile.ZipFile(tmp_path / "a.xlsx", "w", zipfile.ZIP_DEFLATED) as vast:
+        for name in small.namelist():
+            vast.writestr(name, small.read(name).replace(b"ferry", b"x" * 20 * 2**20))
+    with pytest.raises(UserError, match="over 16 MiB"):
+        read_all(tmp_path / "a.xlsx")

@@ -1,0 +1,131 @@
+"""What the values of an input's first records show about its columns, where their names leave doubt."""
+
+import re
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Mapping
+from datetime import date
+from functools import cached_property
+from typing import Any
+
+from crosscurrent.ingest.columns import TIME_NAMES, Columns, column_key, count_words, is_time_of_day, names_utc
+from crosscurrent.ingest.exports import untagged
+from crosscurrent.ingest.times import AmbiguousDateError, TimeParser
+from crosscurrent.ingest.values import as_name, is_missing
+
+_NEARLY_ALL = 0.9
+_PROSE_WORDS = 3  # a cell, on average
+_FEW_VALUES = 3  # fewer show nothing
+
+_NO_WORDS = re.compile(r"[\d\s.,:/%$€£+-]+|true|false", re.IGNORECASE)
+_TEXT_WORD = re.compile(r"text|content|body|review|comment|message|tweet|post|feedback|正文|内容|內容|评论|評論|评价")
+_TIME_WORD = re.compile(r"time|date|stamp|created|published|posted|epoch|utc|^ts$|^when$|edat$|时间|時間|日期")
+_SMALL_NUMBER = re.compile(r"\d{1,6}(?:[.,]\d+)?")
+_DATE_WORD = re.compile(r"date|created|published|posted|日期")
+_FIRST_WRITTEN = re.compile(r"creat|publi|post|sent|submit|writ|review|open|发布|發[布佈]|发表|创建|评论")
+_NOT_A_DOCUMENTS_TIME = re.compile(r"birth|^dob$|生日|出生")
+_WRITTEN_DATE = re.compile(
+    r"(?:[^\W\d]{2,9}\.?,? )?"  # a weekday
+    r"(?:\d{4}\s?[-/.年]\s?\d\d?\s?[-/.月]\s?\d\d?|\d\d?[-/.]\d\d?[-/.](?:\d\d){1,2}(?![\d.])"
+    r"|\d\d?\w{0,2}[ -][A-Za-z]{3,9}\.?,?[ -]\d\d|[A-Za-z]{3,9}\.? \d\d?\w{0,2},? \d\d|(?:19|20)\d{6}T\d{4})"
+)
+
+
+class Evidence:
+    def __init__(self, records: Iterable[Mapping], times: TimeParser) -> None:
+        self._times = times
+        self.filled: dict[Any, list[Any]] = defaultdict(list)
+        for record in records:
+            for name, cell in record.items():
+                value = untagged(cell)
+                value = value.strip()[:2_000] if isinstance(value, str) else value
+                if not is_missing(value) and not (isinstance(value, str) and not value):
+                    self.filled[name].append(value)
+
+    @cached_property
+    def prose(self) -> list[Any]:
+        """The columns that hold running text, wordiest first."""
+        words = {
+            name: sum(count_words(as_name(value)) for value in values if _has_words(value)) / len(values)
+            for name, values in self.filled.items()
+            if not self._nearly_all(name, self._is_date)
+        }
+        return sorted((name for name in words if words[name] >= _PROSE_WORDS), key=lambda name: -words[name])
+
+    def is_no_text(self, name: Any) -> bool:
+        """Numbers are not, nor a few short answers such as "positive" beside a column of prose."""
+        values = self.filled.get(name, [])
+        if self._nearly_all(name, lambda value: not _has_words(value) and not isinstance(value, list | Mapping)):
+            return bool(self.prose) or (len(values) >= _FEW_VALUES and column_key(name) != "text")
+        is_category = 5 * len(set(map(str, values))) <= len(values) > 0 and name not in self.prose
+        return is_category and column_key(name) != "text" and any(map(_is_named_like_text, self.prose))
+
+    def text_column(self, columns: Columns, had_candidate: bool) -> Any | None:
+        """The one column of prose that is named like a text, or any one if a usual name held no text."""
+        free = [name for name in self.prose if name not in columns.used or (name,) in columns.text]
+        found = [name for name in free if _is_named_like_text(name)] or (free if had_candidate else [])
+        return found[0] if len(found) == 1 else None
+
+    def time_columns(self, columns: Columns) -> list[Any]:
+        """Those with an equal claim to be the time. Of several with a usual name, the most exact wins."""
+        dated = [name for name in self._dated if (name,) not in columns.text]
+        named = columns.others.get("time", (None,))[0]
+        is_split = "day" in columns.others and self._nearly_all(named, is_time_of_day)
+        usual = [name for name in dated if column_key(name) in TIME_NAMES]
+        if usual:
+            best = max(usual, key=lambda name: (self._dated[name], -TIME_NAMES[column_key(name)]))
+            return [named if is_split and not self._dated[best][1] else best]
+        if named is not None and (is_split or any(map(self._is_time, self.filled.get(named, ())))):
+            return [named]
+        free = [name for name in dated if name not in columns.used and not self._is_an_amount(name)]
+        found = [name for name in free if _FIRST_WRITTEN.search(column_key(name))] or free
+        return [name for name in found if names_utc(name)] or found
+
+    @cached_property
+    def _dated(self) -> dict[Any, tuple[bool, bool, bool]]:
+        """The columns of times, with how exact each is."""
+        return {
+            name: self._exactness(name)
+            for name in self.filled
+            if not _NOT_A_DOCUMENTS_TIME.search(key := column_key(name))
+            and self._nearly_all(name, self._is_time if key in TIME_NAMES or _TIME_WORD.search(key) else self._is_date)
+        }
+
+    def holds_links(self, name: Any) -> bool:
+        return self._nearly_all(name, lambda value: str(value).startswith("<a "))
+
+    def _is_an_amount(self, name: Any) -> bool:
+        """A `response_time` of 45000 could be a spreadsheet's day, but is not."""
+        is_small = any(_SMALL_NUMBER.fullmatch(as_name(value)) for value in self.filled[name])
+        return is_small and not _DATE_WORD.search(column_key(name))
+
+    def _nearly_all(self, name: Any, test: Callable[[Any], bool]) -> bool:
+        values = self.filled.get(name, [])
+        failures = (value for value in values if not test(value))
+        allowed = int((1 - _NEARLY_ALL) * len(values) + 1e-9)
+        return bool(values) and not any(count > allowed for count, _ in enumerate(failures, 1))
+
+    def _is_date(self, value: Any) -> bool:
+        """Beyond doubt. A bare number may be a time too, but only its column's name can say so."""
+        is_written = isinstance(value, str) and bool(_WRITTEN_DATE.match(value))
+        return isinstance(value, date) or (is_written and self._is_time(value))
+
+    def _is_time(self, value: Any) -> bool:
+        try:
+            return self._times.parse_strictly(value) is not None
+        except AmbiguousDateError:
+            return True
+
+    def _exactness(self, name: Any) -> tuple[bool, bool, bool]:
+        """Whether it has a time of day, whether it has a zone, and whether its name says that it is universal."""
+        times = [time for value in self.filled[name][:10] if (time := self._times.parse(value))]
+        has_zone = names_utc(name) or (bool(times) and all(time.origin == "record" for time in times))
+        has_clock = any(":" in str(value).removesuffix(" 00:00:00") for value in self.filled[name])
+        return has_clock or (has_zone and any(time.seconds % 86_400 for time in times)), has_zone, names_utc(name)
+
+
+def _has_words(value: Any) -> bool:
+    return isinstance(value, str | bytes) and not _NO_WORDS.fullmatch(as_name(value))
+
+
+def _is_named_like_text(name: Any) -> bool:
+    return bool(_TEXT_WORD.search(column_key(name)))

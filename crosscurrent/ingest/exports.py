@@ -1,0 +1,68 @@
+"""Platforms' exports and databases' dumps. All that is known of them is in exports.toml."""
+
+import re
+import tomllib
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from importlib.resources import files
+from typing import Any
+
+_TABLE = tomllib.loads((files(__package__) / "exports.toml").read_text("utf-8"))
+_TYPE_TAG = re.compile(_TABLE["type_tags"])
+_DEEPEST = 8
+
+ENVELOPES: tuple[str, ...] = tuple(_TABLE["envelopes"])
+
+
+@dataclass(frozen=True, eq=False)
+class Export:
+    """A row of exports.toml, which explains its keys."""
+
+    name: str
+    signs: list[list[str]]
+    nested_text: bool = False
+    id: list[str] | None = None
+    text: list[str] = field(default_factory=list)
+    time: list[str] | None = None
+    title: list[str] | None = None
+    source: list[str] | None = None
+    full_text: list[str] = field(default_factory=list)
+    cut_if: list[str] = field(default_factory=list)
+    attributes: dict[str, str] = field(default_factory=dict)
+    notices: dict[str, list[str]] = field(default_factory=dict)
+    bytes_as_characters: bool = False
+
+    def places(self) -> dict[str, list[str]]:
+        """Where to look for each field of which something is known."""
+        text = self.full_text + self.text
+        known = {"id": self.id, "text": text, "time": self.time, "title": self.title, "source": self.source}
+        return {name: places for name, places in known.items() if places is not None}
+
+    def notice(self, record: Mapping) -> str | None:
+        """What kind of notice the record is, if it is one."""
+        return next((record[key] for key, kinds in self.notices.items() if str(record.get(key)) in kinds), None)
+
+
+EXPORTS = tuple(Export(**row) for row in _TABLE["export"])
+
+
+def untagged(value: Any) -> Any:
+    """The value inside {"$oid": ...}, {"S": ...} and the like."""
+    while type(value) is dict and len(value) == 1:
+        ((tag, inner),) = value.items()
+        if not (isinstance(tag, str) and _TYPE_TAG.fullmatch(tag)):
+            break
+        value = None if tag in ("NULL", "nullValue") else inner
+    return value
+
+
+def with_bytes_decoded(value: Any, depth: int = _DEEPEST) -> Any:
+    """For `bytes_as_characters`. A string that was mended before it reached us is no such UTF-8, and stays."""
+    if isinstance(value, str):
+        try:
+            return value.encode("latin-1").decode()
+        except UnicodeError:
+            return value
+    if depth and isinstance(value, Mapping):
+        return {key: with_bytes_decoded(inner, depth - 1) for key, inner in value.items()}
+    return [with_bytes_decoded(inner, depth - 1) for inner in value] if depth and isinstance(value, list) else value

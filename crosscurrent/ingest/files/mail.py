@@ -1,0 +1,90 @@
+"""Mail: an mbox file, or one message."""
+
+import email
+import email.policy
+import re
+from collections.abc import Iterator, Mapping
+from email.errors import MessageError
+from email.message import EmailMessage
+from functools import partial
+from typing import IO
+
+from selectolax.lexbor import LexborHTMLParser
+
+from crosscurrent.ingest.files.rows import Row
+from crosscurrent.ingest.records import MALFORMED, Fault, undecodable
+from crosscurrent.ingest.settings import RecordSettings
+
+# What lies beyond is left unread. The text comes before a message's attachments.
+_READ_BYTES = 8 * 2**20
+_LONGEST_HEADER = 5_000  # the standard library's parser is slow on longer ones
+_HEADERS = {"message_id": "Message-ID", "from": "From", "to": "To", "subject": "Subject", "date": "Date"}
+
+# An mbox puts this line, with the time of arrival in UTC, before each message.
+_SEPARATOR = re.compile(rb"From \S.* +(\w{3} \w{3} +\d\d? \d\d?:\d\d(?::\d\d)?( \S+)? \d{4})( \S+)?\s*$")
+_ESCAPED_FROM = re.compile(rb">+From ")
+_HEADER_LINE = re.compile(r"[\w-]+:( |$)")
+_BLOCKS = "p, div, br, li, tr, td, h1, h2, h3, h4, blockquote"
+
+
+def is_mbox(lines: list[str]) -> bool:
+    return len(lines) > 1 and bool(
+        _SEPARATOR.match(lines[0][:300].encode(errors="replace")) and _HEADER_LINE.match(lines[1])
+    )
+
+
+def is_message(lines: list[str]) -> bool:
+    names = {line.partition(":")[0].lower() for line in lines}
+    return bool(lines and _HEADER_LINE.match(lines[0]) and {"from", "received", "message-id"} & names) and bool(
+        {"subject", "date", "return-path"} & names
+    )
+
+
+def mail_rows(stream: IO[bytes], settings: RecordSettings) -> Iterator[Row]:
+    """A row's number is its message's first line."""
+    stream.seek(0)
+    message, first, arrived = bytearray(), 1, None
+    for number, line in enumerate(iter(partial(stream.readline, _READ_BYTES), b""), 1):
+        line = line.removeprefix(b"\xef\xbb\xbf") if number == 1 else line
+        if len(line) < 300 and (separator := _SEPARATOR.match(line)) and (arrived or not message.strip()):
+            if message.strip():
+                yield Row(first, _content(message, arrived, settings))
+            zone = separator[3] or (b"" if separator[2] else b" +0000")
+            message, first, arrived = bytearray(), number, (separator[1] + zone).decode(errors="replace")
+        elif len(message) < _READ_BYTES and (message or line.strip()):
+            message += line[1:] if arrived and _ESCAPED_FROM.match(line) else line
+    if message.strip():
+        yield Row(first, _content(message, arrived, settings))
+
+
+def _content(raw: bytearray, arrived: str | None, settings: RecordSettings) -> Mapping | Fault:
+    try:
+        message = email.message_from_bytes(raw, policy=email.policy.default)
+        written = {name.lower(): value for name, value in reversed(list(message.raw_items()))}
+        record = {key: _decoded(written.get(name.lower())) for key, name in _HEADERS.items()}
+        return record | {"date": record["date"] or arrived, "body": _body(message, settings)}
+    except UnicodeError:
+        return undecodable(settings.encoding)
+    except (MessageError, LookupError, ValueError, AttributeError, RecursionError) as error:
+        return Fault(MALFORMED, f"it is not a message that can be read ({error})")
+
+
+def _decoded(header: str | None) -> str | None:
+    """As free text, since a strict reading drops what is wrong with an address or a date."""
+    return header and str(email.policy.default.header_fetch_parse("Subject", header[:_LONGEST_HEADER])).strip()
+
+
+def _body(message: EmailMessage, settings: RecordSettings) -> str:
+    if (part := message.get_body(("plain", "html"))) is None:
+        return ""
+    charset = part.get_content_charset() or settings.encoding
+    payload = part.get_payload(decode=True)
+    # Mail that says gb2312 is mostly in its superset.
+    text = payload.decode({"gb2312": "gb18030"}.get(charset, charset)) if isinstance(payload, bytes) else ""
+    if part.get_content_subtype() == "html":
+        page = LexborHTMLParser(text)
+        page.strip_tags(["head", "script", "style"])
+        for block in page.css(_BLOCKS):
+            block.insert_after("\n")
+        text = page.text()
+    return text.replace("\r\n", "\n").strip()
