@@ -6,12 +6,14 @@ import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from datetime import date, time
 from decimal import Decimal
+from functools import partial
 from numbers import Real
 from typing import Any, NamedTuple
 
 import orjson
 
 from crosscurrent.ingest.columns import Columns, Path, column_key, find_path, value_at
+from crosscurrent.ingest.language.scripts import normal_form
 from crosscurrent.ingest.settings import MAX_ATTRIBUTES, Fields
 from crosscurrent.ingest.values import as_name, as_string, is_missing
 
@@ -32,7 +34,9 @@ _UNWANTED_NAME = re.compile(r"^(?:unnamed:\d+|column\d+|)$|password|passwd|secre
 _LEADING_ZERO = re.compile(r"0\d+")
 _POINT_NUMBER = re.compile(r"-?(?:0|[1-9]\d*|[1-9]\d{0,2}(?:,\d{3})+)(?:\.\d+)?(?:[eE][-+]\d+)?", re.ASCII)
 _COMMA_NUMBER = re.compile(r"-?(?:0|[1-9]\d*|[1-9]\d{0,2}(?:\.\d{3})+)(?:,\d+)?(?:[eE][-+]\d+)?", re.ASCII)
-_SPACED_THOUSANDS = re.compile(r"-?[1-9]\d{0,2}(?:[ \u00a0\u202f']\d{3})+(?:[.,]\d+)?")
+_SPACED_THOUSANDS = re.compile(r"-?[1-9]\d{0,2}(?:[ ']\d{3})+(?:[.,]\d+)?")
+_UNIT = re.compile(r"^[$€£¥]\s?|\s?[$€£¥%元]$")
+_NO_NUMBER = re.compile(r"n/?a|nan|null|none|-?inf(?:inity)?|[-–—.?]+|#[\w/]+[!?]?", re.IGNORECASE)
 _SWAPPED_MARKS = str.maketrans(",.", ".,")
 _TRUTHS = {"true": True, "false": False}
 
@@ -100,9 +104,16 @@ class AttributeReader:
         cells = [cell.strip() for record in self._sample if isinstance(cell := value_at(record, path), str)]
         if _CODE_NAME.search(str(name).strip()) or any(_LEADING_ZERO.fullmatch(cell) for cell in cells):
             return _as_code
-        if any(_COMMA_NUMBER.fullmatch(cell) and "," in cell and not _POINT_NUMBER.fullmatch(cell) for cell in cells):
-            return lambda value: _typed(value, decimal_comma=True)
-        return _typed
+        commas = (_bare(cell) for cell in cells if "," in cell)
+        convert = partial(
+            _typed,
+            decimal_comma=any(_COMMA_NUMBER.fullmatch(cell) and not _POINT_NUMBER.fullmatch(cell) for cell in commas),
+        )
+        values = [convert(value_at(record, path)) for record in self._sample]
+        kinds = {type(value) for value in values if value is not None and not _is_no_number(value)}
+        if kinds and kinds <= {int, float}:  # elsewhere NA may be North America
+            return lambda cell: None if _is_no_number(value := convert(cell)) else value
+        return convert
 
     def _warn_once(self, message: str) -> None:
         if message not in self._warned and len(self._warned) < MAX_ATTRIBUTES:
@@ -133,15 +144,25 @@ def _typed(value: Any, decimal_comma: bool = False) -> Value | None:
 
 
 def _from_text(text: str, decimal_comma: bool) -> Value | None:
-    if not text[-1:].isdigit():
+    if not text[-3:].strip("$€£¥%元 ")[-1:].isdigit():
         return _TRUTHS.get(text.lower(), text or None)
-    digits = re.sub(r"[^\d.,-]", "", text) if _SPACED_THOUSANDS.fullmatch(text) else text
+    digits = _bare(text)
     if decimal_comma and _COMMA_NUMBER.fullmatch(digits):
         digits = digits.translate(_SWAPPED_MARKS)
     if not _POINT_NUMBER.fullmatch(digits):
         return text
     number = _from_number(float(digits.replace(",", "")))
     return text if number is None or isinstance(number, str) else number
+
+
+def _bare(text: str) -> str:
+    """A number without its currency, its spaces or its full width."""
+    text = _UNIT.sub("", text if text.isascii() else normal_form("NFKC", text).replace("\u2212", "-"))
+    return re.sub(r"[^\d.,-]", "", text) if _SPACED_THOUSANDS.fullmatch(text) else text
+
+
+def _is_no_number(value: Value | None) -> bool:
+    return isinstance(value, str) and bool(_NO_NUMBER.fullmatch(value))
 
 
 def _from_number(number: Any) -> Value | None:

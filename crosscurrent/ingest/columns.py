@@ -9,6 +9,7 @@ from typing import Any
 from crosscurrent.ingest.exports import untagged
 from crosscurrent.ingest.language.scripts import HAN, normal_form
 from crosscurrent.ingest.settings import Fields
+from crosscurrent.ingest.times import written_day
 
 # The first group that a record has any name of decides. Within a group no name is better than another.
 _TEXT_NAMES = (
@@ -79,7 +80,7 @@ class Columns:
         """Every field but the text."""
         values = {field: value_at(record, path) for field, path in self.others.items()}
         if (day := values.pop("day", None)) and is_time_of_day(values.get("time")):
-            values["time"] = f"{str(day).removesuffix(' 00:00:00')} {values['time']}"
+            values["time"] = f"{written_day(day)} {values['time']}"
         return values
 
 

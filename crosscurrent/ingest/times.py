@@ -129,6 +129,15 @@ def date_readings(text: str) -> dict[DateOrder, date]:
     return readings
 
 
+def written_day(day: object) -> str:
+    """A date, in a form that a time of day can follow."""
+    text = str(day).strip().removesuffix(" 00:00:00")
+    with suppress(ValueError, ArithmeticError):
+        if _NUMBER.fullmatch(text) and (moment := _from_number(float(text))):
+            return moment.date().isoformat()
+    return text
+
+
 @lru_cache(256)
 def parse_zone(text: str) -> tzinfo | None:
     """As a column gives it: Asia/Shanghai, CET, +08:00, UTC+8, 28800, or 800 once a spreadsheet has had it."""

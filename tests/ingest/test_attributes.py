@@ -63,6 +63,14 @@ def test_a_cells_type(cell, value):
     assert (found, type(found)) == (value, type(value))
 
 
+def test_numbers_as_a_spreadsheet_shows_them(tmp_path):
+    rows = ["one,$3.50,NA", "two,４,EU", "three,n/a,EU", "four,#DIV/0!,EU", "five,5 %,EU"]
+    (tmp_path / "a.csv").write_text("\n".join(["id,text,price,region", *(f",{row}" for row in rows), "Total,,12.5,"]))
+    found = [json.loads(document.attributes) for document in read_files([str(tmp_path)], RecordSettings())]
+    assert [values.get("price") for values in found] == [3.5, 4, None, None, 5]
+    assert found[0]["region"] == "NA"
+
+
 def test_the_setting_chooses_the_columns():
     record = {"Stars": 3, "user": {"region": "north"}, "tags": ["a", "b"], "Access Token": "x", "id": 7}
     assert kept(record) == {"Stars": 3}

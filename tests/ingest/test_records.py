@@ -37,7 +37,13 @@ def test_fields_map_nested_dotted_and_several_columns():
 
 
 @pytest.mark.parametrize(
-    ("day", "clock"), [("1/1/1971", "1:30 AM"), (datetime(1971, 1, 1), time(1, 30)), ("1999-01-01", "1971-01-01 01:30")]
+    ("day", "clock"),
+    [
+        ("1/1/1971", "1:30 AM"),
+        ("25934", "1:30"),
+        (datetime(1971, 1, 1), time(1, 30)),
+        ("1999-01-01", "1971-01-01 01:30"),
+    ],
 )
 def test_a_date_and_a_time_in_two_columns(day, clock):
     assert parse({"Date": day, "Time": clock, "text": "Ferry"}).time == 365 * 86_400 + 5_400

@@ -9,6 +9,7 @@ from crosscurrent.ingest.settings import Fields
 
 SEARCHED_ROWS = 30
 _LONGEST_NAME = 200
+_TOTALS = {"total", "totals", "grand total", "sum", "合计", "合計", "总计", "總計"}
 
 
 class Header(NamedTuple):
@@ -24,8 +25,10 @@ class Header(NamedTuple):
         return self.has_text, self.recognised, self.width
 
     def record(self, cells: Sequence[Any]) -> Mapping | Fault | None:
-        """None for a row that is no record: an empty one, or the header again where files were joined."""
+        """None for a row that is no record: an empty one, a total, or the header again where files were joined."""
         if all(map(is_blank, cells)) or (str(cells[0]).strip() == self.names[0] and _names(cells) == self.names):
+            return None
+        if not self.text_is_first and _is_total(cells):
             return None
         is_stray_line = len(cells) == 1 < self.width and not self.text_is_first
         if is_stray_line or not all(map(is_blank, cells[len(self.names) :])):
@@ -52,6 +55,12 @@ def find_header(rows: Sequence[Sequence[Any]], fields: Fields) -> Header | None:
 
 def is_blank(cell: Any) -> bool:
     return cell is None or (isinstance(cell, str) and not cell.strip())
+
+
+def _is_total(cells: Sequence[Any]) -> bool:
+    if str(cells[0]).strip(": ").lower() not in _TOTALS:
+        return False
+    return not any(character.isalpha() for cell in cells[1:] if isinstance(cell, str) for character in cell)
 
 
 def _names(cells: Sequence[Any]) -> tuple[str, ...]:
