@@ -2,6 +2,7 @@
 
 import difflib
 import os
+import re
 import tomllib
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
@@ -54,6 +55,23 @@ class DrillSettings(Settings):
     max_documents: int = Field(20_000, ge=10, description="A periodic drill reads a theme's latest documents")
 
 
+class NamingSettings(Settings):
+    """The `[naming]` table: a language model that names and summarises. Its key is in CROSSCURRENT_NAMING_KEY."""
+
+    url: str = Field(description="An OpenAI-compatible endpoint, such as http://127.0.0.1:8080/v1")
+    model: str = Field(min_length=1, description="The model to ask there")
+    largest: int = Field(50, ge=1, description="Ask about this many of the largest topics, and as many themes")
+    timeout_seconds: float = Field(60, gt=0, description="How long to wait for each reply")
+    options: dict[str, Any] = Field({"temperature": 0, "max_tokens": 150}, description="Sent with each request")
+
+    @field_validator("url")
+    @classmethod
+    def _require_public_url(cls, url: str) -> str:
+        if not re.fullmatch(r"https?://[^\s@?#/]+(/[^\s?#]*)?", url):
+            raise ValueError("should be an http or https address with no password or query")
+        return url
+
+
 class Job(ModelSettings, TextSettings, RecordSettings):
     output: str = Field("", description="The run directory, or an s3:// URL")
     sources: dict[str, Input] = Field(default_factory=dict)
@@ -83,6 +101,7 @@ class Job(ModelSettings, TextSettings, RecordSettings):
 
     watches: Watches = Field((), description="Saved filters, each with a name and a `where`")
     sink: SinkSettings | None = None
+    naming: NamingSettings | None = None
     drill: DrillSettings = DrillSettings()
     lift: LiftSettings = LiftSettings()
     mcdmafp: McdmafpSettings = McdmafpSettings()

@@ -19,9 +19,9 @@ from crosscurrent.models.group import SamplerKey
 from crosscurrent.store.catalogue import Entry
 from crosscurrent.store.commits import Store
 from crosscurrent.store.manifest import Checkpoint, DamagedFileError, Manifest, StoredFile
+from crosscurrent.store.overlays import LIVE_ENTRIES
 from crosscurrent.store.parquet import Encoded, States, decode_states, decode_table, encode_states
 from crosscurrent.store.snapshot import Snapshot
-from crosscurrent.store.views import LIVE_ENTRIES
 
 log = logging.getLogger(__name__)
 

@@ -73,7 +73,27 @@ SCHEMAS: dict[str, dict[str, str]] = {
         "topic": "BIGINT",
         "merged_into": "BIGINT",
         "name": "VARCHAR",
+        "edit": "BIGINT",
+        "theme": "BIGINT",
+        "story": "BIGINT",
+        "undoes": "BIGINT",
+        "documents": "BIGINT",
+        "description": "VARCHAR",
     },
+    "boilerplate": {"text": "VARCHAR", "documents": "BIGINT", "source": "VARCHAR"},
+    "moves": {"edit": "BIGINT", "source": "VARCHAR", "sequence": "BIGINT", "topic": "BIGINT", "story": "BIGINT"},
+    "names": {
+        "level": "VARCHAR",
+        "id": "BIGINT",
+        "name": "VARCHAR",
+        "sentence": "VARCHAR",
+        "words": "VARCHAR",
+        "documents": "BIGINT",
+        "generated_name": "VARCHAR",
+        "summary": "VARCHAR",
+        "generated_by": "VARCHAR",
+    },
+    "spellings": {"level": "VARCHAR", "id": "BIGINT", "source": "VARCHAR", "hash": "UBIGINT", "word": "VARCHAR"},
 }
 
 # Between the words of a list that is kept in one cell.

@@ -1,8 +1,12 @@
 """The view `stories`: what the tracker stored of each story, with what its documents say."""
 
+from collections.abc import Sequence
+
 import duckdb
 import numpy as np
 import pandas as pd
+
+from crosscurrent.store.catalogue import Edit, Redirects
 
 _HEADLINE_CHARACTERS = 240
 _FIRST_LINE = "coalesce(nullif(title, ''), regexp_extract(text, '\\S[^\\n]*'))"
@@ -39,16 +43,27 @@ STORIES = f"""
     LEFT JOIN relations AS related USING (story) LEFT JOIN headlines ON headlines.number = central.number"""
 
 
-def add_story_tables(database: duckdb.DuckDBPyConnection) -> None:
+def add_story_tables(database: duckdb.DuckDBPyConnection, edits: Sequence[Edit]) -> None:
     """`story_rows` has the stories that were not merged away; `story_map` leads from the rest to one of those."""
-    database.execute(
-        """CREATE VIEW stored.story_rows AS SELECT *, true AS open FROM stored.open_stories
-        UNION ALL SELECT *, false FROM stored.ended_stories WHERE merged_into IS NULL"""
-    )
     merges = database.execute("SELECT story, merged_into FROM stored.ended_stories WHERE merged_into IS NOT NULL")
     merged, into = (np.asarray(column, np.int64) for column in merges.fetchnumpy().values())
     index = pd.Index(merged)
     while ((places := index.get_indexer(into)) >= 0).any():
         into = np.where(places >= 0, into[places], into)
+    by_users = Redirects()
+    for edit in edits:
+        if edit.action == "merge_stories" and not edit.undone:
+            pair = [edit.story, edit.merged_into]
+            by_users.merge(*(int(into[index.get_loc(id_)]) if id_ in index else id_ for id_ in pair))
+    gone = np.array(list(by_users.target), np.int64)
+    merged, into = np.concatenate([merged, gone]), np.concatenate([into, gone])
+    for place in np.flatnonzero(np.isin(into, gone)):
+        into[place] = by_users.resolve(int(into[place]))
+    database.execute(
+        f"""CREATE VIEW stored.story_rows AS FROM (
+            SELECT *, true AS open FROM stored.open_stories
+            UNION ALL SELECT *, false FROM stored.ended_stories WHERE merged_into IS NULL)
+        WHERE NOT list_contains({gone.tolist()}::BIGINT[], story)"""
+    )
     database.execute("CREATE TABLE stored.story_map (stored_story BIGINT, story BIGINT)")
     database.from_df(pd.DataFrame({"stored_story": merged, "story": into})).insert_into("stored.story_map")

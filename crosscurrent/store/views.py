@@ -1,29 +1,24 @@
 """The SQL views over one manifest's files."""
 
 import glob
+from collections.abc import Mapping
 
 import duckdb
-import pandas as pd
 
 from crosscurrent.filesystem import Folder
-from crosscurrent.store.catalogue import NAME_WORDS, Catalogue, Edit, Entry, Redirects
+from crosscurrent.store import overlays
+from crosscurrent.store.catalogue import Catalogue
 from crosscurrent.store.manifest import Manifest
 from crosscurrent.store.remote import ListedFiles
-from crosscurrent.store.schema import SCHEMAS, WORD_SEPARATOR
+from crosscurrent.store.schema import SCHEMAS
 from crosscurrent.store.story_views import STORIES, add_story_tables
 
-_LISTED_WORDS = 10
-_WORD_LIST = f"string_agg(word, '{WORD_SEPARATOR}' ORDER BY rank) FILTER (rank <= {_LISTED_WORDS})"
 _DOCUMENT_COLUMNS = ", ".join(f'"{column}"' for column in SCHEMAS["documents"])
 # What the view `documents` shows in place of a stored column. The others are shown as they are stored.
 _RESOLVED_COLUMNS = {"topic": "map.topic, map.theme", "story": "coalesce(merged.story, document.story) AS story"}
 _SHOWN_COLUMNS = ", ".join(_RESOLVED_COLUMNS.get(name, f'document."{name}"') for name in SCHEMAS["documents"])
 
-LIVE_ENTRIES = f"""
-    SELECT topic, theme, coalesce(words, ''), if(established, 'established', 'provisional'), seed
-    FROM stored.live_topics
-    LEFT JOIN (SELECT topic, {_WORD_LIST} AS words FROM stored.topic_words WHERE source IS NULL GROUP BY ALL)
-    USING (topic)"""
+_INNER_TABLES = {"window", "live_topics", "open_stories", "ended_stories", "watch_edits", "names", "spellings"}
 
 # In the order that they depend on one another. The stored tables are in the schema `stored`.
 _VIEWS = {
@@ -40,23 +35,19 @@ _VIEWS = {
         SELECT topic, source, documents, words, first_time, last_time
         FROM (SELECT topic, source, count(*) AS documents, min(time) AS first_time, max(time) AS last_time
               FROM documents WHERE topic IS NOT NULL GROUP BY ALL)
-        LEFT JOIN (SELECT topic, source, {_WORD_LIST} AS words FROM topic_words GROUP BY ALL) USING (topic, source)""",
+        LEFT JOIN (SELECT topic, source, {overlays.WORD_LIST} AS words FROM topic_words GROUP BY ALL)
+        USING (topic, source)""",
     "topics": """
         SELECT topic, theme, name, words, coalesce(documents, 0) AS documents, coalesce(sources, 0) AS sources,
-               state, hidden
+               state, hidden, sentence, summary
         FROM stored.catalogue
         LEFT JOIN (SELECT topic, count(*) AS documents, count(DISTINCT source) AS sources FROM documents GROUP BY ALL)
         USING (topic)""",
-    # A theme whose topics have all retired has no words of its own any more, and borrows its largest topic's.
-    "themes": f"""
-        SELECT theme,
-               array_to_string(string_split(coalesce(words, borrowed), '{WORD_SEPARATOR}')[:{NAME_WORDS}],
-                               '{WORD_SEPARATOR}') AS name,
-               coalesce(words, borrowed) AS words, documents, topics
-        FROM (SELECT theme, sum(documents)::BIGINT AS documents, count(*) AS topics,
-                     first(words ORDER BY documents DESC, topic) AS borrowed FROM topics GROUP BY ALL)
-        LEFT JOIN (SELECT theme, {_WORD_LIST} AS words FROM theme_words WHERE source IS NULL GROUP BY ALL)
-        USING (theme)""",
+    "themes": """
+        SELECT theme, name, words, documents, topics, sentence, summary
+        FROM (SELECT theme, sum(documents)::BIGINT AS documents, count(*) AS topics FROM topics GROUP BY ALL)
+        JOIN stored.theme_catalogue USING (theme)""",
+    "edits": f"SELECT * EXCLUDE (follows_merges) FROM ({overlays.NUMBERED_EDITS})",
 }
 
 # Rows come out in the same order however the files have been compacted.
@@ -71,29 +62,38 @@ ORDER = {
     "noise_words": "source, rank",
     "metrics": "time, source NULLS FIRST, metric",
     "events": "round, id, kind",
-    "edits": "time",
+    "edits": "edit, action, topic, story",
+    "boilerplate": "documents DESC, text",
+    "moves": "edit, source, sequence",
 }
 
 
 def table_names(manifest: Manifest) -> list[str]:
-    return sorted({*_VIEWS, *SCHEMAS, *manifest.tables} - {"window", "live_topics", "open_stories", "ended_stories"})
+    return sorted({*_VIEWS, *SCHEMAS, *manifest.tables} - _INNER_TABLES)
 
 
-def connect(folder: Folder, manifest: Manifest) -> tuple[duckdb.DuckDBPyConnection, Catalogue]:
+def connect(
+    folder: Folder, manifest: Manifest, stand_ins: Mapping[str, str] | None = None
+) -> tuple[duckdb.DuckDBPyConnection, Catalogue]:
+    """`stand_ins` holds, by table, a query for rows that take the place of a lost file's."""
     # Left to itself, DuckDB downloads an extension when it sees a URL.
     database = duckdb.connect(config={"autoinstall_known_extensions": False, "autoload_known_extensions": False})
     database.execute("SET GLOBAL TimeZone = 'UTC'; SET enable_progress_bar = false; CREATE SCHEMA stored")
     if not folder.is_local:
         database.register_filesystem(ListedFiles(folder, manifest))
-    for table in SCHEMAS.keys() | manifest.tables.keys():
-        database.execute(f"CREATE VIEW stored.{identifier(table)} AS {_scan(folder, manifest, table)}")
-    database.execute(
-        f"""CREATE VIEW stored.all_documents AS
-        SELECT {_DOCUMENT_COLUMNS} FROM stored.documents UNION ALL SELECT {_DOCUMENT_COLUMNS} FROM stored."window" """
-    )
-    catalogue = _read_catalogue(database)
-    _add_catalogue(database, catalogue)
-    add_story_tables(database)
+    scans = {table: scan_table(folder, manifest, table) for table in [*SCHEMAS, *manifest.tables]}
+    for table, rows in (stand_ins or {}).items():
+        scans[table] = f"FROM ({scans[table]}) UNION ALL BY NAME {rows}"
+    for level in ("topic", "theme") if "spellings" in manifest.tables else ():
+        scans[f"{level}_words"] = overlays.respelled(level, scans[f"{level}_words"], scans["spellings"])
+    for table, scan in scans.items():
+        database.execute(f"CREATE VIEW stored.{identifier(table)} AS {scan}")
+    documents = " UNION ALL ".join(f'SELECT {_DOCUMENT_COLUMNS} FROM stored."{t}"' for t in ("documents", "window"))
+    database.execute(f"CREATE VIEW stored.modelled_documents AS {documents}")
+    catalogue = overlays.read_catalogue(database)
+    overlays.add_catalogue(database, catalogue)
+    database.execute(f"CREATE VIEW stored.all_documents AS {overlays.with_moves(database, catalogue.edits)}")
+    add_story_tables(database, catalogue.edits)
     plain = {name: f"FROM stored.{identifier(name)}" for name in table_names(manifest) if name not in _VIEWS}
     for name, query in (_VIEWS | plain).items():
         database.execute(f"CREATE VIEW {identifier(name)} AS {query}")
@@ -108,7 +108,7 @@ def literal(text: str) -> str:
     return "'" + text.replace("'", "''") + "'"
 
 
-def _scan(folder: Folder, manifest: Manifest, table: str) -> str:
+def scan_table(folder: Folder, manifest: Manifest, table: str) -> str:
     """A column that a file lacks, being older than the column, is null there."""
     columns = SCHEMAS.get(table, {"empty": "BOOLEAN"})
     no_rows = f"SELECT {', '.join(f'NULL::{kind} AS {identifier(name)}' for name, kind in columns.items())} WHERE false"
@@ -120,35 +120,3 @@ def _scan(folder: Folder, manifest: Manifest, table: str) -> str:
     if table not in SCHEMAS:
         return scan
     return f"SELECT {', '.join(map(identifier, columns))} FROM ({no_rows} UNION ALL BY NAME {scan})"
-
-
-def _read_catalogue(database: duckdb.DuckDBPyConnection) -> Catalogue:
-    def rows(query: str) -> list[tuple]:
-        return database.execute(query).fetchall()
-
-    def merges(kind: str) -> Redirects:
-        return Redirects(rows(f"SELECT id, merged_into FROM stored.events WHERE kind = '{kind}' ORDER BY round"))
-
-    retired = rows("SELECT id, theme, words, 'retired' FROM stored.events WHERE kind = 'retired' ORDER BY round")
-    live = rows(LIVE_ENTRIES)
-    edits = [Edit(*row) for row in rows("SELECT action, topic, merged_into, name FROM stored.edits ORDER BY time")]
-    return Catalogue((Entry(*row) for row in retired + live), merges("merged"), merges("theme_merged"), edits)
-
-
-def _add_catalogue(database: duckdb.DuckDBPyConnection, catalogue: Catalogue) -> None:
-    def add(table: str, columns: str, rows: list[tuple]) -> None:
-        database.execute(f"CREATE TABLE stored.{table} ({columns})")
-        if rows:
-            database.from_df(pd.DataFrame(rows)).insert_into(f"stored.{table}")
-
-    add(
-        "catalogue",
-        "topic BIGINT, theme BIGINT, name VARCHAR, words VARCHAR, state VARCHAR, hidden BOOLEAN",
-        [(e.topic, e.theme, e.name, e.words, e.state, e.hidden) for e in catalogue.entries.values()],
-    )
-    known = ((topic, catalogue.entry(topic)) for topic in [*catalogue.entries, *catalogue.topics.target])
-    add(
-        "topic_map",
-        "stored_topic BIGINT, topic BIGINT, theme BIGINT",
-        [(topic, entry.topic, entry.theme) for topic, entry in known if entry],
-    )

@@ -8,11 +8,9 @@ from weakref import WeakKeyDictionary
 
 from crosscurrent.errors import UserError
 from crosscurrent.models.contract import NO_TOPIC
-from crosscurrent.store.catalogue import name_from
 from crosscurrent.store.filters.conditions import search_condition
 from crosscurrent.store.queries.analysis import Analysis, NotFoundError
 from crosscurrent.store.queries.search import search_terms
-from crosscurrent.store.queries.wording import stored_words
 from crosscurrent.store.schema import WORD_SEPARATOR
 
 REACHES = ("shared", "exclusive")
@@ -32,6 +30,8 @@ class Topic:
     sources: dict[str, int]
     covered_by: list[str]
     one_off: bool
+    sentence: str | None  # a typical one
+    summary: str | None  # by a language model
 
 
 @dataclass(frozen=True)
@@ -43,6 +43,8 @@ class Theme:
     sources: dict[str, int]
     covered_by: list[str]
     topics: list[Topic]
+    sentence: str | None
+    summary: str | None
 
     @property
     def lasting(self) -> list[Topic]:
@@ -90,7 +92,8 @@ def describe_topic(analysis: Analysis, topic: int) -> Topic:
     sources, words = analysis.totals.get(entry.topic, {}), entry.words.split(WORD_SEPARATOR) if entry.words else []
     sizes = sum(sources.values()), sources, _covering(analysis, sources)
     one_off = analysis.is_one_off(entry.topic)
-    return Topic(entry.topic, entry.theme, entry.name, words, entry.state, entry.hidden, *sizes, one_off)
+    described = entry.name, words, entry.state, entry.hidden
+    return Topic(entry.topic, entry.theme, *described, *sizes, one_off, entry.sentence, entry.summary)
 
 
 def list_topics(
@@ -131,17 +134,18 @@ def list_themes(analysis: Analysis, only: int | None = None) -> list[Theme]:
     members = defaultdict(list)
     for topic in list_topics(analysis, only):
         members[topic.theme].append(topic)
-    own_words = stored_words(analysis, "theme", list(members), common_only=True)
     themes = []
     for theme, topics in members.items():
-        # A theme whose topics have all retired has no words of its own any more.
-        words = list(own_words[theme].get(None) or topics[0].words)
+        entry = analysis.catalogue.theme(theme)
+        words = entry.words.split(WORD_SEPARATOR) if entry.words else []
         sources: Counter[str] = Counter()
         for topic in topics:
             sources.update(topic.sources)
-        name = topics[0].name if len(topics) == 1 else name_from(WORD_SEPARATOR.join(words)) or f"theme {theme}"
+        # With its other topics hidden or empty, a theme goes by the one that is left.
+        shown = topics[0] if len(topics) == 1 and not analysis.catalogue.given_theme_names.get(theme) else entry
         counts = dict(sorted(sources.items()))
-        themes.append(Theme(theme, name, words, sources.total(), counts, _covering(analysis, counts), topics))
+        sizes = sources.total(), counts, _covering(analysis, counts)
+        themes.append(Theme(theme, shown.name, words, *sizes, topics, shown.sentence, shown.summary))
     return sorted(themes, key=lambda theme: (-theme.documents, theme.theme))
 
 
