@@ -14,7 +14,9 @@ from crosscurrent.store.queries.analysis import Analysis
 from crosscurrent.store.queries.axis import Position, number_of, source_index
 from crosscurrent.store.queries.documents import Document, Key, fetch_documents
 
-_SURE = 0.9  # of the median confidence of the topic's documents
+_SURE = 0.7  # of the median confidence of the topic's documents
+_MAIN_STORY = 1 / 3  # of a topic's documents: a topic with such a story is mostly about that event...
+_SIDE_STORY = 0.25  # ...and a story this much smaller does not count as having had it
 _MOST_STRAYS = 0.2  # of a topic's sure documents
 _STRAY_GAP = 3  # times as long as it then took for half of the rest to come
 _RISE = 3  # times the topic's usual rate: what a rise is taken to be, when looking for its start
@@ -38,6 +40,7 @@ class _Trail(NamedTuple):
     sequence: np.ndarray
     round: np.ndarray
     confidence: np.ndarray
+    story: np.ndarray  # or -1
 
     def taken(self, which: slice | np.ndarray) -> "_Trail":
         return _Trail(*(column[which] for column in self))
@@ -68,18 +71,20 @@ def first_documents(analysis: Analysis, questions: Sequence[Question]) -> list[D
 def _sure_trails(analysis: Analysis, questions: Sequence[Question]) -> list[_Trail]:
     trails = _trails(analysis, {topic for topic, _ in questions}) if questions else {}
     return [
-        _sure(_of_rise(analysis, trails[topic], window)) if window else _without_strays(_sure(trails[topic]))
+        _sure(_of_rise(analysis, trails[topic], window)) if window else _without_strays(_sure(_of_event(trails[topic])))
         for topic, window in questions
     ]
 
 
 def _trails(analysis: Analysis, topics: set[int]) -> dict[int, _Trail]:
     found = analysis.snapshot.execute(
-        f"""SELECT map.topic, position, source_index, sequence, round, coalesce(confidence, 0)
-        FROM (SELECT topic AS stored_topic, {analysis.axis.position} AS position, sequence, round, confidence,
-                     {source_index(analysis.sources)} AS source_index
+        f"""SELECT map.topic, position, source_index, sequence, round, coalesce(confidence, 0),
+               coalesce(merged.story, stored_story, -1)
+        FROM (SELECT topic AS stored_topic, story AS stored_story, sequence, round, confidence,
+                     {analysis.axis.position} AS position, {source_index(analysis.sources)} AS source_index
               FROM stored.all_documents WHERE {analysis.stored_as(topics)} AND {analysis.plausibly_dated})
-        JOIN stored.topic_map AS map USING (stored_topic) ORDER BY ALL"""
+        JOIN stored.topic_map AS map USING (stored_topic) LEFT JOIN stored.story_map AS merged USING (stored_story)
+        ORDER BY ALL"""
     ).fetchnumpy()
     owners, *columns = map(np.asarray, found.values())
     return {topic: _Trail(*columns).taken(slice(*np.searchsorted(owners, [topic, topic + 1]))) for topic in topics}
@@ -87,6 +92,14 @@ def _trails(analysis: Analysis, topics: set[int]) -> dict[int, _Trail]:
 
 def _sure(trail: _Trail) -> _Trail:
     return trail.taken(trail.confidence >= _SURE * np.median(trail.confidence)) if len(trail.source) else trail
+
+
+def _of_event(trail: _Trail) -> _Trail:
+    _, which, sizes = np.unique(trail.story, return_inverse=True, return_counts=True)
+    own = sizes[which] * (trail.story >= 0)
+    if not len(own) or own.max() < _MAIN_STORY * len(own):
+        return trail
+    return trail.taken(own >= _SIDE_STORY * own.max())
 
 
 def _without_strays(trail: _Trail) -> _Trail:

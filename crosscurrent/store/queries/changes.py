@@ -17,6 +17,7 @@ _LEAST_RATIO = 1.2
 _FEWEST_DOCUMENTS = 5
 _STRAYS = 0.05  # a topic still came, or went, if its share in the other period was this small a part
 _LARGE_SOURCE = 0.05  # of a period's documents
+_ALL_BUT_ABSENT = 0.1  # of its share in the other period
 _USUAL_LENGTHS = [timedelta(days=days) for days in (7, 3, 1)] + [timedelta(hours=hours) for hours in (6, 1)]
 
 
@@ -46,7 +47,7 @@ class Comparison:
     now: Stretch
     before: Stretch
     topics: dict[int, TopicChange]  # every visible one that has a document in either
-    uneven_sources: list[str]  # large in one period and absent from the other, which moves shares by itself
+    uneven_sources: list[str]  # large in one period and all but absent from the other, which moves shares by itself
 
     def _of_kind(self, kind: str) -> list[TopicChange]:
         found = [change for change in self.topics.values() if change.kind == kind]
@@ -100,7 +101,8 @@ def compare_periods(analysis: Analysis) -> Comparison:
         source
         for own, other in ((sources, sources_before), (sources_before, sources))
         for source, documents in own.most_common(round(1 / _LARGE_SOURCE))
-        if other and source not in other and documents >= max(_LARGE_SOURCE * own.total(), _FEWEST_DOCUMENTS)
+        if documents >= max(_LARGE_SOURCE * own.total(), _FEWEST_DOCUMENTS)
+        and other[source] * own.total() < _ALL_BUT_ABSENT * documents * other.total()
     ]
     return Comparison(now, before, changes, uneven)
 
