@@ -1,4 +1,4 @@
-"""The work of an evaluator actor: measure the last commit, and add the figures to the run."""
+"""The work of an evaluator actor: measure the last commit, add the figures to the run, and renew the names."""
 
 import math
 import time
@@ -9,8 +9,10 @@ from dataclasses import dataclass, field
 import numpy as np
 import pandas as pd
 
+from crosscurrent import naming
 from crosscurrent.actors.pooling import unpooled
 from crosscurrent.actors.round import RoundResult
+from crosscurrent.config import NamingSettings
 from crosscurrent.evaluation import agreement
 from crosscurrent.evaluation.coherence import mean_jaccard, mean_npmi
 from crosscurrent.models.contract import HeldOut
@@ -60,6 +62,9 @@ def evaluate(output: str, activity: Activity) -> None:
         figures += [*_topic_quality(snapshot), *_label_agreement(snapshot)]
     rows = [(now, snapshot.manifest.progress.rounds, *figure) for figure in figures if figure[2] is not None]
     snapshot.store.append({"metrics": encode_rows("metrics", rows)})
+    if activity.documents:
+        settings = snapshot.manifest.settings.get("naming")
+        naming.refresh(snapshot, settings and NamingSettings(**settings))
 
 
 def _flow(snapshot: Snapshot, activity: Activity, now: float) -> Iterator[Figure]:
