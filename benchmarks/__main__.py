@@ -1,4 +1,4 @@
-"""Reproduce the figures of the manual, from a folder of labelled corpora. All of them take about two hours."""
+"""Reproduce the figures of the manual, from a folder of labelled corpora. All of them take some hours."""
 
 import os
 import subprocess
@@ -10,9 +10,11 @@ from benchmarks.corpora import argument_parser
 
 ON_CORPORA = (
     "quality",
+    "peers",
     "shapes",
     "speed",
     "streaming",
+    "boilerplate",
     "kafka_reading",
     "sensitivity",
     "lda_speed",
@@ -25,19 +27,16 @@ ON_CORPORA = (
 )
 SYNTHETIC = ("bursts", "faults", "soak")
 ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "NUMBA_NUM_THREADS"), "1")
-BERTOPIC_CORPORA = ("food_sport", "bbc_tweets", "20ng", "tweet89", "googlenews_t")
-THEME_COUNTS = ("2", "5", "6", "7", "10", "11")
+BERTOPIC_CORPORA = ("three_newsrooms", "tweet89")
 
 
 def commands(names: Sequence[str], corpora: Path, work: Path) -> Iterator[list[str | Path]]:
     vectors, bertopic = work / "vectors", work / "bertopic"
-    if {"quality", "speed"} & set(names) and not bertopic.exists():
+    if "quality" in names and not vectors.exists():
         yield ["vectors", corpora, vectors]
-        # It embeds one corpus itself to be timed, and a small one on which 8-bit vectors cost it a cluster.
-        yield ["bertopic_peer", corpora, bertopic, "three_newsrooms", "bbc_sport", "--themes", *THEME_COUNTS]
-        yield ["bertopic_peer", corpora, bertopic, *BERTOPIC_CORPORA, "--themes", *THEME_COUNTS, "--vectors", vectors]
-    saved: list[str | Path] = ["--vectors", vectors, "--bertopic", bertopic]
-    options = {"quality": saved, "speed": [*saved, "--plot", work / "quality_against_time.png"]}
+    if "peers" in names:
+        yield ["bertopic_peer", corpora, bertopic, *BERTOPIC_CORPORA]
+    options: dict[str, list[str | Path]] = {"quality": ["--vectors", vectors], "peers": ["--bertopic", bertopic]}
     for name in names:
         yield [name, *([corpora] if name in ON_CORPORA else []), *options.get(name, [])]
         if name == "scaling":

@@ -1,7 +1,7 @@
 """Run BERTopic on labelled corpora, and save what the comparisons need in OUT/NAME.bertopic.json.
 
-It embeds the texts itself, with all-MiniLM-L6-v2 in sentence-transformers. It has its default settings, with the two
-changes that its manual advises: stop words are left out of key words, and outliers go to their nearest topic. This
+It embeds the texts itself, with all-MiniLM-L6-v2 in sentence-transformers. It has its default settings, but for
+stop words in key words. Its outliers go to their nearest topic, since they would otherwise count against it. This
 script imports nothing of Crosscurrent's, so that it can run in an environment of its own: `pip install bertopic`.
 """
 
@@ -36,8 +36,7 @@ def grouping(model: Any, texts: Sequence[str], vectors: np.ndarray) -> dict[str,
     topics = model.topics_
     if -1 in topics:
         topics = model.reduce_outliers(texts, topics, strategy="embeddings", embeddings=vectors)
-    key_words = [[word for word, _ in words] for topic, words in model.get_topics().items() if topic >= 0]
-    return {"assignments": [int(topic) for topic in topics], "key_words": key_words}
+    return {"assignments": [int(topic) for topic in topics]}
 
 
 def reduced(model: Any, texts: Sequence[str], count: int) -> Any:

@@ -6,13 +6,24 @@ import json
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
+from sklearn.metrics import adjusted_rand_score
 
-from crosscurrent.evaluation.agreement import contingency, nmi
+from crosscurrent.evaluation.agreement import contingency, nmi, purity
 from crosscurrent.ingest.language.settings import TextSettings
 from crosscurrent.ingest.text import Tokenizer
 from crosscurrent.tokens import Tokens
+
+
+class Scores(NamedTuple):
+    """NMI alone favours many clusters, so it is shown with their number and ARI."""
+
+    clusters: float
+    nmi: float
+    ari: float
+    purity: float
 
 
 @dataclass(frozen=True)
@@ -39,6 +50,11 @@ class Corpus:
     def nmi(self, clusters: np.ndarray, documents: np.ndarray | slice = slice(None)) -> float:
         """Of one cluster for each document against the labels, perhaps over some documents only."""
         return nmi(contingency(self.labels[documents].tolist(), clusters[documents].tolist())) or 0.0
+
+    def scores(self, clusters: np.ndarray) -> Scores:
+        table = contingency(self.labels.tolist(), clusters.tolist())
+        ari = adjusted_rand_score(self.labels, clusters)
+        return Scores(len(set(clusters)), nmi(table) or 0.0, ari, purity(table) or 0.0)
 
 
 def load(folder: Path, name: str) -> Corpus:

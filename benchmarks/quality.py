@@ -1,6 +1,5 @@
 """How well the default model recovers the labels, with one set of defaults, and what each of its parts adds."""
 
-import json
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -10,35 +9,30 @@ import numpy as np
 from benchmarks.corpora import Corpus, argument_parser, load
 from benchmarks.mining import Mined, mine
 from benchmarks.timing import print_table
-from crosscurrent.evaluation.agreement import contingency, purity
 from crosscurrent.evaluation.coherence import mean_npmi
-from crosscurrent.ingest.language.settings import TextSettings
-from crosscurrent.ingest.text import Tokenizer
 from crosscurrent.models.lift.settings import LiftSettings
 
 
 class Task(NamedTuple):
     level: str  # the column that is compared with the labels
-    target: float
-    with_embeddings: float | None = None  # the target then
     batch_size: int | None = None
 
 
 TASKS = {
-    "food_sport": Task("theme", 0.57, 0.73),
-    "bbc_tweets": Task("theme", 0.56, 0.60),
-    "three_newsrooms": Task("theme", 0.50, 0.55),
-    "zh_three_sources": Task("theme", 0.61, 0.63),
-    "zh_reviews": Task("theme", 0.60),
-    "bbc_sport": Task("theme", 0.90, 0.90),
-    "20ng": Task("theme", 0.62),
-    "stories_two_sources": Task("topic", 0.915),
-    "tweet89": Task("topic", 0.895, 0.92),
-    "googlenews_t": Task("topic", 0.91, 0.92),
-    "googlenews_ts": Task("topic", 0.945),
-    "stream_tweets": Task("first_topic", 0.87, batch_size=1900),
-    "stream_tweets_t": Task("first_topic", 0.925, batch_size=1900),
-    "stream_news_t": Task("first_topic", 0.89, batch_size=700),
+    "food_sport": Task("theme"),
+    "bbc_tweets": Task("theme"),
+    "three_newsrooms": Task("theme"),
+    "zh_three_sources": Task("theme"),
+    "zh_reviews": Task("theme"),
+    "bbc_sport": Task("theme"),
+    "20ng": Task("theme"),
+    "stories_two_sources": Task("topic"),
+    "tweet89": Task("topic"),
+    "googlenews_t": Task("topic"),
+    "googlenews_ts": Task("topic"),
+    "stream_tweets": Task("first_topic", batch_size=1900),
+    "stream_tweets_t": Task("first_topic", batch_size=1900),
+    "stream_news_t": Task("first_topic", batch_size=700),
 }
 BILINGUAL = ("three_newsrooms", "zh_three_sources")
 ABLATIONS = (LiftSettings(), LiftSettings(sharing=0), LiftSettings(noise_words=False))
@@ -60,11 +54,10 @@ class Study:
     def agreement(self) -> Iterator[list[object]]:
         for corpus in self.corpora:
             runs, task = self.default_runs(corpus), TASKS[corpus.name]
-            scores, counts = _scores(corpus, runs), [len(set(_clusters(corpus, run))) for run in runs]
+            counts, nmis, aris, purities = zip(*(corpus.scores(_clusters(corpus, run)) for run in runs), strict=True)
             yield [
-                *(corpus.name, task.level, np.mean(scores), np.std(scores, ddof=len(runs) > 1), task.target),
-                f"{min(counts)}-{max(counts)} ({len(set(corpus.labels))})",
-                np.mean([_purity(corpus, _clusters(corpus, run)) for run in runs]),
+                *(corpus.name, task.level, f"{min(counts)}-{max(counts)} ({len(set(corpus.labels))})"),
+                *(np.mean(nmis), np.std(nmis, ddof=len(runs) > 1), np.mean(aris), np.mean(purities)),
                 np.mean([_coherence(corpus, run) for run in runs]),
                 f"{np.median([run.seconds for run in runs]):.1f}",
             ]
@@ -94,7 +87,7 @@ class Study:
                 runs = self.runs(corpus, vectors=np.load(path))
                 scores = (np.mean(_scores(corpus, each)) for each in (self.default_runs(corpus), runs))
                 seconds = f"{np.median([run.seconds for run in runs]):.1f}"
-                yield [corpus.name, *scores, TASKS[corpus.name].with_embeddings or "", seconds]
+                yield [corpus.name, *scores, seconds]
 
     def across_languages(self, folder: Path) -> Iterator[list[object]]:
         """An English and a Chinese corpus mined together: how the theme with most sport holds it."""
@@ -111,22 +104,6 @@ class Study:
             shares = (is_inside[is_sport & is_english].mean(), is_inside[is_sport & ~is_english].mean())
             yield [seed, *shares, is_sport[is_inside].mean()]
 
-    def beside_bertopic(self, folder: Path) -> Iterator[list[object]]:
-        """Its topics, or for themes its topics reduced to the saved count that is nearest to ours."""
-        for corpus in self.corpora:
-            if (path := folder / f"{corpus.name}.bertopic.json").exists():
-                saved, run = json.loads(path.read_text()), self.default_runs(corpus)[0]
-                ours, peer = _clusters(corpus, run), saved["topics"]
-                if TASKS[corpus.name].level == "theme":
-                    peer = saved["themes"][min(saved["themes"], key=lambda count: abs(int(count) - len(set(ours))))]
-                hash_words, theirs = Tokenizer(TextSettings()).hash_words, np.array(peer["assignments"])
-                key_words = [hash_words(words) for words in peer["key_words"].values()]
-                for name, clusters, npmi in (
-                    ("Crosscurrent", ours, _coherence(corpus, run)),
-                    ("BERTopic", theirs, mean_npmi(key_words, corpus.tokens)),
-                ):
-                    yield [corpus.name, name, len(set(clusters)), corpus.nmi(clusters), _purity(corpus, clusters), npmi]
-
 
 def vector_file(folder: Path, name: str, model: str | None = None) -> Path:
     return folder / f"{name}.{model or ('multilingual' if name.startswith('zh_') else 'english')}.npy"
@@ -140,10 +117,6 @@ def _scores(corpus: Corpus, runs: Sequence[Mined], documents: np.ndarray | slice
     return [corpus.nmi(_clusters(corpus, run), documents) for run in runs]
 
 
-def _purity(corpus: Corpus, clusters: np.ndarray) -> float | None:
-    return purity(contingency(corpus.labels.tolist(), clusters.tolist()))
-
-
 def _coherence(corpus: Corpus, run: Mined) -> float | None:
     lists = run.findings.theme_words if TASKS[corpus.name].level == "theme" else run.findings.topic_words
     return mean_npmi([each.words for each in lists if each.source is None], corpus.tokens)
@@ -155,16 +128,13 @@ def main(argv: Sequence[str] | None = None) -> None:
     parser.add_argument("--seeds", type=int, default=5)
     parser.add_argument("--no-ablations", action="store_true")
     parser.add_argument("--vectors", type=Path, help="a folder that benchmarks.vectors has filled")
-    parser.add_argument("--bertopic", type=Path, help="a folder that benchmarks.bertopic_peer has filled")
     arguments = parser.parse_args(argv)
     study = Study(arguments.corpora, list(arguments.names), arguments.seeds)
-    header = ["corpus", "level", "NMI", "s.d.", "target", "clusters (classes)", "purity", "NPMI", "CPU s"]
+    header = ["corpus", "level", "clusters (classes)", "NMI", "s.d.", "ARI", "purity", "NPMI", "CPU s"]
     print_table(header, study.agreement())
     print_table(["accuracy (confidence) by decile", *map(str, range(1, 11))], study.deciles())
-    if arguments.bertopic:
-        print_table(["corpus", "miner", "clusters", "NMI", "purity", "NPMI"], study.beside_bertopic(arguments.bertopic))
     if arguments.vectors:
-        print_table(["corpus", "words", "with embeddings", "target", "CPU s"], study.embeddings(arguments.vectors))
+        print_table(["corpus", "words", "with embeddings", "CPU s"], study.embeddings(arguments.vectors))
         header = ["seed", "English sport inside", "Chinese sport inside", "the theme's share of sport"]
         print_table(header, study.across_languages(arguments.vectors))
     if not arguments.no_ablations:
