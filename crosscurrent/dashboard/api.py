@@ -6,6 +6,7 @@ import orjson
 from flask import Blueprint, Response, request
 
 from crosscurrent.dashboard import asking
+from crosscurrent.dashboard.edits import make_edit, read_request
 from crosscurrent.errors import UserError
 from crosscurrent.store import curation, watches
 from crosscurrent.store.attributes import attribute_types
@@ -116,6 +117,23 @@ def edit(topic: int) -> Response:
     else:
         curation.merge(asking.analysis(), [topic], changes["merge_into"])
     return as_json(topics.describe_topic(asking.analysis(), topic))
+
+
+@api.get("/topics/<int:topic>/questions")
+def questions(topic: int) -> Response:
+    return as_json(curation.questions(asking.analysis(), topic, asking.whole("limit", 1) or 10))
+
+
+@api.get("/edits")
+def history() -> Response:
+    return as_json(curation.history(asking.analysis()))
+
+
+@api.post("/edits")
+def any_edit() -> Response:
+    if not isinstance(fields := request.get_json(force=True, silent=True), dict):
+        raise UserError('send an edit as JSON, such as {"action": "move", "documents": "refund", "new": "Refunds"}')
+    return as_json(make_edit(asking.analysis(), read_request(fields)))
 
 
 @api.get("/sources")

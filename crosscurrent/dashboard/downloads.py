@@ -10,6 +10,7 @@ from flask import Blueprint, Response, abort, send_file
 
 from crosscurrent.dashboard import asking
 from crosscurrent.dashboard.pages import readers_analysis
+from crosscurrent.store import curation
 from crosscurrent.store.export import export
 from crosscurrent.store.filters.conditions import Condition
 from crosscurrent.store.queries import frames, health, splits, stories, timelines, topics
@@ -59,6 +60,7 @@ _LISTS: dict[str, Callable[[Analysis], pd.DataFrame]] = {
     "split-timeline": lambda analysis: frames.split_timeline_frame(_split(analysis)),
     "watches": frames.watch_frame,
     "rejects": _rejects,
+    "edits": lambda analysis: frames.records(curation.Change, curation.history(analysis)),
 }
 
 

@@ -55,22 +55,6 @@ def topic(topic: int) -> ResponseReturnValue:
     return show("topic.html", contents.topic, topic)
 
 
-@pages.post("/topics/<int:topic>")
-def edit(topic: int) -> ResponseReturnValue:
-    analysis, action = readers_analysis(), request.form.get("action")
-    if action == "rename":
-        curation.rename(analysis, topic, request.form.get("name", ""))
-    elif action == "merge":
-        # The list of suggestions fills in "4: its name".
-        into = request.form.get("into", "").partition(":")[0].strip().lstrip("#")
-        if not into.isdecimal() or len(into) > 18:
-            raise UserError("choose the topic to merge into from the list, or type its number")
-        curation.merge(analysis, [topic], int(into))
-    elif action in ("hide", "show"):
-        curation.hide(analysis, [topic], action == "hide")
-    return redirect(links.href("topic", topic=readers_analysis().entry(topic).topic), 303)
-
-
 @pages.get("/changes")
 def changes() -> ResponseReturnValue:
     return show("changes.html", contents.changes, asking.page())
@@ -173,7 +157,15 @@ def _framed(template: str, analysis: Analysis, shown: contents.Contents) -> str:
         "units": UNITS,
         "period": periods.chosen_period(analysis),
         "period_choices": periods.period_choices(analysis),
+        "edited": _edited(analysis),
         "has_stories": has_stories(analysis),
         "is_signed_in": session.get("admitted", False),
     }
     return Frame(analysis, links.href).render(template, about | shown)
+
+
+def _edited(analysis: Analysis) -> curation.Change | None:
+    """The edit that led to this page."""
+    if (number := asking.whole("edit")) is None:
+        return None
+    return next((change for change in curation.history(analysis) if change.edit == number and not change.undone), None)

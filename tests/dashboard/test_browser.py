@@ -2,6 +2,7 @@
 
 import re
 
+import pandas as pd
 from playwright.sync_api import expect
 
 from crosscurrent import open_run
@@ -10,11 +11,17 @@ from crosscurrent.store.commits import Store
 from crosscurrent.store.manifest import InputStatus
 from crosscurrent.store.parquet import encode_rows
 from tests.city import CUP, MARKUP, RENT, SPILL, TRAM, at, store_drill
+from tests.newsroom import HEADLINE
 
 
 def follow(page, name, within=None):
     (within or page).get_by_role("link", name=name, exact=True).first.click()
     page.wait_for_load_state()
+
+
+def press(page, button):
+    with page.expect_navigation():
+        page.get_by_role("button", name=button, exact=True).first.click()
 
 
 def assert_markup_is_inert(page):
@@ -50,10 +57,10 @@ def test_from_what_is_going_on_to_the_documents_behind_it(stored_city, serve, vi
     page.locator(".u-over").click()  # the middle one of three months
     expect(page.get_by_label("From")).to_have_value("2026-02-01")
     expect(page.get_by_label("To", exact=True)).to_have_value("2026-02-28")
-    page.get_by_label("Source").select_option("forum")
+    page.locator("select[name=source]").select_option("forum")
     page.get_by_role("button", name="Show").click()
     expect(page.locator(".document").first).to_contain_text(re.compile(r"房东又涨房租了.*28 Feb 2026", re.S))
-    assert visit(page.url).locator("main").inner_text() == page.locator("main").inner_text()
+    assert visit(page.url, timezone_id="Asia/Tokyo").locator("main").inner_text() == page.locator("main").inner_text()
 
 
 def test_the_tree_leads_to_a_themes_subtopics(city, serve, visit):
@@ -85,31 +92,81 @@ def test_search_by_keyboard_on_a_narrow_screen_in_the_readers_zone(stored_city, 
     page.keyboard.press("Enter")
     expect(page.locator("#matching-topics a")).to_have_text(["渡轮, 票价, 码头"])
     expect(page.locator(".document mark").first).to_have_text("渡轮")
-    for path in ("/", "/new", "/sources", "/themes/1", f"/topics/{SPILL}", "/documents?q=tanker", "/tree", "/health"):
+    paths = "/ /new /sources /source?name=wire /changes /split /themes/1 /topics/3 /documents?q=tanker /tree /health"
+    for path in paths.split():
         page.goto(address + path)
         assert page.evaluate("document.documentElement.scrollWidth") <= 360, path
 
 
-def test_rename_merge_and_hide_from_the_page(city, serve, visit):
-    page = visit(f"{serve(city)}/topics/{TRAM}")
-    page.on("dialog", lambda dialog: dialog.accept())
+def test_edits_are_confirmed_listed_and_undone(city, serve, visit):
+    address = serve(city)
+    page, stale = visit(f"{address}/topics/{TRAM}"), visit(f"{address}/topics/{TRAM}")
 
-    def edit(button, label=None, value=None):
-        page.get_by_text("Rename, merge or hide").click()
+    def edit(page, button, label=None, value=None):
+        page.get_by_text("Rename, merge, split or hide").click()
         if label:
-            page.get_by_label(label).fill(value)
-        with page.expect_navigation():
-            page.get_by_role("button", name=button).click()
+            page.get_by_label(label, exact=True).fill(value)
+        press(page, button)
 
-    edit("Rename", "Name", MARKUP)
+    edit(page, "Rename", "Name", MARKUP)
     assert_markup_is_inert(page)
-    edit("Merge", "Merge it into", f"{CUP}: cup, final, goal")
+    edit(page, "Merge", "Merge it into", "Cup, final, goal")
+    expect(page.locator("#change")).to_contain_text(re.compile(r"2,600 documents.*cup, final, goal"))
+    assert len(open_run(city).history()) == 1
+    press(page, "Confirm")
     assert f"/topics/{CUP}?" in page.url
-    edit("Hide it")
-    follow(page, "Overview")
-    expect(page.locator("main")).to_contain_text("1 hidden topic")
-    row = open_run(city).table("topics").set_index("topic").loc[CUP]
-    assert (row["name"], row.documents, row.hidden) == (MARKUP, 65 * 64, True)
+    edit(stale, "Rename", "Name", "Too late")
+    expect(stale.get_by_role("alert")).to_contain_text("has since been merged")
+    press(page, "Undo")
+    expect(page.locator(".history s")).to_contain_text(["Merge"])
+    assert open_run(city).table("topics").set_index("topic").name[TRAM] == MARKUP
+
+    page.goto(f"{address}/documents?topic={SPILL}&source=wire")
+    page.get_by_text("Move documents").click()
+    page.get_by_label("Tick", exact=True).nth(1).check()
+    page.get_by_label("Or to a new one").fill("Tankers")
+    press(page, "Move")
+    press(page, "Confirm")
+    expect(page.locator("h1")).to_contain_text("Tankers")
+    assert open_run(city).documents(where="topic:Tankers").text.tolist() == ["Tanker spills oil 7"]
+
+
+def test_an_editor_follows_a_story_from_the_overview(newsroom, serve, visit):
+    page = visit(serve(newsroom), viewport={"width": 360, "height": 700})
+    card = page.locator(".story", has_text=HEADLINE)
+    expect(card).to_contain_text(re.compile(r"post.*first.*wire.*30 min later.*Nothing from herald", re.S))
+    expect(card.locator("a[href='https://example.org/post']")).to_have_count(1)
+    follow(page, HEADLINE)
+    expect(page.locator("#first")).to_contain_text("Bank to be fined by court")
+    expect(page.locator("#arrivals .source")).to_have_text(["post", "wire"])
+    expect(page.locator("#earlier")).to_contain_text("bank case 8")
+    assert page.evaluate("document.documentElement.scrollWidth") <= 360
+
+    follow(page, "Sources")
+    page.locator(".scrolls").evaluate("box => box.scrollLeft = 500")
+    expect(page.locator(".heat-map tbody th").first).to_be_in_viewport()
+    follow(page, "Documents")
+    expect(page.locator(".document .copies")).to_have_text(["60 copies"])
+
+
+def test_an_analysts_filter_goes_from_page_to_page_and_into_a_watch(city, serve, visit):
+    page = visit(f"{serve(city)}/topics")
+    page.get_by_label("Filter", exact=True).fill("(tanker OR")
+    press(page, "Apply")
+    expect(page.get_by_role("alert")).to_be_visible()
+    page.get_by_label("Filter", exact=True).fill('(tanker OR "oil spill") AND NOT source:forum')
+    press(page, "Apply")
+    follow(page, "7 days")
+    expect(page.locator(".topics .name")).to_have_text(["oil, spill, tanker"])
+    with page.expect_download() as download:
+        page.get_by_role("link", name="Workbook").click()
+    assert pd.read_excel(download.value.path(), engine="openpyxl").documents.tolist() == [21]
+    follow(page, "Documents")
+    expect(page.locator("#hits")).to_have_text("21 documents")
+    follow(page, "Save as a watch")
+    page.get_by_label("Name").fill("Spills")
+    press(page, "Save the watch")
+    expect(page.locator(".watch")).to_contain_text(re.compile(r"Spills.*21 documents.*bursting", re.S))
 
 
 def test_health_shows_failing_inputs_rejects_and_metrics(city, serve, visit):
@@ -123,6 +180,7 @@ def test_health_shows_failing_inputs_rejects_and_metrics(city, serve, visit):
     assert_markup_is_inert(page)
     expect(page.locator(".figures")).to_contain_text(re.compile(r"a second\s*400.*Waiting\s*1,200", re.S))
     expect(page.locator("#rejects")).to_contain_text("wire.csv:7")
+    expect(page.locator("h1")).to_have_text("Running")
     expect(page.locator("#history canvas")).to_have_count(1)
 
 
@@ -145,6 +203,8 @@ def test_the_report_stands_alone_and_keeps_markup_inert(city, tmp_path, visit):
 
 def test_a_link_survives_signing_in(stored_city, serve, visit):
     page = visit(f"{serve(stored_city, token='sixteen letters!')}/topics/{RENT}?unit=week")
+    second = page.context.new_page()
+    second.goto(page.url.partition("/topics")[0] + "/new")
     for token in ("a guess", "sixteen letters!"):
         expect(page.locator("h1")).to_have_text("Sign in")
         with page.expect_navigation():
@@ -153,3 +213,9 @@ def test_a_link_survives_signing_in(stored_city, serve, visit):
     expect(page.locator("h1")).to_contain_text("rent, landlord")
     expect(page.locator(".switch [aria-current]").first).to_have_text("Week")
     assert "sixteen" not in page.url + str(page.context.cookies())
+    second.get_by_label("token").fill("sixteen letters!")
+    press(second, "Sign in")
+    expect(second.locator("h1")).to_have_text("What is new")
+    press(second, "Sign out")
+    page.reload()
+    expect(page.locator("h1")).to_have_text("Sign in")

@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from markupsafe import Markup
 
-from crosscurrent.dashboard.formatting import duration, highlighted, web_link
+from crosscurrent.dashboard.formatting import direction, duration, highlighted, web_link
 
 
 def test_every_form_of_a_key_word_is_marked_and_no_part_of_another_word():
@@ -35,3 +35,16 @@ def test_only_web_addresses_are_links(url):
 
 def test_durations():
     assert [duration(s) for s in (0, 59, 3600, 3661, 90_000)] == ["0 s", "59 s", "1 h", "1 h 1 min", "1 d 1 h"]
+
+
+def test_an_excerpt_has_whole_words_and_marks_a_filters_terms():
+    excerpt = highlighted("extraordinary " * 50 + "AI, said the aide " + "extraordinary " * 50, [], [], 150, '"AI"')
+    assert excerpt.count("<mark>") == 1
+    assert set(excerpt.striptags().strip("…").split()) == {"extraordinary", "AI,", "said", "the", "aide"}
+
+
+def test_most_letters_decide_a_texts_direction():
+    assert [direction(text) for text in ("RT @news: انفجار في وسط المدينة", "He said שלום to all of them")] == [
+        "rtl",
+        "ltr",
+    ]

@@ -1,6 +1,7 @@
 """What each view shows. All of a view's queries are made here, and none while its template is filled."""
 
 from crosscurrent.dashboard.contents.breakdowns import changes, split, watch_list
+from crosscurrent.dashboard.contents.corrections import history, review
 from crosscurrent.dashboard.contents.documents import document_list
 from crosscurrent.dashboard.contents.front import news, overview
 from crosscurrent.dashboard.contents.job import health, reject_list
@@ -17,9 +18,11 @@ __all__ = [
     "document_list",
     "drill",
     "health",
+    "history",
     "news",
     "overview",
     "reject_list",
+    "review",
     "source",
     "source_list",
     "split",

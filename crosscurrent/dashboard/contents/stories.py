@@ -36,6 +36,8 @@ def story(analysis: Analysis, story: int, page: int = 1) -> Contents:
     found = stories.describe_story(whole, story)
     followed, related = spread.follow_stories(whole, [found]), stories.describe_stories(whole, found.related[:_RELATED])
     charted = timelines.around_peak(stories.around_story(whole, found))
+    later = stories.later_stories(whole, found.story, _RELATED)
+    near = [*related.values(), *later, *stories.list_stories(whole, "new", PAGE_ROWS, topic=found.topic)]
     return {
         "story": found,
         "spread": followed[found.story],
@@ -45,7 +47,8 @@ def story(analysis: Analysis, story: int, page: int = 1) -> Contents:
         "first_place": (page - 1) * _ARRIVALS + 1,
         "has_more": len(followed[found.story].arrivals) > page * _ARRIVALS,
         "earlier": list(related.values()),
-        "later": stories.later_stories(whole, found.story, _RELATED),
+        "later": later,
+        "suggested_stories": [(other.story, other.headline) for other in near if other.story != found.story],
         "documents": documents.latest_documents(whole, Selection(story=found.story), _DOCUMENTS, fold_copies=True),
         "splitters": splits.splitters(whole),
     }

@@ -12,7 +12,7 @@ from crosscurrent.store.queries.topics import Topic
 from crosscurrent.store.queries.tree import filtered_tree, filtered_trees, trees
 
 CHARTED_SOURCES = COLOURS
-_SUGGESTED_TOPICS = 300
+_SUGGESTIONS = 300
 _TYPICAL_DOCUMENTS = 3
 _STORIES = 8
 
@@ -51,26 +51,30 @@ def theme(analysis: Analysis, theme: int) -> Contents:
 
 def topic(analysis: Analysis, topic: int) -> Contents:
     found = topics.describe_topic(analysis, topic)
-    siblings, question = topics.list_themes(analysis.whole_run, found.theme), (found.topic, None)
+    themes, question = topics.list_themes(analysis.whole_run), (found.topic, None)
     subject = _subject(analysis, [found.topic], topic=found.topic)
     return (
         {
             "topic": found,
-            "theme": siblings[0] if siblings else None,
+            "theme": next((each for each in themes if each.theme == found.theme), None),
             "rises": rises.rises_in(subject["charted"], found.topic),
             "arrivals": arrivals.arrivals_of(analysis, [question])[0],
             "first_document": arrivals.first_documents(analysis, [question])[0],
             "suggested_topics": suggested_topics(analysis, found),
+            "suggested_themes": [(each.theme, each.name) for each in themes if each.theme != found.theme][
+                :_SUGGESTIONS
+            ],
         }
         | subject
         | comparisons(analysis, [found], _TYPICAL_DOCUMENTS)
     )
 
 
-def suggested_topics(analysis: Analysis, near: Topic | None = None) -> list[Topic]:
+def suggested_topics(analysis: Analysis, near: Topic | None = None) -> list[tuple[int, str]]:
     """For a box that takes a topic's name: the largest, with those of the same theme first."""
     others = [other for other in topics.list_topics(analysis.whole_run) if not near or other.topic != near.topic]
-    return sorted(others, key=lambda other: not near or other.theme != near.theme)[:_SUGGESTED_TOPICS]
+    others.sort(key=lambda other: not near or other.theme != near.theme)
+    return [(other.topic, other.name) for other in others[:_SUGGESTIONS]]
 
 
 def comparisons(analysis: Analysis, compared: Sequence[Topic], each: int) -> Contents:

@@ -19,7 +19,7 @@ from crosscurrent.store.catalogue import Entry
 from crosscurrent.store.commits import Store
 from crosscurrent.store.queries.axis import UNITS, Axis, Bound, calendar_axis, number_of, read_zone, reading_order_axis
 from crosscurrent.store.queries.census import Census
-from crosscurrent.store.queries.scans import Scans, ScratchTable
+from crosscurrent.store.queries.scans import Scans, ScratchTable, in_full
 from crosscurrent.store.queries.span import MICROSECOND
 from crosscurrent.store.snapshot import Snapshot
 
@@ -131,8 +131,8 @@ class Analysis:
         return f"topic IN ({', '.join(map(str, sorted(ids))) or 'NULL'})"
 
     def story_ids(self, stories: Iterable[int]) -> dict[int, int]:
-        """What each id means today, after merges."""
-        if not (ids := set(stories)):
+        """What each id means today, after merges, in the order given."""
+        if not (ids := dict.fromkeys(stories)):
             return {}
         query = f"SELECT stored_story, story FROM stored.story_map WHERE stored_story IN {tuple(ids)}"
         return {story: story for story in ids} | dict(self.snapshot.execute(query).fetchall())
@@ -168,9 +168,7 @@ class Analysis:
     @property
     def full_documents(self) -> str:
         """The same with every stored column."""
-        if not self._matches:
-            return self.documents
-        return f"(FROM stored.all_documents SEMI JOIN {self.documents} USING (source, sequence))"
+        return in_full(self.documents) if self._matches else self.documents
 
     @property
     def plausibly_dated(self) -> str:

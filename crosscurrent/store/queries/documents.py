@@ -9,6 +9,7 @@ import orjson
 
 from crosscurrent.errors import UserError
 from crosscurrent.store.queries.analysis import Analysis
+from crosscurrent.store.queries.scans import in_full
 from crosscurrent.store.views import literal
 
 MOST_DOCUMENTS = 10_000  # that a listing can reach
@@ -76,6 +77,11 @@ def latest_documents(
 def count_documents(analysis: Analysis, selection: Selection) -> int:
     [(count,)] = analysis.snapshot.execute(f"SELECT count(*) FROM {selected(analysis, selection)}").fetchall()
     return count
+
+
+def names_of(analysis: Analysis, selection: Selection) -> list[tuple[str, str]]:
+    """The source and id of every document selected."""
+    return analysis.snapshot.execute(f"SELECT source, id FROM {in_full(selected(analysis, selection))}").fetchall()
 
 
 def named_documents(analysis: Analysis, names: Sequence[tuple[str, str]]) -> dict[tuple[str, str], Document]:

@@ -16,6 +16,7 @@ from crosscurrent.store.queries.analysis import Analysis, NotFoundError
 from crosscurrent.store.queries.axis import Period, source_index
 from crosscurrent.store.queries.documents import Selection, selected
 from crosscurrent.store.queries.means import Estimate, Means
+from crosscurrent.store.queries.scans import in_full
 
 MOST_VALUES = 8  # told apart. A number with more is cut into ranges, and other rare values are added up.
 OTHER, MISSING = "(other)", "(none)"
@@ -97,7 +98,7 @@ def split_by(analysis: Analysis, attribute: str, selection: Selection | None = N
 def _count(analysis: Analysis, value: str, selection: Selection, sources: list[str]) -> pd.DataFrame:
     relation = analysis.full_documents
     if selection != Selection():
-        relation = f"(FROM stored.all_documents SEMI JOIN {selected(analysis, selection)} USING (source, sequence))"
+        relation = in_full(selected(analysis, selection))
     return analysis.snapshot.execute(
         f"""SELECT *, if(isfinite(TRY_CAST(value AS DOUBLE)), TRY_CAST(value AS DOUBLE), NULL) AS number FROM (
             SELECT coalesce(map.topic, {NO_TOPIC}) AS topic, source, period, value, count(*) AS documents

@@ -11,7 +11,6 @@ from crosscurrent.store.queries.documents import Selection, selected
 
 ORDERS = ("largest", "current", "new")
 MOST_STORIES = 100_000  # that a listing can reach
-_NEWS_SHARE = 0.25
 _SHORTEST_CHART = timedelta(minutes=20)
 _HALF_LIVES = 60  # in the length of the run: how fast a report stops counting as current...
 _SHORTEST_HALF_LIFE, _LONGEST_HALF_LIFE = 6 * 3600, 3 * 86_400  # ...within these seconds
@@ -44,11 +43,7 @@ def has_stories(analysis: Analysis) -> bool:
 
 def leads_with_stories(analysis: Analysis) -> bool:
     """Whether the run is news, and not reviews or complaints."""
-    if not has_stories(analysis):
-        return False
-    query = f"SELECT sum(documents) FILTER (announced IS NOT NULL) / sum(documents) FROM {analysis.scans.stories}"
-    [(share,)] = analysis.snapshot.execute(query).fetchall()
-    return (share or 0) >= _NEWS_SHARE
+    return has_stories(analysis) and analysis.scans.is_news
 
 
 def list_stories(

@@ -28,16 +28,14 @@ class Wording:
     too_few: list[str]  # the sources whose words are left out, for want of documents
 
 
-def stored_words(
-    analysis: Analysis, level: Level, ids: Sequence[int], common_only: bool = False
-) -> dict[int, dict[str | None, Words]]:
+def _stored_words(analysis: Analysis, level: Level, ids: Sequence[int]) -> dict[int, dict[str | None, Words]]:
     """By id and source. The words of all sources together are under None."""
     query = f"""
         SELECT {level}, source, list((word, hash) ORDER BY rank) FROM stored.{level}_words
-        WHERE rank <= {_WORDS} AND {level} IN (SELECT unnest(?::BIGINT[])) AND (source IS NULL OR NOT ?)
+        WHERE rank <= {_WORDS} AND {level} IN (SELECT unnest(?::BIGINT[]))
         GROUP BY ALL ORDER BY source"""
     words: dict[int, dict[str | None, Words]] = defaultdict(dict)
-    for id_, source, listed in analysis.snapshot.execute(query, [list(ids), common_only]).fetchall():
+    for id_, source, listed in analysis.snapshot.execute(query, [list(ids)]).fetchall():
         words[id_][source] = dict(listed)
     return words
 
@@ -46,7 +44,7 @@ def topic_wordings(analysis: Analysis, topics: Sequence[int]) -> dict[int, Wordi
     """A source that came to a topic by a user's merge keeps the words of the topic that it was in."""
     redirects, wanted = analysis.catalogue.topics, set(topics)
     merged = [topic for topic in list(redirects.target) if redirects.resolve(topic) in wanted]
-    words = stored_words(analysis, "topic", [*topics, *merged])
+    words = _stored_words(analysis, "topic", [*topics, *merged])
     for topic in merged:
         survivor = redirects.resolve(topic)
         words[survivor] = words[topic] | words[survivor]
@@ -59,7 +57,7 @@ def topic_wordings(analysis: Analysis, topics: Sequence[int]) -> dict[int, Wordi
 
 
 def theme_wordings(analysis: Analysis, themes: Sequence[int]) -> dict[int, Wording]:
-    words, languages = stored_words(analysis, "theme", themes), _source_languages(analysis)
+    words, languages = _stored_words(analysis, "theme", themes), _source_languages(analysis)
     sizes: dict[int, Counter[str]] = {theme: Counter() for theme in themes}
     for topic, sources in analysis.whole_run.totals.items():
         if (entry := analysis.catalogue.entry(topic)) and entry.theme in sizes:

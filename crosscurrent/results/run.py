@@ -1,14 +1,13 @@
-"""A run's results, from Python."""
+"""The questions that `Run` can answer."""
 
 import os
-from collections.abc import Iterable
 from datetime import date
 from typing import Any
 
 import pandas as pd
 
 from crosscurrent.errors import UserError
-from crosscurrent.store import curation, watches
+from crosscurrent.results.edits import Editable
 from crosscurrent.store.queries import arrivals, documents, frames, health, splits, spread, stories, timelines, topics
 from crosscurrent.store.queries.analysis import Analysis, Focus, Latest
 from crosscurrent.store.queries.documents import Selection
@@ -18,7 +17,7 @@ from crosscurrent.store.snapshot import Parameters
 Bound = str | date | int | None
 
 
-class Run:
+class Run(Editable):
     """A run's tables and the dashboard's answers, as data frames. Each call sees the latest commit of a live job.
 
     Most methods share these arguments:
@@ -236,29 +235,9 @@ class Run:
         """Each watch's documents and largest topics. Pass its `where` to any other method to see more of it."""
         return frames.watch_frame(self._analysis(None, since, until, timezone))
 
-    def save_watch(self, name: str, where: str) -> None:
-        """Keep a filter under a name, or change the filter of the saved watch that has this name."""
-        watches.save_watch(self._analysis().snapshot, name, where)
-
-    def delete_watch(self, name: str) -> None:
-        """Delete a saved watch. Those in the job file are changed there."""
-        watches.delete_watch(self._analysis().snapshot, name)
-
     def status(self) -> dict[str, Any]:
         """The job's `state` (running, idle, stopped, finished or silent), and `since` when."""
         return dict(vars(health.job_status(self._analysis())))
-
-    def rename(self, topic: int, name: str) -> None:
-        """An empty name gives the topic back to its key words."""
-        curation.rename(self._latest.analysis(), topic, name)
-
-    def merge(self, topics: int | Iterable[int], into: int) -> None:
-        """For good: their ids lead to `into` from now on."""
-        curation.merge(self._latest.analysis(), list(topics) if isinstance(topics, Iterable) else [topics], into)
-
-    def hide(self, topic: int, hidden: bool = True) -> None:
-        """From the dashboard, the report and `crosscurrent topics`. The tables keep it."""
-        curation.hide(self._latest.analysis(), [topic], hidden)
 
     def _analysis(
         self,

@@ -1,0 +1,24 @@
+"""The history of edits, and the documents that are offered for a yes or a no."""
+
+from crosscurrent.dashboard.contents.paging import PAGE_ROWS, Contents, page_of
+from crosscurrent.store import curation
+from crosscurrent.store.queries import documents, topics, wording
+from crosscurrent.store.queries.analysis import Analysis
+
+_QUESTIONS = 6
+
+
+def history(analysis: Analysis, page: int = 1) -> Contents:
+    changes = curation.history(analysis)
+    return {"changes": page_of(changes, page), "has_more": len(changes) > page * PAGE_ROWS}
+
+
+def review(analysis: Analysis, topic: int) -> Contents:
+    found = topics.describe_topic(analysis.whole_run, topic)
+    names = [(question.source, question.id) for question in curation.questions(analysis, found.topic, _QUESTIONS)]
+    named = documents.named_documents(analysis, names)
+    return {
+        "topic": found,
+        "documents": [named[name] for name in names],
+        "wording": wording.topic_wordings(analysis, [found.topic])[found.topic],
+    }
