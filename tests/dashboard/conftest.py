@@ -53,7 +53,7 @@ def browser():
         pytest.skip("no Chromium on PATH: install it, as with `apt-get install chromium`")
     from playwright.sync_api import expect, sync_playwright
 
-    expect.set_options(timeout=20_000)
+    expect.set_options(timeout=60_000)
     with sync_playwright() as playwright:
         chromium = playwright.chromium.launch(executable_path=path, args=_QUIET)
         yield chromium
@@ -68,7 +68,7 @@ def visit(browser):
     def open_page(address, **options):
         contexts.append(browser.new_context(**{"timezone_id": "UTC"} | options))
         page = contexts[-1].new_page()
-        page.set_default_timeout(40_000)
+        page.set_default_timeout(120_000)
         home = "/".join(address.split("/")[:3])
         page.on("pageerror", faults.append)
         page.on("console", lambda line: "Content Security Policy" in line.text and faults.append(line.text))

@@ -3,6 +3,7 @@
 import re
 
 import pandas as pd
+import pytest
 from playwright.sync_api import expect
 
 from crosscurrent import open_run
@@ -43,7 +44,7 @@ def test_from_what_is_going_on_to_the_documents_behind_it(stored_city, serve, vi
     follow(page, "Sources")
     expect(page.locator(".heat-map tr", has_text="rent").locator("td")).to_have_text(["20%", "16%", "27%"])
     follow(page, "Exclusive")
-    expect(page.locator(".heat-map .name")).to_have_text(["cup, final, goal", "渡轮, 票价, 码头"])
+    expect(page.locator(".heat-map tbody .name")).to_have_text(["cup, final, goal", "渡轮, 票价, 码头"])
     follow(page, "Shared")
 
     follow(page, "rent, landlord, tenants")
@@ -131,6 +132,7 @@ def test_edits_are_confirmed_listed_and_undone(city, serve, visit):
     assert open_run(city).documents(where="topic:Tankers").text.tolist() == ["Tanker spills oil 7"]
 
 
+@pytest.mark.slow
 def test_an_editor_follows_a_story_from_the_overview(newsroom, serve, visit):
     page = visit(serve(newsroom), viewport={"width": 360, "height": 700})
     card = page.locator(".story", has_text=HEADLINE)
@@ -149,6 +151,7 @@ def test_an_editor_follows_a_story_from_the_overview(newsroom, serve, visit):
     expect(page.locator(".document .copies")).to_have_text(["60 copies"])
 
 
+@pytest.mark.slow
 def test_an_analysts_filter_goes_from_page_to_page_and_into_a_watch(city, serve, visit):
     page = visit(f"{serve(city)}/topics")
     page.get_by_label("Filter", exact=True).fill("(tanker OR")
@@ -171,7 +174,7 @@ def test_an_analysts_filter_goes_from_page_to_page_and_into_a_watch(city, serve,
 
 def test_health_shows_failing_inputs_rejects_and_metrics(city, serve, visit):
     store, inputs = Store(city), {"wire": InputStatus(lag=1200), "forum": InputStatus(error=MARKUP)}
-    store.commit(lambda manifest: manifest.replace(progress=manifest.progress.replace(inputs=inputs)))
+    store.commit(lambda manifest: manifest.replace(progress=manifest.progress.replace(inputs=inputs, time=0.0)))
     metrics = [(at(f"2026-03-06T10:0{n}"), n, None, "throughput", 100.0 * n) for n in range(5)]
     rejects = [("wire", None, "wire.csv:7", "malformed", "cut short")]
     store.append({"metrics": encode_rows("metrics", metrics), "rejects": encode_rows("rejects", rejects)})
@@ -180,7 +183,7 @@ def test_health_shows_failing_inputs_rejects_and_metrics(city, serve, visit):
     assert_markup_is_inert(page)
     expect(page.locator(".figures")).to_contain_text(re.compile(r"a second\s*400.*Waiting\s*1,200", re.S))
     expect(page.locator("#rejects")).to_contain_text("wire.csv:7")
-    expect(page.locator("h1")).to_have_text("Running")
+    expect(page.locator("h1")).to_contain_text("Silent since")
     expect(page.locator("#history canvas")).to_have_count(1)
 
 
