@@ -1,16 +1,20 @@
 """How many planted bursts the test finds, and how often it raises a false alarm.
 
-The streams have busy days, sources that grow and surge, and a last period that has barely begun.
+The made-up streams have busy days, sources that grow and surge, and a last period that has barely begun.
+With `--runs`, it also takes the counts of stored runs of real streams: as they are, with each source's times shuffled,
+where every burst is a false alarm, and with one burst planted among the real ones.
 """
 
 import argparse
 from collections.abc import Sequence
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
-from benchmarks.timing import print_table
+from benchmarks.timing import print_table, timed
 from crosscurrent.evaluation.bursts import Counts, find_bursts
+from crosscurrent.store.queries.analysis import Latest
 
 TOPICS, SOURCES, PERIODS, BURSTS = 200, 3, 60, 20
 BURST_PERIODS = 3
@@ -55,10 +59,51 @@ def score(stream: Stream, seeds: int) -> Score:
     return Score(found / (seeds * BURSTS), 1_000 * false_alarms / (seeds * (TOPICS - BURSTS) * PERIODS))
 
 
+def shuffled(counts: Counts, rng: np.random.Generator) -> Counts:
+    """Each source's documents trade times at random, so its volume and its topics' totals stay."""
+    documents, periods = np.zeros_like(counts.documents), np.arange(counts.volume.shape[1])
+    for source, volume in enumerate(counts.volume):
+        own = np.flatnonzero(counts.sources == source)
+        rows = np.repeat(own, counts.documents[own].sum(1))
+        np.add.at(documents, (rows, rng.permutation(np.repeat(periods, volume))[: len(rows)]), 1)
+    return counts._replace(documents=documents)
+
+
+def finds_one_in_a_source(counts: Counts, rng: np.random.Generator) -> bool:
+    """In one period, a large topic of a source gets five times its usual documents there, and 15 more."""
+    sizes = counts.documents.sum(1) * (counts.sources != counts.pooled)
+    row = rng.choice(np.argsort(-sizes)[:30])
+    source, documents, volume = counts.sources[row], counts.documents.copy(), counts.volume.copy()
+    period = rng.choice(np.flatnonzero(volume[source])[3:])
+    added = 15 + round(4 * sizes[row] * volume[source, period] / volume[source].sum())
+    documents[row, period] += added
+    volume[source, period] += added
+    bursts = find_bursts(counts._replace(documents=documents, volume=volume).of(counts.topics[row]))
+    return any(burst.start <= period <= burst.last for burst in bursts)
+
+
+def measure_run(path: str, seeds: int) -> tuple[object, ...]:
+    analysis, rng = Latest(path).analysis(), np.random.default_rng(0)
+    counts = analysis.counts
+    seconds, bursts = timed(lambda: find_bursts(counts), repeats=3)
+    false_alarms = np.mean([len(find_bursts(shuffled(counts, rng))) for _ in range(seeds)])
+    found = np.mean([finds_one_in_a_source(counts, rng) for _ in range(5 * seeds)])
+    in_one = sum(burst.source is not None for burst in bursts)
+    size = f"{len(analysis.sources):,} sources, {counts.volume.shape[1]} {analysis.axis.unit}s"
+    return Path(path).name, size, len(bursts), in_one, float(false_alarms), float(found), seconds
+
+
 def main(argv: Sequence[str] | None = None) -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seeds", type=int, default=20)
-    seeds = parser.parse_args(argv).seeds
+    parser.add_argument("--runs", nargs="+", default=[], metavar="DIR", help="stored runs of streams with times")
+    arguments = parser.parse_args(argv)
+    seeds = arguments.seeds
+    if arguments.runs:
+        print_table(
+            ("run", "size", "bursts", "in one source", "bursts when shuffled", "planted found", "CPU seconds"),
+            (measure_run(path, seeds) for path in arguments.runs),
+        )
     streams = [Stream(), Stream(rise=3), Stream(400), Stream(400, 10), Stream(20_000, 2)]
     streams += [Stream(restlessness=0.3), Stream(20_000, restlessness=0.3)]
     print_table(

@@ -1,36 +1,18 @@
-"""Finds the periods in which a topic takes far more of its sources' volume than it did just before.
+"""Finds bursts, in all sources together and in each alone, and lists each once."""
 
-Under the null hypothesis, a topic's documents in one source fall in the tested periods and in the baseline before them
-in proportion to that source's volume in each. So neither a busy day, nor a source that grows, nor a period that has
-only just begun is evidence of anything.
-"""
-
-from collections.abc import Iterator, Sequence
+import math
+from collections import defaultdict
+from collections.abc import Iterator
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 
-BASELINE_PERIODS = 28
-WIDTHS = (1, 2, 4)  # periods tested together, so that a slow rise is found as well as a spike
-SIGNIFICANCE = 1e-4
+from crosscurrent.evaluation.alarms import BASELINE_PERIODS, FEWEST_DOCUMENTS, Alarm, Counts, find_alarms
+
 LEAST_RISE = 1.5  # in a large stream, changes that nobody cares about are significant too
-FEWEST_DOCUMENTS = 4
-# The relative variance of a topic's share that is assumed while its baseline is short, and that assumption's weight.
-_PRIOR_RESTLESSNESS, _PRIOR_PERIODS = 0.15, 3
-_PADDING = BASELINE_PERIODS + max(WIDTHS)
-
-
-class Counts(NamedTuple):
-    """Documents by period, in one row for each pair of topic and source. Rows are sorted by topic."""
-
-    topics: np.ndarray  # [rows]
-    sources: np.ndarray  # [rows], indices into `volume`
-    documents: np.ndarray  # [rows, periods]
-    volume: np.ndarray  # [sources, periods]: all of a source's documents, with a topic or without
-
-    def of(self, topic: int) -> "Counts":
-        rows = slice(*np.searchsorted(self.topics, [topic, topic + 1]))
-        return Counts(self.topics[rows], self.sources[rows], self.documents[rows], self.volume)
+LEAST_RISE_IN_ONE_SOURCE = 2.5  # higher, since there are many more such tests
+_OWN_SHARE = 0.7  # of a burst's excess, from which it is put down to the sources that burst by themselves
 
 
 class Burst(NamedTuple):
@@ -41,27 +23,61 @@ class Burst(NamedTuple):
     documents: int  # from `start` to `last`
     expected: float  # in the same periods, at the baseline's share
     p_value: float
+    source: int | None = None  # None: all together
 
+    @property
+    def excess(self) -> float:
+        return self.documents - self.expected
 
-class _Source(NamedTuple):
-    """Running totals, after enough zeros that every period has a whole baseline before it."""
+    @property
+    def importance(self) -> float:
+        """The documents beyond those expected, times the doublings of the rise. So size and steepness both count."""
+        return self.excess * math.log2((self.documents + 1) / (self.expected + 1))
 
-    topics: np.ndarray  # [rows], as indices
-    documents: np.ndarray  # [rows, padding + periods]
-    volume: np.ndarray  # [1, padding + periods]
-
-
-class _Alarm(NamedTuple):
-    topic: int
-    period: int
-    width: int
-    p_value: float
+    def overlaps(self, other: "Burst") -> bool:
+        return self.start <= other.last and other.start <= self.last
 
 
 def find_bursts(counts: Counts) -> list[Burst]:
     """A period is judged by itself and earlier ones alone, so later documents never withdraw an alarm."""
-    runs: list[list[_Alarm]] = []
-    for alarm in sorted(_alarms(counts)):
+    by_topic = defaultdict(list)
+    for burst in _find_together(counts, LEAST_RISE):
+        by_topic[burst.topic].append(burst)
+    if np.count_nonzero(counts.volume.any(1)) > 1:
+        # Each pair of topic and source is tested as if it were a topic.
+        rows = np.flatnonzero((counts.documents.sum(1) >= FEWEST_DOCUMENTS) & (counts.sources != counts.pooled))
+        pairs = Counts(rows, counts.sources[rows], counts.documents[rows], counts.volume)
+        for burst in _find_together(pairs, LEAST_RISE_IN_ONE_SOURCE):
+            topic, source = int(counts.topics[burst.topic]), int(counts.sources[burst.topic])
+            by_topic[topic].append(burst._replace(topic=topic, source=source))
+    return [burst for topic in sorted(by_topic) for burst in _each_once(counts.of(topic), by_topic[topic])]
+
+
+def _each_once(own: Counts, bursts: list[Burst]) -> Iterator[Burst]:
+    """Of one topic's bursts that overlap, gives those of single sources if they explain it all, or else one for all."""
+    groups: list[list[Burst]] = []
+    for burst in sorted(bursts, key=lambda burst: burst.start):
+        if groups and any(map(burst.overlaps, groups[-1])):
+            groups[-1].append(burst)
+        else:
+            groups.append([burst])
+    for group in groups:
+        start, flagged = min(b.start for b in group), min(b.flagged for b in group)
+        last, p_value = max(b.last for b in group), min(b.p_value for b in group)
+        observed, expected = _observed_and_expected(own, start)
+        sizes = int(observed[start : last + 1].sum()), float(expected[start : last + 1].sum())
+        whole = Burst(group[0].topic, start, flagged, last, *sizes, p_value)
+        alone = [burst for burst in group if burst.source is not None]
+        at_once = any(one.overlaps(other) for one, other in pairwise(alone))
+        if alone and not at_once and (alone == group or sum(b.excess for b in alone) >= _OWN_SHARE * whole.excess):
+            yield from alone
+        else:
+            yield group[0] if len(group) == 1 else whole
+
+
+def _find_together(counts: Counts, least_rise: float) -> list[Burst]:
+    runs: list[list[Alarm]] = []
+    for alarm in sorted(find_alarms(counts, least_rise)):
         if runs and runs[-1][-1].topic == alarm.topic and alarm.period - runs[-1][-1].period <= 1:
             runs[-1].append(alarm)
         else:
@@ -69,90 +85,10 @@ def find_bursts(counts: Counts) -> list[Burst]:
     return [_burst(counts.of(run[0].topic), run) for run in runs]
 
 
-def _alarms(counts: Counts) -> Iterator[_Alarm]:
-    topics, topic_of_row = np.unique(counts.topics, return_inverse=True)
-    sources = [
-        _Source(topic_of_row[rows], _running_totals(counts.documents[rows]), _running_totals(counts.volume[[source]]))
-        for source, rows in enumerate(counts.sources == np.arange(len(counts.volume))[:, None])
-    ]
-    for width in WIDTHS:
-        sums = _sums(sources, width, (len(topics), counts.volume.shape[1]))
-        observed, least = sums[0], LEAST_RISE * sums[1]
-        if width == 1:
-            latest = observed
-        # The last condition keeps a spike from raising alarms in the ordinary periods after it.
-        rising = (observed >= FEWEST_DOCUMENTS) & (observed >= least) & (latest * width > least)
-        # Restlessness only weakens the evidence, so it is measured only where there is enough without it.
-        rising[rising] = _upper_tail(observed[rising], sums[2][rising], sums[3][rising]) < SIGNIFICANCE
-        rows, periods = np.nonzero(rising)
-        observed, expected, total, mean = sums[:, rows, periods]
-        # The variance is taken midway between what was expected and what came, since restless shares have long tails.
-        spread = 1 + _restlessness(sources, rows, periods - width) * np.sqrt(observed * expected) / width
-        p_values = _upper_tail(observed / spread, total / spread, mean / spread)
-        for cell in np.flatnonzero(p_values < SIGNIFICANCE):
-            yield _Alarm(int(topics[rows[cell]]), int(periods[cell]), width, float(p_values[cell]))
-
-
-def _sums(sources: Sequence[_Source], width: int, shape: tuple[int, int]) -> np.ndarray:
-    """Four sums over the sources, for each topic and period.
-
-    They are the documents in the tested periods; those expected there at the baseline's share; those in the tested
-    periods and the baseline together; and how many of these chance would put in the tested periods.
-    """
-    sums = np.zeros((4, *shape), np.float32)
-    for topics, documents, volume in sources:
-        (recent, before), (recent_volume, volume_before) = _split(documents, width), _split(volume, width)
-        recent *= volume_before > 0  # a source with no baseline says nothing either way
-        both, growth = recent + before, recent_volume / np.maximum(volume_before, 1)
-        for own, part in zip(sums, (recent, before * growth, both, both * (growth / (1 + growth))), strict=True):
-            own[topics] += part
-    return sums
-
-
-def _running_totals(rows: np.ndarray) -> np.ndarray:
-    totals = np.zeros((len(rows), _PADDING + rows.shape[1]), np.int32)
-    totals[:, _PADDING:] = rows.cumsum(1)
-    return totals
-
-
-def _split(totals: np.ndarray, width: int) -> tuple[np.ndarray, np.ndarray]:
-    """For each period, the sum of the `width` periods that end with it, and of the baseline before those."""
-
-    def ago(periods: int) -> np.ndarray:
-        return totals[:, _PADDING - periods : totals.shape[1] - periods]
-
-    recent, before = ago(0) - ago(width), ago(width) - ago(width + BASELINE_PERIODS)
-    return recent.astype(np.float32), before.astype(np.float32)
-
-
-def _upper_tail(observed: np.ndarray, total: np.ndarray, mean: np.ndarray) -> np.ndarray:
-    """Of one binomial at the sources' mean chance, which is no thinner than that of their sum."""
-    from scipy.special import betainc  # slow to load, and most readers of a run never ask for bursts
-
-    return betainc(observed, total - observed + 1, mean / total, dtype=np.float64)
-
-
-def _restlessness(sources: Sequence[_Source], topics: np.ndarray, last_periods: np.ndarray) -> np.ndarray:
-    """The relative variance of topics' shares, beyond chance, in the baselines that end with those periods."""
-    edges = _PADDING + last_periods[:, None] + np.arange(-BASELINE_PERIODS, 1)
-    observed, expected = np.zeros((2, len(topics), BASELINE_PERIODS), np.float32)
-    for source in sources:
-        cells = np.flatnonzero(np.isin(topics, source.topics))
-        documents = np.diff(source.documents[np.searchsorted(source.topics, topics[cells])[:, None], edges[cells]])
-        volume = np.diff(source.volume[0, edges[cells]])
-        observed[cells] += documents
-        expected[cells] += volume * (documents.sum(1) / np.maximum(volume.sum(1), 1))[:, None]
-    freedom = np.maximum((expected > 0).sum(1) - 1, 0)
-    pearson = ((observed - expected) ** 2 / np.where(expected > 0, expected, 1)).sum(1)
-    excess = np.maximum(pearson - freedom, 0) / np.maximum(expected.sum(1), 1)
-    return (freedom * excess + _PRIOR_PERIODS * _PRIOR_RESTLESSNESS) / (freedom + _PRIOR_PERIODS)
-
-
-def _burst(own: Counts, run: list[_Alarm]) -> Burst:
+def _burst(own: Counts, run: list[Alarm]) -> Burst:
     first, last = run[0], run[-1].period
-    start, observed = first.period + 1 - first.width, own.documents.sum(0)
-    baseline, volume = slice(max(0, start - BASELINE_PERIODS), start), own.volume[own.sources]
-    expected = own.documents[:, baseline].sum(1) / np.maximum(volume[:, baseline].sum(1), 1) @ volume
+    start = first.period + 1 - first.width
+    observed, expected = _observed_and_expected(own, start)
     while start < first.period and observed[start] <= LEAST_RISE * expected[start]:
         start += 1
     span = slice(start, last + 1)
@@ -160,3 +96,10 @@ def _burst(own: Counts, run: list[_Alarm]) -> Burst:
     return Burst(
         first.topic, start, first.period, last, int(observed[span].sum()), float(expected[span].sum()), p_value
     )
+
+
+def _observed_and_expected(own: Counts, start: int) -> tuple[np.ndarray, np.ndarray]:
+    """One topic's documents by period, and what its shares in the baseline before `start` would give."""
+    baseline, volume = slice(max(0, start - BASELINE_PERIODS), start), own.volume[own.sources]
+    shares = own.documents[:, baseline].sum(1) / np.maximum(volume[:, baseline].sum(1), 1)
+    return own.documents.sum(0), shares @ volume

@@ -88,7 +88,7 @@ def test_a_burst_of_an_old_topic_names_the_source_that_led_it(tmp_path):
     rush = pd.DataFrame({"source": "wire", "text": "a", "topic": RENT, "time": at("2026-02-10") + np.arange(150)})
     [burst] = run_of(tmp_path, pd.concat([city_documents(), rush], ignore_index=True)).bursts().itertuples()
     assert (burst.topic, burst.kind, burst.recent, burst.first_source) == (RENT, "bursting", False, "wire")
-    assert (burst.start.date(), burst.documents) == (date(2026, 2, 10), 170)
+    assert (burst.start.date(), burst.source, burst.documents) == (date(2026, 2, 10), "wire", 158)
 
 
 @pytest.mark.parametrize(

@@ -239,7 +239,8 @@ class Analysis:
         pairs, rows = np.unique(census.topics * width + counted[census.sources], return_inverse=True)
         documents, own = census.by_period(rows, len(pairs)), pairs // width != NO_TOPIC
         volume = everything.by_period(counted[everything.sources], len(self.counted_sources))
-        return Counts(pairs[own] // width, pairs[own] % width, documents[own], volume)
+        pooled = width - 1 if POOLED in self.counted_sources else None
+        return Counts(pairs[own] // width, pairs[own] % width, documents[own], volume, pooled)
 
     @cached_property
     def bursts(self) -> list[Burst]:

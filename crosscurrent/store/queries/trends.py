@@ -24,18 +24,20 @@ class Rise:
     expected: float
     p_value: float
     arrivals: list[Arrival]  # a new topic's own, or else those of the rise
+    source: str | None  # None: all together. Otherwise `documents` and `expected` are this source's alone.
+    importance: float
 
 
 def rises(analysis: Analysis, topic: int | None = None) -> list[Rise]:
-    """The bursts of one topic, or of all visible ones: the recent by their excess, then the rest, latest first."""
+    """The bursts of one topic, or of all visible ones: the recent first, and then by importance."""
     if topic is None:
         bursts = [burst for burst in analysis.bursts if not analysis.entry(burst.topic).hidden]
     else:
         bursts = find_bursts(analysis.counts.of(analysis.entry(topic).topic))
-    found = [_rise(analysis, burst) for burst in sorted(bursts, key=lambda burst: -burst.last)]
+    found = [_rise(analysis, burst) for burst in bursts]
     wanted = [(rise.topic, None if rise.kind == "new" else (rise.start.start, rise.last.end)) for rise in found]
     found = [replace(rise, arrivals=own) for rise, own in zip(found, arrivals_of(analysis, wanted), strict=True)]
-    return sorted(found, key=lambda rise: (not rise.recent, rise.recent * (rise.expected - rise.documents)))
+    return sorted(found, key=lambda rise: (not rise.recent, -rise.importance))
 
 
 def risen_lately(analysis: Analysis) -> dict[int, str]:
@@ -71,4 +73,6 @@ def _rise(analysis: Analysis, burst: Burst) -> Rise:
         expected=burst.expected,
         p_value=burst.p_value,
         arrivals=[],
+        source=None if burst.source is None else analysis.counted_sources[burst.source],
+        importance=burst.importance,
     )

@@ -83,7 +83,7 @@ def filter_bursts(analysis: Analysis) -> list[WatchBurst]:
             burst.documents,
             burst.expected,
             burst.p_value,
-            None if (source := getattr(burst, "source", None)) is None else history.counted_sources[source],
+            None if burst.source is None else history.counted_sources[burst.source],
         )
         for burst in sorted(found, key=lambda burst: -burst.last)
         if overlaps_period(analysis, periods[burst.start], periods[burst.last])
