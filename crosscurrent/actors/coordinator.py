@@ -12,7 +12,7 @@ from crosscurrent.actors.lexicon import Lexicon
 from crosscurrent.actors.messages import Spellings
 from crosscurrent.actors.pooling import POOL
 from crosscurrent.config import Job
-from crosscurrent.models.contract import Columns, KeyWords, Report, Step, Update
+from crosscurrent.models.contract import Columns, Guidance, KeyWords, Report, Step, Update
 from crosscurrent.models.group import SamplerKey, Synchroniser
 from crosscurrent.store.parquet import Encoded, encode_frame, encode_rows, encode_table
 from crosscurrent.store.schema import WORD_SEPARATOR
@@ -37,6 +37,15 @@ class CoordinatorActor:
 
     def publish(self) -> Update:
         return self.coordinator.publish()
+
+    def steer(self, guidance: Guidance) -> Update:
+        for examples in guidance.examples:
+            self.lexicon.learn(examples.source, examples.batch.tokens.words, examples.batch.tokens.spellings)
+        self.coordinator.steer(guidance)
+        return self.publish()
+
+    def skip_to(self, next_ids: tuple[int, int]) -> None:
+        self.coordinator.catch_up(next_ids, [])
 
     def learn(self, unpooled: Container[str], *deliveries: Spellings) -> None:
         for spellings in deliveries:

@@ -6,6 +6,7 @@ from typing import Any, cast
 
 from crosscurrent.actors.checkpoint import load_checkpoint
 from crosscurrent.actors.embedder import EmbedderActor
+from crosscurrent.actors.guidance import read_guidance
 from crosscurrent.actors.ingest import pack, with_fitting_vector
 from crosscurrent.actors.pooling import FEW_SOURCES, POOL, unpooled
 from crosscurrent.actors.runtime import LocalRuntime
@@ -29,7 +30,10 @@ class Predictor:
         self.tokenizer, self.model = Tokenizer(self.job), self.job.build_model()
         _, saved = load_checkpoint(snapshot.store, snapshot.manifest)
         self.memory = TextMemory.joined(list(saved.texts.values()))
-        self.prior = self.model.receive(None, self.model.coordinator(saved.coordinator).publish())
+        coordinator = self.model.coordinator(saved.coordinator)
+        if self.catalogue.edits:
+            coordinator.steer(read_guidance(snapshot))
+        self.prior = self.model.receive(None, coordinator.publish())
         revision = snapshot.manifest.progress.embedding_revision
         self.embedder = EmbedderActor(self.job, LocalRuntime().threads, revision) if self.job.embeddings else None
 

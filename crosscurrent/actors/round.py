@@ -13,6 +13,7 @@ from crosscurrent.actors.checkpoint import Contribution, Restored, SavedState, r
 from crosscurrent.actors.coordinator import CoordinatorActor
 from crosscurrent.actors.deduplicator import Deduplicator
 from crosscurrent.actors.embedder import EmbedderActor
+from crosscurrent.actors.guidance import Guide, keep_names_of_dropped_seeds
 from crosscurrent.actors.ingest import IngestActor, OpenReader, RecordFilter, boilerplate_table
 from crosscurrent.actors.messages import Delivery, Order
 from crosscurrent.actors.progress import JobProgress
@@ -63,6 +64,7 @@ class Pipeline:
         self.job, self.store, self.runtime = job, store, runtime
         manifest = store.latest()
         job.require_compatible(manifest.settings)
+        keep_names_of_dropped_seeds(job, store, manifest)
         start, restored = manifest.progress, restore(store, manifest, job, Counter(shard.input for shard in shards))
         deduplicator = Deduplicator(job.duplicate_horizon, start.documents, restored.saved.recent_ids)
         deduplicator.load(restored.saved.ids_by_source)
@@ -71,6 +73,7 @@ class Pipeline:
         self.serial, self.checkpoint = start.serial, restored.checkpoint  # of the last commit
         self.closed = restored.closed
         self.live_topics = 0
+        self.guide, self.committed_rounds = Guide(store), start.rounds
 
         hosts = min(len(shards), job.max_actors or max(_FEWEST_ACTORS, runtime.cpus))
         self.memories = TextMemory.dealt(restored.saved.texts, shards)  # as of the last commit
@@ -114,6 +117,7 @@ class Pipeline:
             orders[self._host(order.sampler)].append(order)
         if not orders:
             return result
+        self._steer()
         busy = [self.sources[host] for host in orders]
         calls = [self.coordinator.call("learn", routes.unpooled, *(request.spellings for request in requests))]
         with result.timing("admit"):
@@ -173,7 +177,7 @@ class Pipeline:
 
         manifest = self.store.commit(advance)
         self.serial, self.checkpoint, self.closed = progress.serial, checkpoint, {}
-        self.live_topics = model.live_topics
+        self.live_topics, self.committed_rounds = model.live_topics, progress.rounds
 
         # 4. Only now are the inputs told how far we have come.
         positions = {shard: state.positions for shard, state in self.progress.shards.items()}
@@ -196,6 +200,18 @@ class Pipeline:
         memories = {shard: self.memories[shard] for shard in shards}
         arguments = (self.job, positions, memories, open_reader, start.vector_dimension, self.runtime.threads)
         return self.runtime.start("ingest", index, IngestActor, *arguments)
+
+    def _steer(self) -> None:
+        """Pass users' edits on to the model, before the first round after each commit."""
+        if self.progress.rounds != self.committed_rounds:
+            return
+        manifest, calls = self.store.latest(), []
+        if guidance := self.guide.news(manifest):
+            published = self.coordinator.call("steer", guidance)
+            calls += [host.call("follow", published) for host in self.sources]
+        if (next_ids := self.guide.clear_of_made_ids(manifest.progress.next_ids)) != manifest.progress.next_ids:
+            calls.append(self.coordinator.call("skip_to", next_ids))
+        self.runtime.get(calls)
 
     def _start_sources(self, restored: Restored) -> list[Host]:
         published = self.coordinator.call("publish")

@@ -1,16 +1,15 @@
 """Draws the documents that topics and themes are named from, in one pass over a run."""
 
 from collections import defaultdict
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Mapping
 from functools import cached_property
 from typing import NamedTuple
 
-from crosscurrent.ingest.language.cleaning import clean
 from crosscurrent.ingest.language.identification import identify
 from crosscurrent.ingest.text import Tokenizer
 from crosscurrent.naming.passages import Passage, read_passage
 from crosscurrent.store.snapshot import Snapshot
-from crosscurrent.store.texts import TEXT
+from crosscurrent.store.texts import TEXT, boilerplate_remover
 
 Subject = tuple[str, int]  # "topic" or "theme", and an id
 
@@ -18,7 +17,6 @@ _DOCUMENTS = {"topic": 100, "theme": 200, "run": 1_000}  # in a sample, about
 _TOPIC_CHARACTERS = 8_000  # that are tokenised, shared among the documents of a topic's sample...
 _FEWEST_CHARACTERS = 160  # ...but at least this many of each
 _FETCHED_CHARACTERS = 4_000
-_BOILERPLATE_PASSAGES = 200  # the commonest
 
 
 class Excerpt:
@@ -58,24 +56,15 @@ def draw_samples(
         {"topics": [entry.topic for entry in entries], "rates": highest},
     ).fetchall()
     samples = Samples(defaultdict(list), [])
-    query = f"SELECT text FROM stored.boilerplate ORDER BY documents DESC, text LIMIT {_BOILERPLATE_PASSAGES}"
-    boilerplate = [passage for (passage,) in snapshot.execute(query).fetchall()]
+    without_boilerplate = boilerplate_remover(snapshot)
     # Format 1 stored no languages.
     told = iter(identify([row[5] for row in rows if row[4] is None]).languages.tolist())
     for topic, theme, source, draw, language, text in rows:
         length = max(_FEWEST_CHARACTERS, _TOPIC_CHARACTERS // min(sizes["topic", topic], _DOCUMENTS["topic"]))
-        excerpt = Excerpt(source, _without(boilerplate, text), language or next(told), length, tokenizer)
+        excerpt = Excerpt(source, without_boilerplate(text), language or next(told), length, tokenizer)
         for subject in (("topic", topic), ("theme", theme)):
             if draw < rates.get(subject, 0):
                 samples.subjects[subject].append(excerpt)
         if draw < run_rate:
             samples.run.append(excerpt)
     return samples
-
-
-def _without(boilerplate: Sequence[str], text: str) -> str:
-    cleaned = clean(text) if boilerplate else text
-    for passage in boilerplate:
-        if passage in cleaned:
-            text = cleaned = cleaned.replace(passage, "\n\n")
-    return text

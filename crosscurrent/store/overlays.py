@@ -6,9 +6,12 @@ import duckdb
 import pandas as pd
 
 from crosscurrent.store.catalogue import Catalogue, Edit, Entry, Naming, Redirects
+from crosscurrent.store.manifest import Manifest
 from crosscurrent.store.schema import WORD_SEPARATOR
 
 LISTED_WORDS = 10
+# A live job hands out ids that it has not yet committed, so those of users' topics and themes lie well ahead.
+ID_HEADROOM = 50_000
 MOVING_ACTIONS = ("move", "split", "exclude", "split_story")  # those that have rows in `moves`
 EXCLUDED = "taken out of its topic by a user"
 WORD_LIST = f"string_agg(word, '{WORD_SEPARATOR}' ORDER BY rank) FILTER (rank <= {LISTED_WORDS})"
@@ -23,6 +26,11 @@ LIVE_ENTRIES = f"""
 NUMBERED_EDITS = """
     SELECT * REPLACE (coalesce(edit, dense_rank() OVER (ORDER BY time)) AS edit), edit IS NULL AS follows_merges
     FROM stored.edits"""
+
+
+def edit_count(manifest: Manifest) -> int:
+    """It grows with every edit and undo, and compaction leaves it alone."""
+    return sum(file.rows for file in manifest.tables.get("edits", []))
 
 
 def respelled(level: str, scan: str, spellings: str) -> str:

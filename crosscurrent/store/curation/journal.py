@@ -11,12 +11,10 @@ import pandas as pd
 from crosscurrent.errors import UserError
 from crosscurrent.store.catalogue import Catalogue, Edit
 from crosscurrent.store.manifest import Manifest
+from crosscurrent.store.overlays import ID_HEADROOM, edit_count
 from crosscurrent.store.parquet import encode_table
 from crosscurrent.store.queries.analysis import Analysis
 from crosscurrent.store.snapshot import Snapshot
-
-# A live job hands out ids that it has not yet committed, so those of users' topics and themes lie well ahead.
-ID_HEADROOM = 50_000
 
 
 @dataclass(frozen=True)
@@ -104,11 +102,6 @@ def unused_id(analysis: Analysis) -> int:
     ahead = max(analysis.snapshot.manifest.progress.next_ids) + ID_HEADROOM
     latest = max((id_ or 0 for edit in analysis.catalogue.edits for id_ in (edit.topic, edit.theme)), default=0)
     return 1 + (latest if latest >= ahead else (ahead // (2 * ID_HEADROOM) + 1) * 2 * ID_HEADROOM)
-
-
-def edit_count(manifest: Manifest) -> int:
-    """It grows with every edit and undo, and compaction leaves it alone."""
-    return sum(file.rows for file in manifest.tables.get("edits", []))
 
 
 def _commit(snapshot: Snapshot, draft: Draft, number: int) -> None:
