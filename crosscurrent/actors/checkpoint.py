@@ -2,7 +2,7 @@
 
 import json
 import logging
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple, Self
 
@@ -18,6 +18,7 @@ from crosscurrent.models.contract import Event, State
 from crosscurrent.models.group import SamplerKey
 from crosscurrent.store.catalogue import Entry
 from crosscurrent.store.commits import Store
+from crosscurrent.store.damage import Damage
 from crosscurrent.store.manifest import Checkpoint, DamagedFileError, Manifest, StoredFile
 from crosscurrent.store.overlays import LIVE_ENTRIES
 from crosscurrent.store.parquet import Encoded, States, decode_states, decode_table, encode_states
@@ -98,7 +99,7 @@ def restore(store: Store, manifest: Manifest, job: Job, shards: Mapping[str, int
         return Restored()
     checkpoint, saved = load_checkpoint(store, manifest)
     restored = Restored(saved, checkpoint)
-    if checkpoint != manifest.checkpoints[0]:
+    if checkpoint.rounds != manifest.progress.rounds:
         snapshot = Snapshot(store)
         restored.rollback = _rollback(snapshot, checkpoint)
         saved.recent_ids, saved.ids_by_source = None, _stored_ids(snapshot, job.duplicate_horizon)
@@ -109,13 +110,14 @@ def restore(store: Store, manifest: Manifest, job: Job, shards: Mapping[str, int
         restored.closed["ended_stories"] = open_stories
     window_files = manifest.tables.get("window", [])
     same_shards = manifest.progress.shards.items() <= shards.items()
-    if restored.rollback or not same_shards:
+    windows = None if restored.rollback or not same_shards else _load_windows(store, window_files)
+    if windows is None:
         # The coordinator has counted these documents; they only lose their chance of being resampled.
+        # A damaged file moves with the rest, so that restoring it still brings its documents back.
         saved.samplers = {}
         restored.closed["documents"] = window_files
     else:
-        for file in window_files:
-            restored.windows |= _split_windows(decode_table("window", store.read(file)))
+        restored.windows = windows
     return restored
 
 
@@ -137,7 +139,22 @@ def load_checkpoint(store: Store, manifest: Manifest) -> tuple[Checkpoint, Saved
                 manifest.progress.rounds - checkpoint.rounds,
             )
         return checkpoint, SavedState.from_parts(parts)
-    raise DamagedFileError(f"no checkpoint is whole, though the results can still be read: {'; '.join(problems)}")
+    raise DamagedFileError(
+        f"no checkpoint is whole, though the results can still be read: {'; '.join(problems)}. "
+        "Restore one, or let the job go on with a new model: `crosscurrent verify DIR --repair`."
+    )
+
+
+def _load_windows(store: Store, files: Sequence[StoredFile]) -> dict[SamplerKey, Rows] | None:
+    """None if a file is damaged."""
+    windows: dict[SamplerKey, Rows] = {}
+    for file in files:
+        try:
+            windows |= _split_windows(decode_table("window", store.read(file)))
+        except DamagedFileError as error:
+            store.warn_of_damage(str(Damage("window", file, str(error))))
+            return None
+    return windows
 
 
 def _split_windows(rows: Rows) -> dict[SamplerKey, Rows]:

@@ -6,9 +6,12 @@ import re
 import secrets
 import time
 from collections.abc import Callable, Mapping
+from contextlib import suppress
+from functools import lru_cache
 
 from crosscurrent.errors import CrosscurrentError, UserError
 from crosscurrent.filesystem import Folder
+from crosscurrent.logs import log
 from crosscurrent.store.manifest import FORMAT_VERSION, DamagedFileError, Manifest, StoredFile
 from crosscurrent.store.parquet import Encoded
 
@@ -23,8 +26,12 @@ class Store:
     manifest and tries again, so edits, metrics and compaction need no word with a live job, and cannot undo its work.
     """
 
-    def __init__(self, url: str | os.PathLike[str]) -> None:
-        self.folder = Folder(url)
+    def __init__(self, url: str | os.PathLike[str], warn_of_damage: bool = True) -> None:
+        self.folder, self._warns_of_damage = Folder(url), warn_of_damage
+
+    def warn_of_damage(self, message: str) -> None:
+        if self._warns_of_damage:
+            _warn_once(message)
 
     def manifest_numbers(self) -> list[int]:
         return [int(match[1]) for name in self.folder.names(MANIFESTS) if (match := _MANIFEST_NAME.fullmatch(name))]
@@ -39,7 +46,16 @@ class Store:
         return self.manifest(numbers[-1]) if numbers else Manifest()
 
     def require_run(self) -> Manifest:
-        manifest = self.latest()
+        """For a reader: the newest manifest that is whole. Only a writer must have the very latest."""
+        try:
+            manifest = self.latest()
+        except DamagedFileError as error:
+            for number in reversed(self.manifest_numbers()):
+                with suppress(DamagedFileError, FileNotFoundError):
+                    manifest = self.manifest(number)
+                    self.warn_of_damage(f"{error} Until then, commit {number} is read.")
+                    return manifest
+            raise
         if not manifest.number:
             raise UserError(f"{self.folder} holds no run. `crosscurrent fit` and `crosscurrent run` make one.")
         return manifest
@@ -80,12 +96,17 @@ class Store:
                 return manifest
             self.folder.delete(manifest_path(manifest.number))
 
+    def reinstate(self, manifest: Manifest) -> None:
+        """An earlier commit becomes the latest, after the damaged manifests that follow it."""
+        number = self.manifest_numbers()[-1] + 1
+        self._create(manifest_path(number), manifest.replace(number=number, time=time.time()).to_bytes())
+
     def append(self, tables: Mapping[str, Encoded]) -> Manifest:
-        files = {name: [self.write(name, content)] for name, content in tables.items()}
+        files = self._write_together(tables)
         return self.commit(lambda manifest: manifest.appending(files))
 
     def replace(self, tables: Mapping[str, Encoded]) -> Manifest:
-        files = {name: [self.write(name, content)] for name, content in tables.items()}
+        files = self._write_together(tables)
         return self.commit(lambda manifest: manifest.replacing(files))
 
     def copy_to(self, other: "Store") -> Manifest:
@@ -95,6 +116,11 @@ class Store:
             if not other.folder.exists(file.path):
                 other._create(file.path, self.read(file))
         return other.commit(lambda _: manifest)
+
+    def _write_together(self, tables: Mapping[str, Encoded]) -> dict[str, list[StoredFile]]:
+        """With one time, so that they expire together."""
+        times = dict.fromkeys(("first_stored", "last_stored"), time.time())
+        return {name: [self.write(name, content).replace(**times)] for name, content in tables.items()}
 
     def _create(self, path: str, data: bytes) -> None:
         try:
@@ -109,3 +135,9 @@ class Store:
 
 def manifest_path(number: int) -> str:
     return f"{MANIFESTS}/manifest-{number:012d}.json"
+
+
+@lru_cache(maxsize=1024)
+def _warn_once(message: str) -> None:
+    """A server or a job meets the same damage at every commit."""
+    log.warning("%s", message)

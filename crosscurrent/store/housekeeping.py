@@ -6,18 +6,28 @@ import time
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from itertools import chain
 
-from crosscurrent.logs import log
+import numpy as np
+
 from crosscurrent.store import parquet
 from crosscurrent.store.commits import CHECKPOINTS, TABLES, Store, manifest_path
+from crosscurrent.store.damage import Damage
 from crosscurrent.store.manifest import DamagedFileError, Manifest, StoredFile
+from crosscurrent.store.snapshot import Snapshot
 
 FAN_IN = 8  # files of one tier that make a file of the next
 _SMALLEST_TIER_BYTES = 2**15
 _FULL_BYTES = 2**22  # larger files are left alone, which bounds compaction's memory
 _EXPIRING_TABLES = ("documents", "rejects", "metrics")
-_DRILL_TABLES = ("drills", "subtopics", "subtopic_documents", "drill_perplexity")
-_GROWING_TABLES = (*_EXPIRING_TABLES, *_DRILL_TABLES, "events", "edits")
+# What `drill` and `tree` store. The first table of each group lists what the others describe.
+_DRILL_TABLES = (
+    ("drills", "subtopics", "subtopic_documents", "drill_perplexity"),
+    ("dendrogram", "dendrogram_documents"),
+    ("filtered_dendrograms", "filtered_dendrogram_documents"),
+)
+_PERMANENT_TABLES = ("events", "edits", "moves", "watch_edits", "losses")
+_GROWING_TABLES = (*_EXPIRING_TABLES, *chain(*_DRILL_TABLES), "ended_stories", *_PERMANENT_TABLES)
 _MANIFEST_SECONDS = 120  # whatever the grace period: a commit under way relies on its base being there
 _ORPHAN_SECONDS = 24 * 3600  # a younger file that no manifest lists may be part of a commit under way
 _WRITTEN_AT = re.compile(r".*-(\d+)-[0-9a-f]{12}\.parquet(\.\w+\.partial)?")
@@ -33,18 +43,53 @@ def tidy(store: Store, grace_seconds: float, retention_days: float | None) -> No
 
 def expire(store: Store, stored_before: float) -> None:
     def without_old_files(manifest: Manifest) -> Manifest:
-        tables = {name: files for name, files in manifest.tables.items() if name in _EXPIRING_TABLES}
-        return manifest.replacing(
-            {name: [file for file in files if file.last_stored >= stored_before] for name, files in tables.items()}
-        )
+        tables = dict(manifest.tables)
+        for name in tables.keys() & _EXPIRING_TABLES:
+            tables[name] = [file for file in tables[name] if file.last_stored >= stored_before]
+        for group in _DRILL_TABLES:
+            # Compaction joins each table's files differently, and a drill-down that is still listed must be whole.
+            listed = (file.first_stored for file in tables.get(group[0], []) if file.last_stored >= stored_before)
+            oldest = min([stored_before, *listed])
+            for name in tables.keys() & group:
+                limit = stored_before if name == group[0] else oldest
+                if kept := [file for file in tables.pop(name) if file.last_stored >= limit]:
+                    tables[name] = kept
+        return manifest.replace(tables=tables)
 
     latest = store.latest()
     if without_old_files(latest) != latest:
-        store.commit(without_old_files)
+        latest = store.commit(without_old_files)
+    if any(file.last_stored < stored_before for file in latest.tables.get("ended_stories", [])):
+        _expire_stories(Snapshot(store), stored_before)
+
+
+def _expire_stories(snapshot: Snapshot, stored_before: float) -> None:
+    """However old, a story's row stays while a document leads to it, directly or through merges."""
+    if snapshot.damage:  # a file that is restored may need any row
+        return
+    needed = snapshot.execute(
+        """WITH RECURSIVE needed(story) AS (
+            SELECT DISTINCT unnest([story, first_story]) FROM stored.all_documents
+            UNION SELECT merged_into FROM needed JOIN stored.ended_stories USING (story))
+        SELECT story FROM needed WHERE story IS NOT NULL"""
+    ).fetchnumpy()["story"]
+    unneeded = [
+        file
+        for file in snapshot.manifest.tables["ended_stories"]
+        if file.last_stored < stored_before
+        and not np.isin(parquet.decode_table("ended_stories", snapshot.store.read(file))["story"], needed).any()
+    ]
+
+    def without_them(manifest: Manifest) -> Manifest:
+        return manifest.replacing({"ended_stories": [f for f in manifest.tables["ended_stories"] if f not in unneeded]})
+
+    if unneeded:
+        snapshot.store.commit(without_them)
 
 
 def compact(store: Store, longest_span_seconds: float = math.inf) -> None:
-    for table in _GROWING_TABLES:
+    crowded = {name for name, files in store.latest().tables.items() if len(files) >= FAN_IN}
+    for table in crowded.intersection(_GROWING_TABLES):
         damaged: list[StoredFile] = []
         while group := _next_group(store.latest().tables.get(table, []), damaged, longest_span_seconds):
             contents = []
@@ -52,7 +97,7 @@ def compact(store: Store, longest_span_seconds: float = math.inf) -> None:
                 try:
                     contents.append(store.read(file))
                 except DamagedFileError as error:
-                    log.warning("%s", error)
+                    store.warn_of_damage(str(Damage(table, file, str(error))))
                     damaged.append(file)
             if len(contents) == len(group):
                 _merge(store, table, group, contents)
@@ -76,7 +121,7 @@ def _merge(store: Store, table: str, group: list[StoredFile], contents: list[byt
     )
 
     def swap(manifest: Manifest) -> Manifest:
-        files = manifest.tables[table]
+        files = manifest.tables.get(table, [])
         if not all(file in files for file in group):  # someone else got there first
             return manifest
         return manifest.replacing({table: [merged if f == group[0] else f for f in files if f not in group[1:]]})

@@ -104,13 +104,6 @@ def test_a_damaged_manifest_is_named(tmp_path):
         open_run(tmp_path)
 
 
-def test_a_damaged_table_file_is_named(tmp_path):
-    [file] = Store(tmp_path).append(metric(1)).tables["metrics"]
-    (tmp_path / file.path).write_bytes((tmp_path / file.path).read_bytes()[:-20])
-    with pytest.raises(DamagedFileError, match=file.path):
-        open_run(tmp_path).table("metrics")
-
-
 def test_other_tools_read_the_listed_files(tmp_path):
     [file] = Store(tmp_path).append(metric(2.5)).tables["metrics"]
     [row] = pyarrow.parquet.read_table(tmp_path / file.path).to_pylist()

@@ -1,10 +1,11 @@
 import time
 
+import pandas as pd
 import pytest
 
 from crosscurrent.store import housekeeping
 from crosscurrent.store.commits import Store
-from crosscurrent.store.parquet import encode_rows
+from crosscurrent.store.parquet import encode_frame, encode_rows, encode_table
 from crosscurrent.store.snapshot import Snapshot
 
 DAY = 86_400
@@ -79,3 +80,32 @@ def test_retention_drops_old_results_and_keeps_new_ones(store, skip_ahead):
     skip_ahead(8 * DAY)
     housekeeping.tidy(store, grace_seconds=0, retention_days=7)
     assert ids(Snapshot(store)) == list(range(20, 30))
+
+
+def test_a_drill_down_expires_whole(store, skip_ahead):
+    def drill(name):
+        rows = encode_frame(pd.DataFrame({"drill": [name]}))
+        store.append({"drills": rows, "subtopics": rows})
+
+    drill("old")
+    store.replace({"dendrogram": encode_frame(pd.DataFrame({"node": [0]}))})
+    skip_ahead(5 * DAY)
+    drill("new")
+    skip_ahead(8 * DAY)
+    housekeeping.tidy(store, grace_seconds=0, retention_days=7)
+    snapshot = Snapshot(store)
+    assert snapshot.execute("FROM drills UNION ALL FROM subtopics").fetchall() == [("new",), ("new",)]
+    assert "dendrogram" not in snapshot.tables
+
+
+def test_a_storys_merges_outlive_retention_while_a_document_needs_them(store, skip_ahead):
+    for story, merged_into in [(1, 2), (2, 3), (3, None), (7, 8)]:
+        store.append({"ended_stories": encode_rows("ended_stories", [(story, merged_into)])})
+    skip_ahead(5 * DAY)
+    store.append({"documents": encode_table("documents", {"id": ["a"], "story": [1]})})
+    for day, documents, rows in [(8, [(3,)], [(1,), (2,), (3,)]), (13, [], [])]:
+        skip_ahead(day * DAY)
+        housekeeping.tidy(store, grace_seconds=0, retention_days=7)
+        snapshot = Snapshot(store)
+        assert snapshot.execute("SELECT story FROM documents").fetchall() == documents
+        assert snapshot.execute("SELECT story FROM stored.ended_stories ORDER BY story").fetchall() == rows

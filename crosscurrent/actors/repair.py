@@ -1,0 +1,60 @@
+"""Makes a damaged run whole again: rebuilds what the checkpoint can give, and gives up the rest."""
+
+from crosscurrent.actors.checkpoint import SavedState
+from crosscurrent.actors.coordinator import CoordinatorActor
+from crosscurrent.actors.story import StoryActor
+from crosscurrent.config import Job
+from crosscurrent.errors import CrosscurrentError
+from crosscurrent.store.damage import without
+from crosscurrent.store.manifest import Checkpoint, Manifest
+from crosscurrent.store.parquet import Encoded, decode_states, encode_frame, encode_table
+from crosscurrent.store.snapshot import Snapshot
+from crosscurrent.store.verification import Verification, loss_records
+
+NO_MODEL = Checkpoint(rounds=0, files=[])
+
+
+def rebuild_tables(verification: Verification) -> dict[str, Encoded]:
+    """Those of the damaged tables that only describe the model, made again from its checkpoint."""
+    store, manifest = verification.snapshot.store, verification.snapshot.commit
+    damaged = {each.table for each in verification.snapshot.damage}
+    if not damaged or not verification.has_current_checkpoint:
+        return {}
+    files = verification.whole_checkpoints[0].files
+    saved = SavedState.from_parts({name: own for f in files for name, own in decode_states(store.read(f)).items()})
+    tables = CoordinatorActor(Job.from_stored(manifest.settings), saved, None).contribute()[0].replaced
+    if "open_stories" in damaged and saved.stories is not None:
+        tables |= StoryActor(saved.stories, manifest.progress.next_story).contribute()[0].replaced
+    return {name: content for name, content in tables.items() if name in damaged}
+
+
+def repair(verification: Verification, rebuilt: dict[str, Encoded]) -> None:
+    """The caller holds the run's lock. No file is deleted: housekeeping sees to those that are no longer listed."""
+    store, verified = verification.snapshot.store, verification.snapshot.commit
+    if verification.damaged_manifests:
+        store.reinstate(verified)
+    if rebuilt:
+        store.replace(rebuilt)
+    snapshot = Snapshot(store, checksums=True)
+    added = {
+        table: encode_table(table, snapshot.execute(rows).df().to_dict("list"))
+        for table, rows in snapshot.stand_ins.items()
+    }
+    if len(losses := loss_records(verification, set(rebuilt))):
+        added["losses"] = encode_frame(losses)
+    files = {table: [store.write(table, content)] for table, content in added.items() if content.rows}
+
+    def repaired(latest: Manifest) -> Manifest:
+        if latest.progress.serial != verified.progress.serial:
+            raise CrosscurrentError(f"a job is writing to {store.folder}. Stop it, and repair the run again.")
+        manifest = without(latest, snapshot.damage).appending(files)
+        if any(each.table == "window" for each in snapshot.damage):
+            # The samplers' states no longer match their windows, so the other windows' documents become final.
+            manifest = manifest.appending({"documents": manifest.tables.get("window", [])}).replacing({"window": []})
+        return manifest.replace(
+            checkpoints=verification.whole_checkpoints or [NO_MODEL] * bool(latest.checkpoints),
+            # An object store has no lock. A job that is live there stops at its next commit, and resumes from this.
+            progress=latest.progress.replace(serial=latest.progress.serial + 1),
+        )
+
+    store.commit(repaired)
