@@ -1,16 +1,19 @@
 import codecs
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import IO
 
 import click
 
-from crosscurrent.cli.options import run_directory
+from crosscurrent.cli.options import filter_options, run_directory
 from crosscurrent.errors import UserError
 
-_FORMATS = ("jsonl", "csv", "parquet")
+_FORMATS = ("jsonl", "csv", "xlsx", "parquet")
+_OTHER_EXTENSIONS = {"ndjson": "jsonl", "pq": "parquet", "htm": "html", "markdown": "md"}
+# Another program opens a file by these, and fails on anything else, whatever --format said.
+_BINDING_EXTENSIONS = ("xlsx", "xls", "ods", "parquet", "pdf", "docx", "doc", "pptx", "zip", "gz")
 
 
 def output_options(command: Callable[..., None]) -> Callable[..., None]:
@@ -23,27 +26,47 @@ def output_options(command: Callable[..., None]) -> Callable[..., None]:
 @click.command()
 @run_directory
 @click.argument("table")
+@filter_options
 @output_options
-def export(directory: str, table: str, format_name: str | None, path: Path | None) -> None:
+def export(
+    directory: str,
+    table: str,
+    where: str | None,
+    since: str | None,
+    until: str | None,
+    format_name: str | None,
+    path: Path | None,
+) -> None:
     """Write one of a run's tables.
 
-    The tables include documents, topics, themes, topic_sources, noise_words, metrics and rejects.
+    The tables include documents, stories, topics, themes, topic_sources, noise_words, metrics and rejects. With a
+    filter or a period, a table holds and counts only the documents that match.
     """
     from crosscurrent.store import export as tables
     from crosscurrent.store.commits import Store
+    from crosscurrent.store.filters.conditions import compile_filter
     from crosscurrent.store.snapshot import Snapshot
 
-    snapshot = Snapshot(Store(directory))
     format_name = chosen_format(format_name, path)
+    snapshot = Snapshot(Store(directory), checksums=True)
+    condition = compile_filter(snapshot, where, since, until)
     with destination(path, format_name) as output:
-        tables.export(snapshot, table.lower(), format_name, output)
+        tables.export(snapshot, table.lower(), format_name, output, condition)
 
 
-def chosen_format(asked: str | None, path: Path | None) -> str:
-    if asked == "parquet" and not path and sys.stdout.isatty():
-        raise UserError("Parquet is not for a terminal: add --to FILE")
+def chosen_format(asked: str | None, path: Path | None, formats: Sequence[str] = _FORMATS) -> str:
+    """The one asked for, or the file's extension, or else the first. No format is written under another's name."""
+    if asked in ("parquet", "xlsx") and not path and sys.stdout.isatty():
+        raise UserError(f"{asked} is not for a terminal: add --to FILE")
     extension = path.suffix.lower().lstrip(".") if path else ""
-    return asked or (extension if extension in _FORMATS else "jsonl")
+    extension = _OTHER_EXTENSIONS.get(extension, extension)
+    if asked and extension != asked and extension in _BINDING_EXTENSIONS:
+        raise UserError(f"{path} would hold {asked}, which its name does not say. End the name in .{asked}.")
+    if not asked and extension and extension not in formats:
+        hint = " For a PDF, print the HTML from a browser." if extension == "pdf" and "html" in formats else ""
+        names = ", ".join(f".{name}" for name in formats)
+        raise UserError(f"cannot write a .{extension} file: this command writes {names}.{hint}")
+    return asked or extension or formats[0]
 
 
 @contextmanager
