@@ -8,6 +8,7 @@ import pandas as pd
 from crosscurrent.actors.ingest import full_texts
 from crosscurrent.config import Job
 from crosscurrent.errors import UserError
+from crosscurrent.ingest.stream_text import tokenize_corpus
 from crosscurrent.ingest.text import Tokenizer
 from crosscurrent.store.queries.analysis import Analysis
 from crosscurrent.store.schema import WORD_SEPARATOR
@@ -56,7 +57,7 @@ def read(analysis: Analysis, scope: Scope, job: Job) -> Reading:
         tests.append(f"source IN ({', '.join(map(literal, scope.sources))})")
     analysis = analysis.refocused(where=scope.where or None, since=scope.since or None, until=scope.until or None)
     rows = analysis.snapshot.execute(
-        f"""SELECT source, id, map.topic, coalesce(title, '') AS title, text
+        f"""SELECT source, id, map.topic, coalesce(title, '') AS title, text, language
         FROM (FROM {analysis.full_documents} WHERE {" AND ".join(tests)}) AS document
         JOIN stored.topic_map AS map ON map.stored_topic = document.topic
         ORDER BY round DESC, sequence DESC, source DESC LIMIT ?""",
@@ -65,5 +66,6 @@ def read(analysis: Analysis, scope: Scope, job: Job) -> Reading:
     if rows.empty:
         raise UserError("no documents match")
     rows = rows[::-1].reset_index(drop=True)
-    tokens = Tokenizer(job).tokenize(full_texts(rows["title"].to_numpy(), rows["text"].to_numpy()))
+    texts = full_texts(rows["title"].to_numpy(), rows["text"].to_numpy())
+    tokens = tokenize_corpus(Tokenizer(job), texts, rows["language"].to_numpy(object, na_value=None))
     return Reading(rows[["source", "id", "topic"]], tokens)
