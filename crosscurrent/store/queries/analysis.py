@@ -273,8 +273,7 @@ class Latest:
         self, zone: str | None = None, unit: str | None = None, until: Bound = None, focus: Focus = EVERYTHING
     ) -> Analysis:
         with self._lock:
-            # Its number alone would miss a run that was deleted and made again.
-            if self.store.require_run() != self._snapshot.manifest:
+            if not self._snapshot.is_current():
                 self._open()
             return self._analyses(zone, unit, until, focus)
 
