@@ -37,9 +37,13 @@ class Trial:
         self.job = job_file(folder, sources=sources, evaluate_seconds=2, grace_seconds=5, **settings)
         self.sent: set[tuple[str, str]] = set()
         self.malformed = 0
-        self.driver = subprocess.Popen(command_line("run", self.job), stderr=subprocess.DEVNULL)
+        self.driver = self.start_driver()
+
+    def start_driver(self) -> subprocess.Popen:
+        return subprocess.Popen(command_line("run", self.job))
 
     def send(self) -> None:
+        self.rounds_before = self.store.latest().progress.rounds
         for name, topic in self.topics.items():
             documents = list(islice(self.streams[name], RECORDS_PER_FAULT))
             self.broker.produce(topic, [*documents, b'{"text": "cut sh'])
@@ -49,8 +53,9 @@ class Trial:
     def strike(self, fault: str) -> None:
         """At a random moment, mostly while records are in flight and sometimes during the last fault's recovery."""
         if self.rng.random() < 0.8:
-            rounds = self.store.latest().progress.rounds
-            eventually(lambda: self.driver.poll() is not None or self.store.latest().progress.rounds > rounds)
+            eventually(
+                lambda: self.driver.poll() is not None or self.store.latest().progress.rounds > self.rounds_before
+            )
         time.sleep(self.rng.uniform(0, 0.5))
         if self.driver.poll() is not None:
             sys.exit(f"the job exited by itself, with status {self.driver.returncode}")
@@ -60,7 +65,7 @@ class Trial:
             self.broker.up()
         elif fault == "driver":
             self.kill_driver()
-            self.driver = subprocess.Popen(command_line("run", self.job), stderr=subprocess.DEVNULL)
+            self.driver = self.start_driver()
         else:
             processes.kill(self.rng.choice(eventually(lambda: processes.actors(fault, self.driver.pid))))
 
@@ -80,7 +85,8 @@ def main(argv: list[str] | None = None) -> None:
         faults = [FAULTS[number % len(FAULTS)] for number in range(arguments.faults)]
         trial.rng.shuffle(faults)
         try:
-            for fault in faults:
+            for number, fault in enumerate(faults, 1):
+                print(f"fault {number}: {fault}", file=sys.stderr)
                 trial.send()
                 trial.strike(fault)
         finally:

@@ -19,7 +19,7 @@ from crosscurrent.actors.round import RoundResult
 from crosscurrent.cluster.embedded import embedded_ray
 from crosscurrent.cluster.launch import run_job
 from crosscurrent.cluster.observer import Observer
-from crosscurrent.ingest.settings import TextSettings
+from crosscurrent.ingest.language.settings import TextSettings
 from crosscurrent.ingest.text import Tokenizer
 from harness.apache_kafka import ApacheKafka
 from harness.jobs import job_for
