@@ -26,6 +26,7 @@ from crosscurrent.models.mcdmafp.settings import McdmafpSettings
 from crosscurrent.models.rhdp.settings import RhdpSettings
 from crosscurrent.models.settings import ModelSettings
 from crosscurrent.settings import Settings, located
+from crosscurrent.store.alert_settings import AlertRule, AlertRules
 from crosscurrent.store.filters.settings import Watches
 
 if TYPE_CHECKING:
@@ -100,6 +101,7 @@ class Job(ModelSettings, TextSettings, RecordSettings):
     metrics_host: str = Field("127.0.0.1", description="Any other needs a token in CROSSCURRENT_METRICS_TOKEN")
 
     watches: Watches = Field((), description="Saved filters, each with a name and a `where`")
+    alerts: AlertRules = Field((), description="What to be told of, and where")
     sink: SinkSettings | None = None
     naming: NamingSettings | None = None
     drill: DrillSettings = DrillSettings()
@@ -247,7 +249,7 @@ def validated(kind: type[SettingsType], values: Mapping[str, Any], folder: Path 
 def _explain(problem: ErrorDetails) -> str:
     key = ".".join(map(str, problem["loc"]))
     if problem["type"] == "extra_forbidden":
-        known = {*Job.model_fields, *Input.model_fields, *KafkaSettings.model_fields}
+        known = {*Job.model_fields, *Input.model_fields, *KafkaSettings.model_fields, *AlertRule.model_fields}
         close = difflib.get_close_matches(
             str(problem["loc"][-1]).lower(), known - {problem["loc"][-1]}, n=1, cutoff=0.7
         )

@@ -17,6 +17,7 @@ _COMMANDS = {
     "topics": "topics",
     "serve": "serve",
     "report": "report",
+    "alerts": "alerts",
     "export": "export",
     "predict": "predict",
     "drill": "drill",

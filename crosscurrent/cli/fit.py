@@ -37,6 +37,12 @@ def fit(files: tuple[str, ...], out: str, append: bool, overrides: tuple[str, ..
         raise UserError(f"{store.folder} already holds a run. Add to it with --append, or choose another place.")
     job = config.validated(config.Job, config.overridden(given, overrides))
     records = read_files(files, job, partial(log.info, "%s"), RunRecords(out, any_name=True) if append else None)
+    if job.alerts:
+        from crosscurrent.alerts import delivery
+
+        delivery.check_alerts(job.alerts)
     with closing(ProgressBar()) as progress:
         fit_records(job, store, records, progress.show, append)
     summarise(out)
+    if job.alerts:
+        delivery.deliver_alerts(out, job.alerts, final=True)

@@ -4,11 +4,12 @@ import logging
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 import ray
 from ray.exceptions import RayError
 
+from crosscurrent import logs
 from crosscurrent.actors.evaluator import Activity, evaluate
 from crosscurrent.cluster.ray_runtime import translated
 from crosscurrent.config import Job
@@ -20,21 +21,35 @@ log = logging.getLogger(__name__)
 
 _TIDY_SECONDS = 10
 _FINAL_ATTEMPTS = 3
+_REST_PER_CPU_SECOND = 4  # looking for alerts reads the whole run, so on a large one it is done less often
+
+
+class _Outcome(NamedTuple):
+    unfinished: bool = False  # some of the work has to wait
+    cpu_seconds: float = 0.0
+    warnings: tuple[tuple[int, str], ...] = ()
 
 
 @ray.remote(num_cpus=0)
 class EvaluatorActor:
     """Keeps no state: all that it needs is in the store."""
 
-    def run(self, work: Callable[..., None], *arguments: Any) -> None:
-        work(*arguments)
+    def __init__(self) -> None:
+        self.collector = logs.Collector()
+        logs.log.addHandler(self.collector)
+
+    def run(self, work: Callable[..., bool | None], *arguments: Any) -> _Outcome:
+        started = time.process_time()
+        unfinished = bool(work(*arguments))
+        return _Outcome(unfinished, time.process_time() - started, tuple(self.collector.drain()))
 
 
 @ray.remote(num_cpus=0, max_retries=0, max_calls=1)
-def _drill(job: Job) -> None:
+def _drill(job: Job) -> _Outcome:
     from crosscurrent.drill.periodic import drill_largest_themes
 
     drill_largest_themes(job.output, job.drill)
+    return _Outcome()
 
 
 def _tidy(job: Job) -> None:
@@ -48,15 +63,29 @@ def _publish(job: Job) -> None:
     publish_results(job.output, job.sink)
 
 
+def _alert(job: Job, final: bool) -> bool:
+    from crosscurrent.alerts.delivery import deliver_alerts
+
+    # What a final pass could not send is left for the next run.
+    return deliver_alerts(job.output, job.alerts, final) and not final
+
+
 @dataclass
 class _Task:
     name: str
     every_seconds: float
     begin: Callable[[], ray.ObjectRef]
     essential: bool = False  # a job that leaves it undone has failed
+    rests: bool = False
     running: ray.ObjectRef | None = None
     began: float = field(default_factory=time.monotonic)
-    owed: bool = False  # there has been a commit since it last began
+    owed: bool = False  # there has been a commit since it last began, or it left some work undone
+    last: _Outcome = field(default_factory=_Outcome)
+
+    @property
+    def is_due(self) -> bool:
+        pause = max(self.every_seconds, self.rests * _REST_PER_CPU_SECOND * self.last.cpu_seconds)
+        return self.owed and not self.running and time.monotonic() - self.began >= pause
 
 
 class BackgroundTasks:
@@ -64,6 +93,7 @@ class BackgroundTasks:
         self.job, self.placement = job, placement
         self.activity = Activity()  # of committed rounds
         self.actors: dict[str, Any] = {}
+        self.finishing = False
         self.tasks = [
             _Task("evaluation", job.evaluate_seconds, self._evaluate),
             _Task("housekeeping", _TIDY_SECONDS, lambda: self._actor("evaluator").run.remote(_tidy, job)),
@@ -74,6 +104,8 @@ class BackgroundTasks:
         if job.sink:
             # On an actor of its own, so that a broker that is down stops nothing else.
             self.tasks.insert(0, _Task("the sink", 1, lambda: self._actor("sink").run.remote(_publish, job), True))
+        if job.alerts:
+            self.tasks.insert(0, _Task("alerting", 1, self._alert, rests=True))
         self._actor("evaluator")
 
     def committed(self, activity: Activity) -> None:
@@ -85,11 +117,12 @@ class BackgroundTasks:
         for task in self.tasks:
             if task.running and ray.wait([task.running], timeout=0)[0]:
                 self._collect(task)
-            if task.owed and not task.running and time.monotonic() - task.began >= task.every_seconds:
+            if task.is_due:
                 self._begin(task)
 
     def finish(self) -> None:
         """Bring every task up to the last commit."""
+        self.finishing = True
         for task in self.tasks:
             if task.running:
                 self._collect(task)
@@ -112,6 +145,9 @@ class BackgroundTasks:
         activity, self.activity = self.activity, Activity()
         return self._actor("evaluator").run.remote(evaluate, self.job.output, activity)
 
+    def _alert(self) -> ray.ObjectRef:
+        return self._actor("alerts").run.remote(_alert, self.job, self.finishing)
+
     def _actor(self, name: str) -> Any:
         if name not in self.actors:
             # Having no state, it can be left to Ray to restart.
@@ -126,7 +162,11 @@ class BackgroundTasks:
         running, task.running = task.running, None
         assert running
         try:
-            ray.get(running)
+            outcome = ray.get(running)
         except RayError as error:
-            task.owed = True
-            log.warning("%s failed, and will be tried again: %s", task.name, translated(error))
+            failure = f"{task.name} failed, and will be tried again: {translated(error)}"
+            outcome = _Outcome(unfinished=True, warnings=((logging.WARNING, failure),))
+        for level, line in outcome.warnings:
+            if (level, line) not in task.last.warnings:
+                log.log(level, "%s", line)
+        task.owed, task.last = task.owed or outcome.unfinished, outcome

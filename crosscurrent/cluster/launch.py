@@ -19,6 +19,10 @@ def run_job(job: Job, until_idle: bool, stop: threading.Event, observers: Sequen
     job.require_compatible(manifest.settings)
     for name in job.sources:
         job.input(name).check(until_idle)
+    if job.alerts:
+        from crosscurrent.alerts.delivery import check_alerts
+
+        check_alerts(job.alerts)
     if job.sink:
         from crosscurrent.ingest.kafka.sending import KafkaSink
 

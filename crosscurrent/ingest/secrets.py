@@ -10,6 +10,8 @@ HIDDEN = "***"
 REFERENCE = re.compile(r"\$\{([A-Za-z_]\w*)\}")
 # A long unbroken run of letters and digits, as in the path of a private feed.
 _TOKEN = re.compile(r"(?=[A-Za-z]*\d)[A-Za-z\d]{16,}|[\da-fA-F]{8}(?:-[\da-fA-F]{4}){3}-[\da-fA-F]{12}")
+_PASSWORD = re.compile(r"^[^/?]*:[^/?@]+@|[?&]\w*(?:pass|pwd|key|token|secret|sig)\w*=[^&]", re.IGNORECASE)
+_PLAIN_ADDRESS = re.compile(r"[\w.:\[\]-]+(?:/[a-z]{0,10}/?)?")
 
 
 def resolve(value: str) -> str:
@@ -28,3 +30,16 @@ def public_url(url: str) -> str:
     parts = urlsplit(url)
     path = "/".join(HIDDEN if _TOKEN.search(segment) else segment for segment in parts.path.split("/"))
     return f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{path}" + (f"?{HIDDEN}" if parts.query else "")
+
+
+def storable_url(url: str) -> str:
+    """`url` whole, if it can be stored for later use, or else its scheme alone. Knowing such a URL is often access.
+
+    It can if it is as plain as http://host/hook, or if its writer has put its secrets in `${NAME}`.
+    """
+    scheme, found, rest = url.partition("://")
+    literal = REFERENCE.sub("", rest if found else url)
+    is_bare = _TOKEN.search(literal) is None and _PASSWORD.search(literal) is None
+    if is_bare and (REFERENCE.search(url) or _PLAIN_ADDRESS.fullmatch(rest)):
+        return url
+    return f"{scheme if found and scheme.isalnum() else 'https'}://{HIDDEN}"

@@ -1,0 +1,67 @@
+"""Alerts as plain text, for people."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from datetime import datetime
+from zoneinfo import ZoneInfo
+
+from crosscurrent.alerts.finding import Alert
+from crosscurrent.ingest.feeds.settings import is_web_url
+from crosscurrent.logs import counted, printable
+
+_HEADINGS = {"story": "New stories", "burst": "Bursts", "watch": "Watches", "test": "Test"}
+_LINE_CHARACTERS = 200
+
+
+def subject(alerts: Sequence[Alert]) -> str:
+    """It holds no document's text, since it becomes an e-mail's header."""
+    kinds = Counter(alert["kind"] for alert in alerts)
+    watched = sum(alert["documents"] for alert in alerts if alert["kind"] == "watch")
+    parts = {
+        "story": f"{kinds['story']:,} new {'story' if kinds['story'] == 1 else 'stories'}",
+        "burst": counted(kinds["burst"], "burst"),
+        "watch": counted(watched, "watched document"),
+        "test": "a test",
+    }
+    return f"{alerts[0]['rule'] or 'Crosscurrent'}: {', '.join(part for kind, part in parts.items() if kinds[kind])}"
+
+
+def body(alerts: Sequence[Alert], zone: ZoneInfo, most: int | None = None) -> str:
+    """Of each kind, the first `most`."""
+    sections = []
+    for kind, heading in _HEADINGS.items():
+        if own := [alert for alert in alerts if alert["kind"] == kind]:
+            lines = [line for alert in own[:most] for line in _lines(alert, zone)]
+            more = [f"... and {len(own) - most:,} more"] if most and len(own) > most else []
+            sections.append("\n".join([heading, *lines, *more]))
+    return "\n\n".join(sections)
+
+
+def _lines(alert: Alert, zone: ZoneInfo) -> Iterator[str]:
+    yield f"- {_one_line(alert['title'])}"
+    if alert["kind"] == "story":
+        size = f"{counted(alert['documents'], 'document')} in {counted(alert['sources'], 'source')}"
+        yield f"  {size}. First: {_one_line(alert['first_source'])}, {_local(alert['first_time'], zone)}."
+    elif alert["kind"] == "burst":
+        usual = "almost none" if alert["expected"] < 1 else f"about {alert['expected']:,.0f}"
+        size, since = counted(alert["documents"], "document"), _local(alert["since"], zone)
+        yield f"  {size} since {since}, where {usual} would be usual."
+    for example in alert["examples"][: None if alert["kind"] == "watch" else 1]:
+        if alert["kind"] != "story":
+            yield f'  "{_one_line(example["title"] or example["text"] or "")}" ({_one_line(example["source"])})'
+        if (url := example["url"]) and is_web_url(url) and url.isprintable() and " " not in url:
+            yield f"  {url}"
+
+
+def _one_line(text: str) -> str:
+    line = " ".join(printable(text).split())
+    return (
+        line
+        if len(line) <= _LINE_CHARACTERS
+        else f"{line[:_LINE_CHARACTERS].rpartition(' ')[0] or line[:_LINE_CHARACTERS]}…"
+    )
+
+
+def _local(time: str, zone: ZoneInfo) -> str:
+    moment = datetime.fromisoformat(time).astimezone(zone)
+    return f"{moment.day} {moment:%b}" + (f" {moment:%H:%M %Z}" if moment.hour or moment.minute else "")

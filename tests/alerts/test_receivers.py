@@ -1,0 +1,130 @@
+import email
+import email.policy
+import socket
+from zoneinfo import ZoneInfo
+
+import pytest
+from aiosmtpd.controller import Controller
+
+from crosscurrent.alerts import receivers
+from crosscurrent.alerts.delivery import check_alerts
+from crosscurrent.alerts.receivers import DeliveryError, list_receivers
+from crosscurrent.errors import UserError
+from crosscurrent.store.alert_settings import AlertRule
+
+SECRET = "opalheron"
+HOSTILE = "<b>Refund</b> @everyone <!channel>\r\nBcc: other@example.org \x1b[2J 退款"
+EXAMPLE = {"source": "wire", "title": None, "text": HOSTILE, "url": "javascript:alert(1)"}
+ALERT = {"key": "k", "kind": "watch", "rule": None, "title": "Refunds", "documents": 2, "examples": [EXAMPLE]}
+
+
+def send(**rule):
+    (receiver,) = list_receivers([AlertRule(**rule)])
+    receiver.send([ALERT], ZoneInfo("UTC"))
+
+
+@pytest.fixture
+def mailbox():
+    class Box(list):
+        async def handle_DATA(self, server, session, envelope):
+            self.append((envelope.rcpt_tos, email.message_from_bytes(envelope.content, policy=email.policy.default)))
+            return "250 OK"
+
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        box, port = Box(), free.getsockname()[1]
+    server = Controller(box, "127.0.0.1", port, ready_timeout=60, server_hostname="localhost")
+    server.start()
+    box.url = f"mailto://127.0.0.1:{port}?from=alerts@example.org&to=desk@example.org"
+    yield box
+    server.stop()
+
+
+def test_text_stays_text_in_an_email(mailbox):
+    send(apprise=mailbox.url)
+    ((recipients, message),) = mailbox
+    assert (recipients, message["Subject"]) == (["desk@example.org"], "Crosscurrent: 2 watched documents")
+    content = "".join(part.get_content() for part in message.walk() if part.get_content_type() == "text/html")
+    assert "<b>" not in content
+    plain = message.get_body(["plain"]).get_content()
+    assert "退款" in plain
+    assert not any(part in plain for part in ("\x1b", "javascript:", "\nBcc"))
+
+
+def test_a_chat_message_calls_nobody(hook):
+    send(apprise=hook.url.replace("http", "json"))
+    ((_, content),) = hook.posts
+    assert "@everyone" not in content["message"]
+    assert "<!channel>" not in content["message"]
+    assert "<b>Refund</b> @everyone <!channel> Bcc: other@example.org" in content["message"].replace("\u2060", "")
+
+
+def test_a_webhook_gets_the_text_as_it_is_at_the_url_as_written(hook, monkeypatch):
+    monkeypatch.setenv("SIGNATURE", "a%2Fb")
+    send(webhook=hook.url + "hook?sig=${SIGNATURE}")
+    assert hook.posts == [("/hook?sig=a%2Fb", {"alerts": [ALERT]})]
+
+
+def test_a_webhook_that_never_answers_is_given_up(hook, monkeypatch):
+    monkeypatch.setattr(receivers, "_DEADLINE_SECONDS", 0.2)
+    hook.answering.clear()
+    with pytest.raises(DeliveryError, match="no answer"):
+        send(webhook=hook.url)
+
+
+@pytest.mark.parametrize(("key", "scheme"), [("webhook", "http"), ("apprise", "json")])
+def test_a_failure_gives_its_cause_and_no_secret(hook, key, scheme):
+    hook.status = 403
+    with pytest.raises(DeliveryError, match="403") as failure:
+        send(**{key: hook.url.replace("http://", f"{scheme}://me:{SECRET}@") + f"{SECRET}?key={SECRET}"})
+    assert SECRET not in str(failure.value)
+
+
+@pytest.mark.parametrize(
+    ("key", "url", "is_kept"),
+    [
+        ("webhook", "http://127.0.0.1:9000/", True),
+        ("webhook", "http://127.0.0.1:9000/alerts", True),
+        ("webhook", "${HOOK}", True),
+        ("webhook", "https://example.org/hooks/${TOKEN}?key=${KEY}", True),
+        ("webhook", f"https://example.org/hooks/{SECRET}", False),
+        ("webhook", f"https://example.org/?k={SECRET}", False),
+        ("webhook", f"https://me:{SECRET}@example.org/", False),
+        ("webhook", f"https://me:{SECRET}@${{HOST}}/", False),
+        ("apprise", "mailtos://me:${PASSWORD}@example.org?to=desk@example.org", True),
+        ("apprise", f"mailtos://example.org?pass={SECRET}&to=${{TO}}", False),
+        ("apprise", f"pbul://{SECRET}", False),
+    ],
+)
+def test_a_run_stores_only_urls_that_hold_no_secret(key, url, is_kept):
+    rule = AlertRule(**{key: url})
+    assert SECRET not in f"{rule!r} {rule.model_dump_json()}"
+    (receiver,) = list_receivers([AlertRule(**rule.model_dump(mode="json"))])
+    assert (receiver.written_url == url, receiver.is_withheld) == (is_kept, not is_kept)
+
+
+@pytest.mark.parametrize(
+    ("rule", "message"),
+    [
+        ({}, "give `webhook`, `apprise` or both"),
+        ({"webhook": "slack://a/b/c"}, "Other services go in `apprise`"),
+        ({"apprise": "desk@example.org"}, "one of Apprise's URLs"),
+        ({"webhook": "${HOOK}", "where": "(refund"}, "where"),
+        ({"webhook": "${HOOK}", "on": ["topic"]}, "'story', 'burst' or 'watch'"),
+    ],
+)
+def test_mistaken_settings_are_refused(rule, message):
+    with pytest.raises(ValueError, match=message):
+        AlertRule(**rule)
+
+
+@pytest.mark.parametrize(
+    ("rule", "message"),
+    [
+        ({"webhook": "${UNSET_HOOK}"}, "webhook of alert 1.*UNSET_HOOK"),
+        ({"apprise": f"slak://{SECRET}"}, "cannot read"),
+    ],
+)
+def test_a_url_that_cannot_work_stops_a_job_at_its_start(rule, message):
+    with pytest.raises(UserError, match=message) as failure:
+        check_alerts([AlertRule(**rule)])
+    assert SECRET not in str(failure.value)
