@@ -6,9 +6,7 @@ import numpy as np
 
 from crosscurrent.models.jit import compiled
 from crosscurrent.models.lift import hyperparameters as hp
-from crosscurrent.tokens import Tokens, is_chinese
-
-LANGUAGES = 2  # 0 is English, or anything else that is not Chinese
+from crosscurrent.tokens import Tokens
 
 
 class Bags(NamedTuple):
@@ -51,10 +49,6 @@ class Bags(NamedTuple):
         weights = 1 + np.float32(hp.REPEAT_WEIGHT) * np.log(self.weights)
         scales = np.sqrt(hp.FULL_LENGTH / np.maximum(self.sums(weights), hp.FULL_LENGTH))
         return self._replace(weights=weights * np.repeat(scales, self.lengths))
-
-    def languages(self) -> np.ndarray:
-        chinese = self.sums(is_chinese(self.words).astype(np.int32)[self.indices])
-        return (chinese > hp.CHINESE_SHARE * self.lengths).astype(np.int32)
 
     def fingerprints(self) -> np.ndarray:
         """Equal for documents that use the same words."""

@@ -106,7 +106,7 @@ class GibbsChain:
         self._move(leaving, twins[topics[leaving]])
 
     def _free_columns(self) -> int:
-        """ClusterLevel for topics that single documents found."""
+        """Columns for topics that single documents found."""
         return min(self.bags.size, hp.MIN_FREE_COLUMNS + self.bags.size // hp.DOCUMENTS_PER_FREE_COLUMN)
 
     def _build_tables(self, room: int, size_exponent: float, with_themes: bool) -> None:

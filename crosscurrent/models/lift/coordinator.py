@@ -7,13 +7,14 @@ import numpy as np
 
 from crosscurrent.models.contract import Event, Findings, Guidance, State, Step, Synchronised
 from crosscurrent.models.lift import hyperparameters as hp
-from crosscurrent.models.lift import themes
+from crosscurrent.models.lift import specialists, themes
 from crosscurrent.models.lift.archive import TopicArchive
 from crosscurrent.models.lift.counts import find
 from crosscurrent.models.lift.hyperparameters import Hyperparameters
 from crosscurrent.models.lift.matching import match
 from crosscurrent.models.lift.noise import with_noise_words
 from crosscurrent.models.lift.prior import (
+    ALL_TIME,
     DOCUMENTS,
     POPULARITY,
     PROVISIONAL,
@@ -42,6 +43,8 @@ class LiftCoordinator:
         self.next_topic, self.next_theme = (0, 0) if state is None else state["next_ids"].tolist()
         self.events: list[Event] = []
         self._plant_seeds([] if state is None else state["seed_names"].tolist())
+        if not params.own.sharing:
+            self.prior = replace(self.prior, borrowing=np.zeros_like(self.prior.borrowing))
         if not params.own.noise_words:
             self.prior = replace(
                 self.prior, noise_words=LiftPrior().noise_words, noise_subcorpora=LiftPrior().noise_subcorpora
@@ -57,6 +60,8 @@ class LiftCoordinator:
         )
         settled = step.index == self.schedule.steps - 1
         self._merge_and_retire(settled)
+        if self._assesses_sources(step):
+            self.prior = specialists.with_specialists(self.prior)
         if self.schedule.rebuilds(step.index) and self.params.own.noise_words and len(self.prior.counts.words):
             self.prior = with_noise_words(self.prior)
         if self.schedule.rebuilds(step.index) or (settled and self._has_wrong_theme_count()):
@@ -107,6 +112,11 @@ class LiftCoordinator:
         missing = np.setdiff1d(np.arange(len(names)), seeds)
         self.prior = replace(widen(self.prior, len(missing)), seeds=np.concatenate([seeds, missing]))
 
+    def _assesses_sources(self, step: Step) -> bool:
+        """As soon as a source has topics, so that its documents can still move, and again before themes are made."""
+        before_themes = self.schedule.rebuilding and step.index == hp.FIRST_THEME_STEP
+        return self.params.own.sharing > 0 and (before_themes or specialists.is_due(self.prior))
+
     def _has_wrong_theme_count(self) -> bool:
         wanted, groups = self.params.common.themes, self.prior.groups
         return wanted is not None and len(np.unique(groups[groups >= 0])) != wanted
@@ -142,7 +152,10 @@ class LiftCoordinator:
         self.events += merges
         prior, profiles = self.prior, topic_profiles(self.prior)
         labels = self.archive.recognise(prior, profiles, self.params.min_merge_cosine)
-        self._revive(labels[labels != prior.labels].tolist())
+        revived = np.flatnonzero(labels != prior.labels)
+        self._revive(labels[revived].tolist())
+        for column in revived:
+            prior.sizes[ALL_TIME, 0, column] += self.archive.peaks[self.archive.ids == labels[column]].sum()
         newborn = np.flatnonzero((labels >= PROVISIONAL) & (prior.size(DOCUMENTS) > 0))
         labels[newborn[np.argsort(-prior.size(DOCUMENTS)[newborn], kind="stable")]] = self._new_ids(len(newborn))
         self._relabel(labels, retiring=np.zeros(len(labels), bool))

@@ -5,7 +5,6 @@ import numpy as np
 from crosscurrent.models.contract import Batch
 from crosscurrent.models.jit import kernel
 from crosscurrent.models.lift import hyperparameters as hp
-from crosscurrent.models.lift.bags import LANGUAGES
 from crosscurrent.models.lift.prior import POPULARITY, LiftPrior
 
 
@@ -16,15 +15,14 @@ def vectors_of(batch: Batch) -> np.ndarray:
     )
 
 
-def centres(subcorpus_sums: np.ndarray, documents: np.ndarray) -> np.ndarray:
-    """What each subcorpus's vectors are measured from."""
-    found = np.zeros_like(subcorpus_sums)
-    for language in range(LANGUAGES):
-        sums, counts = subcorpus_sums[language::LANGUAGES], documents[language::LANGUAGES, None]
+def centres(prior: LiftPrior, subcorpus_sums: np.ndarray, documents: np.ndarray) -> np.ndarray:
+    """What each subcorpus's vectors are measured from. A specialist's own mean would hide its subject."""
+    found, own_shares = np.zeros_like(subcorpus_sums), (1 - hp.THEME_POOLING) * (1 - prior.borrowing[:, None])
+    for language in np.unique(prior.languages):
+        rows = prior.languages == language
+        sums, counts = subcorpus_sums[rows], documents[rows, None]
         pooled = sums.sum(axis=0) / (counts.sum() + 1)
-        found[language::LANGUAGES] = pooled + (1 - hp.THEME_POOLING) * (sums - counts * pooled) / (
-            counts + hp.CENTRE_DOCUMENTS
-        )
+        found[rows] = pooled + own_shares[rows] * (sums - counts * pooled) / (counts + hp.CENTRE_DOCUMENTS)
     return found
 
 
@@ -36,7 +34,7 @@ def spread(subcorpus_centres: np.ndarray, documents: np.ndarray) -> float:
 def topic_sums(prior: LiftPrior) -> np.ndarray:
     """The sum of each topic's centred vectors."""
     documents = prior.sizes[POPULARITY].sum(axis=1)
-    subcorpus_centres = centres(prior.subcorpus_vectors, documents)
+    subcorpus_centres = centres(prior, prior.subcorpus_vectors, documents)
     sums = prior.vectors - prior.sizes[POPULARITY].T @ subcorpus_centres
     return (sums / spread(subcorpus_centres, documents)).astype(np.float32)
 
@@ -70,13 +68,12 @@ class EmbeddingLikelihood:
         self, prior: LiftPrior, subcorpus: int, vectors: np.ndarray, strengths: np.ndarray, topics: np.ndarray
     ):
         """Documents whose topic is -1 are not in the prior yet."""
-        subcorpora = max(len(prior.subcorpus_vectors), subcorpus + 1)
-        subcorpus_sums, documents = np.zeros((subcorpora, vectors.shape[1]), np.float32), np.zeros(subcorpora)
-        documents[: len(prior.subcorpus_vectors)] = prior.sizes[POPULARITY].sum(axis=1)
-        subcorpus_sums[: len(prior.subcorpus_vectors), : prior.dimension] = prior.subcorpus_vectors
+        documents = prior.sizes[POPULARITY].sum(axis=1)
+        subcorpus_sums = np.zeros((len(documents), vectors.shape[1]), np.float32)
+        subcorpus_sums[:, : prior.dimension] = prior.subcorpus_vectors
         subcorpus_sums[subcorpus] += (strengths * (topics < 0)) @ vectors
         documents[subcorpus] += strengths[topics < 0].sum()
-        subcorpus_centres = centres(subcorpus_sums, documents)
+        subcorpus_centres = centres(prior, subcorpus_sums, documents)
         self.vectors = np.subtract(vectors, subcorpus_centres[subcorpus], dtype=np.float32)
         self.vectors *= (np.vecdot(vectors, vectors) > 0)[:, None] / np.float32(spread(subcorpus_centres, documents))
         self.squares = np.vecdot(self.vectors, self.vectors)

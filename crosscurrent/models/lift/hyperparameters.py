@@ -15,6 +15,9 @@ from crosscurrent.models.settings import ModelSettings
 REPEAT_WEIGHT = 1.0  # a word used n times weighs 1 + REPEAT_WEIGHT * ln(n), since words come in bursts
 FULL_LENGTH = 10.0  # past this, a document's weight grows as its square root, or articles would outvote headlines
 CHINESE_SHARE = 0.25  # of a document's words, from which it counts as Chinese: such texts often quote English names
+# A new language gets rates of its own from this many documents of a window, but never needs more than the second share
+# of it, or less than the first: about that many short texts are mistaken for any one language.
+MIN_LANGUAGE_DOCUMENTS, LANGUAGE_SHARES = 20, (0.005, 0.1)
 
 # --- The likelihood
 
@@ -88,6 +91,29 @@ THEME_WORDS = 3_000  # the commonest of a language. Rarer ones tell of topics, a
 THEME_RARITY = 0.4  # a word's surplus is divided by its total weight to this power, to even out the words' variances
 TYPICAL_USE = np.float32(0.7)  # a word's weight in a document, which is left out so that it does not predict itself
 
+# --- Specialist sources
+
+# Nats a word that a lopsided mix of other sources' subjects explains. General sources stay below the first, and from
+# the second a source is a specialist in full...
+SPECIALIST_NATS = (0.12, 0.18)
+MAX_BORROWING = 0.7  # ...and takes this share of its rates from the others. With more, its style becomes a subject
+SPECIALIST_SUBJECTS = 16  # groups of topics in that mix. Single topics would explain a source's style as well
+SPECIALIST_EM_STEPS = 30  # which fit the mix to within a thousandth of a nat
+MIN_SPECIALIST_MASS = 500  # of words. A smaller source borrows most of its rates anyway
+
+# --- Documents of random words
+
+# Below the first weight of words, all words are rare and nothing is rejected. From there to the second, real text has
+# at most these shares of words that are used once, which gives away a source or a language that is spam alone.
+OUTLIER_MASSES, MAX_UNSEEN_SHARES = (2_000, 20_000), (0.8, 0.4)
+MADE_UP_UNSEEN_SHARE = 0.9  # of made-up words; the rest happen to be real, or to recur
+OUTLIER_TEMPERING = 0.75  # of the words' log likelihood, and less in a long text: real rare words come together
+OUTLIER_PRIOR_DOCUMENTS = 20  # real ones that every batch is taken to hold, so that one odd document is no flood
+MAX_OUTLIER_SHARE = 0.5  # so that even in a flood a document is rejected only for its own words
+MIN_OUTLIER_PROBABILITY = 0.9  # losing a real document is worse than keeping a random one
+OUTLIER_EM_STEPS = 10  # the shares have then settled
+MIN_SHARED_WORDS = 0.35  # a document that has this share of its words in another is no accident
+
 # --- Noise words
 
 MIN_NOISE_WEIGHT = 15.0  # of a word in a subcorpus, below which nothing is concluded
@@ -110,7 +136,8 @@ MIN_BRIDGE_COSINE = 0.4  # of their vectors, from which themes of different lang
 # --- What is reported
 
 KEY_WORD_RARITY = 0.35  # a key word's score is divided by its total weight to this power: readers want the specific
-MIN_ESTABLISHED_DOCUMENTS = 2.5  # two documents often agree by chance
+MIN_ESTABLISHED_DOCUMENTS = 4.5  # fewer often agree by chance, and no reader would call them a topic
+SURELY_ESTABLISHED_DOCUMENTS = 100  # a topic of so many may be broad, but a reader cannot dismiss it as a fluke
 ESTABLISHED_MARGIN = 0.7  # nats a document, for what sampling gains by choosing among many chance groupings
 DOUBT_NATS = 5.0  # of evidence, over which the doubt in a confidence falls by a factor of e
 BACKGROUND_SHARE = 0.05  # of held-out documents, taken to follow plain rates, so that none is all but impossible

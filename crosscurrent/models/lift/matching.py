@@ -38,12 +38,12 @@ def similar_pairs(profiles: Profiles, least: float, first_rows: int | None = Non
 
 def match(params: Hyperparameters, prior: LiftPrior, profiles: Profiles) -> np.ndarray:
     """Each topic's label once the alike are merged. A seed topic keeps its label, and otherwise the oldest does."""
-    languages, is_seed = prior.languages(), prior.seeds >= 0
+    languages, is_seed = prior.topic_languages(), prior.seeds >= 0
     pairs = (
         _with_vectors(params, prior, profiles) if prior.dimension else similar_pairs(profiles, params.min_merge_cosine)
     )
     allowed = (languages[pairs.firsts] == languages[pairs.seconds]) | bool(prior.dimension)
-    if not params.own.sharing:
+    if not params.own.sharing and prior.subcorpora:
         homes = prior.sizes[POPULARITY].argmax(axis=0)
         allowed &= homes[pairs.firsts] == homes[pairs.seconds]
     leaders = _join(pairs.take(allowed).best_first(), prior.size(POPULARITY), is_seed)
@@ -60,7 +60,7 @@ def _with_vectors(params: Hyperparameters, prior: LiftPrior, profiles: Profiles)
     by_words = np.full_like(by_vectors, -params.min_merge_cosine)
     firsts, seconds, cosines = similar_pairs(profiles, 0.0)
     by_words[firsts, seconds] += cosines
-    languages = prior.languages()
+    languages = prior.topic_languages()
     margins = np.where(
         languages[:, None] == languages, by_words + hp.MERGE_VECTOR_SHARE * (by_vectors - by_words), by_vectors
     )

@@ -6,9 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from crosscurrent.models.contract import Assignments, Batch, Model, State
-from crosscurrent.models.lift.bags import Bags
 from crosscurrent.models.lift.coordinator import LiftCoordinator
-from crosscurrent.models.lift.embeddings import vectors_of
 from crosscurrent.models.lift.hyperparameters import Hyperparameters
 from crosscurrent.models.lift.inference import predict
 from crosscurrent.models.lift.prior import LiftPrior
@@ -33,7 +31,7 @@ class LiftModel:
         return update
 
     def predict(self, prior: LiftPrior, source: str, batch: Batch) -> Assignments:
-        return predict(self.params, prior, source, Bags.counted(batch.tokens), vectors_of(batch))
+        return predict(self.params, prior, source, batch)
 
 
 def build(common: ModelSettings, own: LiftSettings, hash_words: Callable[[Sequence[str]], np.ndarray]) -> Model:

@@ -2,24 +2,27 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
+from itertools import product
 from typing import NamedTuple
 
 import numpy as np
 
 from crosscurrent.models.contract import State
 from crosscurrent.models.lift import hyperparameters as hp
-from crosscurrent.models.lift.bags import LANGUAGES
 from crosscurrent.models.lift.counts import WordCounts, combine
+from crosscurrent.models.lift.languages import FORMAT_1_LANGUAGES
 
 PROVISIONAL = 1 << 48  # labels from here on are not ids: a topic gets one only if it outlives its first round
 
-# A topic's sizes in each subcorpus. All fade.
+# A topic's sizes in each subcorpus. All but the last fade.
 DOCUMENTS = 0
 POPULARITY = 1  # documents, with reposts discounted, as they are in all that follows
 MASS = 2  # the weight of their words
 EVIDENCE = 3  # the sum of their log lifts
 RECENT = 4  # popularity that fades fast
-SIZES = 5
+ALL_TIME = 5  # documents
+SIZES = 6
 
 _ARRAYS = (
     "sizes",
@@ -31,6 +34,8 @@ _ARRAYS = (
     "noise_subcorpora",
     "vectors",
     "subcorpus_vectors",
+    "borrowing",
+    "assessed_masses",
 )
 # Checkpoints keep the names that format 1 gave to these.
 _STORED_AS = {
@@ -45,13 +50,18 @@ class LiftReport(NamedTuple):
 
     source: str
     shard: int
-    counts: WordCounts  # its subcorpora are the languages
-    sizes: np.ndarray  # [SIZES, LANGUAGES, columns]
+    languages: tuple[str, ...]
+    counts: WordCounts  # its subcorpora are places in `languages`
+    sizes: np.ndarray  # [SIZES, languages, columns]
     vectors: np.ndarray  # [columns, dimension]
-    subcorpus_vectors: np.ndarray  # [LANGUAGES, dimension]
+    subcorpus_vectors: np.ndarray  # [languages, dimension]
     admitted: int  # new documents in this round
     reinitialises: bool  # it will place its latest documents afresh in the second step
-    time: float  # their median time, or NaN
+    times: np.ndarray  # of the new documents, in the first step
+
+    @property
+    def subcorpora(self) -> list[tuple[str, str]]:
+        return [(self.source, language) for language in self.languages]
 
 
 @dataclass(frozen=True)
@@ -62,7 +72,7 @@ class LiftPrior:
     `sharing` times the other subcorpora's entries in `counts`. The coordinator holds this; samplers only read it.
     """
 
-    sources: tuple[str, ...] = ()
+    subcorpora: tuple[tuple[str, str], ...] = ()  # source, language
     counts: WordCounts = field(default_factory=WordCounts.empty)
     sizes: np.ndarray = field(default_factory=lambda: np.zeros((SIZES, 0, 0)))  # [SIZES, subcorpora, columns]
     age: float = 0.0  # half-lives since the start
@@ -75,6 +85,10 @@ class LiftPrior:
 
     noise_words: np.ndarray = field(default_factory=lambda: np.empty(0, np.uint64))
     noise_subcorpora: np.ndarray = field(default_factory=lambda: np.empty(0, np.int64))  # whose each of them is
+
+    # By subcorpus: the share of its word rates that it takes from the others, and its mass when that was decided.
+    borrowing: np.ndarray = field(default_factory=lambda: np.empty(0))
+    assessed_masses: np.ndarray = field(default_factory=lambda: np.empty(0))
 
     # Sums of the documents' vectors, by column and by subcorpus. With no embeddings their dimension is 0.
     vectors: np.ndarray = field(default_factory=lambda: np.empty((0, 0), np.float32))
@@ -98,40 +112,63 @@ class LiftPrior:
     def dimension(self) -> int:
         return self.vectors.shape[1]
 
-    def subcorpus(self, source: str, language: int) -> int:
-        """An unseen source gets a subcorpus that has no counts."""
-        return LANGUAGES * (self.sources.index(source) if source in self.sources else len(self.sources)) + language
+    @cached_property
+    def sources(self) -> tuple[np.ndarray, np.ndarray]:
+        """The distinct sources, and each subcorpus's place among them."""
+        return np.unique(np.array([source for source, _ in self.subcorpora], object), return_inverse=True)
+
+    @cached_property
+    def languages(self) -> np.ndarray:
+        """Of each subcorpus."""
+        return np.array([language for _, language in self.subcorpora], str)
+
+    @property
+    def masses(self) -> np.ndarray:
+        """The weight of each subcorpus's words."""
+        return self.sizes[MASS].sum(axis=1)
+
+    def known_languages(self) -> list[str]:
+        return np.unique(self.languages[self.masses > 0]).tolist()
 
     def size(self, kind: int) -> np.ndarray:
         return self.sizes[kind].sum(axis=0)
 
-    def languages(self) -> np.ndarray:
+    def topic_languages(self) -> np.ndarray:
         """The language in which each topic has most documents."""
-        by_language = [self.sizes[POPULARITY, language::LANGUAGES].sum(axis=0) for language in range(LANGUAGES)]
-        return np.argmax(by_language, axis=0)
+        distinct = np.unique(self.languages)
+        if not len(distinct):
+            return np.full(self.topic_count, "")
+        return distinct[((distinct[:, None] == self.languages) @ self.sizes[POPULARITY]).argmax(axis=0)]
 
     def state(self) -> State:
         counts = {f"counts_{name}": array for name, array in self.counts._asdict().items()}
         arrays = {name: getattr(self, name) for name in _ARRAYS}
         stored = {_STORED_AS.get(name, name): array for name, array in (counts | arrays).items()}
-        return stored | {"sources": np.array(self.sources, str), "age": np.array(self.age)}
+        return stored | {"subcorpora": np.array(self.subcorpora, str).reshape(-1, 2), "age": np.array(self.age)}
 
     @classmethod
     def restore(cls, state: State) -> "LiftPrior":
+        if "subcorpora" not in state:
+            keys = np.array(list(product(state["sources"].tolist(), FORMAT_1_LANGUAGES)), str)
+            state = state | {"subcorpora": keys} | dict.fromkeys(["borrowing", "assessed_masses"], np.zeros(len(keys)))
+            state["sizes"] = np.concatenate([state["sizes"], state["sizes"][[DOCUMENTS]]])
         state = state | {name: state[stored] for name, stored in _STORED_AS.items()}
         counts = WordCounts(*(np.array(state[f"counts_{name}"]) for name in WordCounts._fields)).frozen()
         arrays = {name: np.array(state[name]) for name in _ARRAYS}
-        return cls(tuple(state["sources"].tolist()), counts, age=state["age"].item(), **arrays)  # type: ignore[arg-type]
+        subcorpora = tuple((source, language) for source, language in state["subcorpora"].tolist())
+        return cls(subcorpora, counts, age=state["age"].item(), **arrays)  # type: ignore[arg-type]
 
 
-def widen(prior: LiftPrior, births: int, sources: Sequence[str] = (), dimension: int = 0) -> LiftPrior:
-    """With empty columns for newborn topics, and subcorpora for these sources. Its sizes and vectors are copies."""
-    sources = tuple(dict.fromkeys([*prior.sources, *sources]))
-    columns, subcorpora, dimension = prior.topic_count + births, LANGUAGES * len(sources), dimension or prior.dimension
+def widen(prior: LiftPrior, births: int, keys: Sequence[tuple[str, str]] = (), dimension: int = 0) -> LiftPrior:
+    """With empty columns for newborn topics, and with these subcorpora. Its sizes and vectors are copies."""
+    keys = tuple(dict.fromkeys([*prior.subcorpora, *keys]))
+    columns, subcorpora, dimension = prior.topic_count + births, len(keys), dimension or prior.dimension
     first_label = max(PROVISIONAL, int(prior.labels.max(initial=0)) + 1)
     return replace(
         prior,
-        sources=sources,
+        subcorpora=keys,
+        borrowing=_padded(prior.borrowing, (subcorpora,)),
+        assessed_masses=_padded(prior.assessed_masses, (subcorpora,)),
         sizes=_padded(prior.sizes, (SIZES, subcorpora, columns)),
         labels=np.concatenate([prior.labels, first_label + np.arange(births)]),
         themes=_padded(prior.themes, (columns,), -1),
@@ -146,14 +183,16 @@ def fade(prior: LiftPrior, half_lives: float, reports: Sequence[LiftReport]) -> 
     """Age the prior before a round's documents are added."""
     factor = 0.5**half_lives
     sizes = prior.sizes * factor
+    sizes[ALL_TIME] = prior.sizes[ALL_TIME]
     for report in reports:
-        subcorpus = prior.subcorpus(report.source, 0)
-        sizes[RECENT, subcorpus : subcorpus + LANGUAGES] *= 0.5 ** (report.admitted / hp.RECENT_HALF_LIFE)
+        is_own = np.array([source == report.source for source, _ in prior.subcorpora], bool)
+        sizes[RECENT, is_own] *= 0.5 ** (report.admitted / hp.RECENT_HALF_LIFE)
     return replace(
         prior,
         age=prior.age + half_lives,
         counts=prior.counts.scaled(factor),
         sizes=sizes,
+        assessed_masses=prior.assessed_masses * factor,
         vectors=prior.vectors * factor,
         subcorpus_vectors=prior.subcorpus_vectors * factor,
     )
@@ -164,19 +203,19 @@ def absorb(prior: LiftPrior, reports: Sequence[LiftReport]) -> LiftPrior:
     known = next_column = prior.topic_count
     births = [report.sizes.shape[2] - known for report in reports]
     dimension = max(report.vectors.shape[1] for report in reports)
-    prior = widen(prior, sum(births), [report.source for report in reports], dimension)
+    prior = widen(prior, sum(births), [key for report in reports for key in report.subcorpora], dimension)
     parts, first_labels = [prior.counts], {}
     for report, count in zip(reports, births, strict=True):
         columns = np.concatenate([np.arange(known), next_column + np.arange(count)])
-        subcorpus = prior.subcorpus(report.source, 0)
-        parts.append(report.counts.moved(columns)._replace(subcorpora=report.counts.subcorpora + np.int32(subcorpus)))
-        prior.sizes[:, subcorpus : subcorpus + LANGUAGES, columns] += report.sizes
+        own = np.array([prior.subcorpora.index(key) for key in report.subcorpora], np.int32)
+        parts.append(report.counts.moved(columns)._replace(subcorpora=own[report.counts.subcorpora]))
+        prior.sizes[:, own[:, None], columns] += report.sizes
         if report.vectors.size:
             prior.vectors[columns] += report.vectors
-            prior.subcorpus_vectors[subcorpus : subcorpus + LANGUAGES] += report.subcorpus_vectors
+            prior.subcorpus_vectors[own] += report.subcorpus_vectors
         first_labels[report.source, report.shard] = int(prior.labels[next_column]) if count else PROVISIONAL
         next_column += count
-    prior.sizes[:, prior.sizes[POPULARITY] < 1e-5] = 0  # what rounding leaves of documents that have all moved on
+    prior.sizes[:ALL_TIME, prior.sizes[POPULARITY] < 1e-5] = 0  # what rounding leaves when all have moved on
     return replace(prior, counts=combine(parts), first_labels=first_labels, renamed={})
 
 

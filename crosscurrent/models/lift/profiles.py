@@ -6,7 +6,6 @@ import numpy as np
 
 from crosscurrent.models.jit import kernel, kernel_part
 from crosscurrent.models.lift import hyperparameters as hp
-from crosscurrent.models.lift.bags import LANGUAGES
 from crosscurrent.models.lift.counts import WordCounts
 from crosscurrent.models.lift.prior import MASS, LiftPrior
 from crosscurrent.models.lift.rates import own_share
@@ -31,11 +30,10 @@ class Profiles(NamedTuple):
 
 def expectations(prior: LiftPrior) -> tuple[np.ndarray, np.ndarray]:
     """For each entry of the counts, what its subcorpus's rates would give, and for each word its total weight."""
-    masses = prior.sizes[MASS]
-    subcorpus_masses = np.maximum(masses.sum(axis=1), 1e-9)
-    language_masses = np.tile(subcorpus_masses.reshape(-1, LANGUAGES).sum(axis=0), len(prior.sources))
-    shares = own_share(subcorpus_masses, len(prior.counts.words))
-    return _expect(prior.counts, masses, shares / subcorpus_masses, (1 - shares) / language_masses)
+    masses, languages = np.maximum(prior.masses, 1e-9), np.unique(prior.languages, return_inverse=True)[1]
+    shares = own_share(masses, len(prior.counts.words))
+    pooled_scales = (1 - shares) / np.bincount(languages, masses)[languages]
+    return _expect(prior.counts, prior.sizes[MASS], languages, shares / masses, pooled_scales)
 
 
 def key_word_scores(prior: LiftPrior) -> np.ndarray:
@@ -70,21 +68,23 @@ def _rarity(counts: WordCounts, totals: np.ndarray, power: float) -> np.ndarray:
 
 @kernel
 def _expect(
-    counts: WordCounts, masses: np.ndarray, own_scales: np.ndarray, pooled_scales: np.ndarray
+    counts: WordCounts, masses: np.ndarray, languages: np.ndarray, own_scales: np.ndarray, pooled_scales: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     expected, totals = np.empty_like(counts.weights), np.zeros(len(counts.words), np.float32)
-    by_subcorpus = np.zeros(len(masses))
+    by_subcorpus, by_language = np.zeros(len(masses)), np.zeros(len(masses))
     for row in range(len(counts.words)):
         entries = range(np.uint64(counts.starts[row]), np.uint64(counts.starts[row + 1]))
         for entry in entries:
             by_subcorpus[counts.subcorpora[entry]] += counts.weights[entry]
+            by_language[languages[counts.subcorpora[entry]]] += counts.weights[entry]
             totals[row] += counts.weights[entry]
         for entry in entries:
             subcorpus = counts.subcorpora[entry]
-            rate = by_subcorpus[subcorpus] * own_scales[subcorpus] + totals[row] * pooled_scales[subcorpus]
+            rate = by_subcorpus[subcorpus] * own_scales[subcorpus]
+            rate += by_language[languages[subcorpus]] * pooled_scales[subcorpus]
             expected[entry] = masses[subcorpus, counts.topics[entry]] * rate
         for entry in entries:
-            by_subcorpus[counts.subcorpora[entry]] = 0
+            by_subcorpus[counts.subcorpora[entry]] = by_language[languages[counts.subcorpora[entry]]] = 0
     return expected, totals
 
 

@@ -3,6 +3,16 @@
 import numpy as np
 
 from crosscurrent.models.lift import hyperparameters as hp
+from crosscurrent.models.lift.prior import LiftPrior
+
+
+def rate_mixes(prior: LiftPrior) -> np.ndarray:
+    """[subcorpora, subcorpora]: the mix of counts that gives each its rates. All but specialists use their own."""
+    masses = prior.masses
+    peers = (prior.languages[:, None] == prior.languages) & ~np.eye(len(masses), dtype=bool)
+    peer_masses = peers @ masses
+    borrowing = prior.borrowing * (peer_masses > hp.MIN_SPECIALIST_MASS)
+    return np.diag(1 - borrowing) + peers * (borrowing * masses / np.maximum(peer_masses, 1e-9))[:, None]
 
 
 def own_share(mass: np.ndarray | float, vocabulary: int, pooling: float = 0.0) -> np.ndarray:

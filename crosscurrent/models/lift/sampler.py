@@ -4,14 +4,26 @@ import numpy as np
 
 from crosscurrent.models.contract import Assignments, Batch, HeldOut, State, Step
 from crosscurrent.models.lift import hyperparameters as hp
-from crosscurrent.models.lift.bags import LANGUAGES, Bags
+from crosscurrent.models.lift.bags import Bags
 from crosscurrent.models.lift.chain import GibbsChain
 from crosscurrent.models.lift.counts import WordCounts, find
 from crosscurrent.models.lift.embeddings import add_up, vectors_of
 from crosscurrent.models.lift.gibbs import DocumentState
 from crosscurrent.models.lift.hyperparameters import Hyperparameters
 from crosscurrent.models.lift.inference import confidence, held_out
-from crosscurrent.models.lift.prior import DOCUMENTS, EVIDENCE, MASS, POPULARITY, RECENT, SIZES, LiftPrior, LiftReport
+from crosscurrent.models.lift.languages import detected_languages
+from crosscurrent.models.lift.outliers import find_outliers
+from crosscurrent.models.lift.prior import (
+    ALL_TIME,
+    DOCUMENTS,
+    EVIDENCE,
+    MASS,
+    POPULARITY,
+    RECENT,
+    SIZES,
+    LiftPrior,
+    LiftReport,
+)
 from crosscurrent.models.lift.scoring import UNASSIGNED
 from crosscurrent.models.lift.view import Subcorpus
 from crosscurrent.models.lift.window import DocumentWindow
@@ -23,20 +35,19 @@ class LiftSampler:
     def __init__(self, params: Hyperparameters, source: str, shard: int, state: State | None = None) -> None:
         self.params, self.source, self.shard = params, source, shard
         self.window = DocumentWindow(state)
-        self.first_new, self.time, self.reinitialises = len(self.window), np.nan, False
+        self.first_new, self.times, self.reinitialises = len(self.window), np.empty(0), False
         self.since_initialised = 0 if state is None else state["unopened"].item()
 
     def admit(self, batch: Batch, prior: LiftPrior) -> HeldOut:
         bags = Bags.counted(batch.tokens)
-        times = np.empty(0) if batch.times is None else batch.times[np.isfinite(batch.times)]
-        self.first_new, self.time = len(self.window), float(np.median(times)) if len(times) else np.nan
-        self.window.append(bags.damped(), vectors_of(batch), prior.age)
+        self.first_new, self.times = len(self.window), np.empty(0) if batch.times is None else batch.times
+        self.window.append(bags.damped(), vectors_of(batch), detected_languages(batch.tokens, bags), prior)
         self.since_initialised = (
             self.since_initialised + bags.size if bags.size < hp.SMALL_ROUND_DOCUMENTS and self.first_new else 0
         )
         self.reinitialises = 3 * self.since_initialised >= min(hp.REINITIALISED_DOCUMENTS, len(self.window))
         self.since_initialised *= not self.reinitialises
-        return held_out(self.params, prior, self.source, bags)
+        return held_out(self.params, prior, self.source, bags, self.window.languages[self.first_new :])
 
     def sample(self, prior: LiftPrior, step: Step, rng: np.random.Generator) -> LiftReport:
         window = self.window
@@ -56,7 +67,9 @@ class LiftSampler:
             after[part], column_count = members.topics, column_count + len(newborn)
         newborn_labels = FIRST_NEWBORN - np.arange(column_count - prior.topic_count)
         window.labels[chosen] = np.concatenate([prior.labels, newborn_labels])[after]
-        return self._report(prior, chosen, before, after, old_evidence, column_count)
+        report = self._report(prior, chosen, before, after, old_evidence, column_count)
+        self.times = np.empty(0)
+        return report
 
     def follow(self, prior: LiftPrior) -> None:
         labels = self.window.labels
@@ -85,7 +98,7 @@ class LiftSampler:
         """
         new = self.first_new + np.flatnonzero(self.window.bags.lengths[self.first_new :])
         if step.index == 0:
-            return new
+            return np.setdiff1d(new, self._outliers(prior, new))
         is_open = (columns >= 0) & (self.window.ages > prior.age - 1)
         older = np.flatnonzero(is_open[: self.first_new])
         if self.reinitialises:
@@ -100,6 +113,15 @@ class LiftSampler:
             ]
         )
 
+    def _outliers(self, prior: LiftPrior, new: np.ndarray) -> np.ndarray:
+        """Where there are vectors, a document in a rare language is placed by those, however strange its words."""
+        window = self.window
+        if not self.params.own.outliers:
+            return new[:0]
+        return find_outliers(
+            prior, window, new[window.languages[new] == window.detected_languages[new]] if window.vectors.size else new
+        )
+
     def _fading(self, prior: LiftPrior, documents: np.ndarray) -> np.ndarray:
         return np.exp2(self.window.ages[documents] - prior.age)
 
@@ -107,11 +129,11 @@ class LiftSampler:
         self, prior: LiftPrior, documents: np.ndarray, topics: np.ndarray, step: Step, rng: np.random.Generator
     ) -> DocumentState:
         """The documents are all in one language."""
-        language = int(self.window.languages[documents[0]])
+        language = str(self.window.languages[documents[0]])
         bags = self.window.bags.take(documents)
         strengths = (self.window.strengths[documents] * self._fading(prior, documents)).astype(np.float32)
         uncounted = bags.totals(strengths) if step.index == 0 else np.zeros(len(bags.words))
-        subcorpus = Subcorpus(self.params, prior, prior.subcorpus(self.source, language), bags, uncounted)
+        subcorpus = Subcorpus(self.params, prior, (self.source, language), bags, uncounted)
         members = DocumentState(
             topics.copy(), strengths, self.window.certainty[documents], self.window.evidence[documents]
         )
@@ -135,31 +157,34 @@ class LiftSampler:
         """Each document leaves its old topic, if it had one, and enters its new one."""
         window, counted = self.window, before != UNASSIGNED
         documents = np.concatenate([chosen[counted], chosen])
-        topics, languages = np.concatenate([before[counted], after]), window.languages[documents]
-        weights = np.repeat([-1, 1], [counted.sum(), len(chosen)]) * self._fading(prior, documents)
+        topics = np.concatenate([before[counted], after])
+        codes, languages = np.unique(window.languages[documents], return_inverse=True)
+        signs = np.repeat([-1, 1], [counted.sum(), len(chosen)])
+        weights = signs * self._fading(prior, documents)
         strengths = weights * window.strengths[documents]
         moved = np.flatnonzero(np.concatenate([(before != after)[counted], before != after]))
         bags = window.bags.take(documents[moved])
 
         amounts = np.zeros((SIZES, len(documents)))
-        amounts[DOCUMENTS], amounts[POPULARITY] = weights, strengths
+        amounts[DOCUMENTS], amounts[POPULARITY], amounts[ALL_TIME] = weights, strengths, signs
         amounts[MASS, moved] = strengths[moved] * bags.sums(bags.weights)
         amounts[EVIDENCE] = strengths * np.concatenate([old_evidence[counted], window.evidence[chosen]])
         amounts[RECENT] = strengths * (documents >= self.first_new)
         cells = languages * column_count + topics
-        sizes = np.array([np.bincount(cells, amount, LANGUAGES * column_count) for amount in amounts], float)
+        sizes = np.array([np.bincount(cells, amount, len(codes) * column_count) for amount in amounts], float)
 
         vectors = window.vectors[documents[moved]] * strengths[moved, None].astype(np.float32)
         return LiftReport(
             self.source,
             self.shard,
-            WordCounts.tally(bags, topics[moved], languages[moved], strengths[moved]),
-            sizes.reshape(SIZES, LANGUAGES, column_count),
+            tuple(codes.tolist()),
+            WordCounts.tally(bags, topics[moved], languages[moved].astype(np.int32), strengths[moved]),
+            sizes.reshape(SIZES, len(codes), column_count),
             add_up(vectors, topics[moved], column_count),
-            add_up(vectors, languages[moved], LANGUAGES),
+            add_up(vectors, languages[moved], len(codes)),
             len(window) - self.first_new,
             self.reinitialises,
-            self.time,
+            self.times,
         )
 
 

@@ -1,9 +1,10 @@
-"""How much the counts fade in each round, and how much work the round gets. Nothing here reads the clock."""
+"""How much the counts fade in each round, and how much work the round gets. Nothing reads the wall clock."""
 
 from collections.abc import Sequence
 
 import numpy as np
 
+from crosscurrent.models.clock import StreamClock
 from crosscurrent.models.contract import State
 from crosscurrent.models.lift import hyperparameters as hp
 from crosscurrent.models.lift.prior import LiftReport
@@ -11,28 +12,26 @@ from crosscurrent.models.settings import ModelSettings
 
 
 class RoundSchedule:
-    time: float  # of the latest documents, in seconds
     unthemed: float  # documents since the themes were rebuilt...
     unthemed_rounds: float  # ...and rounds
 
     def __init__(self, common: ModelSettings, state: State | None = None) -> None:
         self.common = common
         saved = (np.nan, 0.0, 0.0, 0.0) if state is None else state["schedule"].tolist()
-        self.time, self.unthemed, self.unthemed_rounds, themes = saved
+        now, self.unthemed, self.unthemed_rounds, themes = saved
+        recent = {"recent": state["clock_recent"]} if state and "clock_recent" in state else {}
+        self.clock = StreamClock({"now": np.array(now)} | recent)
         if themes != (common.themes or 0):
             self.unthemed = self.unthemed_rounds = np.inf
         self.steps, self.rebuilding = hp.MIN_STEPS, False
 
     def half_lives(self, reports: Sequence[LiftReport]) -> float:
-        """How far this round ages the counts. Time is the median of the sources', so that no stray date moves it."""
+        """How far this round ages the counts."""
         if self.common.half_life_hours is None:
             half_life = self.common.half_life_documents
             return sum(report.admitted for report in reports) / half_life if half_life else 0.0
-        times = sorted(report.time for report in reports if np.isfinite(report.time))
-        if not times:
-            return 0.0
-        before, self.time = self.time, float(np.fmax(self.time, times[(len(times) - 1) // 2]))
-        return float(np.nan_to_num(self.time - before)) / 3600 / self.common.half_life_hours
+        seconds = self.clock.advance(np.concatenate([report.times for report in reports]))
+        return seconds / 3600 / self.common.half_life_hours
 
     def plan(self, reports: Sequence[LiftReport], known_documents: float) -> None:
         admitted = sum(report.admitted for report in reports)
@@ -54,4 +53,5 @@ class RoundSchedule:
         return self.rebuilding and hp.FIRST_THEME_STEP <= step < self.steps - 1
 
     def state(self) -> State:
-        return {"schedule": np.array([self.time, self.unthemed, self.unthemed_rounds, self.common.themes or 0])}
+        numbers = [self.clock.now, self.unthemed, self.unthemed_rounds, self.common.themes or 0]
+        return {"schedule": np.array(numbers), "clock_recent": self.clock.state()["recent"]}

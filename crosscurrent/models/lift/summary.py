@@ -5,10 +5,9 @@ import numpy as np
 from crosscurrent.models.contract import Columns, Findings, KeyWords, Topic
 from crosscurrent.models.lift import hyperparameters as hp
 from crosscurrent.models.lift import linkage
-from crosscurrent.models.lift.bags import LANGUAGES
 from crosscurrent.models.lift.counts import find
 from crosscurrent.models.lift.hyperparameters import Hyperparameters
-from crosscurrent.models.lift.prior import DOCUMENTS, EVIDENCE, POPULARITY, PROVISIONAL, LiftPrior
+from crosscurrent.models.lift.prior import ALL_TIME, DOCUMENTS, EVIDENCE, POPULARITY, PROVISIONAL, LiftPrior
 from crosscurrent.models.lift.profiles import key_word_scores, leading
 from crosscurrent.models.lift.usage import languages
 
@@ -36,15 +35,16 @@ def describe(params: Hyperparameters, prior: LiftPrior) -> Findings:
 
 
 def established(prior: LiftPrior) -> np.ndarray:
-    """Whether a topic saves more on its documents' words than it costs to say which documents they are.
+    """Whether a topic is more than chance: it is large, or it has a few documents whose words clearly agree.
 
-    No grouping of shuffled text can be expected to do that.
+    They do if the topic saves more on their words than it costs to say which documents they are, which no grouping of
+    shuffled text can be expected to do. Fading makes a topic quiet, not doubtful, so sizes are of all time.
     """
-    documents = np.maximum(prior.size(POPULARITY), 1e-9)
-    costs = np.log(documents.sum() / documents)
-    return (documents >= hp.MIN_ESTABLISHED_DOCUMENTS) & (
-        prior.size(EVIDENCE) / documents > costs + hp.ESTABLISHED_MARGIN
-    )
+    popularity, all_time = np.maximum(prior.size(POPULARITY), 1e-9), prior.size(ALL_TIME)
+    distinct = all_time * popularity / np.maximum(prior.size(DOCUMENTS), 1e-9)
+    costs = np.log(popularity.sum() / np.clip(distinct, 1e-9, popularity.sum()))
+    agree = prior.size(EVIDENCE) / popularity > costs + hp.ESTABLISHED_MARGIN
+    return (all_time >= hp.SURELY_ESTABLISHED_DOCUMENTS) | (agree & (distinct >= hp.MIN_ESTABLISHED_DOCUMENTS))
 
 
 def _noise_entries(prior: LiftPrior) -> np.ndarray:
@@ -58,12 +58,12 @@ def _noise_entries(prior: LiftPrior) -> np.ndarray:
 
 def _noise_words(prior: LiftPrior, entries: np.ndarray) -> dict[str, tuple[np.ndarray, np.ndarray]]:
     """Weighted by their share of all the source's words."""
-    counts, found = prior.counts, {}
-    sources = counts.subcorpora // LANGUAGES
+    counts, (names, places), found = prior.counts, prior.sources, {}
+    sources = places[counts.subcorpora]
     shares = np.zeros_like(counts.weights)
     shares[entries] = counts.weights[entries] / np.bincount(sources, counts.weights)[sources[entries]]
-    profiles = leading(counts, shares, sources, len(prior.sources), NOISE_WORDS).ranked(NOISE_WORDS)
-    for source, words, scores in zip(prior.sources, *profiles, strict=True):
+    profiles = leading(counts, shares, sources, len(names), NOISE_WORDS).ranked(NOISE_WORDS)
+    for source, words, scores in zip(names, *profiles, strict=True):
         if scores.any():
             found[source] = words[scores > 0], scores[scores > 0]
     return found
@@ -71,12 +71,12 @@ def _noise_words(prior: LiftPrior, entries: np.ndarray) -> dict[str, tuple[np.nd
 
 def _key_words(prior: LiftPrior, scores: np.ndarray, ids: np.ndarray) -> list[KeyWords]:
     """For the topics that share each id: over all sources, and in each source that has used them."""
-    counts, source_count = prior.counts, len(prior.sources)
+    counts, (names, places) = prior.counts, prior.sources
     distinct, owners = np.unique(ids, return_inverse=True)
     owners = owners[counts.topics]
-    cells = owners * source_count + counts.subcorpora // LANGUAGES
+    cells = owners * len(names) + places[counts.subcorpora]
     is_used = np.bincount(cells) > 0
-    by_source = [(distinct[cell // source_count], prior.sources[cell % source_count]) for cell in is_used.nonzero()[0]]
+    by_source = [(distinct[cell // len(names)], names[cell % len(names)]) for cell in is_used.nonzero()[0]]
     found = []
     for keys, rows in (([(id_, None) for id_ in distinct], owners), (by_source, (is_used.cumsum() - 1)[cells])):
         profiles = leading(counts, scores, rows, len(keys), KEY_WORDS).ranked(KEY_WORDS)

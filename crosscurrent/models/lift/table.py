@@ -74,19 +74,16 @@ def list_topics(
 
 
 @kernel
-def word_totals(
-    counts: WordCounts, sharing_weights: np.ndarray, subcorpus: int, size: int
-) -> tuple[np.ndarray, np.ndarray]:
-    """Each word's weight in one subcorpus, and in the others at their sharing weights."""
+def word_totals(counts: WordCounts, mixes: np.ndarray, size: int) -> tuple[np.ndarray, np.ndarray]:
+    """Each word's weight in two mixes of the subcorpora, which are the rows of `mixes`."""
     own, others = np.zeros(size, np.float32), np.zeros(size, np.float32)
     for row in range(len(counts.words)):
-        mine = theirs = np.float32(0)
+        first = second = np.float32(0)
         for entry in range(np.uint64(counts.starts[row]), np.uint64(counts.starts[row + 1])):
-            if counts.subcorpora[entry] == subcorpus:
-                mine += counts.weights[entry]
-            else:
-                theirs += counts.weights[entry] * sharing_weights[counts.subcorpora[entry]]
-        own[row], others[row] = mine, theirs
+            subcorpus = np.uint32(counts.subcorpora[entry])
+            first += counts.weights[entry] * mixes[0, subcorpus]
+            second += counts.weights[entry] * mixes[1, subcorpus]
+        own[row], others[row] = first, second
     return own, others
 
 

@@ -1,4 +1,4 @@
-"""ThemeSearch topics into themes.
+"""Grouping topics into themes.
 
 A good set of themes says much about the words and takes little to state: it has the most information for a power of
 its cost. Each language is grouped alone, and only embeddings join themes of different languages.
@@ -104,7 +104,7 @@ def regroup(prior: LiftPrior, wanted: int | None) -> LiftPrior:
     for language, share in zip(by_language, _shares(by_language, wanted), strict=True):
         groups[language.columns] = groups.max() + 1 + ThemeSearch(language, share).best(prior.groups[language.columns])
     if prior.dimension and len(by_language) > 1 and not wanted:
-        groups = _bridge(prior, groups, *by_language)
+        groups = _bridge(prior, groups, by_language)
     return replace(prior, groups=groups)
 
 
@@ -151,13 +151,17 @@ def _shares(by_language: list[LanguageTopics], wanted: int | None) -> list[int |
     return [*shares]
 
 
-def _bridge(prior: LiftPrior, groups: np.ndarray, first: LanguageTopics, second: LanguageTopics) -> np.ndarray:
-    """Join themes of two languages that are each other's nearest, and near enough."""
-    members = membership(groups)
-    directions = embeddings.directions(members @ embeddings.topic_sums(prior), members @ prior.size(POPULARITY))
-    firsts, seconds = np.unique(groups[first.columns]), np.unique(groups[second.columns])
-    cosines = directions[firsts] @ directions[seconds].T
-    for row, column in enumerate(cosines.argmax(axis=1)):
-        if cosines[row, column] > hp.MIN_BRIDGE_COSINE and cosines[:, column].argmax() == row:
-            groups[groups == seconds[column]] = firsts[row]
+def _bridge(prior: LiftPrior, groups: np.ndarray, by_language: list[LanguageTopics]) -> np.ndarray:
+    """Language by language, join its themes to those so far, where two are each other's nearest and near enough."""
+    sums, documents = embeddings.topic_sums(prior), prior.size(POPULARITY)
+    done, *others = (each.columns for each in sorted(by_language, key=lambda each: -each.documents.sum()))
+    for columns in others:
+        members = membership(groups)
+        directions = embeddings.directions(members @ sums, members @ documents)
+        firsts, seconds = np.unique(groups[done]), np.unique(groups[columns])
+        cosines = directions[firsts] @ directions[seconds].T
+        for row, column in enumerate(cosines.argmax(axis=1)):
+            if cosines[row, column] > hp.MIN_BRIDGE_COSINE and cosines[:, column].argmax() == row:
+                groups[groups == seconds[column]] = firsts[row]
+        done = np.append(done, columns)
     return groups

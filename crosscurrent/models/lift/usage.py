@@ -1,5 +1,6 @@
 """How the topics of one language use its commonest words, as dense arrays: what themes are made from."""
 
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -7,10 +8,9 @@ import numpy as np
 from crosscurrent.models.jit import kernel
 from crosscurrent.models.lift import embeddings
 from crosscurrent.models.lift import hyperparameters as hp
-from crosscurrent.models.lift.bags import LANGUAGES
 from crosscurrent.models.lift.counts import WordCounts
 from crosscurrent.models.lift.prior import MASS, POPULARITY, LiftPrior
-from crosscurrent.models.lift.rates import own_share
+from crosscurrent.models.lift.rates import own_share, rate_mixes
 from crosscurrent.models.lift.table import word_totals
 from crosscurrent.models.simd import fast_log
 
@@ -43,12 +43,26 @@ class WordUsage(NamedTuple):
 class LanguageTopics:
     """The topics of one language, in the order of their columns."""
 
-    def __init__(self, prior: LiftPrior, language: int) -> None:
+    def __init__(self, prior: LiftPrior, language: str) -> None:
         self.prior = prior
-        self.columns = np.flatnonzero((prior.languages() == language) & (prior.size(POPULARITY) > 0))
-        self.in_language = np.arange(prior.sizes.shape[1]) % LANGUAGES == language
+        self.columns = np.flatnonzero((prior.topic_languages() == language) & (prior.size(POPULARITY) > 0))
+        self.in_language = prior.languages == language
         self.documents = prior.size(POPULARITY)[self.columns].astype(np.float32)
         self.weights = np.sqrt(self.documents)  # in a theme's mean, so that no giant topic stands for all of it
+
+    @cached_property
+    def word_totals(self) -> np.ndarray:
+        counts = self.prior.counts
+        return word_totals(counts, np.array([self.in_language] * 2, np.float32), len(counts.words))[0]
+
+    @cached_property
+    def common_rows(self) -> np.ndarray:
+        """The rows of the counts that hold the language's commonest words."""
+        totals = self.word_totals
+        rows = np.flatnonzero(totals > 1)
+        if len(rows) > hp.THEME_WORDS:
+            return rows[totals[rows] > np.partition(totals[rows], -hp.THEME_WORDS)[-hp.THEME_WORDS]]
+        return rows
 
     def measure(self, targets: np.ndarray | None = None) -> tuple[WordUsage, np.ndarray, float]:
         """The topics' usage; their directions, whose products are cosines; and the smoothing for their themes.
@@ -56,18 +70,18 @@ class LanguageTopics:
         With `targets`, each topic is added to that row instead of having its own.
         """
         prior, targets = self.prior, np.arange(len(self.columns)) if targets is None else targets
-        totals = word_totals(prior.counts, self.in_language.astype(np.float32), -1, len(prior.counts.words))[1]
-        rows = np.flatnonzero(totals > 1)
-        if len(rows) > hp.THEME_WORDS:
-            rows = rows[totals[rows] > np.partition(totals[rows], -hp.THEME_WORDS)[-hp.THEME_WORDS]]
+        totals, rows = self.word_totals, self.common_rows
         places = np.full(prior.topic_count, -1)
         places[self.columns] = targets
         observed, by_subcorpus = _spread_out(prior.counts, rows, places, self.in_language)
+        by_subcorpus = rate_mixes(prior).astype(np.float32) @ by_subcorpus
 
         masses = (prior.sizes[MASS] * self.in_language[:, None]).astype(np.float32)
         subcorpus_masses = np.maximum(masses.sum(axis=1, keepdims=True), 1e-9)
         shares = own_share(subcorpus_masses, int(np.count_nonzero(totals)), hp.THEME_POOLING)
-        rates = shares / subcorpus_masses * by_subcorpus + (1 - shares) * totals[rows] / subcorpus_masses.sum()
+        rates = (
+            shares / subcorpus_masses * by_subcorpus + (1 - shares) * by_subcorpus.sum(axis=0) / subcorpus_masses.sum()
+        )
         masses, vectors, documents = (
             embeddings.add_up(by_topic, places, len(observed))
             for by_topic in (masses.T, embeddings.topic_sums(prior), prior.size(POPULARITY)[:, None].astype(np.float32))
@@ -86,7 +100,8 @@ class LanguageTopics:
 
 def languages(prior: LiftPrior) -> list[LanguageTopics]:
     """Those that have topics."""
-    return [language for number in range(LANGUAGES) if len((language := LanguageTopics(prior, number)).columns)]
+    codes = np.unique(prior.topic_languages()[prior.size(POPULARITY) > 0])
+    return [LanguageTopics(prior, code) for code in codes]
 
 
 def membership(groups: np.ndarray) -> np.ndarray:

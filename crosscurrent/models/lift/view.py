@@ -6,11 +6,11 @@ import numpy as np
 
 from crosscurrent.models.lift import hyperparameters as hp
 from crosscurrent.models.lift import table as tables
-from crosscurrent.models.lift.bags import LANGUAGES, Bags
+from crosscurrent.models.lift.bags import Bags
 from crosscurrent.models.lift.counts import find
 from crosscurrent.models.lift.hyperparameters import Hyperparameters
-from crosscurrent.models.lift.prior import MASS, POPULARITY, RECENT, LiftPrior
-from crosscurrent.models.lift.rates import blend
+from crosscurrent.models.lift.prior import MASS, POPULARITY, RECENT, LiftPrior, widen
+from crosscurrent.models.lift.rates import blend, rate_mixes
 from crosscurrent.models.lift.scoring import ScoringLevel
 from crosscurrent.models.simd import LANES
 
@@ -86,13 +86,19 @@ class Subcorpus:
     """One source in one language, about to work on some documents."""
 
     def __init__(
-        self, params: Hyperparameters, prior: LiftPrior, number: int, bags: Bags, uncounted: np.ndarray | None = None
+        self,
+        params: Hyperparameters,
+        prior: LiftPrior,
+        key: tuple[str, str],
+        bags: Bags,
+        uncounted: np.ndarray | None = None,
     ) -> None:
         """`uncounted` is the weight of each word of `bags` that the prior has yet to count; None, if only reading."""
-        self.params, self.prior, self.number, self.learns = params, prior, number, uncounted is not None
-        subcorpora = np.arange(prior.sizes.shape[1])
-        self.is_own = subcorpora == number
-        same_language = subcorpora % LANGUAGES == number % LANGUAGES
+        prior = prior if key in prior.subcorpora else widen(prior, 0, [key])
+        self.params, self.prior, self.learns = params, prior, uncounted is not None
+        self.number = prior.subcorpora.index(key)
+        self.is_own = np.arange(len(prior.subcorpora)) == self.number
+        same_language = prior.languages == key[1]
         self.sharing_weights = np.where(self.is_own, 1, params.own.sharing * same_language).astype(np.float32)
         is_shared = (same_language | bool(prior.dimension)) & (params.own.sharing > 0)
         self.popularity_weights = np.where(self.is_own, 1, hp.OTHER_SOURCE_POPULARITY * is_shared)
@@ -102,7 +108,8 @@ class Subcorpus:
         unseen = np.flatnonzero(self.rows < 0)
         self.rows[unseen] = known + np.arange(len(unseen))
         self.frequencies, self.longest = np.bincount(bags.indices, minlength=len(bags.words)), int(bags.lengths.max())
-        own, others = self.totals = tables.word_totals(prior.counts, self.sharing_weights, number, known + len(unseen))
+        mixes = np.array([self.is_own, self.sharing_weights * ~self.is_own]) @ rate_mixes(prior)
+        own, others = self.totals = tables.word_totals(prior.counts, mixes.astype(np.float32), known + len(unseen))
         if uncounted is not None:
             own[self.rows] += uncounted
         self.mass = float((own + others).sum(dtype=float))

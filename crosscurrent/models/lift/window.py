@@ -4,6 +4,8 @@ import numpy as np
 
 from crosscurrent.models.contract import NO_TOPIC, State
 from crosscurrent.models.lift.bags import Bags
+from crosscurrent.models.lift.languages import FORMAT_1_LANGUAGES, without_strays
+from crosscurrent.models.lift.prior import LiftPrior
 from crosscurrent.tokens import Tokens
 
 _COLUMNS = {
@@ -11,7 +13,8 @@ _COLUMNS = {
     "certainty": np.float32,
     "evidence": np.float32,
     "ages": np.float64,
-    "languages": np.int32,
+    "detected_languages": str,
+    "languages": str,
     "fingerprints": np.uint64,
     "strengths": np.float32,
 }
@@ -24,7 +27,8 @@ class DocumentWindow:
     certainty: np.ndarray
     evidence: np.ndarray
     ages: np.ndarray  # the prior's age when the document was counted; -inf once its topic has been retired
-    languages: np.ndarray
+    detected_languages: np.ndarray
+    languages: np.ndarray  # whose rates the document is measured against
     fingerprints: np.ndarray
     strengths: np.ndarray  # the n-th copy of a text counts for 1/n, so that a flood of reposts says little
 
@@ -34,18 +38,24 @@ class DocumentWindow:
         else:
             self.bags = Bags(*(np.array(state[name]) for name in Bags._fields))
             self.vectors = np.array(state["vectors"])
+            if "detected_languages" not in state:
+                codes = np.array(FORMAT_1_LANGUAGES)[state["languages"]]
+                state = state | {"detected_languages": codes, "languages": codes}
         for name, dtype in _COLUMNS.items():
             setattr(self, name, np.array(() if state is None else state[name], dtype))
 
     def __len__(self) -> int:
         return self.bags.size
 
-    def append(self, bags: Bags, vectors: np.ndarray, age: float) -> None:
+    def append(self, bags: Bags, vectors: np.ndarray, detected: np.ndarray, prior: LiftPrior) -> None:
+        languages = without_strays(detected, np.append(self.detected_languages, detected), prior.known_languages())
         fingerprints = bags.fingerprints()
         copies = _copy_numbers(np.concatenate([self.fingerprints, fingerprints]))[len(self) :]
-        values = NO_TOPIC, 0, 0, age, bags.languages(), fingerprints, 1 / copies
+        values = NO_TOPIC, 0, 0, prior.age, detected, languages, fingerprints, 1 / copies
         for (name, dtype), value in zip(_COLUMNS.items(), values, strict=True):
-            setattr(self, name, np.concatenate([getattr(self, name), np.full(bags.size, value, dtype)]))
+            setattr(
+                self, name, np.concatenate([getattr(self, name), np.broadcast_to(np.asarray(value, dtype), bags.size)])
+            )
         dimension = max(self.vectors.shape[1], vectors.shape[1])  # documents that came with no vector get zeros
         parts = [p if p.shape[1] else np.zeros((len(p), dimension), np.float32) for p in (self.vectors, vectors)]
         self.bags, self.vectors = self.bags.followed_by(bags), np.concatenate(parts)

@@ -40,7 +40,7 @@ def dense(counts, shape):
 
 def exact_log_odds(params, prior, source, bags):
     """[documents, topics], straight from the formulas of docs/model.md."""
-    observed, subcorpus = dense(prior.counts, prior.sizes.shape[1:]), prior.subcorpus(source, 0)
+    observed, subcorpus = dense(prior.counts, prior.sizes.shape[1:]), prior.subcorpora.index((source, "en"))
     own = observed[subcorpus]
     others = params.own.sharing * (observed.sum(axis=0) - own)
     pseudo_counts = hp.RATE_SMOOTHING * own.shape[1] * (own + others).sum(axis=0) / (own + others).sum()
@@ -57,7 +57,7 @@ def exact_log_odds(params, prior, source, bags):
 
 def reader(params, prior, source, documents):
     bags = Bags.counted(Tokens.from_words(documents)).damped()
-    subcorpus = Subcorpus(params, prior, prior.subcorpus(source, 0), bags)
+    subcorpus = Subcorpus(params, prior, (source, "en"), bags)
     no_vectors = np.empty((bags.size, 0), np.float32)
     return GibbsChain(subcorpus, bags, no_vectors, DocumentState.unassigned(np.zeros(bags.size, np.float32)))
 
@@ -81,7 +81,9 @@ def test_a_document_is_scored_as_if_it_were_not_counted(length):
     rounds, rng = start(), np.random.default_rng(6)
     texts = [[f"{n % 30}:{word}" for word in rng.zipf(1.3, length)] + ["said", f"w{n % 7}"] for n in range(300)]
     bags, strengths = Bags.counted(Tokens.from_words(texts)).damped(), rng.uniform(0.3, 1, 300).astype(np.float32)
-    subcorpus = Subcorpus(rounds.model.params, rounds.coordinator.publish(), 0, bags, bags.totals(strengths))
+    subcorpus = Subcorpus(
+        rounds.model.params, rounds.coordinator.publish(), ("wire", "en"), bags, bags.totals(strengths)
+    )
     chain = GibbsChain(subcorpus, bags, np.empty((300, 0), np.float32), DocumentState.unassigned(strengths))
     members, level = chain.initialise(rng), chain.topics.level
     for document in np.arange(0, 300, 10)[:, None]:
@@ -108,7 +110,9 @@ def test_a_chain_keeps_its_table_equal_to_its_assignments():
     rounds, rng = start(), np.random.default_rng(3)
     bags = Bags.counted(Tokens.from_words(write(STORIES * 30, rng, ["said"]))).damped()
     strengths = rng.uniform(0.3, 1, bags.size).astype(np.float32)
-    subcorpus = Subcorpus(rounds.model.params, rounds.coordinator.publish(), 0, bags, bags.totals(strengths))
+    subcorpus = Subcorpus(
+        rounds.model.params, rounds.coordinator.publish(), ("wire", "en"), bags, bags.totals(strengths)
+    )
     chain = GibbsChain(subcorpus, bags, np.empty((bags.size, 0), np.float32), DocumentState.unassigned(strengths))
     topics, table = chain.initialise(rng).topics, chain.topics.table
     columns = len(table.popularity)

@@ -12,6 +12,7 @@ from harness.rounds import resolve
 from tests.models.lift.stories import batch, homes, play, start, write
 
 STORIES = [f"story{n}" for n in range(8)]
+START = 1.7e9  # seconds: a day in 2023
 
 
 @pytest.fixture
@@ -89,13 +90,24 @@ def test_a_story_fades_retires_and_returns(remembered, returns, rng):
 
 def test_counts_fade_by_the_documents_times_and_no_stray_date_moves_them(rng):
     rounds = start(half_life_hours=24)
-    topic = homes(STORIES * 10, play(rounds, STORIES * 10, rng, times=np.zeros(80)))["story0"]
+    topic = homes(STORIES * 10, play(rounds, STORIES * 10, rng, times=np.full(80, START)))["story0"]
     for hours in (48, 2):
-        play(rounds, STORIES[1:] * 3, rng, times=3600.0 * np.array([1e6, np.nan, *[hours] * 19]))
+        play(rounds, STORIES[1:] * 3, rng, times=START + 3600.0 * np.array([1e6, np.nan, *[hours] * 19]))
         assert live(rounds)[topic].weight == pytest.approx(2.5, abs=0.05)
     after_a_gap = play(rounds, STORIES * 10, rng, times=np.full(80, 1e10))
     assert homes(STORIES * 10, after_a_gap)["story0"] == topic
     assert sum(each.weight for each in live(rounds).values()) == pytest.approx(80)
+
+
+@pytest.mark.parametrize("wild", [2.9e9, 0.0])
+def test_a_wild_date_alone_in_its_round_costs_no_topic_and_fading_goes_on(wild, rng):
+    rounds = start(half_life_hours=24)
+    topics = homes(STORIES * 10, play(rounds, STORIES * 10, rng, times=np.full(80, START)))
+    play(rounds, STORIES[1:2], rng, times=np.array([wild]))
+    assert live(rounds).keys() >= set(topics.values())
+    rounds.restart()
+    play(rounds, STORIES[1:] * 3, rng, times=np.full(21, START + 24 * 3600))
+    assert live(rounds)[topics["story0"]].weight == pytest.approx(5, abs=0.1)
 
 
 def test_totals_match_the_assignments_as_topics_come_and_go():
