@@ -22,6 +22,7 @@ ON_CORPORA = (
     "uvm",
     "rhdp",
     "queries",
+    "filters",
     "scaling",
     "many_sources",
 )

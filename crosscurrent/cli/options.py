@@ -6,6 +6,9 @@ from typing import Any
 import click
 
 run_directory = click.argument("directory", metavar="DIR")
+timezone = click.option(
+    "--timezone", metavar="ZONE", help="Of the calendar, such as Asia/Shanghai. By default the job's."
+)
 overrides = click.option(
     "--set", "overrides", multiple=True, metavar="KEY=VALUE", help="Any key of the job file. May be repeated."
 )

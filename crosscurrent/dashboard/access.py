@@ -51,7 +51,9 @@ def _sign_out() -> ResponseReturnValue:
 
 
 def _with_headers(response: Response) -> Response:
-    response.headers.update(_HEADERS)
+    for name, value in _HEADERS.items():
+        if name != "Content-Security-Policy" or name not in response.headers:
+            response.headers[name] = value
     return response
 
 

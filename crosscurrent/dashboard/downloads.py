@@ -1,6 +1,7 @@
 """Any list as a file for a spreadsheet, and the brief."""
 
 import codecs
+import io
 import tempfile
 from collections.abc import Callable
 from typing import IO
@@ -8,7 +9,8 @@ from typing import IO
 import pandas as pd
 from flask import Blueprint, Response, abort, send_file
 
-from crosscurrent.dashboard import asking
+from crosscurrent.dashboard import asking, links
+from crosscurrent.dashboard.brief import render_brief
 from crosscurrent.dashboard.pages import readers_analysis
 from crosscurrent.store import curation
 from crosscurrent.store.export import export
@@ -20,6 +22,8 @@ from crosscurrent.store.sheets import write_frame
 
 downloads = Blueprint("downloads", __name__)
 
+# The brief carries its style sheet within it, and has no script.
+_BRIEF_POLICY = "default-src 'none'; style-src 'unsafe-inline'; base-uri 'none'; frame-ancestors 'none'"
 _MEDIA_TYPES = {"csv": "text/csv", "xlsx": "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet"}
 
 
@@ -62,6 +66,24 @@ _LISTS: dict[str, Callable[[Analysis], pd.DataFrame]] = {
     "rejects": _rejects,
     "edits": lambda analysis: frames.records(curation.Change, curation.history(analysis)),
 }
+
+
+@downloads.get("/brief")
+def brief() -> Response:
+    files = {"Download": "html", "As Markdown": "md"}
+    bar = {"← Dashboard": links.href("overview")} | {
+        label: links.href("downloads.brief_file", extension=extension, by=asking.text("by"))
+        for label, extension in files.items()
+    }
+    page = render_brief(readers_analysis(), by=asking.text("by"), links=bar)
+    return Response(page, headers={"Content-Security-Policy": _BRIEF_POLICY})
+
+
+@downloads.get("/download/brief.<any(html, md):extension>")
+def brief_file(extension: str) -> Response:
+    content = render_brief(readers_analysis(), extension, asking.text("by")).encode()
+    media_type = "text/html" if extension == "html" else "text/markdown"
+    return send_file(io.BytesIO(content), media_type, as_attachment=True, download_name=f"brief.{extension}")
 
 
 @downloads.get("/download/<listing>.<extension>")

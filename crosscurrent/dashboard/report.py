@@ -2,6 +2,7 @@
 
 import base64
 import hashlib
+from itertools import islice
 from typing import Any
 
 from crosscurrent.dashboard import contents
@@ -9,15 +10,20 @@ from crosscurrent.dashboard.rendering import STATIC, Frame
 from crosscurrent.store.queries import topics
 from crosscurrent.store.queries.analysis import Analysis
 
-_DETAILED_TOPICS = 24
-_STYLES = ("uplot/uPlot.min.css", "base.css", "parts.css")
+_THEMES, _TOPICS_OF_A_THEME = 10, 3
+_MAPPED_TOPICS = 20
+_DETAILED_TOPICS, _DETAILED_UNDER_STORIES = 6, 3
+_STYLES = ("uplot/uPlot.min.css", "base.css", "parts.css", "report.css")
 _SCRIPTS = ("uplot/uPlot.iife.min.js", "charts.js")
 
 
 def render_report(analysis: Analysis) -> str:
-    overview = contents.overview(analysis)
-    headlines = [topics.describe_topic(analysis, story.topic) for story in overview["rises"]]
-    detailed = {topic.topic: topic for topic in headlines + topics.list_topics(analysis)[:_DETAILED_TOPICS]}
+    """Every list is cut to a length that prints in a few pages, and says how much it leaves out."""
+    overview, coverage = _shortened(contents.overview(analysis)), contents.coverage(analysis)
+    listed = topics.list_topics(analysis, one_offs=False)
+    headlines = [topics.describe_topic(analysis, rise.topic) for rise in overview["rises"]]
+    candidates = {topic.topic: topic for topic in headlines + listed}
+    detailed = dict(islice(candidates.items(), _DETAILED_UNDER_STORIES if overview["is_news"] else _DETAILED_TOPICS))
 
     def href(view: str, **arguments: Any) -> str | None:
         return f"#topic-{arguments['topic']}" if view == "topic" and arguments["topic"] in detailed else None
@@ -25,12 +31,23 @@ def render_report(analysis: Analysis) -> str:
     script = f"/*\n{_read('uplot/LICENSE')}*/\n" + "\n".join(map(_read, _SCRIPTS))
     own = {
         "detailed": list(detailed.values()),
+        "topic_count": len(listed),
+        "heat_map": coverage["heat_map"]._replace(rows=coverage["heat_map"].rows[:_MAPPED_TOPICS]),
         "style": "\n".join(map(_read, _STYLES)),
         "script": script,
         "script_hash": base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
     }
     compared = contents.comparisons(analysis, list(detailed.values()), each=1)
-    return Frame(analysis, href).render("report.html", overview | contents.coverage(analysis) | compared | own)
+    return Frame(analysis, href).render("report.html", overview | coverage | compared | own)
+
+
+def _shortened(overview: contents.Contents) -> contents.Contents:
+    themes = overview["themes"]
+    each = max(_TOPICS_OF_A_THEME, _THEMES * _TOPICS_OF_A_THEME // max(len(themes), 1))
+    return overview | {
+        "themes": [(theme, shown[:each]) for theme, shown in themes[:_THEMES]],
+        "other_themes": [theme for theme, _ in themes[_THEMES:]] + overview["other_themes"],
+    }
 
 
 def _read(name: str) -> str:

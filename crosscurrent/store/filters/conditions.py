@@ -14,11 +14,10 @@ from crosscurrent.errors import UserError
 from crosscurrent.store.attributes import attribute_pointer, attribute_types
 from crosscurrent.store.filters.matching import fold, spellings_pattern, terms_pattern
 from crosscurrent.store.filters.period import read_time
-from crosscurrent.store.filters.syntax import And, Comparison, Expression, Not, Or, Term, parse_filter
+from crosscurrent.store.filters.syntax import ATTRIBUTE_PREFIX, And, Comparison, Expression, Not, Or, Term, parse_filter
 from crosscurrent.store.snapshot import Snapshot
 
 BUILT_IN_NAMES = ("id", "source", "topic", "theme", "story", "language")
-ATTRIBUTE_PREFIX = "attributes."  # reaches an attribute that has a built-in name
 
 _TEXT_COLUMNS = ("text", "title")
 _LISTED_CHOICES = 12

@@ -12,6 +12,7 @@ from crosscurrent.errors import UserError
 
 MAX_FILTER_CHARACTERS = 4_000
 MAX_FILTER_DEPTH = 40
+ATTRIBUTE_PREFIX = "attributes."  # reaches an attribute that has a built-in name
 
 # Word processors curl quotation marks, and Chinese keyboards type full-width punctuation.
 _QUOTES = '"“”„＂«»「」'
@@ -100,6 +101,42 @@ def sought_terms(expression: Expression | None) -> list[Term]:
     if isinstance(expression, And | Or):
         return [term for operand in expression.operands for term in sought_terms(operand)]
     return [expression] if isinstance(expression, Term) else []
+
+
+def without_name(where: str, name: str) -> str:
+    """The filter less those of its required parts that test this name. Unchanged if there are none."""
+    parts = _required_parts(parse_filter(where))
+    kept = [part for part in parts if not _tests_name(part, name.casefold())]
+    return where if kept == parts else " AND ".join(map(_written, kept))
+
+
+def _required_parts(expression: Expression | None) -> list[Expression]:
+    if isinstance(expression, And):
+        return [part for operand in expression.operands for part in _required_parts(operand)]
+    return [expression] if expression else []
+
+
+def _tests_name(expression: Expression, name: str) -> bool:
+    """And nothing else."""
+    match expression:
+        case Comparison():
+            return expression.name.casefold().removeprefix(ATTRIBUTE_PREFIX) == name
+        case Not(operand):
+            return _tests_name(operand, name)
+        case And(operands) | Or(operands):
+            return all(_tests_name(operand, name) for operand in operands)
+    return False
+
+
+def _written(expression: Expression) -> str:
+    match expression:
+        case Term(text, whole):
+            return quoted(text if whole else f"{text}*")
+        case Comparison(name, sign, value):
+            return f"{quoted(name)}:{sign}{'*' if value is None else quoted(value)}"
+        case Not(operand):
+            return f"NOT {_written(operand)}"
+    return "(" + (" AND " if isinstance(expression, And) else " OR ").join(map(_written, expression.operands)) + ")"
 
 
 @v_args(inline=True)

@@ -1,0 +1,100 @@
+"""Puts a brief together."""
+
+from datetime import datetime, timedelta
+
+from crosscurrent.dashboard.brief import sections
+from crosscurrent.dashboard.brief.blocks import Brief, Line, Phrase, clipped
+from crosscurrent.dashboard.brief.breakdown import COLOURS, GREY, break_down
+from crosscurrent.dashboard.brief.chart import BarChart, Layer
+from crosscurrent.dashboard.brief.facts import Facts
+from crosscurrent.dashboard.brief.summary import summarise
+from crosscurrent.dashboard.formatting import moment, stretch
+from crosscurrent.logs import counted
+from crosscurrent.store.queries import timelines
+from crosscurrent.store.queries.analysis import Analysis
+from crosscurrent.store.queries.axis import number_of
+from crosscurrent.store.queries.splits import split_by
+
+_CHARTED_SOURCES = 6
+_SECTIONS = (
+    sections.story_section,
+    sections.subject_section,
+    sections.change_section,
+    sections.source_section,
+    sections.watch_section,
+)
+
+
+def compose(analysis: Analysis, by: str | None) -> Brief:
+    title = f"Brief: {clipped(str(analysis.snapshot.store.folder).rpartition('/')[2], 40)}"
+    if not analysis.size:
+        return Brief(title, _scope(analysis), [["No document matches."]], method=_method(analysis))
+    facts = Facts(analysis, break_down(analysis, by))
+    made = [section for make in _SECTIONS if (section := make(facts)).items or section.rows]
+    legend = (
+        {clipped(value, 18): colour for value, colour in facts.breakdown.colours.items()} if facts.breakdown else {}
+    )
+    return Brief(title, _scope(analysis), summarise(facts), _chart(facts), made, legend, _method(analysis))
+
+
+def _scope(analysis: Analysis) -> Line:
+    focus, span = analysis.focus, analysis.scans.span
+    start, end = analysis.axis.read(focus.since), analysis.axis.read(focus.until, is_end=True)
+    if span:
+        start = start or _midnight(span.first.astimezone(analysis.zone))
+        end = end or _midnight(span.last.astimezone(analysis.zone)) + timedelta(days=1)
+    if isinstance(start, datetime) and isinstance(end, datetime) and start < end:
+        period = f"{stretch(start, end)} ({analysis.zone.key})"
+    else:
+        bounds = [f"{word} {bound}" for word, bound in (("from", focus.since), ("until", focus.until)) if bound]
+        period = " ".join(["Documents", *bounds]) if bounds else "The whole run"
+    chosen = {"Filter": focus.where, "Search": focus.search}
+    return [period, *(Phrase(f" · {word}: {clipped(text, 200)}") for word, text in chosen.items() if text)]
+
+
+def _chart(facts: Facts) -> BarChart | None:
+    analysis, breakdown = facts.analysis, facts.breakdown
+    if not analysis.axis.is_calendar:
+        return None
+    start = None
+    if facts.comparison and facts.compares_whole_period:
+        start = number_of(facts.comparison.now.start)
+        analysis = analysis.refocused(since=facts.comparison.before.start)
+    if breakdown and not breakdown.is_wider:
+        counts = split_by(analysis, breakdown.split.attribute).timeline if start else breakdown.split.timeline
+        # Over two periods, the rarer values or a number's ranges may be grouped differently.
+        colours = breakdown.colours if counts.keys() == breakdown.colours.keys() else {}
+    else:
+        counts, colours = {}, {}
+    if colours:
+        layers = [Layer(clipped(value, 18), colour, counts[value]) for value, colour in colours.items()]
+    else:
+        own = timelines.timeline(analysis, most_sources=_CHARTED_SOURCES).sources
+        layers = [
+            Layer(clipped(each.source, 22) or "all others", colour if each.source else GREY, each.documents)
+            for each, colour in zip(own, COLOURS, strict=False)
+        ]
+    periods, unit = analysis.axis.periods, analysis.axis.unit
+    charted = sum(sum(layer.values) for layer in layers)
+    earlier = sum(number_of(period.end) <= start for period in periods) if start else 0
+    notes = ["The period before is left of the line."] * bool(earlier)
+    notes += [f"The last {unit} is unfinished."] * periods[-1].unfinished
+    if charted < analysis.size:
+        notes.append(f"Not charted: {counted(analysis.size - charted, 'document')} with no time or a far-off one.")
+    labels = [period.label for period in periods]
+    return BarChart(f"Documents by {unit}", labels, layers, " ".join(notes), earlier) if charted else None
+
+
+def _method(analysis: Analysis) -> str:
+    snapshot = analysis.snapshot
+    committed = datetime.fromtimestamp(snapshot.manifest.progress.time, analysis.zone)
+    damage = f" {counted(len(snapshot.damage), 'damaged file')} could not be read, so counts may be too low."
+    return (
+        f"Made by Crosscurrent from the run as of {moment(committed)}. A model groups the documents into subjects, "
+        "one each, and quotations are chosen by their key words. A change is listed only if its subject has 1% of a "
+        f"period's documents, and chance is unlikely to explain it.{damage if snapshot.damage else ''}"
+    )
+
+
+def _midnight(time: datetime) -> datetime:
+    return time.replace(hour=0, minute=0, second=0, microsecond=0)

@@ -1,0 +1,169 @@
+"""A brief's tables and lists. Each shows a few rows, so that the whole fits two pages, and counts those left out."""
+
+import re
+from collections.abc import Sequence
+from datetime import datetime
+
+from crosscurrent.dashboard.brief.blocks import Cell, Column, Line, Phrase, Section, clipped, named
+from crosscurrent.dashboard.brief.facts import Facts, dates, movers
+from crosscurrent.dashboard.brief.summary import shift
+from crosscurrent.dashboard.formatting import day, moment, number, percent, stretch, web_link
+from crosscurrent.logs import counted
+from crosscurrent.store import watches
+from crosscurrent.store.queries import leanings, rises, spread, stories, typical
+from crosscurrent.store.queries.documents import Document
+from crosscurrent.store.queries.topics import Topic
+from crosscurrent.store.queries.watches import follow_watch
+
+_SUBJECTS, _NEWS_SUBJECTS = 7, 5
+_SOURCES, _NEWS_SOURCES = 8, 4
+_CHANGES, _BURSTS, _WATCHES = 4, 2, 5
+_SOURCE_SUBJECTS = 3
+_QUOTED_SOURCES = 3
+_STRESSED_SHARE = 0.03
+_QUOTE_WIDTH = 160
+_ADDRESSEES = re.compile(r"\A(?:@\w+\s+)+(?=\S)")
+_VERBS = {"rose": "rose", "fell": "fell", "came": "appeared", "went": "all but vanished"}
+
+
+def story_section(facts: Facts) -> Section:
+    analysis, shown = facts.analysis, facts.stories
+    since = analysis.axis.read(analysis.focus.since)
+    rows: list[Sequence[Cell]] = []
+    for story, first in zip(shown, spread.first_documents(analysis, shown), strict=True):
+        is_new = isinstance(since, datetime) and story.announced is not None and story.announced >= since
+        origin = Phrase(f"{clipped(story.first_source, 28)}, {moment(story.first_time)}", "quiet", web_link(first.url))
+        lines = [[named(story.headline, 95)], [Phrase("New. First at " if is_new else "First at ", "quiet"), origin]]
+        rows.append([lines, [[number(story.sources)]], [[number(story.documents)]]])
+    note = ""
+    if shown:
+        note = f"The {len(shown)} most widely covered of {stories.count_stories(analysis):,} stories"
+        note += f", of which {stories.count_stories(analysis, only_new=True):,} broke in this period." if since else "."
+        note += " The counts are of the whole story." * any(story.matching != story.documents for story in shown)
+    columns = [Column("Story"), Column("Sources", "count"), Column("Reports", "count")]
+    return Section("Leading stories", columns=columns, rows=rows, note=note)
+
+
+def subject_section(facts: Facts) -> Section:
+    analysis, breakdown = facts.analysis, facts.breakdown
+    shown = facts.topics[: _NEWS_SUBJECTS if facts.stories else _SUBJECTS]
+    examples = typical.typical_documents(analysis, [topic.topic for topic in shown], 2, most_sources=_QUOTED_SOURCES)
+    columns = [Column("Subject, and a typical document"), Column("Documents", "count"), Column("Share", "count")]
+    columns += [Column("Before", "count")] * facts.compares_whole_period
+    columns += [Column(breakdown.name, "mix")] if breakdown else []
+    rows = []
+    for topic in shown:
+        candidates = [document for own in examples[topic.topic].values() for document in own]
+        row: list[Cell] = [[[named(topic.name, 70)], *_quotation(topic, candidates)]]
+        row += [[[number(topic.documents)]], [[percent(topic.documents / analysis.size)]]]
+        if facts.comparison and facts.compares_whole_period:
+            row.append([[percent(change.share_before)]] if (change := facts.comparison.topics.get(topic.topic)) else [])
+        if breakdown:
+            own = breakdown.topics.get(topic.topic)
+            row.append(breakdown.mix(own.values, own.mean.value if own.mean else None) if own else [])
+        rows.append(row)
+    notes = []
+    if rest := analysis.size - sum(topic.documents for topic in shown):
+        others = len(facts.topics) - len(shown)
+        where = f"in {counted(others, 'smaller subject')} or in none" if others else "in no listed subject"
+        notes.append(f"The other {percent(rest / analysis.size)} of the documents are {where}.")
+    if breakdown and breakdown.is_wider:
+        notes.append(f"The split counts documents of any {breakdown.name}.")
+    return Section("Main subjects", columns=columns, rows=rows, note=" ".join(notes))
+
+
+def change_section(facts: Facts) -> Section:
+    analysis, comparison = facts.analysis, facts.comparison
+    moved = movers(comparison) if comparison else []
+    items: list[Line] = [
+        [named(each.name), f" {_VERBS[each.kind]}: {shift(each)} of documents ({each.before:,} to {each.documents:,})."]
+        for each in moved[:_CHANGES]
+    ]
+    found = rises.rises_in(analysis) if analysis.axis.is_calendar else []
+    for rise in sorted(found, key=lambda rise: rise.expected - rise.documents)[:_BURSTS]:
+        place: Line = [" at ", Phrase(clipped(rise.source, 28))] if rise.source else []
+        when = stretch(rise.start.start, rise.last.end)  # type: ignore[arg-type]
+        usual = f"about {rise.expected:,.0f}" if rise.expected >= 1 else "almost none"
+        items.append(
+            [named(rise.name), " took off", *place, f", {when}: {rise.documents:,}, where {usual} would be usual."]
+        )
+    notes = [f"{dates(comparison.now)} against {dates(comparison.before)}."] if comparison and moved else []
+    more = {"change": len(moved) - _CHANGES, "burst": len(found) - _BURSTS}
+    if unlisted := [counted(count, f"smaller {noun}") for noun, count in more.items() if count > 0]:
+        notes.append(f"Not listed: {' and '.join(unlisted)}.")
+    return Section("What changed", items, note=" ".join(notes))
+
+
+def source_section(facts: Facts) -> Section:
+    analysis, breakdown = facts.analysis, facts.breakdown
+    shown = (
+        analysis.volume.most_common(_NEWS_SOURCES if facts.stories else _SOURCES) if len(analysis.volume) > 1 else []
+    )
+    columns = [
+        Column("Source", "name"),
+        Column("Its main subjects", "list"),
+        Column("What stands out"),
+        Column("Documents", "count"),
+    ]
+    columns += [Column(breakdown.name, "mix")] if breakdown else []
+    rows = []
+    for source, documents in shown:
+        counts: list[Line] = [[number(documents)]]
+        if facts.compares_whole_period:
+            counts.append([Phrase(f"was {facts.volume_before.get(source, 0):,}", "quiet")])
+        row: list[Cell] = [[[named(source, 28)]], *_source_subjects(facts, source), counts]
+        if breakdown:
+            row.append(breakdown.mix(own) if (own := breakdown.split.sources.get(source)) else [])
+        rows.append(row)
+    note = ""
+    if others := len(analysis.volume) - len(shown):
+        rest = analysis.size - sum(documents for _, documents in shown)
+        note = (
+            f"Not listed: {counted(others, 'smaller source')}, with {percent(rest / analysis.size)} of the documents."
+        )
+    return Section("By source", columns=columns, rows=rows, note=note)
+
+
+def watch_section(facts: Facts) -> Section:
+    found = [follow_watch(facts.analysis, watch) for watch in watches.list_watches(facts.analysis.snapshot)]
+    items = []
+    for watch in sorted(found, key=lambda watch: -watch.documents)[:_WATCHES]:
+        line: list[str | Phrase] = [named(watch.name, 32), f": {counted(watch.documents, 'document')}"]
+        if facts.comparison and watch.latest + watch.before:
+            lately = "" if facts.compares_whole_period else f"{watch.latest:,} in {dates(facts.comparison.now)}, "
+            line.append(f" ({lately}{watch.before:,} before)")
+        if watch.topics:
+            line += [", most often in ", Phrase(clipped(watch.topics[0].name, 36))]
+        if watch.bursts and isinstance(start := watch.bursts[0].start.start, datetime):
+            line.append(f"; took off on {day(start)}")
+        items.append([*line, "."])
+    note = f"Not listed: {len(found) - _WATCHES} more, with no more documents than these." * (len(found) > _WATCHES)
+    return Section("Watches", items, note=note)
+
+
+def _source_subjects(facts: Facts, source: str) -> list[Cell]:
+    """Its main ones, and those that stand out."""
+    found = leanings.leanings(facts.analysis, source)
+    largest = [
+        [f"{percent(each.share)} ", Phrase(clipped(each.name, 32))]
+        for each in found[:_SOURCE_SUBJECTS]
+        if each.documents
+    ]
+    notes = []
+    if stressed := [each for each in found if each.kind == "stresses" and each.share >= _STRESSED_SHARE]:
+        top = max(stressed, key=lambda each: each.share - (each.share_elsewhere or 0))
+        notes.append(f"{clipped(top.name, 32)}: {percent(top.share)}, against {percent(top.share_elsewhere)} elsewhere")
+    for change in facts.changes_in(source)[:1]:
+        notes.append(
+            f"{clipped(change.name, 32)}: {'up' if change.share > change.share_before else 'down'} from {shift(change)}"
+        )
+    return [largest, [[Phrase(note, "quiet")] for note in notes]]
+
+
+def _quotation(topic: Topic, candidates: Sequence[Document]) -> list[Line]:
+    if not candidates:
+        return []
+    best = max(candidates, key=lambda document: typical.key_word_weight(document, topic.words))
+    origin = clipped(best.source, 28) + (f", {day(best.time)}" if best.time else "")
+    text = clipped(_ADDRESSEES.sub("", best.headline), _QUOTE_WIDTH)
+    return [[Phrase(f"“{text}”"), " ", Phrase(origin, "quiet", web_link(best.url))]]

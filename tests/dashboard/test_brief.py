@@ -1,0 +1,134 @@
+import re
+
+import orjson
+import pytest
+from click.testing import CliRunner
+from selectolax.lexbor import LexborHTMLParser
+
+from benchmarks.made_runs import store_run
+from crosscurrent import TopicMiner, open_run
+from crosscurrent.cli.app import crosscurrent
+from crosscurrent.cli.report import write_report
+from crosscurrent.errors import UserError
+from crosscurrent.store.commits import Store
+from crosscurrent.store.parquet import encode_rows
+from tests.city import MARKUP, RENT, SPILL, THEMES, WORDS, city_documents
+
+LAST_DAYS = ("--since", "2026-03-05")
+
+
+def brief(*arguments):
+    result = CliRunner().invoke(crosscurrent, ["brief", *map(str, arguments)], catch_exceptions=False)
+    assert result.exit_code == 0, result.output
+    return result.stdout
+
+
+def markdown(*arguments):
+    return brief(*arguments, "--format", "md").replace("**", "")
+
+
+@pytest.fixture(scope="module")
+def moods(tmp_path_factory):
+    """Six days of the city, in which every document on rent is negative and the rest are positive."""
+    documents = city_documents()[-600:]
+    moods = (
+        {"mood": "negative" if topic == RENT else "positive", "stars": 1 if topic == RENT else 4}
+        for topic in documents["topic"]
+    )
+    path, watches = tmp_path_factory.mktemp("moods"), [{"name": "Strikes", "where": "strike"}]
+    store_run(
+        path,
+        documents.assign(attributes=[orjson.dumps(own).decode() for own in moods]),
+        WORDS,
+        THEMES,
+        {"watches": watches},
+    )
+    return path
+
+
+def test_the_sentences_hold_the_periods_counts(stored_city):
+    text = markdown(stored_city, *LAST_DAYS)
+    assert "5 to 6 Mar 2026 (UTC)" in text and "221 documents from 3 sources" in text
+    assert "3 to 4 Mar 2026, had 200" in text
+    assert "oil, spill, tanker appeared: 0% to 9.5% of documents (0 to 21)" in text
+
+
+def test_a_filter_on_the_attribute_still_shows_its_split(moods):
+    text = markdown(moods, "--where", "mood:negative AND NOT source:forum", "--by", "Mood")
+    assert "96 documents from 2 sources match, 16% of all 600" in text
+    assert "Of all 480, whatever their mood: 20% negative, 80% positive" in text
+    assert "from 16% for social to 27% for wire" in text
+    assert "tram" not in text and "Strikes: 0 documents" in text
+
+
+def test_a_rating_is_chosen_by_default_and_has_a_mean(moods):
+    text = markdown(moods, *LAST_DAYS)
+    assert "By stars: the mean is 3.4. rent, landlord, tenants pulls it down most (−0.6)" in text
+    assert "Strikes: 80 documents (80 before)" in text
+
+
+def test_users_text_stays_text_and_only_web_addresses_become_links(city):
+    open_run(city).rename(SPILL, "<img src=x> | [a](b)")
+    page = LexborHTMLParser(brief(city, "--where", "tanker"))
+    assert not page.css("script, img, textarea") and "<img src=x>" in page.text()
+    assert {link.attributes["href"] for link in page.css("a")} <= {"https://example.org/spill"}
+    assert "(https://example.org/spill)" in markdown(city, "--where", "spills")
+    text = markdown(city, "--where", "textarea")
+    assert r"\<img src=x\> \| \[a\](b)" in text and MARKUP[:8] not in text and "](javascript" not in text
+
+
+def test_runs_with_little_to_say_have_a_brief(tmp_path, stored_city):
+    TopicMiner().save(tmp_path / "empty")
+    store_run(tmp_path / "undated", city_documents().drop(columns="time")[:200], WORDS, THEMES)
+    assert "No document matches" in brief(tmp_path / "empty")
+    assert "No document matches" in brief(stored_city, "--since", "2030-01-01")
+    assert "200 documents from 3 sources." in markdown(tmp_path / "undated")
+
+
+@pytest.mark.parametrize("command", ["brief", "report"])
+def test_a_pdf_is_refused_with_the_way_to_make_one(stored_city, tmp_path, command):
+    with pytest.raises(UserError, match="print the HTML from a browser"):
+        CliRunner().invoke(
+            crosscurrent, [command, str(stored_city), "--to", str(tmp_path / "a.pdf")], catch_exceptions=False
+        )
+
+
+def store_crowded(path, sources, is_news):
+    """As much as a brief can hold: long names and texts, topics that rise and fall, stories and watches."""
+    documents = city_documents()[-3_000:].reset_index(drop=True)
+    n, is_late = documents.index, documents.index >= 2_300
+    topics = (n // sources + n % 5) % 6 + 6 * is_late
+    documents = documents.assign(
+        source=[f"The Evening Chronicle and Advertiser {each % sources}" for each in n],
+        text=documents["text"] + " and a good deal more was said about it" * 8,
+        topic=topics,
+        attributes=[
+            orjson.dumps({"customer sentiment": f"rather mixed feelings {each % 6}"[::-1]}).decode() for each in n
+        ],
+        number=n,
+        story=n // 50 if is_news else None,
+    )
+    words = {
+        (topic, None): [f"{word}{topic}" for word in ("telecommunications", "misrepresentation", "infrastructure")]
+        for topic in range(12)
+    }
+    watches = [{"name": f"Whatever is being said about the tram {each}", "where": "tram"} for each in range(6)]
+    store_run(path, documents, words, {topic: topic % 3 for topic in range(12)}, {"watches": watches})
+    if is_news:
+        announced = documents.groupby("story")["time"].min().items()
+        Store(path).append({"ended_stories": encode_rows("ended_stories", [(s, None, time) for s, time in announced])})
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("sources", "is_news"), [(8, False), (1_000, True)])
+def test_the_brief_prints_on_two_pages_and_the_report_on_a_few(tmp_path, visit, sources, is_news):
+    store_crowded(tmp_path / "run", sources, is_news)
+    brief(tmp_path / "run", "--since", "2026-02-28", "--to", tmp_path / "brief.html")
+    write_report(str(tmp_path / "run"), tmp_path / "report.html")
+    for name, most_pages in [("brief", 2), ("report", 7)]:
+        page = visit((tmp_path / f"{name}.html").as_uri(), offline=True)
+        assert 1 <= len(re.findall(rb"/Type /Page\b", page.pdf(format="A4"))) <= most_pages
+        page.emulate_media(media="print")
+        page.set_viewport_size({"width": 680, "height": 1_000})
+        edges = "[...document.querySelectorAll('table, svg, canvas')].map((each) => each.getBoundingClientRect().right)"
+        assert max(page.evaluate(edges)) <= 681
