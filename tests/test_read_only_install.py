@@ -13,7 +13,7 @@ SCRIPT = """
 import os
 assert not os.access(".", os.W_OK)
 import crosscurrent.models.lift.model
-from crosscurrent.ingest.settings import TextSettings
+from crosscurrent.ingest.language.settings import TextSettings
 from crosscurrent.ingest.text import Tokenizer
 assert crosscurrent.__file__.startswith(os.getcwd())
 assert "渡輪" in Tokenizer(TextSettings()).tokenize(["颱風逼近，沿海渡輪停航"]).spellings

@@ -6,7 +6,6 @@ from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 from pydantic import Field, field_validator
 
-from crosscurrent.ingest.language.settings import TextSettings  # noqa: F401 (until its importers follow it)
 from crosscurrent.ingest.language.table import language_code
 from crosscurrent.settings import Settings
 
