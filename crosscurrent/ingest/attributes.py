@@ -23,6 +23,7 @@ MAX_VALUE_CHARACTERS = 500
 _MAX_NAME_CHARACTERS = 100
 _MAX_DIGITS = 15  # a longer whole number does not survive a spreadsheet or a browser
 _NESTED = "attributes"  # where our own exports keep them
+_FIELD_NAMES = Fields.model_fields.keys() - {"timezone"}
 
 Value = str | int | float | bool
 
@@ -96,7 +97,7 @@ class AttributeReader:
         if self._chosen is not None:
             paths = ((name, find_path(name, names), find_path(name, nested)) for name in self._chosen)
             return [(name, (_NESTED, *inner) if inner else own) for name, own, inner in paths if own or inner]
-        flat = [name for name in names if name not in columns.used and column_key(name) not in Fields.model_fields]
+        flat = [name for name in names if name not in columns.used and column_key(name) not in _FIELD_NAMES]
         found = {name: (name,) for name in flat} | {name: (_NESTED, name) for name in nested}
         return [(name, path) for name, path in found.items() if not _UNWANTED_NAME.search(column_key(name))]
 

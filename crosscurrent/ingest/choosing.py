@@ -48,8 +48,8 @@ class ColumnChooser:
             if len(self._choices) > _REMEMBERED:
                 self._choices.clear()
             choice = self._choices[key] = self._decide(record, export, picks)
-        if export and export.cut_if and picks.get("text") in export.text:
-            choice = choice._replace(is_cut=any(str(record.get(flag)).lower() == "true" for flag in export.cut_if))
+        if export and (text := picks.get("text")) in export.text and export.is_cut(record, record.get(text)):
+            choice = choice._replace(is_cut=True)
         return record, choice
 
     def _opened(self, record: Mapping) -> Mapping:
@@ -72,7 +72,7 @@ class ColumnChooser:
 
     def _decide(self, record: Mapping, export: Export | None, picks: Mapping[str, str]) -> Choice:
         names = tuple(record)
-        chosen = {field: name for field, name in picks.items() if field not in self._named}
+        chosen: dict[str, Any] = {field: name for field, name in picks.items() if field not in self._named}
         settled = self._named | chosen.keys()
         evidence = self.evidence or Evidence([record], self._times)
 
@@ -88,11 +88,17 @@ class ColumnChooser:
             if self.evidence and (columns.is_makeshift or not columns.text_candidates):
                 name = evidence.text_column(columns, had_candidate=bool(not_text))
                 chosen |= {"text": str(name)} if name in names and (name,) not in columns.text else {}
-        if "source" not in settled and evidence.holds_links(columns.others.get("source", (None,))[0]):
+            elif columns.text_candidates and (name := evidence.whole_text(columns.text_candidates)) in names:
+                chosen["text"] = str(name)
+        if "source" not in settled and evidence.holds_posting_apps(columns.others.get("source", (None,))[0]):
             chosen["source"] = ""
         times = [] if "time" in settled else evidence.time_columns(columns_with(not_text))
         is_inferred = len(times) == 1 and "time" not in columns.others
-        chosen |= {"time": str(times[0])} if len(times) == 1 and times[0] in names else {}
+        if len(times) == 1 and times[0] in names:
+            clock = evidence.time_of_day(times[0])
+            chosen["time"] = (str(times[0]), str(clock)) if clock in names else str(times[0])
+        if "timezone" not in settled | columns.others.keys() and (zone := evidence.zone_column()) in names:
+            chosen["timezone"] = str(zone)
         return Choice(columns_with(not_text), export, tuple(times) if len(times) > 1 else (), is_inferred)
 
 

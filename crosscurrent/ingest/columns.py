@@ -35,7 +35,7 @@ _OTHER_NAMES = {
     "id": "id docid documentid idstr guid uuid 编号 編號",
     "source": "source sourcename 来源 來源",
     "time": " ".join(TIME_NAMES),
-    "zone": "timezone tz tzoffset timezoneoffset utcoffset gmtoffset 时区 時區",
+    "timezone": "timezone timezonename tz tzname tzoffset timezoneoffset utcoffset gmtoffset 时区 時區",
     "day": "date 日期 发布日期",  # for a time column that holds only the time of day
     "title": "title headline 标题 標題",
     "url": "url link permalink 链接 連結 网址 網址",
@@ -68,17 +68,17 @@ class Columns:
 
     @property
     def recognised(self) -> int:
-        return bool(self.text or self.rivals) + len(self.others.keys() - {"day", "zone"})
+        return bool(self.text or self.rivals) + len(self.others.keys() - {"day", "timezone"})
 
     @cached_property
     def used(self) -> frozenset[Any]:
         """The columns that hold a field."""
-        paths = [*self.text, *(path for field, path in self.others.items() if field != "zone")]
+        paths = [*self.text, *(path for field, path in self.others.items() if field != "timezone")]
         return frozenset(path[0] for path in paths if len(path) == 1)
 
     def values(self, record: Mapping) -> dict[str, Any]:
         """Every field but the text."""
-        values = {field: value_at(record, path) for field, path in self.others.items()}
+        values = {field: _field_at(record, path) for field, path in self.others.items()}
         if (day := values.pop("day", None)) and is_time_of_day(values.get("time")):
             values["time"] = f"{written_day(day)} {values['time']}"
         return values
@@ -87,9 +87,11 @@ class Columns:
 @lru_cache(256)
 def find_columns(names: tuple[Any, ...], fields: Fields, not_text: frozenset[Any] = frozenset()) -> Columns:
     by_key = _by_key(names)
-    others = {}
+    others, named = {}, dict(fields)
+    if isinstance(fields.time, tuple):
+        named["day"], named["time"] = fields.time
     for field, usual in _OTHER_NAMES.items():
-        chosen = getattr(fields, field, None)
+        chosen = named.get(field)
         wanted = [name for name in usual.split() if name in by_key] if chosen is None else [chosen]
         paths = (_path(name, by_key) for name in wanted)
         if path := next(filter(None, paths), None):
@@ -127,18 +129,22 @@ def value_at(record: Any, path: Path) -> Any:
     return untagged(value)
 
 
+def _field_at(record: Mapping, path: Path) -> Any:
+    """A field has one value, so an object of one key can only be its wrapping, whatever the key."""
+    value = record.get(path[0])
+    if len(path) > 1 or type(value) is dict:
+        value = value_at(record, path)
+    while type(value) is dict and len(value) == 1:
+        value = untagged(*value.values())
+    return value
+
+
 def count_words(text: str) -> int:
     return len(_WORD.findall(text))
 
 
 def is_time_of_day(value: Any) -> bool:
     return bool(_TIME_OF_DAY.match(str(value)))
-
-
-@lru_cache(1024)
-def names_utc(name: Any) -> bool:
-    """Whether a column's name says that its times are not local ones."""
-    return column_key(name).endswith(_UNIVERSAL)
 
 
 def find_path(name: str, columns: Iterable[Any]) -> Path:

@@ -2,13 +2,12 @@
 
 import logging
 from collections.abc import Callable, Mapping
-from datetime import UTC, tzinfo
+from datetime import tzinfo
 from typing import Any
 
 from crosscurrent.ingest.choosing import Choice
-from crosscurrent.ingest.columns import names_utc
 from crosscurrent.ingest.settings import DateOrder, RecordSettings
-from crosscurrent.ingest.times import AmbiguousDateError, Time, TimeParser, parse_zone
+from crosscurrent.ingest.times import AmbiguousDateError, Time, TimeParser, parse_zone, zone_in_name
 from crosscurrent.ingest.values import as_string, is_missing
 
 log = logging.getLogger(__name__)
@@ -39,9 +38,9 @@ class TimeReader:
 
     def zone(self, values: Mapping[str, Any], choice: Choice, position: str) -> tzinfo | None:
         """That a column states, or the name of the time's own."""
-        if names_utc(choice.columns.others["time"][-1]):
-            return UTC
-        if "zone" not in values or not (written := as_string(values["zone"]).strip()[:60]):
+        if zone := zone_in_name(choice.columns.others["time"][-1]):
+            return zone
+        if "timezone" not in values or not (written := as_string(values["timezone"]).strip()[:60]):
             return None
         if not (zone := parse_zone(written)):
             advice = f"times that state none are taken as {self._settings.timezone}, by the setting timezone"

@@ -1,15 +1,16 @@
 """What the values of an input's first records show about its columns, where their names leave doubt."""
 
+import math
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from datetime import date
 from functools import cached_property
 from typing import Any
 
-from crosscurrent.ingest.columns import TIME_NAMES, Columns, column_key, count_words, is_time_of_day, names_utc
-from crosscurrent.ingest.exports import untagged
-from crosscurrent.ingest.times import AmbiguousDateError, TimeParser
+from crosscurrent.ingest.columns import TIME_NAMES, Columns, column_key, count_words, is_time_of_day
+from crosscurrent.ingest.exports import POSTING_APP, untagged
+from crosscurrent.ingest.times import AmbiguousDateError, TimeParser, parse_zone, zone_in_name
 from crosscurrent.ingest.values import as_name, is_missing
 
 _NEARLY_ALL = 0.9
@@ -17,11 +18,18 @@ _PROSE_WORDS = 3  # a cell, on average
 _FEW_VALUES = 3  # fewer show nothing
 
 _NO_WORDS = re.compile(r"[\d\s.,:/%$€£+-]+|true|false", re.IGNORECASE)
+_LINK_OR_CODE = re.compile(r"https?://\S+|(?=\D*\d)[!-~]+")
+_ELLIPSIS = re.compile(r" ?(?:…|\.\.\.) ?(?:https?://\S+)?$")
 _TEXT_WORD = re.compile(r"text|content|body|review|comment|message|tweet|post|feedback|正文|内容|內容|评论|評論|评价")
 _TIME_WORD = re.compile(r"time|date|stamp|created|published|posted|epoch|utc|^ts$|^when$|edat$|时间|時間|日期")
 _SMALL_NUMBER = re.compile(r"\d{1,6}(?:[.,]\d+)?")
 _DATE_WORD = re.compile(r"date|created|published|posted|日期")
 _FIRST_WRITTEN = re.compile(r"creat|publi|post|sent|submit|writ|review|open|发布|發[布佈]|发表|创建|评论")
+_LATER = re.compile(r"updat|edit|modif|last|crawl|scrap|fetch|index|retriev|collect|更新|采集")
+_BARE_TIME_NAME = re.compile(r"^(?:unix|utc|epoch|iso)?(?:time|timestamp|datetime|date|ts)(?:ms|iso)?$")
+_CLOCK_NAMES = ("time", "uhrzeit", "zeit", "heure", "hora", "ora", "时间", "時間")
+_ZONE_NAMES = ("zone", "offset", "zoneid", "zonename", "zoneoffset")
+_WRITTEN_ZONE = re.compile(r"[A-Z]\w+/[\w/-]+|(?:UTC|GMT) ?[+-][\d:]+|[+-]\d\d:?\d\d")
 _NOT_A_DOCUMENTS_TIME = re.compile(r"birth|^dob$|生日|出生")
 _WRITTEN_DATE = re.compile(
     r"(?:[^\W\d]{2,9}\.?,? )?"  # a weekday
@@ -34,12 +42,15 @@ class Evidence:
     def __init__(self, records: Iterable[Mapping], times: TimeParser) -> None:
         self._times = times
         self.filled: dict[Any, list[Any]] = defaultdict(list)
+        self._rows: list[dict[Any, Any]] = []
         for record in records:
+            self._rows.append(row := {})
             for name, cell in record.items():
                 value = untagged(cell)
                 value = value.strip()[:2_000] if isinstance(value, str) else value
                 if not is_missing(value) and not (isinstance(value, str) and not value):
                     self.filled[name].append(value)
+                    row[name] = value
 
     @cached_property
     def prose(self) -> list[Any]:
@@ -52,10 +63,12 @@ class Evidence:
         return sorted((name for name in words if words[name] >= _PROSE_WORDS), key=lambda name: -words[name])
 
     def is_no_text(self, name: Any) -> bool:
-        """Numbers are not, nor a few short answers such as "positive" beside a column of prose."""
+        """Numbers are not. Nor, beside a column of prose, are links, codes or a few answers such as "positive"."""
         values = self.filled.get(name, [])
         if self._nearly_all(name, lambda value: not _has_words(value) and not isinstance(value, list | Mapping)):
             return bool(self.prose) or (len(values) >= _FEW_VALUES and column_key(name) != "text")
+        if self._nearly_all(name, lambda value: isinstance(value, str) and bool(_LINK_OR_CODE.fullmatch(value))):
+            return bool(self.prose) and len(values) >= _FEW_VALUES
         is_category = 5 * len(set(map(str, values))) <= len(values) > 0 and name not in self.prose
         return is_category and column_key(name) != "text" and any(map(_is_named_like_text, self.prose))
 
@@ -65,8 +78,54 @@ class Evidence:
         found = [name for name in free if _is_named_like_text(name)] or (free if had_candidate else [])
         return found[0] if len(found) == 1 else None
 
+    def whole_text(self, candidates: Sequence[Any]) -> Any | None:
+        """The column that goes on where a candidate's texts break off."""
+        for cut in candidates:
+            starts = [(_ELLIPSIS.sub("", text), row) for row in self._rows if isinstance(text := row.get(cut), str)]
+            if any(start != row[cut] and count_words(start) >= _PROSE_WORDS for start, row in starts):
+                for name in self.prose:
+                    if name != cut and all(str(row.get(name)).startswith(start) for start, row in starts):
+                        return name
+        return None
+
     def time_columns(self, columns: Columns) -> list[Any]:
-        """Those with an equal claim to be the time. Of several with a usual name, the most exact wins."""
+        """Those with an equal claim to be the time. Where another column gives the same time more exactly, that."""
+        found = self._likeliest_times(columns)
+        if len(found) == 1 and found[0] in self._dated:
+            finer = (name for name in self._dated if self._dated[name][:2] > self._dated[found[0]][:2])
+            return [next((name for name in finer if self._is_same_time(found[0], name)), found[0])]
+        return found
+
+    def time_of_day(self, day: Any) -> Any | None:
+        """The column that completes one of bare dates, as `post_time` does `post_date`."""
+        if day not in self._dated or self._dated[day][0]:
+            return None
+        keys = (column_key(day).replace("date", "time").replace("日期", "时间"), *_CLOCK_NAMES)
+        return next((n for n in self.filled if column_key(n) in keys and self._nearly_all(n, is_time_of_day)), None)
+
+    def zone_column(self) -> Any | None:
+        """Of those whose names could mean something else."""
+        named = (name for name in self.filled if column_key(name) in _ZONE_NAMES)
+        return next((name for name in named if self._nearly_all(name, _is_zone)), None)
+
+    def holds_posting_apps(self, name: Any) -> bool:
+        values = [str(value) for value in self.filled.get(name, ())]
+        return 2 * sum(bool(POSTING_APP.match(value)) for value in values) > len(values)
+
+    def _is_same_time(self, rough: Any, exact: Any) -> bool:
+        """But for its zone, or for the time of day that `rough` lacks."""
+        pairs = (
+            (self._times.parse(row[rough]), self._times.parse(row.get(exact))) for row in self._rows if rough in row
+        )
+        gaps = [second.seconds - first.seconds if second else math.inf for first, second in pairs if first]
+        if not gaps or _LATER.search(column_key(exact)) or max(map(abs, gaps)) > 2 * 86_400:
+            return False
+        if self._dated[rough][0]:
+            return all(gap % 900 < 60 for gap in gaps)
+        return any(name.search(column_key(exact)) for name in (_FIRST_WRITTEN, _BARE_TIME_NAME))
+
+    def _likeliest_times(self, columns: Columns) -> list[Any]:
+        """Of several with a usual name, the most exact wins."""
         dated = [name for name in self._dated if (name,) not in columns.text]
         named = columns.others.get("time", (None,))[0]
         is_split = "day" in columns.others and self._nearly_all(named, is_time_of_day)
@@ -78,7 +137,7 @@ class Evidence:
             return [named]
         free = [name for name in dated if name not in columns.used and not self._is_an_amount(name)]
         found = [name for name in free if _FIRST_WRITTEN.search(column_key(name))] or free
-        return [name for name in found if names_utc(name)] or found
+        return [name for name in found if zone_in_name(name)] or found
 
     @cached_property
     def _dated(self) -> dict[Any, tuple[bool, bool, bool]]:
@@ -89,9 +148,6 @@ class Evidence:
             if not _NOT_A_DOCUMENTS_TIME.search(key := column_key(name))
             and self._nearly_all(name, self._is_time if key in TIME_NAMES or _TIME_WORD.search(key) else self._is_date)
         }
-
-    def holds_links(self, name: Any) -> bool:
-        return self._nearly_all(name, lambda value: str(value).startswith("<a "))
 
     def _is_an_amount(self, name: Any) -> bool:
         """A `response_time` of 45000 could be a spreadsheet's day, but is not."""
@@ -116,15 +172,23 @@ class Evidence:
             return True
 
     def _exactness(self, name: Any) -> tuple[bool, bool, bool]:
-        """Whether it has a time of day, whether it has a zone, and whether its name says that it is universal."""
+        """Whether it has a time of day, whether it has a zone, and whether its name states that zone."""
         times = [time for value in self.filled[name][:10] if (time := self._times.parse(value))]
-        has_zone = names_utc(name) or (bool(times) and all(time.origin == "record" for time in times))
+        has_zone = bool(zone_in_name(name)) or (bool(times) and all(time.origin == "record" for time in times))
         has_clock = any(":" in str(value).removesuffix(" 00:00:00") for value in self.filled[name])
-        return has_clock or (has_zone and any(time.seconds % 86_400 for time in times)), has_zone, names_utc(name)
+        return (
+            has_clock or (has_zone and any(time.seconds % 86_400 for time in times)),
+            has_zone,
+            bool(zone_in_name(name)),
+        )
 
 
 def _has_words(value: Any) -> bool:
     return isinstance(value, str | bytes) and not _NO_WORDS.fullmatch(as_name(value))
+
+
+def _is_zone(value: Any) -> bool:
+    return isinstance(value, str) and bool(_WRITTEN_ZONE.fullmatch(value) and parse_zone(value))
 
 
 def _is_named_like_text(name: Any) -> bool:

@@ -9,9 +9,11 @@ from typing import Any
 
 _TABLE = tomllib.loads((files(__package__) / "exports.toml").read_text("utf-8"))
 _TYPE_TAG = re.compile(_TABLE["type_tags"])
+_COMPANIONS = frozenset(_TABLE["type_companions"])
 _DEEPEST = 8
 
 ENVELOPES: tuple[str, ...] = tuple(_TABLE["envelopes"])
+POSTING_APP = re.compile(_TABLE["posting_apps"])
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,6 +30,8 @@ class Export:
     source: list[str] | None = None
     full_text: list[str] = field(default_factory=list)
     cut_if: list[str] = field(default_factory=list)
+    cut_text: str | None = None
+    usual_timezone: str | None = None
     attributes: dict[str, str] = field(default_factory=dict)
     notices: dict[str, list[str]] = field(default_factory=dict)
     bytes_as_characters: bool = False
@@ -37,6 +41,10 @@ class Export:
         text = self.full_text + self.text
         known = {"id": self.id, "text": text, "time": self.time, "title": self.title, "source": self.source}
         return {name: places for name, places in known.items() if places is not None}
+
+    def is_cut(self, record: Mapping, text: Any) -> bool:
+        is_flagged = any(str(record.get(flag)).lower() == "true" for flag in self.cut_if)
+        return is_flagged or bool(self.cut_text and isinstance(text, str) and re.match(self.cut_text, text))
 
     def notice(self, record: Mapping) -> str | None:
         """What kind of notice the record is, if it is one."""
@@ -48,11 +56,10 @@ EXPORTS = tuple(Export(**row) for row in _TABLE["export"])
 
 def untagged(value: Any) -> Any:
     """The value inside {"$oid": ...}, {"S": ...} and the like."""
-    while type(value) is dict and len(value) == 1:
-        ((tag, inner),) = value.items()
-        if not (isinstance(tag, str) and _TYPE_TAG.fullmatch(tag)):
+    while type(value) is dict and len(value) <= 2 and len(tags := value.keys() - _COMPANIONS) == 1:
+        if not (isinstance(tag := tags.pop(), str) and _TYPE_TAG.fullmatch(tag)):
             break
-        value = None if tag in ("NULL", "nullValue") else inner
+        value = None if tag in ("NULL", "nullValue") or value.get("Valid") is False else value[tag]
     return value
 
 

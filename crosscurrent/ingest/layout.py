@@ -1,18 +1,21 @@
 """Tells people which columns were taken for what, or what keeps an input from being read."""
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from crosscurrent.ingest.choosing import Choice
-from crosscurrent.ingest.columns import Columns, Path, count_words, find_path, is_time_of_day, names_utc, value_at
+from crosscurrent.ingest.columns import Columns, Path, count_words, find_path, is_time_of_day, value_at
+from crosscurrent.ingest.exports import with_bytes_decoded
 from crosscurrent.ingest.settings import Fields, RecordSettings
-from crosscurrent.ingest.times import TimeParser
+from crosscurrent.ingest.times import TimeParser, zone_in_name
 from crosscurrent.ingest.values import as_id, as_name
 
 _LISTED_COLUMNS = 40
 _SPREADSHEET_DIGITS = 15
 _FEW_IDS = 6  # so many whole numbers do not all end in 0 by chance
+_CUT_ENDING = re.compile(r"(?:…|\.\.\.)\s*(?:\]|\[\+\d+ chars\])?\s*$")
 
 Sample = Sequence[tuple[Mapping, Choice]]
 
@@ -51,24 +54,29 @@ def describe(sample: Sample, settings: RecordSettings, attributes: tuple[str, ..
         time = TimeParser(settings.model_copy(update={"date_order": settings.date_order or "dmy"})).parse(
             timed.values(record)["time"]
         )
-        is_local = bool(time and time.origin == "zone") and not names_utc(timed.others["time"][-1])
-        parts = ["day"] * is_time_of_day(value_at(record, timed.others["time"])) + ["time"] + ["zone"] * is_local
+        is_local = bool(time and time.origin == "zone") and not zone_in_name(timed.others["time"][-1])
+        parts = ["day"] * is_time_of_day(value_at(record, timed.others["time"])) + ["time"] + ["timezone"] * is_local
     return Layout(
         export=tuple(dict.fromkeys(choice.export.name for _, choice in sample if choice.export)),
         text=_dotted(path for columns in found for path in columns.text),
         time=_dotted(columns.others.get(part) for columns in found for part in parts),
-        assumed_zone=settings.timezone if timed and is_local and "zone" not in timed.others else None,
+        assumed_zone=settings.timezone if timed and is_local and "timezone" not in timed.others else None,
         source=_dotted(columns.others.get("source") for columns in found if uses_source),
         attributes=attributes,
         absent_attributes=tuple(name for name in settings.attributes or () if name not in attributes),
     )
 
 
-def doubts(sample: Sample, uses_source: bool) -> list[str]:
+def doubts(sample: Sample, settings: RecordSettings, uses_source: bool) -> list[str]:
     """Where the columns may have been taken wrongly, each with the setting that settles it."""
     found = []
     if times := next((choice.unsure_times for _, choice in sample if choice.unsure_times), ()):
         found.append(f"the time could be in {listed(times, ' or ')}, so none is read. Name it with fields.time")
+    usual = next((choice.export.usual_timezone for _, choice in sample if choice.export), None)
+    if usual and describe(sample, settings, (), uses_source).assumed_zone == "UTC":
+        found.append(
+            f'its times state no zone, and are taken as UTC. This platform\'s mostly need timezone = "{usual}"'
+        )
     if has_rounded_ids(sample):
         found.append(
             "its ids have been rounded, so a hash of the text is added to each. fields.id names a better column"
@@ -78,12 +86,20 @@ def doubts(sample: Sample, uses_source: bool) -> list[str]:
             f"the id {shared[0][:60]!r} stands for several texts, and all but the first are rejected as duplicates. "
             'If the column is no id, set fields.id to another, or to ""'
         )
-    texts = [value_at(record, path) for record, choice in sample for path in choice.columns.text]
-    if texts and all(isinstance(text, str) and text.startswith(('{"', '[{"')) for text in texts):
-        found.append(
-            "its texts are JSON, not prose. Save that JSON as a file of its own, or name a column in fields.text"
-        )
-    return found
+    cells = (value_at(record, path) for record, choice in sample for path in choice.columns.text)
+    return [*found, *_doubts_of_texts([cell for cell in cells if isinstance(cell, str) and cell])]
+
+
+def _doubts_of_texts(texts: list[str]) -> Iterator[str]:
+    if texts and all(text.startswith(('{"', '[{"')) for text in texts):
+        yield "its texts are JSON, not prose. Save that JSON as a file of its own, or name a column in fields.text"
+    if 2 * sum(bool(_CUT_ENDING.search(text[-40:])) for text in texts) > len(texts) > 2:
+        yield "most of its texts end as if they were cut short. If a column has the whole text, name it in fields.text"
+    foreign = [text for text in texts if not text.isascii()]
+    garbled = [text for text in foreign if with_bytes_decoded(text) != text]
+    if 2 * len(garbled) > len(foreign):
+        word = next(word for word in garbled[0].split(" ") if not word.isascii())[:20]
+        yield f"its texts have a character for each byte of UTF-8, as in {word!r}. Export it again, or check `encoding`"
 
 
 def has_rounded_ids(sample: Sample) -> bool:

@@ -134,7 +134,7 @@ class RecordParser:
 
     def doubts(self) -> list[str]:
         """What the sample gives reason to warn of."""
-        return doubts(self._sample, self._use_source_column)
+        return doubts(self._sample, self._settings, self._use_source_column)
 
     def layout(self) -> Layout | None:
         """What the sample shows or, without one, the first document."""

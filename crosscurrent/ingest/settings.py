@@ -21,7 +21,8 @@ class Fields(Settings):
     text: str | tuple[str, ...] | None = None  # several columns are joined
     id: str | None = None
     source: str | None = None
-    time: str | None = None
+    time: str | tuple[str, str] | None = None  # two are a date and a time of day
+    timezone: str | None = None
     title: str | None = None
     url: str | None = None
     label: str | None = None

@@ -26,6 +26,8 @@ _ZONE_HOURS |= {"EDT": -4, "EST": -5, "CDT": -5, "MDT": -6, "MST": -7, "PDT": -7
 
 _NUMBER = re.compile(r"\d+(?:[.,]\d+)?(?:[eE]\+?\d+)?")
 _OFFSET = re.compile(r"\(?(?:UTC|GMT)? ?([+\u2212-]?)(\d\d?)(?::?([0-5]\d))?(?:\.0|:00)?(?:\).*)?", re.IGNORECASE)
+_NAMED_OFFSET = re.compile(r"(?:UTC|GMT) ?[+\u2212-]\d\d?(?::?\d\d)?", re.IGNORECASE)
+_UNIVERSAL_NAME = re.compile(r"^(?:utc|gmt|unix|epoch)|(?:utc|gmt|unix|unixtime|epoch)$", re.IGNORECASE)
 _COMPACT = re.compile(r"(?:19|20)\d\d(?:\d{4}|\d{8}|\d{10})?")
 _NUMERIC_DATE = re.compile(r"(?<![\d:./-])(\d\d?)([/.-]|\s)\s?(\d\d?)\2\s?(\d{4}|\d\d)(?![\d:])")
 _REWRITES = [
@@ -152,6 +154,18 @@ def parse_zone(text: str) -> tzinfo | None:
         return ZoneInfo(text) if "/" in text else None
     except (ZoneInfoNotFoundError, ValueError, OSError):
         return None
+
+
+@lru_cache(1024)
+def zone_in_name(column: object) -> tzinfo | None:
+    """That a column's name states, as `created_utc`, `unixTime` and `Time (GMT+8)` do."""
+    name = normal_form("NFKC", str(column)).strip()
+    if stated := _NAMED_OFFSET.search(name):
+        return parse_zone(stated[0])
+    if _UNIVERSAL_NAME.search(re.sub(r"[\W_]+", "", name)):
+        return UTC
+    words = re.findall(r"[A-Za-z]{3,}", name)
+    return parse_zone(words[-1]) if words and words[-1].upper() in _ZONE_HOURS else None
 
 
 def _from_number(number: float) -> datetime | None:

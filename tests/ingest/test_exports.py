@@ -81,6 +81,19 @@ def test_telegram_with_one_chat_or_all(tmp_path):
         [{"text": FERRY, "publication_date": "2024-03-15T06:30Z", "last_edit": "2024-04-01T00:00Z"}],
         [{"text": FERRY, "date": "2024-03-15", "created_at": "2024-03-15T06:30Z"}],
         [{"text": FERRY, "Time (UTC)": "2024-03-15 06:30"}],
+        [{"text": FERRY, "Time (GMT+8)": "2024-03-15 14:30"}],
+        [{"text": FERRY, "date_pst": "2024-03-14 22:30"}],
+        [{"text": FERRY, "local_time": "2024-03-15 14:30", "utc_time": "2024-03-15 06:30"}],
+        [{"text": FERRY, "time": "2024-03-15 14:30", "timestamp_ms": TIME * 1000}],
+        [{"text": FERRY, "created": "2024-03-15 01:30", "updated": "2024-03-15T09:30Z", "zone": "North"}],
+        [{"text": FERRY, "date": "2024-03-15", "posted_iso": "2024-03-15T14:30+08:00"}],
+        [{"text": FERRY, "time": "2024-03-15 14:30", "offset": "+08:00"}],
+        [{"text": FERRY, "post_date": "2024-03-15", "post_time": "01:30", "wait_time": "00:04"}],
+        [{"text": {"String": FERRY, "Valid": True}, "time": {"_seconds": TIME, "_nanoseconds": 0}}],
+        [{"text": FERRY, "time": {"instant": "2024-03-15T06:30Z"}}],
+        [{"text": "Ferries…", "full_text": FERRY, "source": "Twitter for iPhone", "time": TIME}],
+        [{"text": "Ferries resume after...", "content": FERRY, "time": TIME}],
+        [{"rawContent": FERRY, "retweetCount": 0, "likeCount": 0, "date": TIME}],
     ],
 )
 def test_other_shapes(tmp_path, content):
@@ -113,6 +126,17 @@ def test_wrapped_values_in_a_stream():
     assert (document.id, document.time, document.attributes) == ("65f", TIME, '{"stars":3}')
 
 
+def test_an_apis_replies_saved_a_line_each(tmp_path):
+    pages = [{"data": [{"text": text} for text in texts], "meta": {}} for texts in ([FERRY, TRAM], [RENT])]
+    assert outcomes(read_all(write(tmp_path / "a.jsonl", "\n".join(map(json.dumps, pages))))) == [FERRY, TRAM, RENT]
+
+
+@pytest.mark.parametrize("opening", ["From MAILER-DAEMON", "From ann@a.example Fri, 15 Mar 2024 06:30:00 +0000"])
+def test_an_mbox_with_other_separators(tmp_path, opening):
+    box = "".join(f"{opening}\nSubject: News\n\n{text}\n\nFrom Ann\n\n" for text in (FERRY, TRAM))
+    assert outcomes(read_all(write(tmp_path / "a.mbox", box))) == [f"{FERRY}\n\nFrom Ann", f"{TRAM}\n\nFrom Ann"]
+
+
 def test_mail_in_one_file_or_a_folder(tmp_path):
     plain, rich = EmailMessage(), EmailMessage()
     plain["Subject"], plain["Date"], plain["Message-ID"] = (
@@ -135,19 +159,28 @@ def test_mail_in_one_file_or_a_folder(tmp_path):
 
 @pytest.mark.parametrize(
     ("name", "content"),
-    [("a.txt", json.dumps([{"text": FERRY}], indent=1)), ("a.js", f'const posts = [{{"text": "{FERRY}"}}];')],
+    [
+        ("a.txt", json.dumps([{"text": FERRY}], indent=1)),
+        ("a.js", f'const posts = [{{"text": "{FERRY}"}}];'),
+        ("a.js", f'/* posts */\n// saved today\nexport default [{{"text": "{FERRY}"}}]'),
+    ],
 )
 def test_json_is_not_mined_as_prose(tmp_path, name, content):
     assert outcomes(read_all(write(tmp_path / name, content))) == [FERRY]
 
 
-@pytest.mark.parametrize("content", ['data: {"text": "a"}\n' * 3, "{'text': 'a'}\n", '<?xml version="1.0"?>\n<a/>'])
+@pytest.mark.parametrize(
+    "content",
+    ['data: {"text": "a"}\n' * 3, "{'text': 'a'}\n", 'Saved:\n{\n"text": "a"\n}', '<?xml version="1.0"?>\n<a/>'],
+)
 def test_what_is_neither_prose_nor_readable_is_refused(tmp_path, content):
     with pytest.raises(UserError, match='format = "lines"'):
         read_all(write(tmp_path / "a.log", content))
 
 
-@pytest.mark.parametrize("answers", [["0", "1"], ["TRUE", "FALSE"], ["positive", "negative"]])
+@pytest.mark.parametrize(
+    "answers", [["0", "1"], ["TRUE", "FALSE"], ["positive", "negative"], ["https://a.example/1", "Cx1aB9"]]
+)
 def test_a_column_of_numbers_or_codes_is_never_the_text(tmp_path, answers):
     rows = "".join(f"Black Dot,{text},{answer}\n" for text in (FERRY, TRAM, RENT) * 2 for answer in answers)
     document = read_all(write(tmp_path / "a.csv", f"variation,verified_reviews,feedback\n{rows}"))[0]
@@ -180,6 +213,9 @@ def test_rounded_ids_lose_no_post(caplog):
         ("text,time,tz\none,2024-03-15 14:30,CST\n", "cannot read the zone 'CST'"),
         ("id_str,created_at,text,truncated\n1,2024-03-15,one…,True\n", "cut this text short"),
         ('message\n"{""text"": ""one""}"\n', "its texts are JSON"),
+        ("text\n" + "one two… [+214 chars]\n" * 3, "as if they were cut short"),
+        ("text\nthe cafÃ© is shut\n", "as in 'cafÃ©'"),
+        ("bid,正文,发布时间\nNq,地铁开通,2024-03-15 14:30\n", 'timezone = "Asia/Shanghai"'),
     ],
 )
 def test_a_doubt_is_warned_of_once(tmp_path, caplog, content, warning):
@@ -193,6 +229,7 @@ def test_a_doubt_is_warned_of_once(tmp_path, caplog, content, warning):
         ((EXPORTS / "bare-cr.csv").read_bytes(), ["Water damage on floor three\nlift is out", TRAM]),
         ("id,text\n1,one\rtwo\n2,three\n", ["one\ntwo", "three"]),
         ("id,text,stars\n1,one\n\nand two,5\n2,three,4\n", ["one\n\nand two", "three"]),
+        ("id,text,stars\na1,one\nthanks,5\na2,two,4\n", ["one\nthanks", "two"]),
         ("id,text,stars\n1,one\n2,two\n3,three,4\n", ["one", "two", "three"]),
         ("id,text,stars\n1,one,3\r2,two,4\n", ["one", "two"]),
     ],

@@ -83,7 +83,11 @@ def _continues(held: list[_Piece], piece: _Piece, width: int, rows_end_in_return
     if not piece.cells or (_ends_in_return(held[-1]) and not rows_end_in_return):
         return True
     first, later = held[0].cells[0], piece.cells[0]
-    return " " not in first and bool(first) and (" " in later or first[:1].isdigit() > later[:1].isdigit())
+    return " " not in first and bool(first) and (" " in later or _has_digit(first) > _has_digit(later))
+
+
+def _has_digit(cell: str) -> bool:
+    return any(map(str.isdigit, cell[:100]))
 
 
 def _joined(held: list[_Piece], width: int) -> list[_Piece]:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Mapping
+from contextlib import closing
 from pathlib import Path
 from typing import IO
 
@@ -9,7 +10,8 @@ from crosscurrent.errors import UserError
 from crosscurrent.ingest.files.delimited import delimited_rows, find_dialect
 from crosscurrent.ingest.files.header import SEARCHED_ROWS
 from crosscurrent.ingest.files.json_rows import SCRIPT_OPENING, json_line_rows, json_rows
-from crosscurrent.ingest.files.lines import as_text
+from crosscurrent.ingest.files.json_shapes import is_page
+from crosscurrent.ingest.files.lines import as_text, read_lines
 from crosscurrent.ingest.files.mail import is_mbox, is_message, mail_rows
 from crosscurrent.ingest.files.plain import document_rows, line_rows
 from crosscurrent.ingest.files.rows import Row
@@ -35,26 +37,12 @@ APPENDABLE = ("csv", "tsv", "jsonl", "lines")
 
 _SIGNATURES: Mapping[bytes, FileFormat] = {b"PAR1": "parquet", b"PK\3\4": "xlsx"}
 _UNREAD = {".xls", ".ods", ".numbers", ".doc", ".docx", ".rtf", ".pdf", ".xml", ".html", ".htm"}
-_UNREAD |= {
-    ".zip",
-    ".tar",
-    ".tgz",
-    ".bz2",
-    ".xz",
-    ".zst",
-    ".7z",
-    ".rar",
-    ".pst",
-    ".msg",
-    ".sql",
-    ".bson",
-    ".yaml",
-    ".yml",
-}
+_UNREAD |= {".zip", ".tar", ".tgz", ".bz2", ".xz", ".zst", ".7z", ".rar"}
+_UNREAD |= {".pst", ".msg", ".sql", ".bson", ".yaml", ".yml"}
 _INSPECTED_CHARACTERS = 1 << 16
 _OPENS_RECORDS = re.compile(r'(?:\[\s*)?\{\s*"')
 _OPENS_MARKUP = re.compile(r"<\?xml|<!doctype|<html|<rss", re.IGNORECASE)
-_HOLDS_JSON = re.compile(r'[^{]*\{\s*["\'][^"\']*["\']\s*:.*\},?$')
+_HOLDS_JSON = re.compile(r'[^{]*\{\s*["\'][^"\']*["\']\s*:.*\},?$|"[^"]*": ?(?:["\d{[]|true|false|null)|[][{}]+[,;]?$')
 _OPENS_ARRAY = re.compile(r"\[\s*(?:[{\]]|\"|$)")
 
 
@@ -76,6 +64,8 @@ def find_format(name: str, stream: IO[bytes], settings: RecordSettings) -> FileF
         top = file.read(_INSPECTED_CHARACTERS).lstrip("\ufeff").strip()
     lines = [line for line in map(str.strip, re.split("[\r\n]+", top, maxsplit=SEARCHED_ROWS)[:SEARCHED_ROWS]) if line]
     if SCRIPT_OPENING.match(top):
+        return "json"
+    if top.startswith("{") and _begins_with_a_page(stream, settings):
         return "json"
     if named == "json":
         return "jsonl" if len(lines) > 1 and _is_object(lines[0]) else "json"
@@ -121,6 +111,12 @@ def read_rows(
             from crosscurrent.ingest.files.parquet import parquet_rows
 
             return parquet_rows(path)
+
+
+def _begins_with_a_page(stream: IO[bytes], settings: RecordSettings) -> bool:
+    """Collectors save an API's replies a line each, and then a line is not one record."""
+    with closing(read_lines(stream, settings)) as lines:
+        return is_page(decode_object(next(lines).text), settings.fields)
 
 
 def _is_object(line: str) -> bool:

@@ -18,7 +18,9 @@ _MOST_CONTAINERS = 5_000_000  # in one value; each takes some 70 bytes of memory
 _BETWEEN_VALUES = re.compile(r"[\s,;)\ufeff]*")
 # Some exports are scripts that hand the JSON to a page: window.YTD.tweets.part0 = [...]
 SCRIPT_OPENING = re.compile(
-    r"(?:(?:var|let|const|export const) )?[A-Za-z_$][\w$.]{0,200} ?[=(]\s*(?=\[\s*[{\]]|\{\s*\")"
+    r"(?:/\*[^*]*+\*++(?:[^/*][^*]*+\*++)*+/\s*+|//.*+\s*+)*+"  # comments
+    r"(?:export default|(?:(?:var|let|const|export const) )?[A-Za-z_$][\w$.\[\]'\"]{0,200} ?[=(])"
+    r"\s*(?=\[\s*[{\]]|\{\s*\")"
 )
 
 

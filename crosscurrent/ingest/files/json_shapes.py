@@ -5,7 +5,7 @@ from itertools import islice
 from typing import Any
 
 from crosscurrent.ingest.choosing import export_of, has_text
-from crosscurrent.ingest.columns import find_columns
+from crosscurrent.ingest.columns import count_words, find_columns
 from crosscurrent.ingest.exports import ENVELOPES, untagged
 from crosscurrent.ingest.records import SAMPLED_RECORDS
 from crosscurrent.ingest.settings import Fields
@@ -27,6 +27,15 @@ def records_in_item(item: Any, fields: Fields) -> list:
     if isinstance(item, dict) and not _is_document(item, fields):
         return _documents_inside(item, fields, _DEEPEST) or [item]
     return [item]
+
+
+def is_page(value: Any, fields: Fields) -> bool:
+    """Whether it is an API's reply, with records in a list and no prose of its own."""
+    if not isinstance(value, dict) or any(
+        isinstance(inner, str) and count_words(inner) > 1 for inner in value.values()
+    ):
+        return False
+    return records_in_item(value, fields) != [value]
 
 
 def _is_surely_document(value: dict, fields: Fields) -> bool:

@@ -2,7 +2,7 @@
 
 import codecs
 import io
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 from contextlib import contextmanager
 from typing import IO, NamedTuple
 
@@ -57,7 +57,9 @@ def decoding_fault(text: str, settings: RecordSettings) -> Fault | None:
     return None
 
 
-def read_lines(stream: IO[bytes], settings: RecordSettings, resume: tuple[int, int] = (0, 0)) -> Iterator[Line]:
+def read_lines(
+    stream: IO[bytes], settings: RecordSettings, resume: tuple[int, int] = (0, 0)
+) -> Generator[Line, None, None]:
     end, number = resume
     longest = longest_record(settings)
     with as_text(stream, settings, end) as file:

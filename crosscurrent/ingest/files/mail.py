@@ -21,7 +21,10 @@ _LONGEST_HEADER = 5_000  # the standard library's parser is slow on longer ones
 _HEADERS = {"message_id": "Message-ID", "from": "From", "to": "To", "subject": "Subject", "date": "Date"}
 
 # An mbox puts this line, with the time of arrival in UTC, before each message.
-_SEPARATOR = re.compile(rb"From \S.* +(\w{3} \w{3} +\d\d? \d\d?:\d\d(?::\d\d)?( \S+)? \d{4})( \S+)?\s*$")
+_SEPARATOR = re.compile(
+    rb"From (?:\S.* +(?P<time>\w{3} \w{3} +\d\d? \d\d?:\d\d(?::\d\d)?(?P<inner_zone> \S+)? \d{4}"
+    rb"|\w{3}, \d\d? \w{3} \d{4} [\d:]{5,8})(?P<zone> \S+)?|MAILER-DAEMON|-|\S+@\S+)\s*$"
+)
 _ESCAPED_FROM = re.compile(rb">+From ")
 _HEADER_LINE = re.compile(r"[\w-]+:( |$)")
 _BLOCKS = "p, div, br, li, tr, td, h1, h2, h3, h4, blockquote"
@@ -43,18 +46,25 @@ def is_message(lines: list[str]) -> bool:
 def mail_rows(stream: IO[bytes], settings: RecordSettings) -> Iterator[Row]:
     """A row's number is its message's first line."""
     stream.seek(0)
-    message, first, arrived = bytearray(), 1, None
+    message, first = bytearray(), 1
+    opening: re.Match[bytes] | None = None
     for number, line in enumerate(iter(partial(stream.readline, _READ_BYTES), b""), 1):
         line = line.removeprefix(b"\xef\xbb\xbf") if number == 1 else line
-        if len(line) < 300 and (separator := _SEPARATOR.match(line)) and (arrived or not message.strip()):
+        if len(line) < 300 and (separator := _SEPARATOR.match(line)) and (opening or not message.strip()):
             if message.strip():
-                yield Row(first, _content(message, arrived, settings))
-            zone = separator[3] or (b"" if separator[2] else b" +0000")
-            message, first, arrived = bytearray(), number, (separator[1] + zone).decode(errors="replace")
+                yield Row(first, _content(message, _arrival(opening), settings))
+            message, first, opening = bytearray(), number, separator
         elif len(message) < _READ_BYTES and (message or line.strip()):
-            message += line[1:] if arrived and _ESCAPED_FROM.match(line) else line
+            message += line[1:] if opening and _ESCAPED_FROM.match(line) else line
     if message.strip():
-        yield Row(first, _content(message, arrived, settings))
+        yield Row(first, _content(message, _arrival(opening), settings))
+
+
+def _arrival(separator: re.Match[bytes] | None) -> str | None:
+    if not separator or not separator["time"]:
+        return None
+    zone = separator["zone"] or (b"" if separator["inner_zone"] else b" +0000")
+    return (separator["time"] + zone).decode(errors="replace")
 
 
 def _content(raw: bytearray, arrived: str | None, settings: RecordSettings) -> Mapping | Fault:
