@@ -56,9 +56,10 @@ def read_guidance(snapshot: Snapshot) -> Guidance:
     edited |= {edit.topic for edit in standing if edit.action in ("merge", "move_to_theme", "create", "split")}
     edited |= {edit.merged_into for edit in standing if edit.action == "merge"}
     protected = frozenset(catalogue.model_merges.get(topic, topic) for topic in edited if topic is not None)
-    undone = (edit.topic for edit in catalogue.edits if edit.action == "create" and edit.undone)
+    created = {edit.topic: edit.undone for edit in catalogue.edits if edit.action == "create" and edit.topic is not None}
+    withdrawn = frozenset(topic for topic, undone in created.items() if undone)
     teaches = any(edit.action in ("move", "split", "exclude") for edit in standing)
-    return Guidance(protected, list(_examples(snapshot)) if teaches else [], frozenset(filter(None, undone)))
+    return Guidance(protected, list(_examples(snapshot)) if teaches else [], withdrawn, frozenset(created) - withdrawn)
 
 
 def keep_names_of_dropped_seeds(job: Job, store: Store, manifest: Manifest) -> None:

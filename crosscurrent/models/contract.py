@@ -112,6 +112,7 @@ class Guidance(NamedTuple):
     protected: frozenset[int] = frozenset()  # never merged or retired; nor are seed topics, or those with examples
     examples: Sequence[Examples] = ()
     withdrawn: frozenset[int] = frozenset()  # topics that a person made and then undid: they retire
+    made: frozenset[int] = frozenset()  # by a person: they hold only what is like their examples
 
 
 class Sampler(Protocol):

@@ -48,16 +48,20 @@ class TopicArchive:
         return self.take(np.concatenate([retired[max(len(retired) - most_retired, 0) :], np.flatnonzero(is_live)]))
 
     def recognise(self, prior: LiftPrior, profiles: Profiles, least: float) -> np.ndarray:
-        """The topics' labels, with a retired topic's id in place of the younger topic that is most like it."""
-        labels, retired = prior.labels.copy(), self.take(find(prior.labels, self.ids) < 0)
-        young = np.flatnonzero((labels > retired.ids.min(initial=np.iinfo(np.int64).max)) & (prior.seeds < 0))
+        """The topics' labels, with a retired topic's id in place of the younger topic that is most like it.
+
+        A protected topic that has faded away would have retired, and comes back in the same way.
+        """
+        is_dormant = prior.is_held & ~prior.is_defined & (prior.size(DOCUMENTS) < hp.MIN_LIVE_DOCUMENTS)
+        labels, retired = prior.labels.copy(), self.take(find(prior.labels[~is_dormant], self.ids) < 0)
+        young = np.flatnonzero((labels > retired.ids.min(initial=np.iinfo(np.int64).max)) & ~prior.is_held)
         if not len(young):
             return labels
         both = profiles.take(young).followed_by(Profiles(retired.words, retired.scores))
         pairs = similar_pairs(both, least, first_rows=len(young))
         pairs = pairs.take(pairs.seconds >= len(young)).best_first()
         for column, old_id in zip(young[pairs.firsts], retired.ids[pairs.seconds - len(young)], strict=True):
-            if labels[column] == prior.labels[column] > old_id and old_id not in labels:
+            if labels[column] == prior.labels[column] > old_id and old_id not in labels[~is_dormant]:
                 labels[column] = old_id
         return labels
 

@@ -7,7 +7,8 @@ from crosscurrent.models.lift import hyperparameters as hp
 from crosscurrent.models.lift.bags import Bags
 from crosscurrent.models.lift.embeddings import EmbeddingLikelihood
 from crosscurrent.models.lift.gibbs import DocumentState, SweepOptions
-from crosscurrent.models.lift.scoring import ScoringLevel
+from crosscurrent.models.lift.scoring import UNASSIGNED, ScoringLevel
+from crosscurrent.models.lift.steering import steering_odds
 from crosscurrent.models.lift.table import IMPOSSIBLE
 from crosscurrent.models.lift.view import Subcorpus
 
@@ -23,11 +24,7 @@ class GibbsChain:
             if vectors.size
             else None
         )
-        self.seed_columns = np.flatnonzero(self.prior.seeds >= 0)
-        self.seed_hits = np.zeros((bags.size, len(self.seed_columns)), np.float32)
-        for place, seed in enumerate(self.prior.seeds[self.seed_columns]):
-            is_seed_word = np.isin(bags.words, subcorpus.params.seed_words[seed])
-            self.seed_hits[:, place] = bags.sums(is_seed_word.astype(np.float32)[bags.indices])
+        self.steered = steering_odds(subcorpus.params, self.prior, bags, subcorpus.language)
 
     def initialise(self, rng: np.random.Generator) -> DocumentState:
         """Place the documents afresh.
@@ -38,10 +35,8 @@ class GibbsChain:
         initial_topics = int(np.ceil(min(size / 2, hp.INITIAL_TOPICS_FACTOR * size**0.5, hp.MAX_INITIAL_TOPICS)))
         self._build_tables(initial_topics + self._free_columns(), size_exponent=0.0, with_themes=False)
         topics = first_free + rng.permutation(size) % initial_topics
-        if len(self.seed_columns):
-            seeded = self.seed_hits.any(axis=1)
-            topics[seeded] = self.seed_columns[self.seed_hits[seeded].argmax(axis=1)]
-        self._move(np.arange(size), topics)
+        favourites = self.steered.favourites()
+        self._move(np.arange(size), np.where(favourites == UNASSIGNED, topics, favourites))
         draw = SweepOptions(hp.INITIAL_BIRTH_ODDS, first_free, 0.0, False, True)
         self._run([draw] * hp.INITIAL_SWEEPS, rng, full=True)
         self._halve(rng)
@@ -55,7 +50,7 @@ class GibbsChain:
         """
         topics, first_free = self.members.topics, self.prior.topic_count
         parents = np.flatnonzero(
-            (np.bincount(topics, minlength=first_free) >= hp.MIN_SPLIT_DOCUMENTS) & (self.prior.seeds < 0)
+            (np.bincount(topics, minlength=first_free) >= hp.MIN_SPLIT_DOCUMENTS) & ~self.prior.is_held
         )
         halves = first_free + np.arange(2 * len(parents)).reshape(-1, 2)
         self._build_tables(halves.size + self._free_columns(), size_exponent=0.0, with_themes=True)
@@ -132,7 +127,7 @@ class GibbsChain:
             gibbs.sweep(topics, themes, self.bags, self.members, order[chunk], draw, uniforms[chunk])
 
     def _with_extra_odds(self, documents: np.ndarray) -> tuple[ScoringLevel, ScoringLevel]:
-        """The two levels, with what the documents' vectors and seed words say."""
+        """The two levels, with what the documents' vectors and people's guidance say."""
         topics, themes = self.topics.level, self.themes.level
         if self.embeddings:
             self.embeddings.follow(self.members.topics, len(topics.groups))
@@ -141,8 +136,8 @@ class GibbsChain:
                 themes = themes._replace(
                     extra_odds=self.embeddings.theme_odds(documents, topics.groups, len(themes.groups))
                 )
-        elif len(self.seed_columns):
+        elif len(self.steered.columns):
             topics = topics._replace(extra_odds=np.zeros((len(documents), len(topics.groups)), np.float32))
-        if len(self.seed_columns):
-            topics.extra_odds[:, self.seed_columns] += hp.SEED_WORD_ODDS * self.seed_hits[documents]
+        if len(self.steered.columns):
+            topics.extra_odds[:, self.steered.columns] += self.steered.odds[documents]
         return topics, themes

@@ -29,6 +29,7 @@ from crosscurrent.models.lift.prior import (
 from crosscurrent.models.lift.profiles import topic_profiles
 from crosscurrent.models.lift.schedule import RoundSchedule
 from crosscurrent.models.lift.summary import KEY_WORDS, describe
+from crosscurrent.models.lift.teaching import Teacher
 from crosscurrent.models.lift.theme_ids import assign_theme_ids
 
 
@@ -42,6 +43,7 @@ class LiftCoordinator:
         self.archive = TopicArchive() if state is None else TopicArchive.restore(state)
         self.next_topic, self.next_theme = (0, 0) if state is None else state["next_ids"].tolist()
         self.events: list[Event] = []
+        self.teacher = Teacher(Guidance())
         self._plant_seeds([] if state is None else state["seed_names"].tolist())
         if not params.own.sharing:
             self.prior = replace(self.prior, borrowing=np.zeros_like(self.prior.borrowing))
@@ -70,10 +72,12 @@ class LiftCoordinator:
             self.prior = themes.attach(self.prior)
         if settled:
             self._settle()
+            self.prior = self.teacher.teach(self.prior)
         return Synchronised(self.prior, self.events, settled)
 
     def steer(self, guidance: Guidance) -> None:
-        """This model takes no guidance."""
+        self.teacher = Teacher(guidance)
+        self.prior = self.teacher.teach(self.prior)
 
     def publish(self) -> LiftPrior:
         return replace(self.prior, first_labels={}, renamed={})
@@ -127,7 +131,9 @@ class LiftCoordinator:
         labels = match(self.params, prior, topic_profiles(prior))
         documents = np.bincount(find(prior.labels, labels), prior.size(DOCUMENTS), prior.topic_count)
         is_spent = (documents < hp.MIN_LIVE_DOCUMENTS) & (settled | (labels >= PROVISIONAL))
-        self._relabel(labels, retiring=is_spent & (labels == prior.labels) & (prior.seeds < 0))
+        is_withdrawn = np.isin(prior.labels, prior.steering.withdrawn)
+        self._relabel(labels, retiring=is_withdrawn | (is_spent & (labels == prior.labels) & ~prior.is_held))
+        self.archive = self.archive.without(prior.steering.withdrawn)
 
     def _relabel(self, labels: np.ndarray, retiring: np.ndarray) -> None:
         """Tell of the topics that have ids and lose them. Those merged into a retiring topic go with it."""
@@ -141,6 +147,7 @@ class LiftCoordinator:
         self.events += [
             Event("retired", topic, theme=theme, words=self.archive.key_words(topic, KEY_WORDS))
             for topic, theme in np.stack([prior.labels, prior.themes], axis=1)[has_id & retiring].tolist()
+            if theme >= 0
         ]
         self.archive = self.archive.without(prior.labels[merged])
         self.prior = relabel(prior, np.where(np.isin(labels, prior.labels[retiring]), -1, labels))
@@ -148,23 +155,27 @@ class LiftCoordinator:
     def _settle(self) -> None:
         """Give ids to the round's new themes and topics, then enforce the caps."""
         common = self.params.common
+        returned = self.prior.labels[(self.prior.themes < 0) & (self.prior.groups >= 0)]  # for their examples
+        self.events += [Event("revived", topic) for topic in returned[returned < self.next_topic].tolist()]
         self.prior, merges, self.next_theme = assign_theme_ids(self.prior, self.next_theme)
         self.events += merges
         prior, profiles = self.prior, topic_profiles(self.prior)
         labels = self.archive.recognise(prior, profiles, self.params.min_merge_cosine)
         revived = np.flatnonzero(labels != prior.labels)
         self._revive(labels[revived].tolist())
-        for column in revived:
+        for column in revived[~np.isin(labels[revived], prior.labels)]:
             prior.sizes[ALL_TIME, 0, column] += self.archive.peaks[self.archive.ids == labels[column]].sum()
         newborn = np.flatnonzero((labels >= PROVISIONAL) & (prior.size(DOCUMENTS) > 0))
         labels[newborn[np.argsort(-prior.size(DOCUMENTS)[newborn], kind="stable")]] = self._new_ids(len(newborn))
         self._relabel(labels, retiring=np.zeros(len(labels), bool))
-        self.archive = self.archive.refreshed(self.prior, profiles.take(np.argsort(labels)))
+        is_reordered = self.prior.topic_count == len(labels)
+        profiles = profiles.take(np.argsort(labels)) if is_reordered else topic_profiles(self.prior)
+        self.archive = self.archive.refreshed(self.prior, profiles)
 
         prior = self.prior
-        strengths = np.where(prior.seeds >= 0, np.inf, prior.size(POPULARITY) + prior.size(RECENT))
+        strengths = np.where(prior.is_held, np.inf, prior.size(POPULARITY) + prior.size(RECENT))
         ranks = np.argsort(np.argsort(-strengths, kind="stable"))
-        self._relabel(prior.labels.copy(), retiring=(ranks >= common.max_topics) & (prior.seeds < 0))
+        self._relabel(prior.labels.copy(), retiring=(ranks >= common.max_topics) & ~prior.is_held)
         self.archive = self.archive.trimmed(self.prior, common.max_retired_topics)
         self.prior = replace(self.prior, counts=self.prior.counts.capped(common.max_words, self.params.own.max_counts))
 

@@ -35,6 +35,13 @@ class WordCounts(NamedTuple):
     def rows(self) -> np.ndarray:
         return np.repeat(np.arange(len(self.words), dtype=np.int32), np.diff(self.starts))
 
+    def entries_of(self, words: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The entries of these words: each one's place in `words`, and in the table."""
+        rows = find(self.words, words)
+        lengths = np.where(rows >= 0, self.starts[rows + 1] - self.starts[rows], 0)
+        places = np.repeat(np.arange(len(words)), lengths)
+        return places, np.arange(len(places)) + (self.starts[rows] - lengths.cumsum() + lengths)[places]
+
     def frozen(self) -> "WordCounts":
         """Read-only, as tables arrive from other processes, so that kernels are compiled for one kind of array."""
         for array in self:

@@ -31,7 +31,18 @@ THEME_POOLING = 0.5
 THEME_WEIGHT = 1.5  # of a theme's log odds in those of its topics: it places documents whose topic's words are few
 OTHER_SOURCE_POPULARITY = 0.1  # what another source's document adds to a topic's weight: sources differ in coverage
 RECENT_HALF_LIFE = 1_000  # documents of a source. A topic's weight follows these, so a quiet one swallows no new one
+
+# --- Seeds and examples
+
 SEED_WORD_ODDS = 5.0  # what each of a seed topic's words adds to a document's log odds for it: enough to decide
+SEED_REPULSION = 1.0  # what each word of a document that has none of them takes off, so only close likeness gets in
+MIN_SEEDED_SHARE = 0.7  # seed words a document that a topic needs to merge into the seed's
+LESSON_SMOOTHING = 1.0  # added to a word's expected use in the examples, so that a rare word seen once says little
+LESSON_SHARPNESS = 1.5  # a word's weight is its surplus to this power: one telling word beats many that lean a little
+MIN_LIKENESS = 0.22  # from which a document is drawn to a topic. It is low, as an example's 1 includes its chance words
+LESSON_ODDS = 4.0  # for each word, at a likeness 1 higher. Near the threshold, the topics' counts still decide
+COUNTER_EXAMPLE_WEIGHT = 2.0  # so that "not this topic" wins where a document is like both kinds of example
+RELEARNING_STEPS = 2  # that a round gains when the examples change: to place documents afresh, and for others to follow
 
 # --- Sampling
 

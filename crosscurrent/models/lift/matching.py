@@ -8,7 +8,7 @@ from crosscurrent.models.jit import compiled, kernel
 from crosscurrent.models.lift import embeddings
 from crosscurrent.models.lift import hyperparameters as hp
 from crosscurrent.models.lift.hyperparameters import Hyperparameters
-from crosscurrent.models.lift.prior import POPULARITY, LiftPrior
+from crosscurrent.models.lift.prior import POPULARITY, PROVISIONAL, LiftPrior
 from crosscurrent.models.lift.profiles import Profiles
 from crosscurrent.models.simd import LANES, above, first_lane, load
 
@@ -37,8 +37,8 @@ def similar_pairs(profiles: Profiles, least: float, first_rows: int | None = Non
 
 
 def match(params: Hyperparameters, prior: LiftPrior, profiles: Profiles) -> np.ndarray:
-    """Each topic's label once the alike are merged. A seed topic keeps its label, and otherwise the oldest does."""
-    languages, is_seed = prior.topic_languages(), prior.seeds >= 0
+    """Each topic's label once the alike are merged. A held topic keeps its label, and otherwise the oldest does."""
+    languages, is_held = prior.topic_languages(), prior.is_held
     pairs = (
         _with_vectors(params, prior, profiles) if prior.dimension else similar_pairs(profiles, params.min_merge_cosine)
     )
@@ -46,11 +46,25 @@ def match(params: Hyperparameters, prior: LiftPrior, profiles: Profiles) -> np.n
     if not params.own.sharing and prior.subcorpora:
         homes = prior.sizes[POPULARITY].argmax(axis=0)
         allowed &= homes[pairs.firsts] == homes[pairs.seconds]
-    leaders = _join(pairs.take(allowed).best_first(), prior.size(POPULARITY), is_seed)
+    allowed &= _suit_guidance(params, prior, pairs)
+    leaders = _join(pairs.take(allowed).best_first(), prior.size(POPULARITY), is_held, prior.labels < PROVISIONAL)
     heirs = np.full(prior.topic_count, prior.topic_count)
     np.minimum.at(heirs, leaders, np.arange(prior.topic_count))
-    heirs[is_seed] = np.flatnonzero(is_seed)
+    heirs[is_held] = np.flatnonzero(is_held)
     return prior.labels[heirs[leaders]]
+
+
+def _suit_guidance(params: Hyperparameters, prior: LiftPrior, pairs: SimilarPairs) -> np.ndarray:
+    """A topic that a person made takes documents only one by one, and a seed only topics that use its words."""
+    is_apart = np.isin(prior.labels, np.append(prior.steering.made, prior.steering.withdrawn))
+    allowed = ~is_apart[pairs.firsts] & ~is_apart[pairs.seconds]
+    for column in np.flatnonzero(prior.seeds >= 0):
+        _, entries = prior.counts.entries_of(params.seed_words[prior.seeds[column]])
+        uses = np.bincount(prior.counts.topics[entries], prior.counts.weights[entries], prior.topic_count)
+        languages = prior.topic_languages()
+        suits = (uses >= hp.MIN_SEEDED_SHARE * prior.size(POPULARITY)) | (languages != languages[column])
+        allowed &= ((pairs.firsts != column) | suits[pairs.seconds]) & ((pairs.seconds != column) | suits[pairs.firsts])
+    return allowed
 
 
 def _with_vectors(params: Hyperparameters, prior: LiftPrior, profiles: Profiles) -> SimilarPairs:
@@ -100,22 +114,25 @@ def _cosines(
 
 
 @compiled()
-def _join(pairs: SimilarPairs, sizes: np.ndarray, is_seed: np.ndarray) -> np.ndarray:
-    """Each topic's leader: the seed topic of its cluster, or else the leader of the larger side at each join.
+def _join(pairs: SimilarPairs, sizes: np.ndarray, is_held: np.ndarray, has_id: np.ndarray) -> np.ndarray:
+    """Each topic's leader: the held topic of its cluster, or else the leader of the larger side at each join.
 
-    Two clusters join only if their leaders are a pair, so that no chain of likenesses joins unlike ends.
+    Two clusters join only if their leaders are a pair, so that no chain of likenesses joins unlike ends. A held
+    topic that has an id swallows no other: it takes only the newborn that have found no better match.
     """
-    leaders, sizes = np.arange(len(sizes)), sizes.copy()
+    leaders, sizes, has_id = np.arange(len(sizes)), sizes.copy(), has_id.copy()
     alike = set(pairs.firsts * len(sizes) + pairs.seconds)
     for pair in range(len(pairs.firsts)):
         first, second = pairs.firsts[pair], pairs.seconds[pair]
         while leaders[first] != first or leaders[second] != second:
             first, second = leaders[first], leaders[second]
-        if min(first, second) * len(sizes) + max(first, second) in alike and not (is_seed[first] and is_seed[second]):
-            if is_seed[second] or (not is_seed[first] and sizes[second] > sizes[first]):
-                first, second = second, first
+        if is_held[second] or (not is_held[first] and sizes[second] > sizes[first]):
+            first, second = second, first
+        is_barred = is_held[first] and (is_held[second] or (has_id[first] and has_id[second]))
+        if min(first, second) * len(sizes) + max(first, second) in alike and not is_barred:
             leaders[second] = first
             sizes[first] += sizes[second]
+            has_id[first] |= has_id[second]
     for topic in range(len(leaders)):
         while leaders[leaders[topic]] != leaders[topic]:
             leaders[topic] = leaders[leaders[topic]]

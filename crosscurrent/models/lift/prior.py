@@ -12,6 +12,7 @@ from crosscurrent.models.contract import State
 from crosscurrent.models.lift import hyperparameters as hp
 from crosscurrent.models.lift.counts import WordCounts, combine
 from crosscurrent.models.lift.languages import FORMAT_1_LANGUAGES
+from crosscurrent.models.lift.lessons import Steering
 
 PROVISIONAL = 1 << 48  # labels from here on are not ids: a topic gets one only if it outlives its first round
 
@@ -56,7 +57,7 @@ class LiftReport(NamedTuple):
     vectors: np.ndarray  # [columns, dimension]
     subcorpus_vectors: np.ndarray  # [languages, dimension]
     admitted: int  # new documents in this round
-    reinitialises: bool  # it will place its latest documents afresh in the second step
+    extra_steps: int  # that it needs in this round, to place older documents afresh
     times: np.ndarray  # of the new documents, in the first step
 
     @property
@@ -94,6 +95,8 @@ class LiftPrior:
     vectors: np.ndarray = field(default_factory=lambda: np.empty((0, 0), np.float32))
     subcorpus_vectors: np.ndarray = field(default_factory=lambda: np.empty((0, 0), np.float32))
 
+    steering: Steering = field(default_factory=Steering)
+
     # What the last step means for the samplers.
     first_labels: Mapping[tuple[str, int], int] = field(default_factory=dict)  # of each one's newborn topics
     renamed: Mapping[int, int] = field(default_factory=dict)
@@ -126,6 +129,16 @@ class LiftPrior:
     def masses(self) -> np.ndarray:
         """The weight of each subcorpus's words."""
         return self.sizes[MASS].sum(axis=1)
+
+    @property
+    def is_held(self) -> np.ndarray:
+        """By column: a person has seeded, named, hidden or taught the topic, so it never splits, merges or retires."""
+        return (self.seeds >= 0) | np.isin(self.labels, self.steering.protected)
+
+    @property
+    def is_defined(self) -> np.ndarray:
+        """By column: the topic is what a person's seed words or examples say, not what its documents make it."""
+        return (self.seeds >= 0) | np.isin(self.labels, self.steering.made)
 
     def known_languages(self) -> list[str]:
         return np.unique(self.languages[self.masses > 0]).tolist()
@@ -230,6 +243,8 @@ def relabel(prior: LiftPrior, labels: np.ndarray) -> LiftPrior:
     columns[kept] = targets
     changed = kept[labels[kept] != prior.labels[kept]]
     latest = dict(zip(prior.labels[changed].tolist(), labels[changed].tolist(), strict=True))
+    popularity = prior.sizes[POPULARITY]
+    lost = popularity[:, labels < 0].sum(axis=1) / np.maximum(popularity.sum(axis=1), 1e-9)
     return replace(
         prior,
         counts=combine([prior.counts.moved(columns)]),
@@ -239,6 +254,7 @@ def relabel(prior: LiftPrior, labels: np.ndarray) -> LiftPrior:
         groups=prior.groups[kept[firsts]],
         seeds=np.maximum.reduceat(prior.seeds[kept], firsts),
         vectors=np.add.reduceat(prior.vectors[kept], firsts),
+        subcorpus_vectors=prior.subcorpus_vectors * (1 - lost[:, None]).astype(np.float32),
         renamed=latest | {old: latest.get(new, new) for old, new in prior.renamed.items()},
     )
 

@@ -25,6 +25,7 @@ from crosscurrent.models.lift.prior import (
     LiftReport,
 )
 from crosscurrent.models.lift.scoring import UNASSIGNED
+from crosscurrent.models.lift.steering import contradicted, steering_odds
 from crosscurrent.models.lift.view import Subcorpus
 from crosscurrent.models.lift.window import DocumentWindow
 
@@ -37,6 +38,8 @@ class LiftSampler:
         self.window = DocumentWindow(state)
         self.first_new, self.times, self.reinitialises = len(self.window), np.empty(0), False
         self.since_initialised = 0 if state is None else state["unopened"].item()
+        # The guidance that the window was last placed under, and whether this round brings it up to date.
+        self.digest, self.relearns = int((state or {}).get("digest", 0)), False
 
     def admit(self, batch: Batch, prior: LiftPrior) -> HeldOut:
         bags = Bags.counted(batch.tokens)
@@ -47,6 +50,8 @@ class LiftSampler:
         )
         self.reinitialises = 3 * self.since_initialised >= min(hp.REINITIALISED_DOCUMENTS, len(self.window))
         self.since_initialised *= not self.reinitialises
+        self.relearns, self.digest = self.first_new > 0 and self.digest != prior.steering.digest, prior.steering.digest
+        self.reinitialises |= self.relearns
         return held_out(self.params, prior, self.source, bags, self.window.languages[self.first_new :])
 
     def sample(self, prior: LiftPrior, step: Step, rng: np.random.Generator) -> LiftReport:
@@ -54,6 +59,7 @@ class LiftSampler:
         columns = find(prior.labels, window.labels)
         chosen = self._choose(prior, columns, step, rng)
         before, after, old_evidence = columns[chosen], columns[chosen], window.evidence[chosen]
+        window.ages[chosen[before == UNASSIGNED]] = prior.age
         column_count = prior.topic_count
         for language in np.unique(window.languages[chosen]).tolist():
             part = np.flatnonzero(window.languages[chosen] == language)
@@ -89,21 +95,25 @@ class LiftSampler:
         self.window.release(count)
 
     def state(self) -> State:
-        return self.window.state() | {"unopened": np.array(self.since_initialised)}
+        return self.window.state() | {"unopened": np.array(self.since_initialised), "digest": np.array(self.digest)}
 
     def _choose(self, prior: LiftPrior, columns: np.ndarray, step: Step, rng: np.random.Generator) -> np.ndarray:
         """The first step is for new documents alone, since the coordinator fades the old ones after it.
 
-        New themes bring the whole window back, since it was placed when less was known.
+        New themes bring the whole window back, since it was placed when less was known. So do new examples.
+        But older documents stay in a topic that a person has named or hidden, unless examples say otherwise.
         """
         new = self.first_new + np.flatnonzero(self.window.bags.lengths[self.first_new :])
         if step.index == 0:
             return np.setdiff1d(new, self._outliers(prior, new))
         is_open = (columns >= 0) & (self.window.ages > prior.age - 1)
+        if self.relearns and step.index == 1:
+            return self._contradicted(prior, columns, is_open)
+        is_open[: self.first_new] &= ~np.append(prior.is_held & ~prior.is_defined, False)[columns[: self.first_new]]
         older = np.flatnonzero(is_open[: self.first_new])
-        if self.reinitialises:
+        if self.reinitialises and not self.relearns:
             return np.concatenate([older[-hp.REINITIALISED_DOCUMENTS :], new[is_open[new]]])
-        if prior.rebuilding:
+        if prior.rebuilding or self.relearns:
             return np.flatnonzero(is_open)
         return np.concatenate(
             [
@@ -112,6 +122,12 @@ class LiftSampler:
                 new[is_open[new]],
             ]
         )
+
+    def _contradicted(self, prior: LiftPrior, columns: np.ndarray, is_open: np.ndarray) -> np.ndarray:
+        window = self.window
+        steered = steering_odds(self.params, prior, window.bags, window.languages)
+        is_homeless = np.isin(window.labels, prior.steering.withdrawn)
+        return np.flatnonzero(is_homeless | (is_open & contradicted(steered, columns, window.drawn)))
 
     def _outliers(self, prior: LiftPrior, new: np.ndarray) -> np.ndarray:
         """Where there are vectors, a document in a rare language is placed by those, however strange its words."""
@@ -132,18 +148,22 @@ class LiftSampler:
         language = str(self.window.languages[documents[0]])
         bags = self.window.bags.take(documents)
         strengths = (self.window.strengths[documents] * self._fading(prior, documents)).astype(np.float32)
-        uncounted = bags.totals(strengths) if step.index == 0 else np.zeros(len(bags.words))
+        is_new = topics == UNASSIGNED
+        uncounted = bags.totals(strengths * is_new) if is_new.any() else np.zeros(len(bags.words))
         subcorpus = Subcorpus(self.params, prior, (self.source, language), bags, uncounted)
         members = DocumentState(
             topics.copy(), strengths, self.window.certainty[documents], self.window.evidence[documents]
         )
         chain = GibbsChain(subcorpus, bags, self.window.vectors[documents], members)
         if step.index == 0 or (self.reinitialises and step.index == 1):
-            return chain.initialise(rng)
-        if step.index == 1 and prior.rebuilding and self.first_new:
-            return chain.split(rng)
-        is_last = step.index == prior.steps - 1
-        return chain.resample(rng, is_last or step.index % hp.FULL_SWEEP_STEPS == 0, is_last)
+            members = chain.initialise(rng)
+        elif step.index == 1 and prior.rebuilding and self.first_new:
+            members = chain.split(rng)
+        else:
+            is_last = step.index == prior.steps - 1
+            members = chain.resample(rng, is_last or step.index % hp.FULL_SWEEP_STEPS == 0, is_last)
+        self.window.drawn[documents] = chain.steered.of(members.topics) > 0
+        return members
 
     def _report(
         self,
@@ -183,15 +203,16 @@ class LiftSampler:
             add_up(vectors, topics[moved], column_count),
             add_up(vectors, languages[moved], len(codes)),
             len(window) - self.first_new,
-            self.reinitialises,
+            hp.RELEARNING_STEPS if self.relearns else int(self.reinitialises),
             self.times,
         )
 
 
 def _keep_ids(prior: LiftPrior, before: np.ndarray, after: np.ndarray) -> None:
     """Where reinitialising has emptied a topic, the newborn that took most of its documents goes on in its place."""
-    documents, reinitialised = prior.size(DOCUMENTS), np.bincount(before, minlength=prior.topic_count)
-    moves, counts = np.unique(np.stack([before, after], axis=1), axis=0, return_counts=True)
+    had_topic = ~np.append(prior.is_defined, True)[before]
+    documents, reinitialised = prior.size(DOCUMENTS), np.bincount(before[had_topic], minlength=prior.topic_count)
+    moves, counts = np.unique(np.stack([before, after], axis=1)[had_topic], axis=0, return_counts=True)
     for move in np.argsort(-counts, kind="stable"):
         old, new = moves[move]
         is_emptied = documents[old] < reinitialised[old] + 0.5 and old not in after

@@ -44,8 +44,8 @@ class RoundSchedule:
         )
         if self.rebuilding:
             self.unthemed = self.unthemed_rounds = 0.0
-        reinitialising = any(report.reinitialises for report in reports)
-        self.steps = hp.MIN_STEPS + max(round((hp.MAX_STEPS - hp.MIN_STEPS) * novelty**2), reinitialising)
+        extra_steps = max(report.extra_steps for report in reports)
+        self.steps = hp.MIN_STEPS + max(round((hp.MAX_STEPS - hp.MIN_STEPS) * novelty**2), extra_steps)
         self.steps = max(self.steps, hp.FIRST_THEME_STEP + 2) if self.rebuilding else self.steps
 
     def rebuilds(self, step: int) -> bool:

@@ -20,13 +20,14 @@ def describe(params: Hyperparameters, prior: LiftPrior) -> Findings:
     seeds = [names[seed] if seed >= 0 else None for seed in prior.seeds.tolist()]
     fields = (prior.labels, prior.themes, prior.size(DOCUMENTS), established(prior))
     topics = [Topic(*row) for row in zip(*(field.tolist() for field in fields), seeds, strict=True)]
+    topics = [topic for topic in topics if topic.id < PROVISIONAL and topic.theme >= 0]  # it has had documents
     if not len(prior.counts.words):
-        return Findings([topic for topic in topics if topic.id < PROVISIONAL], [], [])
+        return Findings(topics, [], [])
     noise = _noise_entries(prior)
     scores = key_word_scores(prior)
     scores[noise] = 0
     return Findings(
-        [topic for topic in topics if topic.id < PROVISIONAL],
+        topics,
         _key_words(prior, scores, prior.labels),
         _key_words(prior, scores, prior.themes),
         _noise_words(prior, noise),

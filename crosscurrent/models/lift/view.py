@@ -46,7 +46,7 @@ class PriorView:
         sharing_weights = (subcorpus.sharing_weights / columns.smoothing).astype(np.float32)
         popularity, biases = padded(subcorpus.popularity_weights @ columns.sizes[POPULARITY]), padded(columns.biases)
         if columns.of_topic is None:
-            popularity[:size] += subcorpus.prior.seeds >= 0
+            popularity[:size] += subcorpus.prior.is_held
         frequencies = subcorpus.frequencies * (rates[:, 0] > 0)
         starts, ends, topics, observed, boosts = tables.list_topics(
             counts, subcorpus.rows, frequencies, sharing_weights, size + room
@@ -96,7 +96,7 @@ class Subcorpus:
         """`uncounted` is the weight of each word of `bags` that the prior has yet to count; None, if only reading."""
         prior = prior if key in prior.subcorpora else widen(prior, 0, [key])
         self.params, self.prior, self.learns = params, prior, uncounted is not None
-        self.number = prior.subcorpora.index(key)
+        self.number, self.language = prior.subcorpora.index(key), key[1]
         self.is_own = np.arange(len(prior.subcorpora)) == self.number
         same_language = prior.languages == key[1]
         self.sharing_weights = np.where(self.is_own, 1, params.own.sharing * same_language).astype(np.float32)

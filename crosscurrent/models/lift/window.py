@@ -17,6 +17,7 @@ _COLUMNS = {
     "languages": str,
     "fingerprints": np.uint64,
     "strengths": np.float32,
+    "drawn": bool,
 }
 
 
@@ -31,6 +32,7 @@ class DocumentWindow:
     languages: np.ndarray  # whose rates the document is measured against
     fingerprints: np.ndarray
     strengths: np.ndarray  # the n-th copy of a text counts for 1/n, so that a flood of reposts says little
+    drawn: np.ndarray  # guidance drew it to its topic, so it is placed afresh if that is undone
 
     def __init__(self, state: State | None = None) -> None:
         if state is None:
@@ -40,7 +42,7 @@ class DocumentWindow:
             self.vectors = np.array(state["vectors"])
             if "detected_languages" not in state:
                 codes = np.array(FORMAT_1_LANGUAGES)[state["languages"]]
-                state = state | {"detected_languages": codes, "languages": codes}
+                state = state | {"detected_languages": codes, "languages": codes, "drawn": np.zeros(len(codes))}
         for name, dtype in _COLUMNS.items():
             setattr(self, name, np.array(() if state is None else state[name], dtype))
 
@@ -51,7 +53,7 @@ class DocumentWindow:
         languages = without_strays(detected, np.append(self.detected_languages, detected), prior.known_languages())
         fingerprints = bags.fingerprints()
         copies = _copy_numbers(np.concatenate([self.fingerprints, fingerprints]))[len(self) :]
-        values = NO_TOPIC, 0, 0, prior.age, detected, languages, fingerprints, 1 / copies
+        values = NO_TOPIC, 0, 0, prior.age, detected, languages, fingerprints, 1 / copies, False
         for (name, dtype), value in zip(_COLUMNS.items(), values, strict=True):
             setattr(
                 self, name, np.concatenate([getattr(self, name), np.broadcast_to(np.asarray(value, dtype), bags.size)])
