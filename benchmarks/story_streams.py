@@ -46,7 +46,7 @@ class Stream:
     def batches(self, size: int) -> list[StoryBatch]:
         rounds = [np.arange(start, min(start + size, len(self))) for start in range(0, len(self), size)]
         parts = zip(rounds, map(self.take, rounds), strict=True)
-        return [StoryBatch(p.tokens, p.times, numbers, p.sources, numbers * 0, p.vectors) for numbers, p in parts]
+        return [StoryBatch(p.tokens, p.times, numbers, p.sources, p.vectors) for numbers, p in parts]
 
     def embedded(self, folder: Path) -> "Stream":
         """With MiniLM's vectors, which are kept in the folder."""

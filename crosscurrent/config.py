@@ -94,7 +94,7 @@ class Job(ModelSettings, TextSettings, RecordSettings):
     retention_days: float | None = Field(None, gt=0, description="Delete results this long after they are stored")
 
     address: str | None = Field(None, description="A Ray cluster to join; without one, Ray is embedded")
-    max_actors: int | None = Field(None, ge=1, description="Of each kind; by default the cluster's CPUs, at least 4")
+    max_actors: int | None = Field(None, ge=1, description="Of each kind; by default it follows the CPUs")
     actor_cpus: float = Field(0, ge=0, description="CPUs reserved for each ingest and source actor; 0 shares them")
     placement_seconds: float = Field(30, gt=0, description="How long to wait for reserved CPUs or GPUs")
     metrics_port: int | None = Field(None, ge=1, le=65_535, description="Serve Prometheus metrics on this port")

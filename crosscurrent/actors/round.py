@@ -30,7 +30,7 @@ from crosscurrent.models.group import SamplerKey
 from crosscurrent.store.commits import CHECKPOINTS, Store
 from crosscurrent.store.manifest import Checkpoint, JobState, Manifest, StoredFile
 
-_FEWEST_ACTORS = 4
+_FEWEST_PAIRS = 4
 
 
 class Request(NamedTuple):
@@ -75,7 +75,7 @@ class Pipeline:
         self.live_topics = 0
         self.guide, self.committed_rounds = Guide(store), start.rounds
 
-        hosts = min(len(shards), job.max_actors or max(_FEWEST_ACTORS, runtime.cpus))
+        hosts = min(len(shards), job.max_actors or _pairs_for(runtime.cpus))
         self.memories = TextMemory.dealt(restored.saved.texts, shards)  # as of the last commit
         self.memories_played: list[Pending] = []  # as of the latest round
         self.ingesters = [self._start_ingester(i, shards[i::hosts], open_reader) for i in range(hosts)]
@@ -124,12 +124,12 @@ class Pipeline:
             for held_out in self.runtime.get([self._admit(host, own, requests) for host, own in orders.items()]):
                 result.held_out |= held_out
         if result.documents:
+            stories = self._track_stories(deliveries, busy)  # beside the sampling
             with result.timing("sample"):
                 calls += sample_until_settled(
                     self.runtime, self.coordinator, busy, self.sources, self.progress.rounds, on_step
                 )
             with result.timing("stories"):
-                stories = self._track_stories(deliveries, busy)
                 self.runtime.get(calls + [host.call("finish_round", stories) for host in self.sources])
             self.progress.rounds += 1
         return result
@@ -249,6 +249,11 @@ class Pipeline:
         needed = sorted({order.parcel for order in orders})
         renumbered = [order._replace(parcel=needed.index(order.parcel)) for order in orders]
         return self.sources[host].call("admit", self.progress.rounds, renumbered, *(requests[i].parcel for i in needed))
+
+
+def _pairs_for(cpus: int) -> int:
+    """Of ingest and source actors. One pair keeps two cores busy, since it reads while it samples."""
+    return 1 if cpus <= 2 else max(_FEWEST_PAIRS, cpus)
 
 
 def sample_until_settled(

@@ -70,13 +70,10 @@ class SourceActor:
         self.group.follow(update)
 
     def story_batches(self) -> list[StoryBatch]:
-        """This round's documents, with their topics."""
-        batches = []
-        for key, rows in self.arrivals.items():
-            topics = self.group.samplers[key].assignments().topics[-len(rows["id"]) :]
-            batch, sources = self.batches[key], hash_ids(rows["source"])
-            batches.append(StoryBatch(batch.tokens, rows["time"], rows["number"], sources, topics, batch.vectors))
-        return batches
+        return [
+            StoryBatch(batch.tokens, rows["time"], rows["number"], hash_ids(rows["source"]), batch.vectors)
+            for rows, batch in zip(self.arrivals.values(), self.batches.values(), strict=True)
+        ]
 
     def finish_round(self, stories: StoryUpdate | None) -> None:
         if stories:

@@ -1,4 +1,4 @@
-"""The work of the story actor: follow single events through every source's documents, once they have topics."""
+"""The work of the story actor: follow single events through every source's documents."""
 
 from collections.abc import Sequence
 
@@ -44,7 +44,7 @@ def _joined(batches: list[StoryBatch]) -> StoryBatch:
 
     tokens = Tokens.concatenate([batch.tokens for batch in batches]).take(order)
     vectors = join_vectors([(len(batch.numbers), batch.vectors) for batch in batches])
-    columns = map(column, ("times", "numbers", "sources", "topics"))
+    columns = map(column, ("times", "numbers", "sources"))
     return StoryBatch(tokens, *columns)._replace(vectors=None if vectors is None else vectors[order])
 
 

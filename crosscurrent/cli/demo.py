@@ -24,7 +24,6 @@ def demo(out: str) -> None:
     if Store(out).latest().progress.documents.keys() - sources.keys():
         raise UserError(f"{out} holds another run. Choose a new place with --out.")
     log.info("Mining two weeks of a fictional city's newswire, social posts and Chinese forum.")
-    log.info("Starting Ray. The first run also compiles the kernels, which takes about a minute.")
     job = validated(Job, {"output": out, "sources": sources, "batch_size": _BATCH_SIZE, "address": "local"})
     run_with_progress(job, until_idle=True)
     print_topics(out)

@@ -1,6 +1,7 @@
 """Shows how long work is going: a bar on a terminal, and an occasional line anywhere else."""
 
 import sys
+import threading
 import time
 import unicodedata
 from collections import defaultdict
@@ -11,6 +12,7 @@ from tqdm import tqdm
 
 from crosscurrent.cluster.observer import Observer
 from crosscurrent.logs import counted, log
+from crosscurrent.models.kernel_cache import kernels_compiled_since
 
 if TYPE_CHECKING:
     from crosscurrent.actors.progress import JobProgress
@@ -18,6 +20,7 @@ if TYPE_CHECKING:
     from crosscurrent.store.manifest import Manifest
 
 _SECONDS_BETWEEN_LINES = 10
+_SECONDS_BETWEEN_LOOKS, _SECONDS_OF_LOOKING = 2, 180
 _NOTHING_IN_COMMON = "there are no topics, as the documents have too few words in common. More of them may help."
 _WHY_NO_TOPICS = {
     "no usable words": "there are no topics, as the texts are empty, or hold only numbers, symbols, links and stop "
@@ -31,6 +34,8 @@ class ProgressBar(Observer):
         self.last_line, self.last_time = "", 0.0
         self.live_topics = 0
         self.layouts: set[str] = set()  # already shown
+        self.closed = threading.Event()
+        threading.Thread(target=self._show_compiling, args=[time.time()], daemon=True).start()
 
     def show(self, done: int, total: int | None = None, note: str = "") -> None:
         self.bar.total, self.bar.n = total, done
@@ -52,7 +57,18 @@ class ProgressBar(Observer):
         self.live_topics = live_topics
 
     def close(self) -> None:
+        self.closed.set()
         self.bar.close()
+
+    def _show_compiling(self, began: float) -> None:
+        """Kernels are compiled within a round, in any process, so their cache is the one place to watch."""
+        shown = 0
+        while not self.closed.wait(_SECONDS_BETWEEN_LOOKS) and time.time() - began < _SECONDS_OF_LOOKING:
+            if (compiled := kernels_compiled_since(began)) > shown:
+                shown = compiled
+                self.show(
+                    self.bar.n, self.bar.total, f"compiling for this machine, once: {counted(shown, 'kernel')} done"
+                )
 
 
 def summarise(output: str) -> None:

@@ -106,7 +106,6 @@ class BackgroundTasks:
             self.tasks.insert(0, _Task("the sink", 1, lambda: self._actor("sink").run.remote(_publish, job), True))
         if job.alerts:
             self.tasks.insert(0, _Task("alerting", 1, self._alert, rests=True))
-        self._actor("evaluator")
 
     def committed(self, activity: Activity) -> None:
         self.activity.absorb(activity)

@@ -18,6 +18,15 @@ _STARTS = 4  # Ray gives each 30 s, which a busy machine can miss
 _OBJECT_STORE_BYTES = 512 * 2**20
 # Ray's socket paths lie under its temporary directory, and a socket's path holds about a hundred bytes.
 _LONGEST_TEMPORARY_PATH = 20
+# Spare workers, and the reports that nobody reads on one machine, would be most of an idle job's cost.
+_QUIET = {
+    "RAY_enable_worker_prestart": "0",
+    "RAY_prestart_worker_first_driver": "0",
+    "RAY_enable_metrics_collection": "0",
+    "RAY_event_stats": "0",
+    "RAY_task_events_report_interval_ms": "0",
+    "RAY_raylet_report_resources_period_milliseconds": "1000",
+}
 
 
 def loopback_environment(home: Path) -> dict[str, str]:
@@ -51,20 +60,22 @@ def embedded_ray() -> Iterator[None]:
     real_home = os.environ.get("HOME", os.path.expanduser("~"))  # noqa: PTH111 (Path.home raises when there is none)
     with tempfile.TemporaryDirectory(prefix="cc", dir=parent, ignore_cleanup_errors=True) as home:
         variables = loopback_environment(Path(home))
-        private_home = {"HOME": variables.pop("HOME")}
-        with _environment(variables):
+        private_home = {"HOME": variables.pop("HOME"), "CROSSCURRENT_USER_HOME": real_home}
+        with _environment(variables | _QUIET):
             _require_loopback()
             import ray
 
+            from crosscurrent.cluster.lean_node import lean_node
+
             try:
-                with _environment(private_home):
-                    _start(home, real_home)
+                with _environment(private_home), lean_node():
+                    _start(home)
                 yield
             finally:
                 ray.shutdown()
 
 
-def _start(folder: str, real_home: str) -> None:
+def _start(folder: str) -> None:
     import ray
 
     for attempt in range(1, _STARTS + 1):
@@ -76,8 +87,6 @@ def _start(folder: str, real_home: str) -> None:
                 _temp_dir=folder,
                 logging_level=logging.ERROR,
                 log_to_driver=False,
-                # Workers need the real one: it holds credentials, and the caches of kernels and models.
-                runtime_env={"env_vars": {"HOME": real_home}},
             )
             return
         except Exception as error:  # Ray's timeout is a bare Exception

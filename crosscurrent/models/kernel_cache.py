@@ -1,4 +1,4 @@
-"""Makes sure that numba has somewhere to keep compiled kernels: with nowhere, importing one raises."""
+"""Where numba keeps compiled kernels. With nowhere, importing one raises."""
 
 import atexit
 import os
@@ -9,11 +9,24 @@ from pathlib import Path
 
 def ensure_kernel_cache() -> None:
     """Call before numba is imported. Nothing changes if it can write beside the package, or in the user's cache."""
-    user_cache = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")  # noqa: PTH111 (there may be no home)
-    usual_places = [os.environ.get("NUMBA_CACHE_DIR"), Path(__file__).parent, user_cache]
+    usual_places = [os.environ.get("NUMBA_CACHE_DIR"), Path(__file__).parent, _user_cache()]
     if not any(place and _can_write(Path(place)) for place in usual_places):
         private = os.environ["NUMBA_CACHE_DIR"] = tempfile.mkdtemp(prefix="crosscurrent-kernels-")
         atexit.register(shutil.rmtree, private, ignore_errors=True)
+
+
+def kernels_compiled_since(time: float) -> int:
+    """By any process on this machine."""
+    chosen = os.environ.get("NUMBA_CACHE_DIR")
+    places = [Path(chosen)] if chosen else [Path(__file__).parent.parent, _user_cache() / "numba"]
+    try:
+        return sum(index.stat().st_mtime > time for place in places for index in place.rglob("*.nbi"))
+    except OSError:
+        return 0
+
+
+def _user_cache() -> Path:
+    return Path(os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache"))  # noqa: PTH111 (there may be no home)
 
 
 def _can_write(folder: Path) -> bool:

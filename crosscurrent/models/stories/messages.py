@@ -16,7 +16,6 @@ class StoryBatch(NamedTuple):
     times: np.ndarray  # float64 seconds since the epoch; NaN where unknown, and such a document gets NO_STORY
     numbers: np.ndarray  # int64, rising: each document's number within the run
     sources: np.ndarray  # uint64 hashes of the sources' names
-    topics: np.ndarray  # int64: each document's topic at the end of this round, or NO_TOPIC
     vectors: np.ndarray | None = None  # float32 [documents, dimension]: of unit length, or zeros for none
 
 
