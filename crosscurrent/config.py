@@ -111,6 +111,13 @@ class Job(ModelSettings, TextSettings, RecordSettings):
     blda: BldaSettings = BldaSettings()
     rhdp: RhdpSettings = RhdpSettings()
 
+    @model_validator(mode="before")
+    @classmethod
+    def _unset_batch_size(cls, values: Any) -> Any:
+        """An estimator's parameters, where it is None, can be a job's keys."""
+        is_none = isinstance(values, Mapping) and values.get("batch_size", 0) is None
+        return {key: value for key, value in values.items() if key != "batch_size"} if is_none else values
+
     @field_validator("output", mode="before")
     @classmethod
     def _locate_output(cls, output: Any, info: ValidationInfo) -> Any:

@@ -5,25 +5,27 @@ from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
 from crosscurrent.actors.ingest import full_texts
-from crosscurrent.actors.predict import Predictor
+from crosscurrent.actors.probabilities import mixtures
 from crosscurrent.config import Job, validated
 from crosscurrent.drill.dendrogram import tabulate
 from crosscurrent.drill.listing import perplexity_curve
 from crosscurrent.errors import UserError
-from crosscurrent.estimators.miner import Documents, NotFittedError, TopicMiner
+from crosscurrent.estimators.base import Documents, Estimator, NotFittedError
+from crosscurrent.estimators.inputs import records_of
+from crosscurrent.estimators.miner import TopicMiner
 from crosscurrent.ingest.documents import Document
 from crosscurrent.ingest.records import parse_rows
+from crosscurrent.ingest.stream_text import tokenize_corpus
 from crosscurrent.ingest.text import Tokenizer
-from crosscurrent.models.contract import Batch
 from crosscurrent.models.lda.method import LdaMethod
 from crosscurrent.models.lda.perplexity import perplexity
 from crosscurrent.models.pooled.adapter import PooledModel
 from crosscurrent.models.pooled.corpus import Corpus
 from crosscurrent.models.uvm.settings import UvmSettings
 from crosscurrent.models.uvm.tree import Tree, grow_tree
-from crosscurrent.store.snapshot import Snapshot
 from crosscurrent.tokens import Tokens
 
 if TYPE_CHECKING:
@@ -31,21 +33,21 @@ if TYPE_CHECKING:
 
 
 class _MixtureMiner(TopicMiner):
-    def transform(self, documents: Documents) -> np.ndarray:
+    def transform(
+        self, documents: Documents, *, source: str = "default", embeddings: ArrayLike | None = None
+    ) -> np.ndarray:
         """Each document's mixture: [documents, topic ids]. A row sums to 1, or to 0 if it has no known word."""
         predictor = self._fitted()
-        tokens = _tokens(documents, predictor.job)
-        mixtures = predictor.model.predict(predictor.prior, "", Batch(tokens)).mixtures
-        assert mixtures is not None
-        dense = np.zeros((len(tokens), int(predictor.prior.parameters["topics"][0])))
-        dense[mixtures["document"], mixtures["topic"]] = mixtures["weight"]
-        return dense
+        return mixtures(predictor, records_of(documents, source, predictor.job, embeddings), len(self.classes_))
 
-    def _fitted(self) -> Predictor:
-        predictor = Predictor(Snapshot(self._committed_store()))
-        if not predictor.prior.parameters:
+    predict_proba = transform
+
+    @property
+    def classes_(self) -> np.ndarray:
+        parameters = self._fitted().prior.parameters
+        if not parameters:
             raise NotFittedError("there are no topics yet: call fit first")
-        return predictor
+        return np.arange(int(parameters["topics"][0]))
 
 
 class _FlatMiner(_MixtureMiner):
@@ -84,32 +86,33 @@ class RHDP(_MixtureMiner):
     _presets: ClassVar[Mapping[str, Any]] = {"model": "rhdp"}
 
 
-class UVM:
-    """A tree of documents: TF-IDF, k-means into `clusters` leaves, then union-vector agglomeration.
+class UVM(Estimator):
+    """A tree of documents: TF-IDF, k-means into leaves, then union-vector agglomeration.
 
-    Without `clusters`, LDA's perplexity sweep chooses their number; with one for each document or more, the documents
-    are the leaves. `distance` is cosine, euclidean or jensen-shannon. Other keyword arguments are the job file's.
+    Args:
+        clusters: How many leaves. None lets LDA's perplexity sweep choose. With one for each document or more, the
+            documents are the leaves.
+        distance: "cosine", "euclidean" or "jensen-shannon".
+        seed: The same documents and seed give the same result.
+        **settings: Any other top-level key of the job file.
 
     >>> UVM(clusters=3).fit(["tram strike", "tram fares", "flu ward"]).cut(2).tolist()
     [0, 0, 1]
     """
 
-    def __init__(self, **settings: Any) -> None:
+    def __init__(
+        self, *, clusters: int | None = None, distance: str = "euclidean", seed: int = 1, **settings: Any
+    ) -> None:
+        self.clusters, self.distance, self.seed = clusters, distance, seed
         self._settings = settings
         self._tree: Tree | None = None
 
-    def __repr__(self) -> str:
-        return f"UVM({', '.join(f'{key}={value!r}' for key, value in self._settings.items())})"
-
-    def get_params(self, deep: bool = True) -> dict[str, Any]:
-        return dict(self._settings)
-
-    def set_params(self, **settings: Any) -> Self:
-        self._settings = self._settings | settings
-        return self
+    def __sklearn_is_fitted__(self) -> bool:
+        return self._tree is not None
 
     def fit(self, documents: Documents, y: None = None) -> Self:
-        others = dict(self._settings)
+        """Grow the tree over `documents`: strings, mappings or a data frame's rows. `y` is ignored."""
+        others = self._given()
         own = validated(UvmSettings, {key: others.pop(key) for key in UvmSettings.model_fields if key in others})
         job = validated(Job, others)
         self._tree = grow_tree(_tokens(documents, job), own, job, job.lda)
@@ -155,4 +158,4 @@ def _tokens(documents: Documents, job: Job) -> Tokens:
     """A record that cannot be read keeps its place, with no words."""
     records = parse_rows(documents, "default", job)
     parts = [(record.title, record.text) if isinstance(record, Document) else (None, "") for record in records]
-    return Tokenizer(job).tokenize(full_texts(*np.array(parts, object).reshape(-1, 2).T))
+    return tokenize_corpus(Tokenizer(job), full_texts(*np.array(parts, object).reshape(-1, 2).T))

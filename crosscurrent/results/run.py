@@ -7,17 +7,18 @@ from typing import Any
 import pandas as pd
 
 from crosscurrent.errors import UserError
+from crosscurrent.notebook.display import Displayable
 from crosscurrent.results.edits import Editable
 from crosscurrent.store.queries import arrivals, documents, frames, health, splits, spread, stories, timelines, topics
 from crosscurrent.store.queries.analysis import Analysis, Focus, Latest
 from crosscurrent.store.queries.documents import Selection
 from crosscurrent.store.queries.typical import typical_listing
-from crosscurrent.store.snapshot import Parameters
+from crosscurrent.store.snapshot import Parameters, Snapshot
 
 Bound = str | date | int | None
 
 
-class Run(Editable):
+class Run(Editable, Displayable):
     """A run's tables and the dashboard's answers, as data frames. Each call sees the latest commit of a live job.
 
     Most methods share these arguments:
@@ -33,6 +34,9 @@ class Run(Editable):
 
     def __repr__(self) -> str:
         return f"Run({str(self._latest.store.folder)!r})"
+
+    def _displayed(self) -> Snapshot:
+        return self._latest.analysis().snapshot
 
     @property
     def tables(self) -> list[str]:
