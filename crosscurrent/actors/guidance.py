@@ -56,7 +56,9 @@ def read_guidance(snapshot: Snapshot) -> Guidance:
     edited |= {edit.topic for edit in standing if edit.action in ("merge", "move_to_theme", "create", "split")}
     edited |= {edit.merged_into for edit in standing if edit.action == "merge"}
     protected = frozenset(catalogue.model_merges.get(topic, topic) for topic in edited if topic is not None)
-    created = {edit.topic: edit.undone for edit in catalogue.edits if edit.action == "create" and edit.topic is not None}
+    created = {
+        edit.topic: edit.undone for edit in catalogue.edits if edit.action == "create" and edit.topic is not None
+    }
     withdrawn = frozenset(topic for topic, undone in created.items() if undone)
     teaches = any(edit.action in ("move", "split", "exclude") for edit in standing)
     return Guidance(protected, list(_examples(snapshot)) if teaches else [], withdrawn, frozenset(created) - withdrawn)
