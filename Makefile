@@ -7,7 +7,7 @@ demo: .venv/installed
 	$(BIN)/crosscurrent demo
 
 test: .venv/installed-dev
-	$(BIN)/pytest -q -m "not slow"
+	$(BIN)/pytest -q -m "not slow" -n 2 --dist loadfile
 
 test-slow: .venv/installed-dev
 	$(BIN)/pytest -q -m slow

@@ -52,7 +52,7 @@ class Guide:
 def read_guidance(snapshot: Snapshot) -> Guidance:
     catalogue = snapshot.catalogue
     standing = [edit for edit in catalogue.edits if not edit.undone and not catalogue.has_lapsed(edit)]
-    edited = {entry.topic for entry in catalogue.entries.values() if entry.given_name or entry.hidden}
+    edited: set[int | None] = {entry.topic for entry in catalogue.entries.values() if entry.given_name or entry.hidden}
     edited |= {edit.topic for edit in standing if edit.action in ("merge", "move_to_theme", "create", "split")}
     edited |= {edit.merged_into for edit in standing if edit.action == "merge"}
     protected = frozenset(catalogue.model_merges.get(topic, topic) for topic in edited if topic is not None)

@@ -141,7 +141,7 @@ def pack(
 ) -> tuple[Parcel, TextMemory]:
     """A part for each group of records, and the memory after them."""
     parts = [_untokenized(records) for records in groups]
-    texts = [Texts(part.texts, part.rows["source"], part.rows["language"]) for part in parts]
+    texts = [Texts(part.texts, part.rows["source"].tolist(), part.rows["language"].tolist()) for part in parts]
     tokenized, memory = tokenize_stream(tokenizer, memory, texts, learn)
     return [_with_tokens(part, *own) for part, own in zip(parts, tokenized, strict=True)], memory
 

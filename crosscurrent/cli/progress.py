@@ -77,16 +77,16 @@ def summarise(output: str) -> None:
 
     snapshot = Snapshot(Store(output))
     documents = snapshot.manifest.progress.documents
-    entries = snapshot.catalogue.entries.values()
+    entries, total = snapshot.catalogue.entries.values(), sum(documents.values())
     log.info(
         "%s holds %s from %s, in %s and %s.",
         output,
-        counted(sum(documents.values()), "document"),
-        counted(sum(map(bool, documents.values())), "source"),
+        counted(total, "document"),
+        counted(len([count for count in documents.values() if count]), "source"),
         counted(len(entries), "topic"),
         counted(len({entry.theme for entry in entries}), "theme"),
     )
-    if not entries and sum(documents.values()):
+    if not entries and total:
         query = "SELECT mode(reason) FROM documents"
         log.warning("%s", _WHY_NO_TOPICS.get(snapshot.execute(query).fetchall()[0][0], _NOTHING_IN_COMMON))
     query = "SELECT count(*) FROM stored.story_rows WHERE announced IS NOT NULL"

@@ -51,7 +51,7 @@ def palette(sizes: Mapping[str, int]) -> dict[str, str]:
 def chart_colours(names: Iterable[str | None], usual: Mapping[str, str]) -> dict[str | None, str]:
     """A source keeps its usual colour, and one that has none borrows a colour that this chart does not use."""
     names = list(names)
-    colours: dict[str | None, str] = {None: "--ink", OTHERS: "--faint"} | {n: usual[n] for n in names if n in usual}
+    colours: dict[str | None, str] = {None: "--ink", OTHERS: "--faint"} | {n: c for n, c in usual.items() if n in names}
     free = (f"--source-{place}" for place in range(COLOURS) if f"--source-{place}" not in colours.values())
     return colours | {name: next(free, "--faint") for name in names if name not in colours}
 

@@ -77,9 +77,9 @@ _ACTIONS: dict[str, Callable[[Analysis, EditRequest], Callable[..., Change]]] = 
     "merge": _of_one(curation.merge, "topic", "into"),
     "hide": _of_one(curation.hide, "topic"),
     "show": _of_one(partial(curation.hide, hidden=False), "topic"),
-    "split": lambda analysis, asked: partial(curation.split, analysis, *asked.require("topic"), asked.count or 2),
+    "split": lambda analysis, asked: partial(curation.split, analysis, asked.require("topic")[0], asked.count or 2),
     "move": lambda analysis, asked: partial(
-        curation.move, analysis, *asked.require("documents"), asked.into, asked.new
+        curation.move, analysis, asked.require("documents")[0], asked.into, asked.new
     ),
     "exclude": _plain(curation.exclude, "documents", "topic"),
     "rename_theme": _plain(curation.rename_theme, "theme", "name"),

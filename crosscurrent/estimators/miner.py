@@ -46,7 +46,7 @@ class TopicMiner(Estimator, Displayable):
         batch_size: Makes `fit` one pass in rounds of this size. None sweeps the whole corpus at once.
         window: How many of the latest documents can still change topic.
         half_life_documents: In a stream, counts halve over this many documents. 0 is off.
-        model: "lift", or one of the papers' "mcdmafp", "lda", "blda" and "rhdp".
+        model: One of the papers' "mcdmafp", "lda", "blda" and "rhdp". None is the default model, "lift".
         topics: How many topics, for the papers' models.
         seed: The same documents and seed give the same result.
         **settings: Any other top-level key of the job file.
@@ -76,7 +76,7 @@ class TopicMiner(Estimator, Displayable):
         batch_size: int | None = None,
         window: int = 5_000,
         half_life_documents: int = 200_000,
-        model: str = "lift",
+        model: str | None = None,
         topics: int | None = None,
         seed: int = 1,
         **settings: Any,
@@ -94,7 +94,7 @@ class TopicMiner(Estimator, Displayable):
         self._flush()
         self._local, themes = None, self.themes
         super().set_params(**settings)
-        if self.themes not in (None, themes) and self.__sklearn_is_fitted__():
+        if self.__sklearn_is_fitted__() and self.themes not in (None, themes):
             self._cut(self._job().themes)
         return self
 

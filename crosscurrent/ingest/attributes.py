@@ -60,7 +60,7 @@ class AttributeReader:
         self._warned: set[str] = set()
 
     def read(self, record: Mapping, columns: Columns) -> dict[str, Value]:
-        values = {}
+        values: dict[str, Value] = {}
         for name, path, convert in self._plan(record, columns):
             value = value_at(record, path)
             if self._chosen and isinstance(value, list):

@@ -62,7 +62,7 @@ def find_phrases(passages: Sequence[Passage], weights: Weights) -> list[Phrase]:
     telling, counts = set(islice(weights, _TELLING_WORDS)), document_counts(passages)
     least = min(len(passages), 2 + int(_LEAST_SHARE * len(passages)))
     uses = _uses(passages, {word for word, count in counts.items() if count >= least} | telling)
-    scores = {}
+    scores: dict[tuple[int, ...], float] = {}
     for words, own in uses.items():
         if telling.isdisjoint(words) or (len(words) > 1 and len(own) < least):
             continue

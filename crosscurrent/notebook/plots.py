@@ -122,7 +122,7 @@ def topic_map(snapshot: Snapshot, chosen: Chosen) -> Figure:
     figure = _Figure(10, 7.5)
     axes = figure.subplots()
     areas = 30 + 1200 * topics["documents"] / max(1, topics["documents"].max())
-    axes.scatter(*points.T, s=areas, color=topics["colour"].tolist(), alpha=0.6, linewidths=0)
+    axes.scatter(points[:, 0], points[:, 1], s=areas, color=topics["colour"].tolist(), alpha=0.6, linewidths=0)
     labels = [
         axes.text(x, y, name, ha="center", va="center", fontsize=8)
         for name, (x, y) in zip(topics["label"], points, strict=True)

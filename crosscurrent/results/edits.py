@@ -1,6 +1,7 @@
 """The edits that `Run` can make."""
 
 from collections.abc import Iterable, Sequence
+from typing import TypeAlias
 
 import pandas as pd
 
@@ -12,7 +13,7 @@ from crosscurrent.store.queries import frames
 from crosscurrent.store.queries.analysis import Latest
 
 Name = int | str  # a topic's or a theme's id, or its name
-Documents = str | pd.DataFrame | Sequence[tuple[str, str]]
+Documents: TypeAlias = str | pd.DataFrame | Sequence[tuple[str, str]]
 
 
 class Editable:

@@ -63,7 +63,7 @@ def read_catalogue(database: duckdb.DuckDBPyConnection) -> Catalogue:
         topics,
         merges("theme_merged"),
         edits,
-        (Naming(*row) for row in rows("FROM stored.names")),
+        (Naming(*row) for row in rows(f"SELECT {', '.join(Naming._fields)} FROM stored.names")),
         dict(rows(f"SELECT theme, {WORD_LIST} FROM stored.theme_words WHERE source IS NULL GROUP BY ALL")),
     )
 

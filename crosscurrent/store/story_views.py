@@ -53,7 +53,7 @@ def add_story_tables(database: duckdb.DuckDBPyConnection, edits: Sequence[Edit])
     by_users = Redirects()
     for edit in edits:
         if edit.action == "merge_stories" and not edit.undone:
-            pair = [edit.story, edit.merged_into]
+            pair = [id_ for id_ in (edit.story, edit.merged_into) if id_ is not None]
             by_users.merge(*(int(into[index.get_loc(id_)]) if id_ in index else id_ for id_ in pair))
     gone = np.array(list(by_users.target), np.int64)
     merged, into = np.concatenate([merged, gone]), np.concatenate([into, gone])

@@ -18,7 +18,8 @@ def test_each_source_shows_documents_and_tokens_and_nothing_changes(tmp_path, br
     result = CliRunner().invoke(check, [job_file(tmp_path, sources=sources, user_words=["Blue Kite"])], color=True)
     assert result.exit_code == 0
     wire, blogs, reviews = result.stdout.strip().split("\n\n")
-    assert wire.startswith(f"wire: ok\n  {topic}[0]@0\n    rejected  malformed")
+    assert wire.startswith("wire: ok\n  text from 'text'")
+    assert f"{topic}[0]@0\n    rejected  malformed" in wire
     assert wire.count("tram | strike") == 2
     assert "Story 1" in blogs
     assert "Blue Kite | arrived" in reviews

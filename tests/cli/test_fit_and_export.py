@@ -50,9 +50,10 @@ def test_the_same_seed_gives_the_same_bytes_in_a_fresh_process(corpus, run, tmp_
     assert command("export", tmp_path, "documents").stdout == command("export", run, "documents").stdout != ""
 
 
-def test_batches_take_from_every_source_each_round(corpus, tmp_path):
-    command("fit", corpus, "--out", tmp_path, "--batch-size", 25)
-    rounds = open_run(tmp_path).sql("SELECT round, source, count(*) FROM documents GROUP BY ALL ORDER BY ALL")
+def test_without_times_batches_take_from_every_source_each_round(tmp_path):
+    corpus = write_jsonl(tmp_path / "posts.jsonl", planted("wire", 60) + planted("social", 46))
+    command("fit", corpus, "--out", tmp_path / "run", "--batch-size", 25)
+    rounds = open_run(tmp_path / "run").sql("SELECT round, source, count(*) FROM documents GROUP BY ALL ORDER BY ALL")
     assert rounds.to_numpy().tolist() == [
         [0, "social", 25],
         [0, "wire", 25],
@@ -91,7 +92,7 @@ def test_mistakes_exit_with_2_and_one_line(corpus, run, tmp_path):
         "already holds a run": ("fit", corpus, "--out", run),
         "needs the whole corpus": ("fit", corpus, "--out", tmp_path / "new", "--model", "lda", "--batch-size", 9),
         "holds no run": ("export", tmp_path, "documents"),
-        "The tables are": ("export", run, "stories"),
+        "The tables are": ("export", run, "tales"),
         "unknown setting sources.a.kafka.topic": ("run", job_file(tmp_path, sources={"a": {"kafka": broker}})),
     }
     for cause, arguments in mistakes.items():

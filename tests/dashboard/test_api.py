@@ -1,3 +1,4 @@
+import re
 import shutil
 
 import pytest
@@ -91,7 +92,8 @@ def test_a_token_guards_every_route_but_the_static_files(stored_city):
     client = app.test_client()
     for rule in app.url_map.iter_rules():
         if rule.endpoint != "static":
-            path, method = rule.build(dict.fromkeys(rule.arguments, 0))[1], min(rule.methods - {"HEAD", "OPTIONS"})
+            path = re.sub(r"<(?:any\((\w+))?[^>]*>", lambda argument: argument[1] or "0", rule.rule)
+            method = min(rule.methods - {"HEAD", "OPTIONS"})
             assert client.open(path, method=method, headers={"Authorization": "Bearer wrong"}).status_code == 401
     assert client.get("/api/summary", headers={"Authorization": f"Bearer {TOKEN}", "Host": "example.org"}).json[
         "topics"

@@ -149,7 +149,7 @@ def test_the_largest_themes_are_drilled_only_when_they_have_changed(run):
 
 def test_a_periodic_drill_down_reads_only_the_latest_documents(run):
     drill_largest_themes(str(run), DrillSettings(themes=1, max_documents=25))
-    assert len(open_run(run).table("subtopic_documents")) == 25
+    assert open_run(run).table("drills")["documents"].tolist() == [25]
 
 
 def test_a_job_drills_its_largest_theme(ray_session, tmp_path):

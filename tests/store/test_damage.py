@@ -19,7 +19,8 @@ SOURCES = ("social", "wire")
 
 
 def job_in(folder, inputs):
-    return job_for(folder, {name: {"files": [str(inputs / name)]} for name in SOURCES}, batch_size=40, window=40)
+    sources = {name: {"files": [str(inputs / name)]} for name in SOURCES}
+    return job_for(folder, sources, batch_size=40, window=40, max_actors=2)
 
 
 @pytest.fixture(scope="module")

@@ -8,7 +8,7 @@ from crosscurrent.store.queries.tree import trees
 
 
 def stored(path, topics, **tables):
-    documents = pd.DataFrame({"source": "a", "text": "a", "topic": range(topics)})
+    documents = pd.DataFrame({"source": "a", "text": "a", "topic": [*range(topics)] * 5})
     store = store_run(path, documents, {(n, None): [f"w{n}"] for n in range(topics)}, dict.fromkeys(range(topics), 0))
     store.replace({name: encode_frame(pd.DataFrame(columns)) for name, columns in tables.items()})
 
@@ -30,7 +30,7 @@ def test_the_closest_topics_stay_together_and_edits_apply(tmp_path):
     open_run(tmp_path).hide(7)
     open_run(tmp_path).merge(8, into=0)
     [theme] = trees(Latest(tmp_path).analysis())["themes"]
-    assert (theme.size, outline(theme)) == (8, [["w0", "w1"], ["w2", "w3"], "w4", "w5", "w6"])
+    assert (theme.size, outline(theme)) == (40, [["w0", "w1"], ["w2", "w3"], "w4", "w5", "w6"])
 
 
 def test_a_long_chain_of_joins_loses_no_topic(tmp_path):

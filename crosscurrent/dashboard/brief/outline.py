@@ -71,7 +71,7 @@ def _chart(facts: Facts) -> BarChart | None:
     else:
         own = timelines.timeline(analysis, most_sources=_CHARTED_SOURCES).sources
         layers = [
-            Layer(clipped(each.source, 22) or "all others", colour if each.source else GREY, each.documents)
+            Layer(clipped(each.source or "all others", 22), colour if each.source else GREY, each.documents)
             for each, colour in zip(own, COLOURS, strict=False)
         ]
     periods, unit = analysis.axis.periods, analysis.axis.unit

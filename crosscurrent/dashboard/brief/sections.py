@@ -144,7 +144,7 @@ def watch_section(facts: Facts) -> Section:
 def _source_subjects(facts: Facts, source: str) -> list[Cell]:
     """Its main ones, and those that stand out."""
     found = leanings.leanings(facts.analysis, source)
-    largest = [
+    largest: list[Line] = [
         [f"{percent(each.share)} ", Phrase(clipped(each.name, 32))]
         for each in found[:_SOURCE_SUBJECTS]
         if each.documents

@@ -72,14 +72,17 @@ def _leaders(facts: Facts) -> Iterator[Line]:
             ").",
         ]
     if largest := facts.topics[:_NAMED]:
-        shares = [[named(topic.name), f" ({percent(topic.documents / facts.analysis.size)})"] for topic in largest]
+        shares: list[Line] = [
+            [named(topic.name), f" ({percent(topic.documents / facts.analysis.size)})"] for topic in largest
+        ]
         yield ["The main subjects are " if len(largest) > 1 else "The main subject is ", *series(shares), "."]
 
 
 def _changes(facts: Facts) -> Iterator[Line]:
     if not facts.comparison:
         return
-    moved, parts = movers(facts.comparison), []
+    moved = movers(facts.comparison)
+    parts: list[Line] = []
     for verb, is_up in (("rose", True), ("fell", False)):
         if change := next((each for each in moved if (each.share > each.share_before) == is_up), None):
             parts.append([named(change.name), f" {verb} most, from {shift(change)} of documents"])

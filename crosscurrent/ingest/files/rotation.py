@@ -44,7 +44,7 @@ class Surroundings:
     def _index(self, folder: Path) -> dict[int | str, list[Path]]:
         if folder not in self._indexes:
             index = self._indexes[folder] = defaultdict(list)
-            subfolders = [entry.path for entry in _entries(folder) if entry.is_dir()]
+            subfolders = [Path(entry.path) for entry in _entries(folder) if entry.is_dir()]
             for place in (folder, *subfolders[:_SEARCHED_SUBFOLDERS]):
                 for entry in _entries(place):
                     if entry.is_file() and entry.path not in self._listed:

@@ -39,7 +39,7 @@ def _find_pieces(text: np.ndarray, bounds: np.ndarray, kinds: np.ndarray) -> tup
         for place in range(bounds[index], bounds[index + 1] + 1):
             kind = kinds[text[place]] if place < bounds[index + 1] else _SEPARATOR
             if kind != _SEPARATOR:
-                running = (running ^ np.int64(text[place])) * 0x01000193 & 0x7FFFFFFF
+                running = (running ^ int(np.int64(text[place]))) * 0x01000193 & 0x7FFFFFFF
                 if kind == _LETTER:  # no form ends with a joiner, so a piece ends at its last letter
                     end, hashed = place + 1, running
                 continue

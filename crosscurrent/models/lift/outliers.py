@@ -51,8 +51,8 @@ def _looks_random(bags: Bags, totals: np.ndarray, rows: np.ndarray) -> np.ndarra
     lengths = profiles.sum(axis=1, keepdims=True)
     tempered = hp.OUTLIER_TEMPERING * profiles * np.minimum(hp.FULL_LENGTH / lengths, 1) ** 0.5
     band_masses = np.bincount(bands, totals, band_count)
-    dictionary = np.bincount(bands, totals > 0, band_count) + 1
-    dictionary /= dictionary.sum()
+    band_words = np.bincount(bands, totals > 0, band_count) + 1
+    dictionary = band_words / band_words.sum()
     made_up = hp.MADE_UP_UNSEEN_SHARE * (np.arange(band_count) == 0) + (1 - hp.MADE_UP_UNSEEN_SHARE) * dictionary
     most_unseen = np.interp(mass, hp.OUTLIER_MASSES, hp.MAX_UNSEEN_SHARES)
 

@@ -26,7 +26,7 @@ def with_specialists(prior: LiftPrior) -> LiftPrior:
         assessed = np.flatnonzero(language.in_language & (prior.masses > hp.MIN_SPECIALIST_MASS))
         if len(assessed) > 1:
             observed, masses = _subjects(language)
-            for subcorpus in assessed:
+            for subcorpus in assessed.tolist():
                 gains[subcorpus] = _mixture_gain(observed, masses, subcorpus)
     borrowing = np.interp(gains, hp.SPECIALIST_NATS, (0, hp.MAX_BORROWING))
     return replace(prior, borrowing=borrowing, assessed_masses=prior.masses)

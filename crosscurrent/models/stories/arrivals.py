@@ -10,7 +10,7 @@ import xxhash
 from crosscurrent.models.clock import DAY
 from crosscurrent.models.stories.hyperparameters import MAX_WORDS, PREFIX_LETTERS, WINDOW
 from crosscurrent.models.stories.index import intern_term
-from crosscurrent.models.stories.jit import part, small_part
+from crosscurrent.models.stories.jit import int64, part, small_part
 from crosscurrent.models.stories.messages import StoryBatch
 from crosscurrent.models.stories.tables import NONE, PAIR, PREFIX, WORD, Tables
 
@@ -98,15 +98,15 @@ def admit(tables: Tables, new: Arrivals, d: int) -> None:
     document.number, document.time, document.source = new.numbers[d], new.days[d], new.sources[d]
     document.story, document.neighbour, document.terms, document.words = NONE, new.neighbours[d], 0, 0
     for i in range(start, end):
-        capital = np.int64(new.capitals[i])
-        _note_term(tables, row, new.words[i], np.int64(WORD), capital)
-        _note_term(tables, row, new.prefixes[i], np.int64(PREFIX), capital)
+        capital = int64(new.capitals[i])
+        _note_term(tables, row, new.words[i], int64(WORD), capital)
+        _note_term(tables, row, new.prefixes[i], int64(PREFIX), capital)
         if i > start:
-            _note_term(tables, row, _mix(_mix(new.words[i - 1]) + new.words[i]), np.int64(PAIR), np.int64(0))
+            _note_term(tables, row, _mix(_mix(new.words[i - 1]) + new.words[i]), int64(PAIR), int64(0))
     for i in range(document.terms):
         tables.terms[tables.document_terms[row, i]].seen = 0
     words = new.words[start:end]
-    document.sketch, document.second_sketch = _sketch(words, np.int64(0)), _sketch(words, np.int64(8))
+    document.sketch, document.second_sketch = _sketch(words, int64(0)), _sketch(words, int64(8))
     for i in range(new.vectors.shape[1]):
         tables.document_vectors[row, i] = new.vectors[d, i]
     totals.read, totals.documents, totals.now = totals.read + 1, totals.documents + 1, max(totals.clock, new.days[d])

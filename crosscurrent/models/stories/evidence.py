@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from crosscurrent.models.stories.hyperparameters import HIDDEN, MAX_QUIET_DAYS, MEMBERS, SHORTLIST
-from crosscurrent.models.stories.jit import part, small_part
+from crosscurrent.models.stories.jit import int64, part, small_part
 from crosscurrent.models.stories.tables import NONE, OPEN, PAIR, PREFIX, WORD, Tables
 
 MAX_QUERY_TERMS = 1_024
@@ -80,9 +80,9 @@ def spread(story: Any) -> float:
 
 
 @small_part
-def cohesion(square: float, size: int) -> float:
+def cohesion(square: float | np.float32, size: int) -> float:
     """The mean cosine between two of `size` unit vectors, from the squared length of their sum."""
-    return min(max((square - size) / (size * (size - 1.0)), 0.0), 1.0) if size > 1 else 0.0
+    return min(max(float(square - size) / (size * (size - 1.0)), 0.0), 1.0) if size > 1 else 0.0
 
 
 @part
@@ -123,9 +123,9 @@ def _is_candidate(query: Any, story: Any) -> bool:
 @part
 def make_shortlist(tables: Tables, work: Workspace, query: Any, touched: int, suggested: int) -> int:
     """By cosine, with a preference for the recent and the large, and then `suggested`. Returns its length."""
-    count, time, scale = np.int64(0), mean_time(query), 4 * np.exp(tables.totals[0].usual_log_gap)
+    count, time, scale = int64(0), mean_time(query), 4 * np.exp(tables.totals[0].usual_log_gap)
     for i in range(touched):
-        row = np.int64(work.touched[i])
+        row = int64(work.touched[i])
         story, dot = tables.stories[row], work.dots[row]
         work.dots[row] = 0
         if count == SHORTLIST and dot <= work.merits[count - 1] * sqrt(max(story.square, 1.0)):
@@ -133,7 +133,7 @@ def make_shortlist(tables: Tables, work: Workspace, query: Any, touched: int, su
         if _is_candidate(query, story):
             gap = max(abs(time - mean_time(story)) - 2 * spread(story), 0.0)
             merit = dot / sqrt(max(story.square, 1.0)) * (0.4 + 0.6 * scale / (scale + gap)) * (1 - 0.3 / story.size)
-            count = insert_ranked(work.shortlist, work.merits, count, np.int64(SHORTLIST), row, merit)
+            count = insert_ranked(work.shortlist, work.merits, count, int64(SHORTLIST), row, merit)
     while count and work.merits[count - 1] < MIN_MERIT_SHARE * work.merits[0]:
         count -= 1
     for rank in range(count):
@@ -197,7 +197,7 @@ def _compare_terms(tables: Tables, work: Workspace, terms: int, count: int, stor
 def _equal_bytes(first: np.uint64, second: np.uint64) -> int:
     different = first ^ second
     flags = ~((different & _LOW_BITS) + _LOW_BITS | different | _LOW_BITS) >> np.uint64(7)  # 1 in each byte that is 0
-    return int(np.int64(flags * _ONES >> np.uint64(56)))
+    return int(int64(flags * _ONES >> np.uint64(56)))
 
 
 @part

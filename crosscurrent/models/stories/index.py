@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from crosscurrent.models.stories.hyperparameters import STORIES_PER_TERM
-from crosscurrent.models.stories.jit import bare_kernel, part, small_part
+from crosscurrent.models.stories.jit import bare_kernel, int64, part, small_part
 from crosscurrent.models.stories.tables import NONE, Tables
 
 
@@ -13,7 +13,7 @@ from crosscurrent.models.stories.tables import NONE, Tables
 def _slot(slots: np.ndarray, terms: np.ndarray, key: np.uint64) -> int:
     """Where the key is, or would go."""
     mask = len(slots) - 1
-    slot = np.int64(key >> np.uint64(24)) & mask
+    slot = int64(key >> np.uint64(24)) & mask
     while slots[slot] != NONE and terms[slots[slot]].key != key:
         slot = (slot + 1) & mask
     return int(slot)
@@ -57,7 +57,7 @@ def _move_to_end(postings: np.ndarray, term: Any, place: int) -> Any:
 def _new_posting(postings: np.ndarray, totals: Any, term: Any) -> Any:
     """In place of the oldest, if the term has all that it may."""
     if term.length == STORIES_PER_TERM:
-        return _move_to_end(postings, term, np.int64(term.start))
+        return _move_to_end(postings, term, int64(term.start))
     if term.length == term.capacity:
         for offset in range(term.length):
             postings[totals.postings + offset] = postings[term.start + offset]
@@ -142,7 +142,7 @@ def merge_terms(tables: Tables, story: int, into: int) -> None:
 @part
 def centrality(tables: Tables, row: int) -> float:
     """The cosine between a document of the window and the rest of its story."""
-    story, dot = np.int64(tables.documents[row].story), 0.0
+    story, dot = int64(tables.documents[row].story), 0.0
     if tables.stories[story].size == 1:
         return 0.0
     for i in range(tables.documents[row].terms):

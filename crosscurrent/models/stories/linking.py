@@ -33,7 +33,7 @@ from crosscurrent.models.stories.hyperparameters import (
     Tuning,
 )
 from crosscurrent.models.stories.index import find_posting
-from crosscurrent.models.stories.jit import bare_kernel, part
+from crosscurrent.models.stories.jit import bare_kernel, int64, part
 from crosscurrent.models.stories.link_model import JOIN, MERGE, log_odds
 from crosscurrent.models.stories.membership import (
     announce_if_due,
@@ -97,7 +97,7 @@ def _score_candidates(
 @part
 def _document_query(tables: Tables, work: Workspace, tuning: Tuning, row: int) -> int:
     """Weigh the document's terms by the stream's present rates. Returns their number."""
-    terms, square = np.int64(tables.documents[row].terms), 0.0
+    terms, square = int64(tables.documents[row].terms), 0.0
     for i in range(terms):
         term = tables.terms[tables.document_terms[row, i]]
         weight = rarity(term, tables.totals[0], tuning.story_rarity)
@@ -131,13 +131,13 @@ def _story_query(tables: Tables, work: Workspace, row: int) -> int:
 
 @part
 def _note_related(tables: Tables, work: Workspace, story: Any, touched: int) -> None:
-    count = np.int64(0)
+    count = int64(0)
     for i in range(touched):
         other = tables.stories[work.touched[i]]
         cosine = work.dots[work.touched[i]] / sqrt(max(other.square, 1.0))
         is_kept = (other.status == OPEN or other.status == CLOSED) and other.originals > 1 and other.id != story.id
         if cosine >= MIN_RELATED_COSINE and is_kept and mean_time(other) < mean_time(story):
-            count = insert_ranked(work.shortlist, work.merits, count, np.int64(RELATED), other.id, cosine)
+            count = insert_ranked(work.shortlist, work.merits, count, int64(RELATED), other.id, cosine)
     for i in range(count):
         story.related[i] = work.shortlist[i]
 
@@ -151,7 +151,7 @@ def _merge_if_alike(tables: Tables, work: Workspace, linker: Linker, row: int) -
     touched = gather_dots(tables, work, terms)
     _note_related(tables, work, story, touched)
     best, best_odds = NONE, linker.tuning.merge_odds
-    for rank in range(_score_candidates(tables, work, linker, row, terms, touched, np.int64(NONE))):
+    for rank in range(_score_candidates(tables, work, linker, row, terms, touched, int64(NONE))):
         if work.odds[rank] > best_odds:
             best, best_odds = rank, work.odds[rank]
     if best == NONE:
@@ -172,7 +172,7 @@ def _cosine_to_previous(tables: Tables, position: int) -> float:
     for i in range(tables.documents[row].terms):
         tables.terms[tables.document_terms[row, i]].seen = i + 1
     for i in range(tables.documents[previous].terms):
-        seen = np.int64(tables.terms[tables.document_terms[previous, i]].seen)
+        seen = int64(tables.terms[tables.document_terms[previous, i]].seen)
         if seen > 0:
             cosine += tables.document_weights[previous, i] * tables.document_weights[row, seen - 1]
     for i in range(tables.documents[row].terms):
@@ -206,20 +206,20 @@ def _place(tables: Tables, work: Workspace, linker: Linker, position: int, move:
     """
     row, totals, tuning = position % WINDOW, tables.totals[0], linker.tuning
     document = tables.documents[row]
-    former = np.int64(document.story)
+    former = int64(document.story)
     pose_as_story(tables, position)
     if former != NONE:
         leave(tables, row, former)
     suggested = former
     if (former == NONE or tables.stories[former].size == 0) and document.neighbour >= max(totals.read - WINDOW, 0):
-        suggested = np.int64(tables.documents[document.neighbour % WINDOW].story)
+        suggested = int64(tables.documents[document.neighbour % WINDOW].story)
     terms = _document_query(tables, work, tuning, row)
-    count = _score_candidates(tables, work, linker, np.int64(PROBE), terms, gather_dots(tables, work, terms), suggested)
+    count = _score_candidates(tables, work, linker, int64(PROBE), terms, gather_dots(tables, work, terms), suggested)
     if former == NONE:
         _observe_arrival(tables, position, work.evidence, count)
         tables.stories[PROBE].originals = document.original
 
-    chosen, best = np.int64(NONE), -np.inf
+    chosen, best = int64(NONE), -np.inf
     for rank in range(count):
         odds = work.odds[rank] + tuning.stay_bonus * (work.shortlist[rank] == former)
         if odds > tuning.join_odds and odds + tuning.size_bonus * work.evidence[rank, SIZE] > best:

@@ -8,7 +8,7 @@ import numpy as np
 from crosscurrent.models.stories.evidence import cohesion
 from crosscurrent.models.stories.hyperparameters import MEMBERS, RELATED, WINDOW
 from crosscurrent.models.stories.index import add_terms, centrality, merge_terms, remove_terms
-from crosscurrent.models.stories.jit import bare_kernel, part
+from crosscurrent.models.stories.jit import bare_kernel, int64, part
 from crosscurrent.models.stories.tables import MERGED, NONE, OPEN, PROBE, Tables
 
 SURE = 0.6  # a document is surely about its story from this share of the usual centrality
@@ -64,7 +64,7 @@ def _add_sums(tables: Tables, piece: int, whole: int, sign: int) -> None:
 
 @part
 def _absorb(tables: Tables, piece: int, whole: int) -> None:
-    _add_sums(tables, piece, whole, np.int64(1))
+    _add_sums(tables, piece, whole, int64(1))
     source, target, members = tables.stories[piece], tables.stories[whole], tables.members
     target.first_position = min(target.first_position, source.first_position)
     target.last_position = max(target.last_position, source.last_position)
@@ -81,7 +81,7 @@ def _absorb(tables: Tables, piece: int, whole: int) -> None:
 @part
 def join(tables: Tables, row: int, story: int) -> None:
     """The document in this row of the window, which must be posing as the probe, joins a story."""
-    _absorb(tables, np.int64(PROBE), story)
+    _absorb(tables, int64(PROBE), story)
     add_terms(tables, row, story)
     tables.documents[row].story = story
 
@@ -89,7 +89,7 @@ def join(tables: Tables, row: int, story: int) -> None:
 @part
 def leave(tables: Tables, row: int, story: int) -> None:
     """The reverse of `join`."""
-    _add_sums(tables, np.int64(PROBE), story, np.int64(-1))
+    _add_sums(tables, int64(PROBE), story, int64(-1))
     remove_terms(tables, row, story)
     for i in range(MEMBERS):
         if tables.members[story, i].position == tables.members[PROBE, 0].position:

@@ -44,7 +44,7 @@ def in_use(documents: np.ndarray) -> np.ndarray:
 
 
 def save_tables(tables: Tables) -> State:
-    state = {}
+    state: State = {}
     for name, table in trimmed(tables)._asdict().items():
         if table.dtype.names:
             state |= {f"{name}.{field}": table[field].copy() for field in table.dtype.names}

@@ -116,9 +116,9 @@ def _describe(stories: np.ndarray) -> list[StoryRow]:
     headlines = np.where(stories["headline"] == NONE, stories["founder"], stories["headline"])
     columns = (
         stories["id"],
-        np.where(stories["merged_into"] == NONE, None, stories["merged_into"]),
+        np.ma.masked_equal(stories["merged_into"], NONE),
         # Rounded up to a millisecond, lest the trip through days put it before the document that caused it.
-        np.where(np.isfinite(stories["announced"]), np.ceil(stories["announced"] * DAY * 1e3 - 0.01) / 1e3, None),
+        np.ma.masked_invalid(np.ceil(stories["announced"] * DAY * 1e3 - 0.01) / 1e3),
         headlines,
         np.where(stories["first_report"] == NONE, headlines, stories["first_report"]),
     )

@@ -80,7 +80,7 @@ def _tree(analysis: Analysis, sizes: Mapping[int, int]) -> tuple[_Node, set[int]
             nodes[head] = _joined(nodes[head], nodes.pop(topic), -1, True)
     for step, (left, right, within_theme) in enumerate(joins):
         if halves := [nodes.pop(name) for name in (left, right) if name in nodes]:
-            nodes[left] = _joined(*halves[:2], step, within_theme) if len(halves) == 2 else halves[0]
+            nodes[left] = _joined(halves[0], halves[1], step, within_theme) if len(halves) == 2 else halves[0]
     # The model joins no languages, so what is left is joined last, the smallest first.
     root, *others = sorted(nodes.values(), key=lambda node: (node.documents, min(node.topics)))
     for step, node in enumerate(others, len(joins)):

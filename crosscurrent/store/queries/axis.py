@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, timedelta
 from itertools import pairwise
-from typing import NamedTuple
+from typing import NamedTuple, cast
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 from dateutil.relativedelta import MO, relativedelta
@@ -141,7 +141,8 @@ def calendar_axis(span: Span, zone: ZoneInfo, unit: str | None, since: Bound, un
         unit = next((name for name, each in UNITS.items() if length <= _USUAL_PERIODS * each.seconds), "year")
     shown_last = last if end is None else max(oldest, min(last, read_time(end, zone, is_end=True) - MICROSECOND))
     periods = _calendar(unit, zone, first if first <= shown_last else oldest, shown_last, span.last)
-    return Axis(unit, "epoch_us(time)", periods, zone, oldest < periods[0].start, last >= periods[-1].end)
+    drawn_from, drawn_to = cast(datetime, periods[0].start), cast(datetime, periods[-1].end)
+    return Axis(unit, "epoch_us(time)", periods, zone, oldest < drawn_from, last >= drawn_to)
 
 
 def _calendar(name: str, zone: ZoneInfo, first: datetime, end: datetime, newest: datetime) -> list[Period]:

@@ -76,7 +76,8 @@ def job_status(analysis: Analysis) -> JobStatus:
     progress, now = manifest.progress, time.time()
     heartbeat = max(_HEARTBEAT_SECONDS, manifest.settings.get("commit_seconds", 0))
     # Format 1 does not say how a job ended, but what `fit` reads has no name.
-    state, since = progress.state or ("running" if any(progress.inputs) else "finished"), progress.time
+    state: str = progress.state or ("running" if any(progress.inputs) else "finished")
+    since = progress.time
     if state == "running" and now - progress.time > _MISSED_HEARTBEATS * heartbeat:
         state = "silent"
     elif state == "running":

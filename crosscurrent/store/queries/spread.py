@@ -41,7 +41,7 @@ def follow_stories(analysis: Analysis, stories: Sequence[Story]) -> dict[int, Sp
     """By id. No filter, period or zone changes the answer."""
     if not stories:
         return {}
-    arrivals, activity, absent = (ask(analysis, stories) for ask in (_arrivals, _activity, _absent))
+    arrivals, activity, absent = _arrivals(analysis, stories), _activity(analysis, stories), _absent(analysis, stories)
     firsts = fetch_documents(analysis, [arrivals[story.story][0][1] for story in stories])
     return {
         story.story: Spread(
