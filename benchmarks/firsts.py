@@ -3,7 +3,6 @@
 A topic or a story is judged if at least half of its labelled documents share one label.
 """
 
-import argparse
 import subprocess
 import sys
 import tempfile
@@ -12,13 +11,13 @@ from pathlib import Path
 
 import pandas as pd
 
+from benchmarks.story_streams import STREAMS, argument_parser
 from benchmarks.timing import print_table
 from crosscurrent.store.queries import arrivals, rises, spread, stories
 from crosscurrent.store.queries.analysis import Analysis, Latest
 from crosscurrent.store.queries.documents import Document
 from crosscurrent.store.queries.wording import FEWEST_FOR_WORDING
 
-STREAMS = ("uci_dense", "uci_months", "crisis_tweets", "wiki_events")
 ZONES = ("UTC", "America/Los_Angeles", "Asia/Shanghai")
 FEWEST_DOCUMENTS = 8
 
@@ -88,8 +87,7 @@ def score_wording(analysis: Analysis, documents: pd.DataFrame) -> tuple[str, str
 
 
 def main(argv: Sequence[str] | None = None) -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("streams", type=Path, help="the folder of time-stamped streams")
+    parser = argument_parser(__doc__)
     parser.add_argument("--keep", type=Path, help="a folder in which to fit each stream once, and find it again")
     arguments = parser.parse_args(argv)
     firsts, others = [], []

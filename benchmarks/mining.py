@@ -40,7 +40,7 @@ def mine(
 ) -> Mined:
     """With no batch size, the whole corpus is one round, as in `fit`."""
     settings = ModelSettings(**({} if batch_size else {"window": len(corpus), "half_life_documents": 0}) | common)
-    rounds = Rounds(build(settings, own or LiftSettings(), lambda words: np.empty(0, np.uint64)), seed)
+    rounds = Rounds(build(settings, own or LiftSettings(), lambda words: []), seed)
     topic, first_topic, confidence = np.full(len(corpus), -1), np.full(len(corpus), -1), np.zeros(len(corpus))
     windows: dict[SamplerKey, np.ndarray] = {}
     theme_maps, seconds = [], 0.0

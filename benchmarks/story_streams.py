@@ -3,6 +3,7 @@
 A stream is NAME.jsonl.gz, in order of time, with `source`, `text`, `timestamp` and `story` (or null) in each row.
 """
 
+import argparse
 import gzip
 import json
 from collections import Counter, defaultdict
@@ -69,6 +70,13 @@ def load_stream(folder: Path, name: str) -> Stream:
         np.unique([row["source"] for row in rows], return_inverse=True)[1].astype(np.uint64),
         np.unique(["", *(row.get("story") or "" for row in rows)], return_inverse=True)[1][1:] + UNLABELLED,
     )
+
+
+def argument_parser(description: str | None) -> argparse.ArgumentParser:
+    """With the argument that all benchmarks on streams share."""
+    parser = argparse.ArgumentParser(description=description)
+    parser.add_argument("streams", type=Path, help="the folder of labelled streams")
+    return parser
 
 
 class Tracked(NamedTuple):

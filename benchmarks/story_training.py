@@ -4,7 +4,6 @@ The tracker is run with the model so far, each question that it asks is labelled
 questions of the last few passes. So it learns from the stories that it builds itself, mistakes included.
 """
 
-import argparse
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -14,7 +13,7 @@ import numpy as np
 from scipy.special import expit
 
 from benchmarks.corpora import Corpus, load
-from benchmarks.story_streams import STREAMS, UNLABELLED, Stream, load_stream, track
+from benchmarks.story_streams import STREAMS, UNLABELLED, Stream, argument_parser, load_stream, track
 from crosscurrent.models.clock import DAY
 from crosscurrent.models.stories import evidence as columns
 from crosscurrent.models.stories.hyperparameters import HIDDEN, Tuning
@@ -184,8 +183,7 @@ def train(streams: Sequence[Stream], corpora: Sequence[Corpus], passes: int = 6,
 
 
 def main(argv: Sequence[str] | None = None) -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("streams", type=Path, help="the folder of labelled streams")
+    parser = argument_parser(__doc__)
     parser.add_argument("corpora", type=Path, help="the folder of labelled corpora")
     parser.add_argument("vectors", type=Path, help="the folder in which the streams' embeddings are kept")
     arguments = parser.parse_args(argv)

@@ -83,10 +83,11 @@ class Tokenizer:
             words.append(Word(start, end, form, *look_up(language, form)[:2]))
         return cleaned, words
 
-    def hash_words(self, words: Sequence[str], languages: Sequence[str] = ()) -> np.ndarray:
-        """The distinct hashes of a user's words and phrases, as texts in their own language or these would give."""
+    def hash_words(self, words: Sequence[str], languages: Sequence[str] = ()) -> list[np.ndarray]:
+        """The hashes of each of a user's words and phrases, once for each way that its language or these read it."""
         codes = {"en", *identify([*words, " ".join(words)]).languages.tolist(), *languages}
-        return np.unique(np.concatenate([self._tokenize(words, code).words for code in codes]))
+        readings = {tuple(np.sort(self._tokenize([word], code).words).tolist()) for word in words for code in codes}
+        return [np.array(reading, np.uint64) for reading in sorted(readings) if reading]
 
     def _language(self, code: str) -> Language:
         return LANGUAGES.get(code, PLAIN) if self.settings.language_rules else PLAIN

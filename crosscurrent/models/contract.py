@@ -8,7 +8,7 @@ change or a source is removed) and its documents stay counted. Both can be saved
 nothing, and a restored model goes on exactly as the saved one would have. Any array handed in may be read-only.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple, Protocol
 
@@ -19,6 +19,7 @@ from crosscurrent.tokens import Tokens
 NO_TOPIC = -1
 
 State = dict[str, np.ndarray]  # arrays of numbers or fixed-width strings, of any shape
+HashWords = Callable[[Sequence[str]], list[np.ndarray]]  # a user's words and phrases, as the model's words
 Columns = Mapping[str, np.ndarray]
 
 # Each model has its own shapes for these. The round only carries them.

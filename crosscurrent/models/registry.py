@@ -1,18 +1,15 @@
 """The models by name. One is imported only when it is built, since that loads its kernels."""
 
-from collections.abc import Callable, Sequence
 from importlib import import_module
 
-import numpy as np
-
 from crosscurrent.errors import UserError
-from crosscurrent.models.contract import Model
+from crosscurrent.models.contract import HashWords, Model
 from crosscurrent.models.settings import ModelSettings
 
 STREAMING_MODELS = ("lift", "mcdmafp")
 
 
-def build_model(settings: ModelSettings, hash_words: Callable[[Sequence[str]], np.ndarray]) -> Model:
+def build_model(settings: ModelSettings, hash_words: HashWords) -> Model:
     """`settings` holds the model's own table under the model's name."""
     module = import_module(f"crosscurrent.models.{settings.model}.model")
     return module.build(settings, getattr(settings, settings.model), hash_words)

@@ -162,9 +162,11 @@ print(json.dumps(sorted({"jieba", "opencc"} & set(sys.modules))))"""
 
 
 def test_hash_words_gives_the_distinct_words_of_phrases():
-    words = Tokenizer(TextSettings()).hash_words(["the ferries", "Ferry", "渡輪"])
-    assert sorted(words.tolist()) == sorted(hashed("ferry 渡轮"))
-    assert is_chinese(words).sum() == 1
+    phrases = Tokenizer(TextSettings()).hash_words(["the ferries", "Ferry", "渡輪", "ferry port", "the"])
+    assert {frozenset(each.tolist()) for each in phrases} == {
+        frozenset(hashed(s)) for s in ("ferry", "渡轮", "ferry port")
+    }
+    assert sum(is_chinese(each).sum() for each in phrases) == 1
 
 
 @settings(derandomize=True, max_examples=150, deadline=None)

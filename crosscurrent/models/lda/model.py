@@ -1,10 +1,10 @@
 """`--model lda`."""
 
+from crosscurrent.models.contract import HashWords
 from crosscurrent.models.lda.chain import Priors
 from crosscurrent.models.lda.method import LdaMethod
 from crosscurrent.models.lda.settings import LdaSettings
 from crosscurrent.models.pooled.adapter import PooledModel
-from crosscurrent.models.pooled.method import HashWords
 from crosscurrent.models.settings import ModelSettings
 
 

@@ -34,7 +34,7 @@ RECENT_HALF_LIFE = 1_000  # documents of a source. A topic's weight follows thes
 
 # --- Seeds and examples
 
-SEED_WORD_ODDS = 5.0  # what each of a seed topic's words adds to a document's log odds for it: enough to decide
+SEED_WORD_ODDS = 10.0  # what each of a seed topic's words adds to a document's log odds for it: enough to decide
 SEED_REPULSION = 1.0  # what each word of a document that has none of them takes off, so only close likeness gets in
 MIN_SEEDED_SHARE = 0.7  # seed words a document that a topic needs to merge into the seed's
 LESSON_SMOOTHING = 1.0  # added to a word's expected use in the examples, so that a rare word seen once says little
@@ -160,7 +160,7 @@ class Hyperparameters:
 
     common: ModelSettings
     own: LiftSettings
-    seed_words: tuple[np.ndarray, ...] = ()  # of each seed topic
+    seed_phrases: tuple[list[np.ndarray], ...] = ()  # of each seed topic. A document needs all of a phrase's words
 
     @property
     def smoothing(self) -> float:

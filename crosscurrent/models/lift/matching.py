@@ -59,12 +59,17 @@ def _suit_guidance(params: Hyperparameters, prior: LiftPrior, pairs: SimilarPair
     is_apart = np.isin(prior.labels, np.append(prior.steering.made, prior.steering.withdrawn))
     allowed = ~is_apart[pairs.firsts] & ~is_apart[pairs.seconds]
     for column in np.flatnonzero(prior.seeds >= 0):
-        _, entries = prior.counts.entries_of(params.seed_words[prior.seeds[column]])
-        uses = np.bincount(prior.counts.topics[entries], prior.counts.weights[entries], prior.topic_count)
+        phrases = params.seed_phrases[prior.seeds[column]]
+        uses = sum(np.min([_uses(prior, word) for word in phrase[:, None]], axis=0) for phrase in phrases)
         languages = prior.topic_languages()
         suits = (uses >= hp.MIN_SEEDED_SHARE * prior.size(POPULARITY)) | (languages != languages[column])
         allowed &= ((pairs.firsts != column) | suits[pairs.seconds]) & ((pairs.seconds != column) | suits[pairs.firsts])
     return allowed
+
+
+def _uses(prior: LiftPrior, words: np.ndarray) -> np.ndarray:
+    _, entries = prior.counts.entries_of(words)
+    return np.bincount(prior.counts.topics[entries], prior.counts.weights[entries], prior.topic_count)
 
 
 def _with_vectors(params: Hyperparameters, prior: LiftPrior, profiles: Profiles) -> SimilarPairs:

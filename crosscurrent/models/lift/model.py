@@ -1,11 +1,8 @@
 """The default model, behind the contract that the round drives."""
 
-from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-import numpy as np
-
-from crosscurrent.models.contract import Assignments, Batch, Model, State
+from crosscurrent.models.contract import Assignments, Batch, HashWords, Model, State
 from crosscurrent.models.lift.coordinator import LiftCoordinator
 from crosscurrent.models.lift.hyperparameters import Hyperparameters
 from crosscurrent.models.lift.inference import predict
@@ -34,5 +31,5 @@ class LiftModel:
         return predict(self.params, prior, source, batch)
 
 
-def build(common: ModelSettings, own: LiftSettings, hash_words: Callable[[Sequence[str]], np.ndarray]) -> Model:
+def build(common: ModelSettings, own: LiftSettings, hash_words: HashWords) -> Model:
     return LiftModel(Hyperparameters(common, own, tuple(hash_words(seed.words) for seed in common.seed_topics)))

@@ -1,6 +1,7 @@
 """What people's seed words and examples add to documents' log odds."""
 
 from collections import defaultdict
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -41,7 +42,7 @@ def steering_odds(params: Hyperparameters, prior: LiftPrior, bags: Bags, languag
         return not prior.dimension or not prior.size(POPULARITY)[column] or homes[column] == languages
 
     for column in np.flatnonzero(prior.seeds >= 0).tolist():
-        hits = bags.sums(np.isin(bags.words, params.seed_words[prior.seeds[column]]).astype(np.float32)[bags.indices])
+        hits = _phrase_counts(bags, params.seed_phrases[prior.seeds[column]])
         odds[column] += np.where(hits > 0, hp.SEED_WORD_ODDS * hits, -hp.SEED_REPULSION * lengths * repels(column))
     for lesson in steering.lessons:
         column = int(np.searchsorted(prior.labels, lesson.topic))
@@ -56,6 +57,14 @@ def steering_odds(params: Hyperparameters, prior: LiftPrior, bags: Bags, languag
         odds[column] -= DECISIVE
     table = np.array(list(odds.values()), np.float32).reshape(-1, bags.size)
     return SteeringOdds(np.array(list(odds), np.int64), table.T)
+
+
+def _phrase_counts(bags: Bags, phrases: list[np.ndarray]) -> np.ndarray:
+    def counts(words: Sequence[np.ndarray] | np.ndarray) -> np.ndarray:
+        return bags.sums(np.isin(bags.words, words).astype(np.float32)[bags.indices])
+
+    single_words = counts([phrase for phrase in phrases if len(phrase) == 1])
+    return single_words + sum(counts(phrase) == len(phrase) for phrase in phrases if len(phrase) > 1)
 
 
 def contradicted(steered: SteeringOdds, topics: np.ndarray, were_drawn: np.ndarray) -> np.ndarray:

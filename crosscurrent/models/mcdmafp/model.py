@@ -1,12 +1,11 @@
 """MCDMAfp, behind the contract that the round drives."""
 
-from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from crosscurrent.errors import UserError
-from crosscurrent.models.contract import NO_TOPIC, Assignments, Batch, Model, State
+from crosscurrent.models.contract import NO_TOPIC, Assignments, Batch, HashWords, Model, State
 from crosscurrent.models.mcdmafp.coordinator import McdmafpCoordinator
 from crosscurrent.models.mcdmafp.messages import Changes
 from crosscurrent.models.mcdmafp.posterior import Posterior, count_words
@@ -41,7 +40,7 @@ class McdmafpModel:
         return Posterior(self.own, prior, source, batch.tokens.words).likeliest(count_words(batch.tokens))
 
 
-def build(common: ModelSettings, own: McdmafpSettings, hash_words: Callable[[Sequence[str]], np.ndarray]) -> Model:
+def build(common: ModelSettings, own: McdmafpSettings, hash_words: HashWords) -> Model:
     slots = min(common.topics or DEFAULT_TOPICS, common.max_topics)
     if slots > MOST_TOPICS:
         raise UserError(f"topics: the mcdmafp model holds at most {MOST_TOPICS}, not {slots}; lift has room for more")

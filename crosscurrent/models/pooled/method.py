@@ -1,14 +1,11 @@
 """What a whole-corpus model has to supply."""
 
-from collections.abc import Callable, Sequence
 from typing import NamedTuple, Protocol
 
 import numpy as np
 
 from crosscurrent.models.contract import Assignments, Findings, State
 from crosscurrent.models.pooled.corpus import Corpus
-
-HashWords = Callable[[Sequence[str]], np.ndarray]
 
 
 class Fit(NamedTuple):

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from crosscurrent.models.contract import Assignments, State
+from crosscurrent.models.contract import Assignments, HashWords, State
 from crosscurrent.models.pooled.adapter import PooledModel
 from crosscurrent.models.pooled.corpus import Corpus
-from crosscurrent.models.pooled.method import Fit, HashWords
+from crosscurrent.models.pooled.method import Fit
 from crosscurrent.models.pooled.saving import nest, unnest
 from crosscurrent.models.rhdp.descent import Branching, descend
 from crosscurrent.models.rhdp.description import describe
@@ -23,7 +23,10 @@ logger = logging.getLogger(__name__)
 
 
 def build(common: ModelSettings, own: RhdpSettings, hash_words: HashWords) -> PooledModel:
-    domains = {name: hash_words(words) for name, words in own.domains.items()}
+    domains = {
+        name: np.unique(np.concatenate([np.empty(0, np.uint64), *hash_words(words)]))
+        for name, words in own.domains.items()
+    }
     return PooledModel(RhdpMethod(own, common.resolution, domains), own.min_documents, common.max_words)
 
 

@@ -16,8 +16,12 @@ def hash_words(words):
     return np.array([word_hash(word) for word in words], np.uint64)
 
 
+def hash_phrases(phrases):
+    return [hash_words(phrase.split()) for phrase in phrases]
+
+
 def start(seed=1, window=None, own=None, **common):
-    return Rounds(build(ModelSettings(**common), own or LiftSettings(), hash_words), seed, window)
+    return Rounds(build(ModelSettings(**common), own or LiftSettings(), hash_phrases), seed, window)
 
 
 def write(stories, rng, style=()):
