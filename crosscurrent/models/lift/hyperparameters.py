@@ -42,6 +42,7 @@ LESSON_SHARPNESS = 1.5  # a word's weight is its surplus to this power: one tell
 MIN_LIKENESS = 0.22  # from which a document is drawn to a topic. It is low, as an example's 1 includes its chance words
 LESSON_ODDS = 4.0  # for each word, at a likeness 1 higher. Near the threshold, the topics' counts still decide
 COUNTER_EXAMPLE_WEIGHT = 2.0  # so that "not this topic" wins where a document is like both kinds of example
+CONTRAST_EXAMPLES = 10  # counter-examples at which their word rates count by half: in full, a few erase the subject
 RELEARNING_STEPS = 2  # that a round gains when the examples change: to place documents afresh, and for others to follow
 
 # --- Sampling

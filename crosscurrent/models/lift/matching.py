@@ -1,5 +1,6 @@
 """Which topics are one and the same."""
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -8,7 +9,7 @@ from crosscurrent.models.jit import compiled, kernel
 from crosscurrent.models.lift import embeddings
 from crosscurrent.models.lift import hyperparameters as hp
 from crosscurrent.models.lift.hyperparameters import Hyperparameters
-from crosscurrent.models.lift.prior import POPULARITY, PROVISIONAL, LiftPrior
+from crosscurrent.models.lift.prior import MASS, POPULARITY, PROVISIONAL, LiftPrior
 from crosscurrent.models.lift.profiles import Profiles
 from crosscurrent.models.simd import LANES, above, first_lane, load
 
@@ -55,21 +56,32 @@ def match(params: Hyperparameters, prior: LiftPrior, profiles: Profiles) -> np.n
 
 
 def _suit_guidance(params: Hyperparameters, prior: LiftPrior, pairs: SimilarPairs) -> np.ndarray:
-    """A topic that a person made takes documents only one by one, and a seed only topics that use its words."""
+    """A topic that a person made takes documents only one by one."""
     is_apart = np.isin(prior.labels, np.append(prior.steering.made, prior.steering.withdrawn))
     allowed = ~is_apart[pairs.firsts] & ~is_apart[pairs.seconds]
-    for column in np.flatnonzero(prior.seeds >= 0):
-        phrases = params.seed_phrases[prior.seeds[column]]
-        uses = sum(np.min([_uses(prior, word) for word in phrase[:, None]], axis=0) for phrase in phrases)
-        languages = prior.topic_languages()
-        suits = (uses >= hp.MIN_SEEDED_SHARE * prior.size(POPULARITY)) | (languages != languages[column])
+    for column, suits in _suitable_topics(params, prior):
         allowed &= ((pairs.firsts != column) | suits[pairs.seconds]) & ((pairs.seconds != column) | suits[pairs.firsts])
     return allowed
 
 
-def _uses(prior: LiftPrior, words: np.ndarray) -> np.ndarray:
-    _, entries = prior.counts.entries_of(words)
-    return np.bincount(prior.counts.topics[entries], prior.counts.weights[entries], prior.topic_count)
+def _suitable_topics(params: Hyperparameters, prior: LiftPrior) -> Iterator[tuple[int, np.ndarray]]:
+    """A seed takes only topics that use its words, and no topic takes one that is like its counter-examples."""
+    documents = prior.size(POPULARITY)
+    for column in np.flatnonzero(prior.seeds >= 0).tolist():
+        phrases, languages = params.seed_phrases[prior.seeds[column]], prior.topic_languages()
+        uses = sum(np.min([_uses(prior, word, np.ones(1)) for word in phrase[:, None]], axis=0) for phrase in phrases)
+        yield column, (uses >= hp.MIN_SEEDED_SHARE * documents) | (languages != languages[column])
+    for lesson in prior.steering.lessons:
+        if not lesson.belong:
+            likeness = _uses(prior, lesson.words, lesson.weights) - lesson.baseline * prior.size(MASS)
+            yield int(np.searchsorted(prior.labels, lesson.topic)), likeness < hp.MIN_LIKENESS * documents
+
+
+def _uses(prior: LiftPrior, words: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """Each topic's weighted count of these words."""
+    counts = prior.counts
+    places, entries = counts.entries_of(words)
+    return np.bincount(counts.topics[entries], counts.weights[entries] * weights[places], prior.topic_count)
 
 
 def _with_vectors(params: Hyperparameters, prior: LiftPrior, profiles: Profiles) -> SimilarPairs:

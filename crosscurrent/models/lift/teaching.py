@@ -41,6 +41,9 @@ class ExampleSet(NamedTuple):
         bags = bags.take(np.flatnonzero(bags.lengths))
         return cls(bags, bags.totals(np.ones(bags.size)), masses)
 
+    def totals_of(self, words: np.ndarray) -> np.ndarray:
+        return np.append(self.totals, 0)[find(self.bags.words, words)]
+
 
 class Teacher:
     def __init__(self, guidance: Guidance) -> None:
@@ -69,6 +72,9 @@ class Teacher:
         rates = _ordinary_rates(prior, examples)
         if not belong:  # counter-examples were near enough to be mistaken, so the topic's own words must not count
             rates = np.maximum(rates, self._topic_rates(prior, topic, bags.words))
+        elif against := self.sets.get((topic, False)):  # and nor must the words that the examples share with them
+            share = against.bags.size / (against.bags.size + hp.CONTRAST_EXAMPLES)
+            rates = np.maximum(rates, share * against.totals_of(bags.words) / against.totals.sum())
         expected = rates * observed.sum()
         weights = (np.maximum(observed - expected, 0) / (expected + hp.LESSON_SMOOTHING)) ** hp.LESSON_SHARPNESS
         baseline = weights @ rates
@@ -82,7 +88,7 @@ class Teacher:
         totals = np.bincount(places, counts.weights[entries] * (counts.topics[entries] == column), len(words))
         mass = prior.size(MASS)[column]
         if positive := self.sets.get((topic, True)):
-            totals = totals + np.append(positive.totals, 0)[find(positive.bags.words, words)]
+            totals = totals + positive.totals_of(words)
             mass += positive.totals.sum()
         return totals / max(mass, 1)
 
