@@ -1,7 +1,7 @@
 """Fit the story tracker's link model to labelled streams, and write it into the package.
 
 The tracker is run with the model so far, each question that it asks is labelled, and the model is fitted again to the
-questions of the last few passes. So it learns from the stories that it builds itself, mistakes included.
+questions of all passes but the first. So it learns from the stories that it builds itself, mistakes included.
 """
 
 from collections.abc import Iterator, Sequence
@@ -32,11 +32,13 @@ from crosscurrent.models.stories.linking import EXAMPLE
 from crosscurrent.models.stories.tracker import StoryTracker
 
 UNDATED = ("googlenews_t", "googlenews_ts", "stream_tweets")  # labelled by event, and given made-up times
-VARIANT_SIZE = 3_000
+VARIANT_SIZE, VARIANTS = 3_000, 3  # of each stream, in each pass
+FEW_EVENTS = 30
 EXAMPLES_PER_DOCUMENT = 45
 STREAM_KIND = [columns.USUAL_COSINE, columns.USUAL_GAP]
 KIND_NOISE = 0.3  # in standard deviations: the model should not be able to tell exactly which stream it is in
-STEPS, BATCH, LEARNING_RATE, DECAY = 2_000, 512, 0.01, 3e-5
+UNITS = 16  # of a network that is fitted by itself. Several are averaged, since any one errs in its own way
+STEPS, BATCH, LEARNING_RATE, DECAY = 4_000, 512, 0.01, 3e-5
 
 
 class Examples(NamedTuple):
@@ -64,8 +66,19 @@ def tracker_with(networks: np.ndarray, tuning: Tuning, examples: int = 0) -> Sto
     return tracker
 
 
+def overlapping(stream: Stream, share: float) -> Stream:
+    """With the events' starts drawn together. Events that never meet would teach the model to go by time alone."""
+    starts, labelled = np.full(stream.labels.max() + 1, np.inf), np.flatnonzero(stream.labels != UNLABELLED)
+    np.minimum.at(starts, stream.labels[labelled], stream.times[labelled])
+    events = stream.labels[labelled[np.searchsorted(labelled, np.arange(len(stream))).clip(max=len(labelled) - 1)]]
+    times = stream.times - (starts[events] - stream.times[0]) * (1 - share)
+    return replace(stream, times=times).take(np.argsort(times, kind="stable"))
+
+
 def variant(stream: Stream, rng: np.random.Generator) -> Stream:
     """A stretch of the stream, perhaps with fewer stories, fewer documents of each, another pace or one source."""
+    if stream.labels.max() < FEW_EVENTS and rng.random() < 0.7:
+        stream = overlapping(stream, rng.choice([0.3, 0.1, 0.03]))
     kept = rng.random(len(stream)) < rng.choice([1, 1, 0.5, 0.2, 0.07] if len(stream) > 10_000 else [1, 1, 0.5, 0.2])
     kept &= (rng.random(stream.labels.max() + 2) < rng.choice([1, 1, 0.5]))[stream.labels]
     start = rng.integers(max(kept.sum() - VARIANT_SIZE, 0) + 1)
@@ -124,7 +137,7 @@ def fit_network(examples: Examples, offsets: np.ndarray, used: int, rng: np.rand
     evidence = examples.evidence[:, :used]
     means, scales = evidence.mean(0), evidence.std(0) + np.float32(0.01)
     standard, weights = (evidence - means) / scales, examples.weights / examples.weights.mean()
-    parameters = [rng.normal(0, 0.1, shape).astype(np.float32) for shape in ((used, HIDDEN), HIDDEN, HIDDEN, 1)]
+    parameters = [rng.normal(0, 0.1, shape).astype(np.float32) for shape in ((used, UNITS), UNITS, UNITS, 1)]
     inputs, biases, outputs, bias = parameters
     moments = [(np.zeros_like(p), np.zeros_like(p)) for p in parameters]
     for step in range(1, STEPS + 1):
@@ -142,24 +155,37 @@ def fit_network(examples: Examples, offsets: np.ndarray, used: int, rng: np.rand
             square += 0.01 * (gradient**2 - square)
             parameter -= rate * mean / (np.sqrt(square) + 1e-8)
             parameter[np.abs(parameter) < 1e-12] = 0  # denormal numbers are slow
-    network = np.zeros(NETWORK_SHAPE, np.float32)
+    network = np.zeros((NETWORK_SHAPE[0], UNITS), np.float32)
     network[:used], network[BIASES] = inputs / scales[:, None], biases - (means / scales) @ inputs
     network[OUTPUTS], network[OUTPUT_BIAS, 0] = outputs, bias[0]
     return network
 
 
-def fit_networks(parts: Sequence[Examples], rng: np.random.Generator) -> np.ndarray:
+def fit_ensemble(
+    examples: Examples, offsets: np.ndarray, used: int, members: int, rng: np.random.Generator
+) -> np.ndarray:
+    """The mean of some networks is one with all their units."""
+    network = np.zeros(NETWORK_SHAPE, np.float32)
+    network[:, : members * UNITS] = np.hstack([fit_network(examples, offsets, used, rng) for _ in range(members)])
+    network[OUTPUTS] /= members
+    network[OUTPUT_BIAS] = np.eye(HIDDEN)[0] * network[OUTPUT_BIAS].sum() / members
+    return network
+
+
+def fit_networks(parts: Sequence[Examples], members: int, rng: np.random.Generator) -> np.ndarray:
     examples, networks = (
         Examples(*map(np.concatenate, zip(*parts, strict=True))),
         np.zeros((2, 2, *NETWORK_SHAPE), np.float32),
     )
     for question in (JOIN, MERGE):
         asked = examples.take(examples.questions == question)
-        networks[question, WORDS] = fit_network(asked, np.zeros(len(asked.targets)), columns.VECTOR_COSINE, rng)
+        networks[question, WORDS] = fit_ensemble(
+            asked, np.zeros(len(asked.targets)), columns.VECTOR_COSINE, members, rng
+        )
         asked = asked.take(asked.evidence[:, columns.VECTOR_COSINE] != 0)
         if len(asked.targets):
             offsets = _output(networks[question, WORDS], asked.evidence)
-            networks[question, EMBEDDINGS] = fit_network(asked, offsets, columns.EVIDENCE, rng)
+            networks[question, EMBEDDINGS] = fit_ensemble(asked, offsets, columns.EVIDENCE, members, rng)
     return networks
 
 
@@ -168,17 +194,18 @@ def training_streams(
 ) -> Iterator[Stream]:
     for stream in streams:
         whole = stream if len(stream) < 10_000 else variant(stream, rng)
-        for part in (whole, variant(stream, rng), variant(stream, rng)):
-            yield part if rng.random() < 0.5 else replace(part, vectors=None)
+        for part in (whole, *(variant(stream, rng) for _ in range(VARIANTS))):
+            yield part if rng.random() < 0.6 else replace(part, vectors=None)
     for corpus in corpora:
         yield variant(with_made_up_times(corpus, rng), rng)
 
 
-def train(streams: Sequence[Stream], corpora: Sequence[Corpus], passes: int = 6, seed: int = 0) -> np.ndarray:
+def train(streams: Sequence[Stream], corpora: Sequence[Corpus], passes: int = 12, seed: int = 0) -> np.ndarray:
     rng, networks, history = np.random.default_rng(seed), first_networks(), []
     for done in range(passes):
         history.append([label_questions(s, networks, Tuning(), rng) for s in training_streams(streams, corpora, rng)])
-        networks = fit_networks([part for parts in history[min(done, 1) :] for part in parts], rng)
+        members = HIDDEN // UNITS if done == passes - 1 else 1
+        networks = fit_networks([part for parts in history[min(done, 1) :] for part in parts], members, rng)
     return networks
 
 

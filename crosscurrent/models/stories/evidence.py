@@ -27,6 +27,7 @@ RIVAL_COSINE, RIVAL_SIZE, HINDSIGHT, USUAL_COSINE, USUAL_GAP, EXPERIENCE, LOG_CO
 # ...and embeddings.
 VECTOR_COSINE, VECTOR_MEAN, VECTOR_COHESION, QUERY_VECTOR_COHESION, RIVAL_VECTOR_COSINE = range(37, 42)
 EVIDENCE = 42
+FULL_HINDSIGHT = log(1_024 + 30)
 
 
 class Workspace(NamedTuple):
@@ -245,7 +246,7 @@ def _describe(query: Any, story: Any, totals: Any, evidence: np.ndarray) -> None
     evidence[SPREAD], evidence[QUERY_SPREAD] = log(SOON + spread(story)), log(SOON + spread(query))
     span = max(query.last_position, story.last_position) - min(query.first_position, story.first_position)
     evidence[STREAM_SHARE] = log(max((story.size + query.size - 1) / (span + 30), 1e-4))
-    evidence[HINDSIGHT] = log(min(totals.read - query.last_position, 1_024) + 30.0)
+    evidence[HINDSIGHT] = min(log(totals.read - query.last_position + 30.0), FULL_HINDSIGHT)
     evidence[USUAL_COSINE] = log(min(totals.usual_cosine, 0.1) + 0.003)
     evidence[USUAL_GAP] = min(max(totals.usual_log_gap, -2.5), 2.5)
     evidence[EXPERIENCE] = log(min(totals.read, 4_000) + 100.0)

@@ -9,11 +9,14 @@ from crosscurrent.models.stories.arrivals import Arrivals, admit
 from crosscurrent.models.stories.evidence import (
     COSINE,
     EVIDENCE,
+    FULL_HINDSIGHT,
+    HINDSIGHT,
     MAX_QUERY_TERMS,
     MEAN_GAP,
     OVERLAP,
     SAME_SOURCE,
     SIZE,
+    USUAL_GAP,
     Workspace,
     gather_dots,
     insert_ranked,
@@ -33,7 +36,7 @@ from crosscurrent.models.stories.hyperparameters import (
     Tuning,
 )
 from crosscurrent.models.stories.index import find_posting
-from crosscurrent.models.stories.jit import bare_kernel, int64, part
+from crosscurrent.models.stories.jit import bare_kernel, int64, part, small_part
 from crosscurrent.models.stories.link_model import JOIN, MERGE, log_odds
 from crosscurrent.models.stories.membership import (
     announce_if_due,
@@ -142,6 +145,13 @@ def _note_related(tables: Tables, work: Workspace, story: Any, touched: int) -> 
         story.related[i] = work.shortlist[i]
 
 
+@small_part
+def _haste_cost(evidence: np.ndarray, tuning: Tuning, penalty: float) -> float:
+    """The log odds that a link made now must have to spare, since it could also wait for more of the stream."""
+    weakness = max(1 - evidence[COSINE] / tuning.weak_cosine, 0.0)
+    return float((penalty + tuning.weak_link_penalty * weakness) * (FULL_HINDSIGHT - evidence[HINDSIGHT]))
+
+
 @part
 def _merge_if_alike(tables: Tables, work: Workspace, linker: Linker, row: int) -> int:
     """Returns the row of the story that comes of it."""
@@ -150,11 +160,15 @@ def _merge_if_alike(tables: Tables, work: Workspace, linker: Linker, row: int) -
     terms = _story_query(tables, work, row)
     touched = gather_dots(tables, work, terms)
     _note_related(tables, work, story, touched)
-    best, best_odds = NONE, linker.tuning.merge_odds
+    best, best_odds = NONE, -np.inf
     for rank in range(_score_candidates(tables, work, linker, row, terms, touched, int64(NONE))):
         if work.odds[rank] > best_odds:
             best, best_odds = rank, work.odds[rank]
+    story.rival_odds = best_odds
     if best == NONE:
+        return row
+    evidence, tuning = work.evidence[best], linker.tuning
+    if best_odds + tuning.pace_bonus * evidence[USUAL_GAP] - _haste_cost(evidence, tuning, 0.0) <= tuning.merge_odds:
         return row
     # The id that people have been told of lives on, or else that of the larger story.
     other_row, other = work.shortlist[best], tables.stories[work.shortlist[best]]
@@ -222,6 +236,7 @@ def _place(tables: Tables, work: Workspace, linker: Linker, position: int, move:
     chosen, best = int64(NONE), -np.inf
     for rank in range(count):
         odds = work.odds[rank] + tuning.stay_bonus * (work.shortlist[rank] == former)
+        odds -= _haste_cost(work.evidence[rank], tuning, tuning.haste_penalty)
         if odds > tuning.join_odds and odds + tuning.size_bonus * work.evidence[rank, SIZE] > best:
             chosen, best = work.shortlist[rank], odds + tuning.size_bonus * work.evidence[rank, SIZE]
     was_alone = former != NONE and tables.stories[former].size == 0
@@ -264,5 +279,5 @@ def read_documents(tables: Tables, work: Workspace, linker: Linker, new: Arrival
                 row = _place(tables, work, linker, position, linker.moves[d, i])
                 while _is_due_for_review(tables.stories[row]):
                     row = _merge_if_alike(tables, work, linker, row)
-                announce_if_due(tables.stories[row], totals, linker.tuning.announce_at)
+                announce_if_due(tables.stories[row], totals, linker.tuning)
     return len(new.days)

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from crosscurrent.models.stories.evidence import cohesion
-from crosscurrent.models.stories.hyperparameters import MEMBERS, RELATED, WINDOW
+from crosscurrent.models.stories.hyperparameters import MEMBERS, RELATED, WINDOW, Tuning
 from crosscurrent.models.stories.index import add_terms, centrality, merge_terms, remove_terms
 from crosscurrent.models.stories.jit import bare_kernel, int64, part
 from crosscurrent.models.stories.tables import MERGED, NONE, OPEN, PROBE, Tables
@@ -125,8 +125,9 @@ def merge(tables: Tables, story: int, into: int, cosine: float) -> None:
 
 
 @part
-def announce_if_due(story: Any, totals: Any, originals: int) -> None:
-    if story.announced == np.inf and story.originals >= originals:
+def announce_if_due(story: Any, totals: Any, tuning: Tuning) -> None:
+    needed = tuning.announce_at * (1.5 if story.rival_odds > tuning.doubt_odds else 1.0)
+    if story.announced == np.inf and story.originals >= needed:
         is_current = story.last_time <= totals.now < story.last_time + MAX_DELAY_DAYS
         story.announced = totals.now if is_current else story.last_time
 

@@ -45,6 +45,7 @@ STORY = _record(
     words="i8",
     originals="i4",  # documents that are not copies
     changes="f4",  # in documents, since it last looked for a story to merge with
+    rival_odds="f4",  # the best log odds that it then found
     first_link="i4",
     last_link="i4",
     id="i8",
