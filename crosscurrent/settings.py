@@ -8,7 +8,7 @@ from pydantic import BaseModel, ConfigDict, ValidationInfo
 class Settings(BaseModel):
     """Frozen and validated once. An unknown key is an error."""
 
-    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, defer_build=True)
 
 
 def located(path: str, info: ValidationInfo) -> str:

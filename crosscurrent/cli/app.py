@@ -1,5 +1,7 @@
 """The `crosscurrent` command, and how errors leave it."""
 
+import atexit
+import gc
 import sys
 from importlib import import_module
 
@@ -74,6 +76,8 @@ def crosscurrent(verbose: bool, log_format: str) -> None:
 def main() -> None:
     from crosscurrent.logs import log
 
+    gc.set_threshold(50_000)  # the usual 700 has the collector walk the libraries many times as they load
+    atexit.register(gc.freeze)  # and once more as the process ends
     try:
         crosscurrent(prog_name="crosscurrent")
     except (CrosscurrentError, OSError) as error:

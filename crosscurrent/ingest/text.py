@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cache, lru_cache, partial
-from itertools import pairwise
+from itertools import compress, pairwise
+from operator import lt
 from typing import NamedTuple
 
 import numpy as np
@@ -29,18 +30,13 @@ _SHARED_FROM = 60_000_000  # characters of English, from which helper processes 
 _JIEBA_COST = 36  # of a character, in English ones, allowing for each helper's loading of the dictionary
 
 
-class Word(NamedTuple):
-    """A form as a text writes it. A stop word or a number has no stem, and the hash 0."""
+class PlacedForms(NamedTuple):
+    """Form `i` is `text[starts[i]:ends[i]]`. A stop word or a number has the hash 0."""
 
-    start: int
-    end: int
-    form: str
-    stem: str | None
-    hash: int
-
-    @property
-    def is_stop(self) -> bool:
-        return self.stem is None
+    text: str  # without links, handles and markup
+    starts: Sequence[int]
+    ends: Sequence[int]
+    hashes: Sequence[int]
 
 
 class Tokenizer:
@@ -67,21 +63,25 @@ class Tokenizer:
             tokens = Tokens.concatenate(parts).take(np.argsort(np.concatenate(members)))
         return replace(tokens, languages=languages if self.settings.language_rules else None)
 
-    def words(self, text: str, language: str | None = None) -> tuple[str, list[Word]]:
-        """The text without links, handles and markup, and all its forms in order, with their places in that."""
-        cleaned, words = self.placed_tokens(text, language or str(identify([text]).languages[0]))
-        return cleaned, [word for word in words if word.end > word.start]
+    def words(self, text: str, language: str) -> PlacedForms:
+        """All the forms of a text, in order."""
+        placed = self.placed_tokens(text, language)
+        if all(is_written := list(map(lt, placed.starts, placed.ends))):
+            return placed
+        return PlacedForms(placed.text, *(list(compress(column, is_written)) for column in placed[1:]))
 
-    def placed_tokens(self, text: str, language: str) -> tuple[str, list[Word]]:
+    def placed_tokens(self, text: str, language: str) -> PlacedForms:
         """As `words`, with one for every token. A pair of syllables, or a term that was respaced, has no length."""
-        cleaned, words, end = clean(text), [], 0
-        for form in self._forms(cleaned, self._language(language)):
-            is_pair = " " in form and self._language(language).breaks == "syllables"
-            found = -1 if is_pair else cleaned.find(form, end)
-            start, end = (end, end) if found < 0 else (found, found + len(form))
-            look_up = self._cached_look_up if len(form) < _LONG_FORM else self._look_up
-            words.append(Word(start, end, form, *look_up(language, form)[:2]))
-        return cleaned, words
+        cleaned, rules, starts, ends, end = clean(text), self._language(language), [], [], 0
+        forms, has_pairs, find = self._forms(cleaned, rules), rules.breaks == "syllables", cleaned.find
+        for form in forms:
+            if (start := -1 if has_pairs and " " in form else find(form, end)) < 0:
+                start = end
+            else:
+                end = start + len(form)
+            starts.append(start)
+            ends.append(end)
+        return PlacedForms(cleaned, starts, ends, [each[0] for each in self._look_up_all(language, forms)])
 
     def hash_words(self, words: Sequence[str], languages: Sequence[str] = ()) -> list[np.ndarray]:
         """The hashes of each of a user's words and phrases, once for each way that its language or these read it."""
@@ -94,10 +94,13 @@ class Tokenizer:
 
     def _tokenize(self, texts: Sequence[str], code: str) -> Tokens:
         indexed = self._index_in_pieces(texts, code) if self._is_worth_sharing(texts) else self._index(code, texts)
+        found = self._look_up_all(code, indexed.forms)
+        return indexed.tokens(*(np.array([each[column] for each in found], np.uint64) for column in (0, 1)))
+
+    def _look_up_all(self, code: str, forms: Sequence[str]) -> list[tuple[int, int]]:
         cached, uncached = self._cached_look_up, self._look_up
-        longest = _LONG_FORM if len(indexed.forms) < _CACHED_FORMS else 0  # more would only churn the cache
-        found = [(cached if len(form) < longest else uncached)(code, form) for form in indexed.forms]
-        return indexed.tokens(*(np.array([each[column] for each in found], np.uint64) for column in (1, 2)))
+        longest = _LONG_FORM if len(forms) < _CACHED_FORMS else 0  # more would only churn the cache
+        return [(cached if len(form) < longest else uncached)(code, form) for form in forms]
 
     def _index(self, code: str, texts: Sequence[str]) -> IndexedForms:
         language = self._language(code)
@@ -136,15 +139,15 @@ class Tokenizer:
                 forms += split(prepare(part), language, self.settings.segmenter)
         return forms
 
-    def _look_up(self, code: str, form: str) -> tuple[str | None, int, int]:
-        """A form's stem and hash, and the hash that other languages would give it, if that is another."""
+    def _look_up(self, code: str, form: str) -> tuple[int, int]:
+        """A form's hash, and the hash that other languages would give it, if that is another."""
         stem = self._rules(code).word(form)
         if stem is None:
             number = shared_number(form)
-            return None, DROPPED, word_hash(number) if number else DROPPED
+            return DROPPED, word_hash(number) if number else DROPPED
         name = None if code == "en" and form.isascii() else romanised_name(form)
         shared = self._rules("en").word(name) if name else None
-        return stem, word_hash(stem), word_hash(shared) if shared and shared != stem else DROPPED
+        return word_hash(stem), word_hash(shared) if shared and shared != stem else DROPPED
 
 
 def _pieces(texts: Sequence[str], characters: int) -> list[Sequence[str]]:

@@ -15,6 +15,7 @@ import numpy as np
 import xxhash
 from numba import njit
 from numba.core.caching import FunctionCache
+from numba.core.runtime import rtsys
 from numba.extending import register_jitable
 
 
@@ -46,6 +47,12 @@ class _FingerprintedCache:
     def _opened(self) -> FunctionCache:
         self._function.__qualname__ += f"_{fingerprint(self._function)}"
         return FunctionCache(self._function)
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        """Numba would first load all that it needs to compile, which takes longer than loading every kernel."""
+        rtsys.initialize(context)
+        with self._opened._guard_against_spurious_io_errors():
+            return self._opened._load_overload(signature, context)
 
     def __getattr__(self, name: str) -> Any:
         return getattr(self._opened, name)

@@ -1,6 +1,7 @@
 """Texts as their written words, from which phrases and sentences can be cut."""
 
 import re
+from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -9,7 +10,9 @@ from crosscurrent.ingest.text import Tokenizer
 
 STOP_WORD = 0  # in place of a hash, for any form that the model does not count
 
-_SENTENCE_END = re.compile(r"(?<!\b[A-Z])(?<!\b[A-Z][a-z])(?<!\b[A-Z][a-z]{2})\.+\s|[!?؟।]+\s|[。！？]+|\n\s*\n")
+_SENTENCE_END = re.compile(
+    r"\.(?<!\b[A-Z]\.)(?<!\b[A-Z][a-z]\.)(?<!\b[A-Z][a-z]{2}\.)\.*+\s|[!?؟।]++\s|[。！？]+|\n\s*\n"
+)
 _SPACES = frozenset({"", " ", "  ", "\u00a0"})
 
 
@@ -33,25 +36,19 @@ class Passage:
             start = self.starts[first - 1]  # L'Wren, D'Angelo
         return " ".join(self.text[start : self.ends[last]].split())
 
-    @cached_property
-    def joined(self) -> list[bool]:
-        """For each form, whether another follows with no punctuation between."""
-        gaps = zip(self.ends, self.starts[1:], strict=False)
-        return [*(self.text[end:start] in _SPACES for end, start in gaps), False]
+    def is_joined(self, form: int) -> bool:
+        """Whether another follows with no punctuation between."""
+        return form + 1 < len(self.starts) and self.text[self.ends[form] : self.starts[form + 1]] in _SPACES
 
     def sentences(self) -> Iterator[tuple[str, frozenset[int]]]:
         """Each with its words."""
         start = form = 0
         for end in [*(match.end() for match in _SENTENCE_END.finditer(self.text)), len(self.text)]:
-            first = form
-            while form < len(self.starts) and self.starts[form] < end:
-                form += 1
+            first, form = form, bisect_left(self.starts, end, form)
             if form > first:
                 yield " ".join(self.text[start:end].split()), frozenset(self.words[first:form]) - {STOP_WORD}
             start = end
 
 
 def read_passage(tokenizer: Tokenizer, original: str, language: str) -> Passage:
-    text, forms = tokenizer.words(original, language)
-    starts, ends, _, _, words = zip(*forms, strict=True) if forms else [()] * 5
-    return Passage(original, text, starts, ends, words)
+    return Passage(original, *tokenizer.words(original, language))

@@ -102,18 +102,19 @@ def _uses(passages: Sequence[Passage], usable: Collection[int]) -> dict[tuple[in
     """Stop words inside a phrase do not count, so "lost my bag" is a use of "lost bags"."""
     uses = defaultdict(list)
     for index, passage in enumerate(passages):
-        forms, joined = passage.words, passage.joined
+        forms = passage.words
         for first in [place for place, word in enumerate(forms) if word in usable]:
             words: tuple[int, ...] = (forms[first],)
             uses[words].append((index, first, first))
-            for last in range(first + 1, first + _MOST_FORMS):
-                if not joined[last - 1] or len(words) == _MOST_WORDS:
+            for last in range(first + 1, min(first + _MOST_FORMS, len(forms))):
+                is_usable = forms[last] in usable
+                if not (is_usable or forms[last] == STOP_WORD) or len(words) == _MOST_WORDS:
                     break
-                if forms[last] in usable:
+                if not passage.is_joined(last - 1):
+                    break
+                if is_usable:
                     words += (forms[last],)
                     uses[words].append((index, first, last))
-                elif forms[last] != STOP_WORD:
-                    break
     return uses
 
 
@@ -134,7 +135,7 @@ def _extended(passages: Sequence[Passage], uses: list[_Use], before: bool) -> li
     longer = defaultdict(list)
     for index, first, last in uses:
         passage, place = passages[index], first - 1 if before else last + 1
-        if place >= 0 and passage.joined[min(place, last)] and passage.words[place] == STOP_WORD:
+        if place >= 0 and passage.is_joined(min(place, last)) and passage.words[place] == STOP_WORD:
             form = passage.text[passage.starts[place] : passage.ends[place]]
             is_label = form.isdecimal() or (len(form) == 1 and form.isupper())
             if form.lower() in _OPENERS if before else (is_label or form.lower() in _CLOSERS):

@@ -41,5 +41,5 @@ class Speller:
         long = (excerpt for excerpt in self._excerpts if len(excerpt.text) > len(excerpt.passage.original))
         near = ((e.text[m.start() : m.end() + _CONTEXT], e.language) for e in long for m in start.finditer(e.text))
         passages = (read_passage(self._tokenizer, *found) for found in islice(near, 10 * _SEARCHED_USES))
-        uses = (passage.written(0, 0) for passage in passages if passage.words[:1] == (word,))
+        uses = (passage.written(0, 0) for passage in passages if word in passage.words[:1])
         return list(islice(uses, _SEARCHED_USES)) or [known]

@@ -1,5 +1,6 @@
 """The sample sentences are model-written."""
 
+import re
 import unicodedata
 
 import numpy as np
@@ -114,10 +115,11 @@ def test_names_and_numbers_meet_across_languages():
 @pytest.mark.parametrize("language", ["en", "de", "ja", "th", "zh"])
 def test_words_in_order_lie_at_their_spans_and_agree_with_the_tokens(language):
     text = f"<b>{SAMPLES[language][0]}</b> https://example.org #TramStrike"
-    cleaned, words = TOKENIZER.words(text, language)
-    assert all(cleaned[word.start : word.end] == word.form for word in words)
-    assert [word.hash for word in words if not word.is_stop] == hashed(text, language)
-    assert any(word.is_stop for word in words)
+    cleaned, starts, ends, hashes = TOKENIZER.words(text, language)
+    written = [cleaned[start:end] for start, end in zip(starts, ends, strict=True)]
+    assert "".join(written) == "".join(re.findall(r"[\w\u0e30-\u0e4e]", cleaned))
+    assert [word for word in hashes if word] == hashed(text, language)
+    assert not all(hashes)
 
 
 def test_every_snowball_language_has_a_row_and_every_spaced_one_has_stop_words():

@@ -29,7 +29,9 @@ class Facts:
 
     @cached_property
     def stories(self) -> list[stories.Story]:
-        return stories.list_stories(self.analysis, "largest", _LISTED_STORIES) if self.is_news else []
+        """Chosen by the period's documents, and ordered by the whole story's counts, which are the ones shown."""
+        chosen = stories.list_stories(self.analysis, "largest", _LISTED_STORIES) if self.is_news else []
+        return sorted(chosen, key=lambda story: (-story.sources, -story.documents))
 
     @cached_property
     def comparison(self) -> Comparison | None:

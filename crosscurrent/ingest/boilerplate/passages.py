@@ -1,10 +1,10 @@
 """Cuts runs of boilerplate out of texts, and keeps count of them for people to see."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from typing import NamedTuple, TypeVar
 
 from crosscurrent.ingest.language.cleaning import clean
-from crosscurrent.ingest.text import Tokenizer, Word
+from crosscurrent.ingest.text import PlacedForms, Tokenizer
 
 _MAX_PASSAGES = 500
 _LONGEST_PASSAGE = 2_000  # characters that are kept
@@ -30,8 +30,8 @@ class PassageCutter:
         cleaned = clean(text)
         spans = self._as_written_before(cleaned, runs.values())
         if spans is None:
-            cleaned, words = self.tokenizer.placed_tokens(text, language)
-            spans = [_span(cleaned, words, *run) for run in runs]
+            forms = self.tokenizer.placed_tokens(text, language)
+            spans = [_span(forms, *run) for run in runs]
         for key, (start, end) in zip(runs.values(), spans, strict=True):
             passage = Passage(cleaned[start:end][:_LONGEST_PASSAGE], 1, source)
             self._passages[key] = _added(self._passages.pop(key), passage) if key in self._passages else passage
@@ -71,21 +71,21 @@ def _added(first: Passage, second: Passage) -> Passage:
     return Passage(first.text, first.documents + second.documents, source)
 
 
-def _span(text: str, words: Sequence[Word], start: int, end: int) -> tuple[int, int]:
+def _span(forms: PlacedForms, start: int, end: int) -> tuple[int, int]:
     """The place of a run of tokens, with the stop words that complete its first and last sentences."""
-    places = [index for index, word in enumerate(words) if not word.is_stop]
+    text, starts, ends, hashes = forms
+    places = [index for index, word in enumerate(hashes) if word]
     first, last = places[start], places[end - 1]
 
     def continues(before: int) -> bool:
-        return _BOUNDARIES.isdisjoint(text[words[before].end : words[before + 1].start])
+        return _BOUNDARIES.isdisjoint(text[ends[before] : starts[before + 1]])
 
-    while first > 0 and words[first - 1].is_stop and continues(first - 1) and not _begins(words[first]):
+    def begins(form: int) -> bool:
+        """A stop word with a capital begins a sentence, even where no full stop has ended the last."""
+        return not hashes[form] and text[starts[form] : ends[form]].istitle()
+
+    while first > 0 and not hashes[first - 1] and continues(first - 1) and not begins(first):
         first -= 1
-    while last + 1 < len(words) and words[last + 1].is_stop and (end == len(places) or continues(last)):
+    while last + 1 < len(hashes) and not hashes[last + 1] and (end == len(places) or continues(last)):
         last += 1
-    return words[first].start, words[last].end
-
-
-def _begins(word: Word) -> bool:
-    """A stop word with a capital begins a sentence, even where no full stop has ended the last."""
-    return word.is_stop and word.form.istitle()
+    return starts[first], ends[last]

@@ -23,8 +23,8 @@ def scan(texts: Sequence[str], split: Callable[[str], list[str]]) -> IndexedForm
     joined = b"".join(encoded)
     text = np.frombuffer(joined, np.uint8)
     offsets, found = _find_pieces(text, np.cumsum([0, *map(len, encoded)]), _KINDS)
-    written, firsts = _number_pieces(text, found, np.full(2 << len(found).bit_length(), -1, np.int32))
-    pieces = [joined[start:end].decode() for start, end in zip(*found[firsts, :2].T.tolist(), strict=True)]
+    written, distinct = _number_pieces(text, found)
+    pieces = [joined[start:end].decode() for start, end in zip(*distinct[:, :2].T.tolist(), strict=True)]
     inner = IndexedForms.of([piece] if piece.isascii() and piece.isalnum() else split(piece) for piece in pieces)
     return IndexedForms(*_expand(offsets, written, inner.offsets, inner.written), inner.forms)
 
@@ -52,32 +52,48 @@ def _find_pieces(text: np.ndarray, bounds: np.ndarray, kinds: np.ndarray) -> tup
 
 
 @kernel
-def _number_pieces(text: np.ndarray, pieces: np.ndarray, slots: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Each piece's number, and where each number first stands. `slots` is an empty hash table, a power of two long."""
-    numbers, firsts = np.empty(len(pieces), np.int32), np.empty(len(pieces), np.int32)
-    distinct = 0
+def _number_pieces(text: np.ndarray, pieces: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Each piece's number, and the start, end and hash of each number. The table grows, so as to stay in the cache."""
+    numbers, known = np.empty(len(pieces), np.int32), np.empty_like(pieces)
+    slots, distinct = np.full(1024, -1, np.int32), 0
     for index in range(len(pieces)):
-        start, length = pieces[index, 0], pieces[index, 1] - pieces[index, 0]
-        slot = pieces[index, 2] & len(slots) - 1
+        start, length, hashed = pieces[index, 0], pieces[index, 1] - pieces[index, 0], pieces[index, 2]
+        slot = hashed & len(slots) - 1
         while slots[slot] >= 0:
             other, same = slots[slot], 0
-            if pieces[other, 1] - pieces[other, 0] == length:
-                while same < length and text[pieces[other, 0] + same] == text[start + same]:
+            if known[other, 2] == hashed and known[other, 1] - known[other, 0] == length:
+                while same < length and text[known[other, 0] + same] == text[start + same]:
                     same += 1
             if same == length:
                 break
             slot = slot + 1 & len(slots) - 1
         if slots[slot] < 0:
-            slots[slot], numbers[index], firsts[distinct] = index, distinct, index
-            distinct += 1
-        numbers[index] = numbers[slots[slot]]
-    return numbers, firsts[:distinct]
+            known[distinct, 0], known[distinct, 1], known[distinct, 2] = start, start + length, hashed
+            slots[slot], distinct = distinct, distinct + 1
+        numbers[index] = slots[slot]
+        if 2 * distinct > len(slots):
+            slots = np.full(4 * len(slots), -1, np.int32)
+            for other in range(distinct):
+                slot = known[other, 2] & len(slots) - 1
+                while slots[slot] >= 0:
+                    slot = slot + 1 & len(slots) - 1
+                slots[slot] = other
+    return numbers, known[:distinct]
 
 
+@kernel
 def _expand(
     offsets: np.ndarray, pieces: np.ndarray, form_offsets: np.ndarray, forms: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     """From texts as pieces and pieces as forms, to texts as forms."""
-    lengths = np.diff(form_offsets)[pieces]
-    ends = np.concatenate([[0], np.cumsum(lengths)])
-    return ends[offsets], forms[np.repeat(form_offsets[pieces] - ends[:-1], lengths) + np.arange(ends[-1])]
+    count = 0
+    for piece in pieces:
+        count += form_offsets[piece + 1] - form_offsets[piece]
+    ends, written, count = np.zeros_like(offsets), np.empty(count, np.int32), 0
+    for index in range(1, len(offsets)):
+        for piece in pieces[offsets[index - 1] : offsets[index]]:
+            for place in range(form_offsets[piece], form_offsets[piece + 1]):
+                written[count] = forms[place]
+                count += 1
+        ends[index] = count
+    return ends, written

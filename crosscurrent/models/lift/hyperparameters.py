@@ -148,6 +148,7 @@ MIN_BRIDGE_COSINE = 0.4  # of their vectors, from which themes of different lang
 # --- What is reported
 
 KEY_WORD_RARITY = 0.35  # a key word's score is divided by its total weight to this power: readers want the specific
+MIN_WORDING_DOCUMENTS, MIN_WORDING_USES = 3.5, 1.2  # in effect 4 and 2, when a little faded
 MIN_ESTABLISHED_DOCUMENTS = 4.5  # fewer often agree by chance, and no reader would call them a topic
 SURELY_ESTABLISHED_DOCUMENTS = 100  # a topic of so many may be broad, but a reader cannot dismiss it as a fluke
 ESTABLISHED_MARGIN = 0.7  # nats a document, for what sampling gains by choosing among many chance groupings

@@ -79,14 +79,23 @@ def _key_words(prior: LiftPrior, scores: np.ndarray, ids: np.ndarray) -> list[Ke
     is_used = np.bincount(cells) > 0
     by_source = [(distinct[cell // len(names)], names[cell % len(names)]) for cell in is_used.nonzero()[0]]
     found = []
-    for keys, rows in (([(id_, None) for id_ in distinct], owners), (by_source, (is_used.cumsum() - 1)[cells])):
-        profiles = leading(counts, scores, rows, len(keys), KEY_WORDS).ranked(KEY_WORDS)
+    pooled = ([(id_, None) for id_ in distinct], owners, scores)
+    for keys, rows, merits in (pooled, (by_source, (is_used.cumsum() - 1)[cells], _without_strays(prior, scores))):
+        profiles = leading(counts, merits, rows, len(keys), KEY_WORDS).ranked(KEY_WORDS)
         for (id_, source), words, weights, count in zip(
             keys, *profiles, (profiles.scores > 0).sum(axis=1), strict=True
         ):
             if count:
                 found.append(KeyWords(int(id_), source, words[:count], weights[:count]))
     return found
+
+
+def _without_strays(prior: LiftPrior, scores: np.ndarray) -> np.ndarray:
+    """Where a source has several documents in a topic, a word that it used once is not how it words the topic."""
+    counts, popularity = prior.counts, prior.sizes[POPULARITY]
+    one_use = np.minimum(hp.FULL_LENGTH * popularity.sum(axis=1) / np.maximum(prior.masses, 1e-9), 1)
+    least = (popularity >= hp.MIN_WORDING_DOCUMENTS) * hp.MIN_WORDING_USES * one_use[:, None]
+    return scores * (counts.weights >= least[counts.subcorpora, counts.topics])
 
 
 def _tree(prior: LiftPrior) -> Columns:
