@@ -1,4 +1,4 @@
-"""Reproduce the figures of the manual, from a folder of labelled corpora. All of them take some hours."""
+"""Reproduce the figures of the manual, which takes some hours. `streams` and `languages` lie beside the corpora."""
 
 import os
 import subprocess
@@ -8,25 +8,10 @@ from pathlib import Path
 
 from benchmarks.corpora import argument_parser
 
-ON_CORPORA = (
-    "quality",
-    "peers",
-    "shapes",
-    "speed",
-    "streaming",
-    "boilerplate",
-    "kafka_reading",
-    "sensitivity",
-    "lda_speed",
-    "blda",
-    "uvm",
-    "rhdp",
-    "queries",
-    "filters",
-    "scaling",
-    "many_sources",
-)
-SYNTHETIC = ("bursts", "faults", "soak")
+ON_CORPORA = ("quality", "peers", "shapes", "speed", "streaming", "boilerplate", "calibration", "kafka_reading")
+ON_CORPORA += ("sensitivity", "lda_speed", "blda", "uvm", "rhdp", "queries", "filters", "scaling", "many_sources")
+ON_STREAMS = ("stories", "firsts", "steering", "names")
+ALL = (*ON_CORPORA, *ON_STREAMS, "languages", "bursts", "faults", "soak", "startup")
 ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "NUMBA_NUM_THREADS"), "1")
 BERTOPIC_CORPORA = ("three_newsrooms", "tweet89")
 
@@ -37,9 +22,16 @@ def commands(names: Sequence[str], corpora: Path, work: Path) -> Iterator[list[s
         yield ["vectors", corpora, vectors]
     if "peers" in names:
         yield ["bertopic_peer", corpora, bertopic, *BERTOPIC_CORPORA]
-    options: dict[str, list[str | Path]] = {"quality": ["--vectors", vectors], "peers": ["--bertopic", bertopic]}
+    options: dict[str, list[str | Path]] = {
+        "quality": ["--vectors", vectors],
+        "peers": ["--bertopic", bertopic],
+        "stories": ["--vectors", work / "stream_vectors", "--corpora", corpora],
+        "names": [corpora],
+        "languages": [corpora.parent / "languages", "--mixed"],
+    }
     for name in names:
-        yield [name, *([corpora] if name in ON_CORPORA else []), *options.get(name, [])]
+        folders = [corpora] * (name in ON_CORPORA) + [corpora.parent / "streams"] * (name in ON_STREAMS)
+        yield [name, *folders, *options.get(name, [])]
         if name == "scaling":
             for corpus in ("googlenews_t", "stream_tweets"):
                 yield [name, corpora, "--quality", "--shards", "1", "4", "16", "--corpus", corpus]
@@ -47,7 +39,7 @@ def commands(names: Sequence[str], corpora: Path, work: Path) -> Iterator[list[s
 
 def main() -> None:
     parser = argument_parser(__doc__)
-    parser.add_argument("--only", nargs="+", choices=ON_CORPORA + SYNTHETIC, default=ON_CORPORA + SYNTHETIC)
+    parser.add_argument("--only", nargs="+", choices=ALL, default=ALL)
     parser.add_argument(
         "--work", type=Path, default=Path("runs/benchmarks"), help="keeps vectors and BERTopic's results"
     )

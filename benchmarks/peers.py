@@ -45,6 +45,7 @@ class Heat:
         for name, options in ((OURS, {}), (f"{OURS}, `themes = 20`", {"themes": 20})):
             run = mine(corpus, self.seed, **options)
             yield Entry(work, name, run.seconds, corpus.scores(run.theme))
+        yield Entry(work, f"{OURS}, the whole command from raw text", *self._command(corpus))
         model = tomotopy.LDAModel(k=20, seed=self.seed)
         for words in _word_lists(corpus.tokens):
             model.add_doc(words or ["nothing"])

@@ -1,13 +1,24 @@
-"""How the default model's CPU time grows with the number of topics, and with the size of a corpus."""
+"""How the default model's time follows the number of topics, the size of a corpus and of a round, and the cores."""
 
+import os
+import subprocess
+import sys
+import time
 from collections.abc import Sequence
+from pathlib import Path
 from statistics import median
+from tempfile import TemporaryDirectory
 
 import numpy as np
 
 from benchmarks.corpora import Corpus, argument_parser, load
 from benchmarks.mining import mine
-from benchmarks.timing import print_table
+from benchmarks.timing import print_table, timed
+from crosscurrent.models.contract import Batch
+from crosscurrent.models.lift.model import build
+from crosscurrent.models.lift.settings import LiftSettings
+from crosscurrent.models.settings import ModelSettings
+from harness.rounds import Rounds
 
 
 def with_live_topics(stories: int, seed: int) -> float:
@@ -15,6 +26,30 @@ def with_live_topics(stories: int, seed: int) -> float:
     whole = _planted(stories, 60_000)
     long, short = (mine(part, seed, 2000, max_topics=2500) for part in (whole, whole.take(np.arange(30_000))))
     return long.seconds - short.seconds
+
+
+def in_rounds_of(corpus: Corpus, size: int, seed: int) -> float:
+    """The cost of 2,000 documents, on a model that has learned all the rest. The mean of the last 4,000."""
+    rounds = Rounds(build(ModelSettings(), LiftSettings(), lambda words: []), seed, window=ModelSettings().window)
+
+    def play(documents: np.ndarray, size: int) -> float:
+        parts = np.split(documents, range(size, len(documents), size))
+        batches = [{("main", 0): Batch(corpus.tokens.take(part))} for part in parts]
+        return timed(lambda: list(map(rounds.play, batches)))[0]
+
+    earlier, later = np.split(np.arange(len(corpus)), [-4_000])
+    play(earlier, 2_000)
+    return play(later, size) / 2
+
+
+def on_cores(path: Path, cores: int) -> float:
+    """The whole command, by the clock."""
+    with TemporaryDirectory() as run:
+        allowed = ",".join(map(str, sorted(os.sched_getaffinity(0))[:cores]))
+        command = ["taskset", "-c", allowed, sys.executable, "-m", "crosscurrent", "fit", path, "--out", run]
+        started = time.monotonic()
+        subprocess.run(command, check=True, capture_output=True)
+        return time.monotonic() - started
 
 
 def _planted(stories: int, size: int) -> Corpus:
@@ -36,18 +71,20 @@ def main(argv: Sequence[str] | None = None) -> None:
     parser = argument_parser(__doc__)
     parser.add_argument("--seeds", type=int, default=3)
     arguments = parser.parse_args(argv)
-    whole = load(arguments.corpora, "stream_tweets")
+    whole, posts = load(arguments.corpora, "stream_tweets"), arguments.corpora / "20ng.jsonl.gz"
     tenth = whole.take(np.random.default_rng(1).permutation(len(whole))[::10])
     pairs = {
         "30,000 short texts: 200 live topics, and 2,000": lambda seed: [with_live_topics(n, seed) for n in (200, 2000)],
         "`stream_tweets`: a tenth, and all": lambda seed: [mine(part, seed).seconds for part in (tenth, whole)],
+        "2,000 more tweets: in one round, and in 100": lambda seed: [in_rounds_of(whole, n, seed) for n in (2000, 20)],
+        "`fit` of `20ng`, by the clock: two cores, and one": lambda _: [on_cores(posts, n) for n in (2, 1)],
     }
     mine(_planted(20, 2000), batch_size=1000)  # loads the kernels
     rows = []
     for work, measure in pairs.items():
         small, large = map(median, zip(*map(measure, range(1, arguments.seeds + 1)), strict=True))
         rows.append([work, f"{small:.2f}", f"{large:.2f}", f"{large / small:.1f}"])
-    print_table(["work", "smaller, CPU s", "larger, CPU s", "ratio"], rows)
+    print_table(["work", "first, s", "second, s", "ratio"], rows)
 
 
 if __name__ == "__main__":

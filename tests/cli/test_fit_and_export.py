@@ -5,7 +5,6 @@ import os
 import subprocess
 import sys
 
-import pyarrow.parquet
 import pytest
 
 from crosscurrent import open_run
@@ -71,7 +70,7 @@ def test_a_spreadsheet_gets_text_and_no_formula(run, tmp_path):
 
 def test_parquet_export_opens_in_pyarrow(run, tmp_path):
     command("export", run, "topics", "--format", "parquet", "--to", tmp_path / "topics")
-    topics = pyarrow.parquet.read_table(tmp_path / "topics").to_pylist()
+    topics = pytest.importorskip("pyarrow.parquet").read_table(tmp_path / "topics").to_pylist()
     assert sum(topic["documents"] for topic in topics) == 106
     assert any("landlord" in topic["words"] for topic in topics)
 

@@ -123,7 +123,7 @@ def test_a_language_model_is_asked_once_and_its_reply_is_text(store, endpoint):
     path, authorization, body = endpoint.requests[0]
     assert (path, authorization, body["model"]) == ("/v1/chat/completions", f"Bearer {KEY}", "tiny")
     assert "Swift" not in body["messages"][0]["content"]
-    assert all("Swift" in text for text in json.loads(body["messages"][1]["content"])["excerpts"])
+    assert all("Swift" in text for text in json.loads(body["messages"][-1]["content"])["excerpts"])
 
 
 def test_a_name_that_a_sibling_has_is_not_taken(store, endpoint):

@@ -5,7 +5,6 @@ import shutil
 
 import duckdb
 import numpy as np
-import pyarrow.parquet
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -106,7 +105,7 @@ def test_a_damaged_manifest_is_named(tmp_path):
 
 def test_other_tools_read_the_listed_files(tmp_path):
     [file] = Store(tmp_path).append(metric(2.5)).tables["metrics"]
-    [row] = pyarrow.parquet.read_table(tmp_path / file.path).to_pylist()
+    [row] = pytest.importorskip("pyarrow.parquet").read_table(tmp_path / file.path).to_pylist()
     assert (row["time"].timestamp(), row["source"], row["value"]) == (1_700_000_000.5, "wire", 2.5)
     assert duckdb.sql(f"SELECT epoch(time), value FROM '{tmp_path / file.path}'").fetchall() == [(1_700_000_000.5, 2.5)]
 

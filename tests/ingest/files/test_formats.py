@@ -8,8 +8,6 @@ from contextlib import closing
 from datetime import UTC, datetime
 
 import openpyxl
-import pyarrow as pa
-import pyarrow.parquet as pq
 import pytest
 
 from crosscurrent.errors import UserError
@@ -24,6 +22,10 @@ ROWS = [
 CLEAN = [(str(row["id"]), datetime.fromisoformat(f"{row['time']}T00Z").timestamp(), row["text"]) for row in ROWS]
 CSV = 'id,time,text\n1,2024-03-05,"Trams stop; drivers say ""no"", again"\n2,2024-03-25,"渡轮停航\ncafé shut"\n'
 JSONL = "".join(json.dumps(row, ensure_ascii=False) + "\n" for row in ROWS)
+
+
+def write_with_pyarrow(columns, path):
+    pytest.importorskip("pyarrow.parquet").write_table(pytest.importorskip("pyarrow").table(columns), path)
 
 
 def separated_by(delimiter):
@@ -116,7 +118,7 @@ def test_parquet_with_structs_lists_and_zones(tmp_path):
         "post": [{"body": row["text"]} for row in ROWS],
         "vector": [[0.5, 1.0], [1.0, 0.5]],
     }
-    pq.write_table(pa.table(columns), tmp_path / "posts [1].parquet")
+    write_with_pyarrow(columns, tmp_path / "posts [1].parquet")
     documents = read_all(tmp_path / "posts [1].parquet", fields={"text": "post.body"})
     assert essentials(documents) == CLEAN
     assert [document.vector for document in documents] == columns["vector"]
@@ -212,7 +214,7 @@ def test_memory_does_not_follow_the_size_of_a_file(tmp_path, name):
 
 def test_a_whole_parquet_file_that_cannot_be_read_is_not_called_cut_short(tmp_path):
     path = tmp_path / "a.parquet"
-    pq.write_table(pa.table({"text": ["one"]}), path)
+    write_with_pyarrow({"text": ["one"]}, path)
     write(path, b"PAR1" + b"\xff" * 20 + path.read_bytes()[24:])
     with pytest.raises(UserError, match=r"DuckDB.*cannot read something in it"):
         read_all(path)
