@@ -5,6 +5,7 @@ import sys
 import tempfile
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from functools import cache
 from itertools import product
 from pathlib import Path
 
@@ -68,11 +69,15 @@ def tracked(stream: Stream, tracker: StoryTracker | None = None) -> StoryScore:
 
 def quality(streams: Sequence[Stream], vectors: Path | None, corpora: Path | None) -> Iterator[list[object]]:
     undated = [load(corpora, name) for name in UNDATED] if corpora else []
+
+    @cache
+    def fitted_without(collection: str) -> np.ndarray:
+        return train([other for other in streams if not other.name.startswith(collection)], undated)
+
     for stream in streams:
         yield [stream.name, "Crosscurrent", *tracked(stream)]
         if corpora:
-            publisher = stream.name.partition("_")[0]  # the two UCI streams are left out together
-            networks = train([other for other in streams if not other.name.startswith(publisher)], undated)
+            networks = fitted_without(stream.name.partition("_")[0])  # the two UCI streams are left out together
             yield ["", "the same, not fitted to this stream", *tracked(stream, tracker_with(networks, Tuning()))]
         yield ["", "TF-IDF centroids", *best_baseline(stream)]
         if vectors:

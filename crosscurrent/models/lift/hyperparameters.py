@@ -153,6 +153,11 @@ MIN_ESTABLISHED_DOCUMENTS = 4.5  # fewer often agree by chance, and no reader wo
 SURELY_ESTABLISHED_DOCUMENTS = 100  # a topic of so many may be broad, but a reader cannot dismiss it as a fluke
 ESTABLISHED_MARGIN = 0.7  # nats a document, for what sampling gains by choosing among many chance groupings
 DOUBT_NATS = 5.0  # of evidence, over which the doubt in a confidence falls by a factor of e
+# The log odds that a new document's best topic is right: a constant, and the weights of the logs of its evidence, its
+# length and its lead over the next topic. A logistic regression on the corpora of `benchmarks.calibration` gave them.
+CALIBRATION, MAX_LEAD_NATS = (-0.63, 0.48, 0.39, 0.49), 100.0
+RUNNERS_UP_SHARE = 0.9  # of the remaining probability, which goes to the next few topics
+RANK_PENALTY = 0.3  # nats a rank among those, which stands in for the themes' say
 BACKGROUND_SHARE = 0.05  # of held-out documents, taken to follow plain rates, so that none is all but impossible
 
 

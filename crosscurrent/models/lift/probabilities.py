@@ -3,8 +3,10 @@
 from typing import NamedTuple
 
 import numpy as np
+from scipy.special import expit, softmax
 
 from crosscurrent.models.contract import NO_TOPIC, Batch
+from crosscurrent.models.lift import hyperparameters as hp
 from crosscurrent.models.lift.chain import CHUNK, GibbsChain
 from crosscurrent.models.lift.hyperparameters import Hyperparameters
 from crosscurrent.models.lift.inference import chains, predict
@@ -13,11 +15,6 @@ from crosscurrent.models.lift.scoring import UNASSIGNED, ScoringLevel
 from crosscurrent.models.lift.table import IMPOSSIBLE
 
 _RANKS = 5
-# The model takes a document's words for independent, so its odds grow too fast with length. These temper them, and
-# leave a doubt that falls with the evidence for the best topic. `benchmarks/calibration.py` measures the result.
-_TEMPERATURE, _LENGTH_EXPONENT = 1.0, 0.3
-_DOUBT, _DOUBT_NATS = 0.5, 10.0
-_RANK_PENALTY = 0.3  # nats a rank, which stands in for the themes' say
 
 
 class Ranking(NamedTuple):
@@ -82,8 +79,10 @@ def likeliest_topics(
     """Documents, topics and probabilities. A document's sum to less than 1: the rest is for all other topics."""
     topics, scores, evidence = rank_topics(params, prior, source, batch)
     placed = np.flatnonzero(predict(params, prior, source, batch).topics != NO_TOPIC)
-    temperature = _TEMPERATURE * batch.tokens.lengths[placed, None] ** _LENGTH_EXPONENT
-    odds = np.exp((scores[placed] - scores[placed, :1]) / temperature - _RANK_PENALTY * np.arange(_RANKS))
-    belief = 1 - _DOUBT * np.exp(-np.maximum(evidence[placed, None], 0) / _DOUBT_NATS)
-    weights = belief * odds / odds.sum(1, keepdims=True)
+    lengths, scores = batch.tokens.lengths[placed], np.maximum(scores[placed], IMPOSSIBLE)
+    lead = np.minimum(scores[:, 0] - scores[:, 1], hp.MAX_LEAD_NATS)
+    facts = [np.ones(len(placed)), np.log1p(np.maximum(evidence[placed], 0)), np.log(lengths), np.log1p(lead)]
+    best = np.maximum(expit(np.dot(hp.CALIBRATION, facts)), 0.5)[:, None]  # so that it stays the likeliest
+    others = softmax(scores[:, 1:] / np.sqrt(lengths)[:, None] - hp.RANK_PENALTY * np.arange(1, _RANKS), axis=1)
+    weights = np.hstack([best, hp.RUNNERS_UP_SHARE * (1 - best) * others])
     return np.repeat(placed, _RANKS), topics[placed].ravel(), weights.ravel()
