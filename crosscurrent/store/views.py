@@ -5,6 +5,7 @@ from collections.abc import Mapping
 
 import duckdb
 
+from crosscurrent.database import open_database
 from crosscurrent.filesystem import Folder
 from crosscurrent.store import overlays
 from crosscurrent.store.catalogue import Catalogue
@@ -76,9 +77,8 @@ def connect(
     folder: Folder, manifest: Manifest, stand_ins: Mapping[str, str] | None = None
 ) -> tuple[duckdb.DuckDBPyConnection, Catalogue]:
     """`stand_ins` holds, by table, a query for rows that take the place of a lost file's."""
-    # Left to itself, DuckDB downloads an extension when it sees a URL.
-    database = duckdb.connect(config={"autoinstall_known_extensions": False, "autoload_known_extensions": False})
-    database.execute("SET GLOBAL TimeZone = 'UTC'; SET enable_progress_bar = false; CREATE SCHEMA stored")
+    database = open_database()
+    database.execute("CREATE SCHEMA stored")
     if not folder.is_local:
         database.register_filesystem(ListedFiles(folder, manifest))
     scans = {table: scan_table(folder, manifest, table) for table in [*SCHEMAS, *manifest.tables]}

@@ -1,12 +1,14 @@
 import json
 import subprocess
 
+import psutil
 import pytest
 from click.testing import CliRunner
 
 from crosscurrent import open_run
 from crosscurrent.cli.app import crosscurrent as cli
 from crosscurrent.errors import CrosscurrentError, UserError
+from harness import processes
 from harness.jobs import command_line, write_jsonl
 from harness.news import planted_news
 from harness.streams import eventually, job_file
@@ -79,7 +81,9 @@ def test_a_job_mines_on_while_its_receiver_hangs_and_is_killed_without_losing_an
             write_jsonl(tmp_path / "wire.jsonl", rows[60:])
             eventually(lambda: open_run(run).sql("SELECT count(*) AS n FROM documents").n[0] == len(rows))
         finally:
+            actors = processes.descendants(driver.pid)
             driver.kill()
+    assert not psutil.wait_procs(actors, timeout=60)[1]  # or the sender might yet hear the answer
     unanswered = hook.take()[0]
     hook.answering.set()
     done = subprocess.run(command_line("run", job, "--until-idle"), capture_output=True, text=True, check=True)

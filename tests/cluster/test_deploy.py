@@ -177,8 +177,6 @@ class Stack:
 @pytest.fixture
 def stack(services, broker):
     program("prometheus")
-    if not broker.is_mock:
-        pytest.skip("the job's topic has a fixed name")
     with ExitStack() as cleanup:
         folder = cleanup.enter_context(tempfile.TemporaryDirectory(prefix="cc", dir="/tmp", ignore_cleanup_errors=True))
         yield Stack(services, Path(folder), broker, cleanup)

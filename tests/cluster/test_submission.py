@@ -35,8 +35,8 @@ def test_a_job_travels_with_its_code_and_side_files_and_without_showing_secrets(
     package = tmp_path / ".venv" / "site-packages" / "crosscurrent"
     shutil.copytree(Path(crosscurrent.__file__).parent, package)
     (tmp_path / ".venv" / ".gitignore").write_text("*")
-    with (package / "ingest" / "language" / "stop_words_english.txt").open("a") as file:
-        file.write("\npicket\n")
+    english = package / "ingest" / "language" / "lists" / "en.toml"
+    english.write_text(english.read_text().replace('stop = """', 'stop = """picket '))
     (tmp_path / "stop.txt").write_text("landlord\n")
     url = feed_server.serve("/feed?key=hush-hush", stories(1, 2, 3))
     job = file_job(tmp_path, stop_words="stop.txt")

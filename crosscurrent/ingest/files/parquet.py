@@ -7,6 +7,7 @@ from pathlib import Path
 
 import duckdb
 
+from crosscurrent.database import open_database
 from crosscurrent.errors import UserError
 from crosscurrent.ingest.files.rows import Row
 
@@ -15,8 +16,8 @@ _FETCHED_ROWS = 32
 
 def parquet_rows(path: Path) -> Iterator[Row]:
     pattern = [glob.escape(str(path))]
-    with duckdb.connect(config={"threads": 1, "autoinstall_known_extensions": False}) as database:
-        database.execute("SET enable_progress_bar = false")
+    with open_database() as database:
+        database.execute("SET threads = 1")
         try:
             ((total,),) = database.execute("SELECT num_rows FROM parquet_file_metadata(?)", pattern).fetchall()
             result = database.execute("SELECT * FROM read_parquet(?)", pattern)
