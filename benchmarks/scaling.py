@@ -28,8 +28,9 @@ from crosscurrent.store.commits import Store
 SOURCE = "busy"
 WARM_UP_ROUNDS = 3  # fills the default window, after which every document is also stored
 COMMIT_ROUNDS = 10
-ACCOUNTS = ("coordinator", "driver", "commit", "workers")
-SERIAL = ACCOUNTS[:3]
+ACCOUNTS = ("coordinator", "story", "driver", "commit", "workers")
+SERIAL = ACCOUNTS[:-1]
+START = 1_700_000_000  # a document follows each second
 
 
 class MessageReader(ListReader):
@@ -62,7 +63,7 @@ class ShardedJob:
 
 
 def message(number: int, text: str) -> str:
-    return json.dumps({"id": str(number), "text": text})
+    return json.dumps({"id": str(number), "text": text, "time": START + number})
 
 
 def account_of(role: str, method: str) -> str:
@@ -128,7 +129,7 @@ def nmi_with(corpus: Corpus, shards: Sequence[int], round_size: int, seed: int) 
     starts = np.array_split(np.arange(0, len(corpus), round_size), len(shards))
     with tempfile.TemporaryDirectory() as output:
         for number, own_starts in zip(shards, starts, strict=True):
-            job = ShardedJob(output, number, LocalRuntime(), batch_size=round_size, seed=seed)
+            job = ShardedJob(output, number, LocalRuntime(), batch_size=round_size, seed=seed, stories=False)
             for start in own_starts:
                 job.deal(messages[start : start + round_size])
                 job.pipeline.play(job.pipeline.request())
@@ -163,7 +164,7 @@ def report_quality(corpus: Corpus, counts: Sequence[int], round_size: int, seeds
 def main(argv: Sequence[str] | None = None) -> None:
     parser = argument_parser(__doc__)
     parser.add_argument("--corpus", default="stream_tweets")
-    parser.add_argument("--shards", type=int, nargs="+", default=[1, 4, 16, 64])
+    parser.add_argument("--shards", type=int, nargs="+", default=[1, 4, 16])
     parser.add_argument("--batch-size", type=int, default=2_000, help="documents a shard a round")
     parser.add_argument("--rounds", type=int, default=30, help="enough to hold a rebuild of the themes")
     parser.add_argument("--quality", action="store_true", help="measure NMI instead; a round then holds one batch")

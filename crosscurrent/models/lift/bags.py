@@ -46,7 +46,7 @@ class Bags(NamedTuple):
 
     def damped(self) -> "Bags":
         """From plain counts to weights under which one long article does not outvote a thousand headlines."""
-        weights = 1 + np.float32(hp.REPEAT_WEIGHT) * np.log(self.weights)
+        weights = 1 + np.log(self.weights)  # since words come in bursts
         scales = np.sqrt(hp.FULL_LENGTH / np.maximum(self.sums(weights), hp.FULL_LENGTH))
         return self._replace(weights=weights * np.repeat(scales, self.lengths))
 

@@ -12,7 +12,6 @@ from crosscurrent.models.settings import ModelSettings
 
 # --- Documents
 
-REPEAT_WEIGHT = 1.0  # a word used n times weighs 1 + REPEAT_WEIGHT * ln(n), since words come in bursts
 FULL_LENGTH = 10.0  # past this, a document's weight grows as its square root, or articles would outvote headlines
 CHINESE_SHARE = 0.25  # of a document's words, from which it counts as Chinese: such texts often quote English names
 # A new language gets rates of its own from this many documents of a window, but never needs more than the second share
@@ -150,8 +149,9 @@ MIN_BRIDGE_COSINE = 0.4  # of their vectors, from which themes of different lang
 KEY_WORD_RARITY = 0.35  # a key word's score is divided by its total weight to this power: readers want the specific
 MIN_WORDING_DOCUMENTS, MIN_WORDING_USES = 3.5, 1.2  # in effect 4 and 2, when a little faded
 MIN_ESTABLISHED_DOCUMENTS = 4.5  # fewer often agree by chance, and no reader would call them a topic
-SURELY_ESTABLISHED_DOCUMENTS = 100  # a topic of so many may be broad, but a reader cannot dismiss it as a fluke
-ESTABLISHED_MARGIN = 0.7  # nats a document, for what sampling gains by choosing among many chance groupings
+SURELY_ESTABLISHED_DOCUMENTS = 500  # a topic of so many may be broad, but a reader cannot dismiss it as a fluke
+# Nats a document, for what sampling gains by choosing among many chance groupings. It falls past so many documents.
+ESTABLISHED_MARGIN, FULL_MARGIN_DOCUMENTS = 0.7, 10
 DOUBT_NATS = 5.0  # of evidence, over which the doubt in a confidence falls by a factor of e
 # The log odds that a new document's best topic is right: a constant, and the weights of the logs of its evidence, its
 # length and its lead over the next topic. A logistic regression on the corpora of `benchmarks.calibration` gave them.

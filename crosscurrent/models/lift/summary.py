@@ -44,7 +44,8 @@ def established(prior: LiftPrior) -> np.ndarray:
     popularity, all_time = np.maximum(prior.size(POPULARITY), 1e-9), prior.size(ALL_TIME)
     distinct = all_time * popularity / np.maximum(prior.size(DOCUMENTS), 1e-9)
     costs = np.log(popularity.sum() / np.clip(distinct, 1e-9, popularity.sum()))
-    agree = prior.size(EVIDENCE) / popularity > costs + hp.ESTABLISHED_MARGIN
+    margins = hp.ESTABLISHED_MARGIN / np.sqrt(np.maximum(distinct / hp.FULL_MARGIN_DOCUMENTS, 1))
+    agree = prior.size(EVIDENCE) / popularity > costs + margins
     return (all_time >= hp.SURELY_ESTABLISHED_DOCUMENTS) | (agree & (distinct >= hp.MIN_ESTABLISHED_DOCUMENTS))
 
 
