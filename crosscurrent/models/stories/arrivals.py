@@ -47,7 +47,7 @@ def arrivals(batch: StoryBatch, chosen: np.ndarray, vectors: np.ndarray, neighbo
     )
 
 
-@lru_cache(50_000)
+@lru_cache(200_000)
 def _prefix_key(spelling: str) -> int:
     """Joins what stemmers keep apart: Syria and Syrian, and a name in two languages, with or without its accents."""
     letters = spelling.casefold()

@@ -129,7 +129,9 @@ def make_shortlist(tables: Tables, work: Workspace, query: Any, touched: int, su
         row = int64(work.touched[i])
         story, dot = tables.stories[row], work.dots[row]
         work.dots[row] = 0
-        if count == SHORTLIST and dot <= work.merits[count - 1] * sqrt(max(story.square, 1.0)):
+        # Most fail on the dot product alone, which spares a fetch of the story from memory.
+        least = max(MIN_MERIT_SHARE * work.merits[0], work.merits[count - 1] * (count == SHORTLIST)) if count else 0.0
+        if dot <= least or dot <= least * sqrt(max(story.square, 1.0)):
             continue
         if _is_candidate(query, story):
             gap = max(abs(time - mean_time(story)) - 2 * spread(story), 0.0)

@@ -136,6 +136,8 @@ def _story_query(tables: Tables, work: Workspace, row: int) -> int:
 def _note_related(tables: Tables, work: Workspace, story: Any, touched: int) -> None:
     count = int64(0)
     for i in range(touched):
+        if work.dots[work.touched[i]] < MIN_RELATED_COSINE:
+            continue
         other = tables.stories[work.touched[i]]
         cosine = work.dots[work.touched[i]] / sqrt(max(other.square, 1.0))
         is_kept = (other.status == OPEN or other.status == CLOSED) and other.originals > 1 and other.id != story.id
