@@ -78,3 +78,16 @@ def test_a_column_added_to_every_table_is_null_in_old_files(stored, monkeypatch,
     assert run.sql("SELECT count(added) AS added FROM stored.documents")["added"].tolist() == [0]
     columns = ["source", "id", "text", "label"]
     assert run.table("documents")[columns][: len(before)].equals(before[columns])
+
+
+def test_format_2_keeps_its_stories_attributes_edits_and_watches(tmp_path):
+    """It holds the first 60 of these documents."""
+    news = planted_news(events=6, reports=15, publishers=4)
+    miner = TopicMiner.load(shutil.copytree(FIXTURES / "format-2-news", tmp_path / "run"))
+    before = miner.documents_.set_index("id")["story"]
+    assert (miner.run_.count('topic:"Mine"'), miner.run_.watches()["documents"].tolist()) == (1, [24])
+
+    documents = miner.partial_fit(news[60:]).documents_.set_index("id")
+
+    assert documents["story"][before.index].equals(before)
+    assert documents.groupby("label")["story"].nunique().tolist() == [1] * 6
