@@ -82,6 +82,7 @@ class Job(ModelSettings, TextSettings, RecordSettings):
     duplicate_horizon: int = Field(100_000, ge=0, description="A source's latest ids, whose repeats are rejected")
     max_sources: int = Field(50_000, ge=1, description="Input that names more sources is refused")
     stories: bool = Field(True, description="Follow single events in the documents that have times")
+    lead_with: Literal["stories", "topics"] | None = Field(None, description="What views show first; unset, what fits")
 
     embeddings: str | None = Field(None, description="english, multilingual, or a model's name or folder")
     embedding_actors: int = Field(1, ge=1, description="Processes that embed documents")

@@ -34,6 +34,7 @@ def newcomer(tmp_path_factory):
 
 def test_the_demo_finds_the_late_story_and_keeps_the_languages_apart(newcomer):
     folder, _, printed = newcomer
+    assert printed.startswith("Stories leading now")
     assert "tanker" in printed
     assert "漏油" in printed
     documents = open_run(folder / "runs/demo").table("documents")

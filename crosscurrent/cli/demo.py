@@ -24,7 +24,8 @@ def demo(out: str) -> None:
     if Store(out).latest().progress.documents.keys() - sources.keys():
         raise UserError(f"{out} holds another run. Choose a new place with --out.")
     log.info("Mining two weeks of a fictional city's newswire, social posts and Chinese forum.")
-    job = validated(Job, {"output": out, "sources": sources, "batch_size": _BATCH_SIZE, "address": "local"})
+    settings = {"batch_size": _BATCH_SIZE, "address": "local", "lead_with": "stories"}
+    job = validated(Job, {"output": out, "sources": sources, **settings})
     run_with_progress(job, until_idle=True)
     print_topics(out)
     if Store(out).folder.is_local:

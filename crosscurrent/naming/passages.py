@@ -34,7 +34,10 @@ class Passage:
         start = self.starts[first]
         if first and self.text[start - 1] in "'’" and self.text[start - 2].isupper() and self.text[start].isupper():
             start = self.starts[first - 1]  # L'Wren, D'Angelo
-        return " ".join(self.text[start : self.ends[last]].split())
+        text = self.text[start : self.ends[last]]
+        if last > first and text.isascii() and text.isalnum():  # the words of a hashtag
+            return " ".join(self.text[self.starts[form] : self.ends[form]] for form in range(first, last + 1))
+        return " ".join(text.split())
 
     def is_joined(self, form: int) -> bool:
         """Whether another follows with no punctuation between."""

@@ -135,3 +135,8 @@ def test_memory_is_bounded(monkeypatch):
         assert words(found.tokens) == plain(texts)
     sizes = memory.boilerplate.shingles, memory.boilerplate.recent.words, memory.passages, memory.languages
     assert all(0 < len(held) <= limit for held, limit in zip(sizes, (20, 900, 4, 3), strict=True))
+
+
+def test_a_dateline_loses_its_agency_and_keeps_its_place():
+    texts = ["PORT ELM (Harbour News) - Trams stop", "The tram union (Local Nine) - which voted - strikes"]
+    assert plain(texts) == plain(["PORT ELM Trams stop", "The tram union Local Nine which voted strikes"])

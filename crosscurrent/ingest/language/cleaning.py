@@ -22,6 +22,8 @@ _ENTITY = re.compile(r"&(?:amp;)*(#?\w{1,10};)")
 _BROKEN_ENTITY = re.compile(r"(?<![A-Za-z])(?:quot|amp|lt|gt|nbsp|apos|[mn]dash|hellip|[lr][sd]quo);")
 _BROKEN_ENTITY_HINT = re.compile(r";(?<=[a-z][hopst];)")
 _INVISIBLE = re.compile("[\u00ad\u200d-\u200f\u2060\u20e3\ufe00-\ufe0f\ufeff\ud800-\udfff]")
+# The agency in a dateline, "KABUL (Reuters) - ", is too short to be learned as boilerplate. The place stays.
+_AGENCY = re.compile(r"\((?<=[A-Z\d.] \()[A-Z][\w&. ]{1,30}+\) (?:--?|[–—]) ")
 _COLOUR_CODE = re.compile(r"\x1b\[[\d;]*+m")
 _HASHTAG = re.compile(r"#[A-Za-z0-9]++")
 _SHOUTED_IT = re.compile(r" IT\b(?<=[A-Z]{2} IT)(?! [a-z])")  # LOVE IT, but not NHS IT systems
@@ -40,6 +42,8 @@ def clean(text: str) -> str:
         text = _ENTITY.sub(lambda entity: html.unescape("&" + entity[1]), text)
         text = _blank(_BROKEN_ENTITY, _BROKEN_ENTITY_HINT, text)
     text = without_markup(text)
+    if ") " in text:
+        text = _AGENCY.sub("- ", text)
     if "<" in text:
         text = _TAG.sub(" ", _CODE.sub(" ", text))
     if "://" in text or "www." in text or "WWW." in text:

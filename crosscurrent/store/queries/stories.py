@@ -42,8 +42,9 @@ def has_stories(analysis: Analysis) -> bool:
 
 
 def leads_with_stories(analysis: Analysis) -> bool:
-    """Whether the run is news, and not reviews or complaints."""
-    return has_stories(analysis) and analysis.scans.is_news
+    """Unless the job says, whether the run is news, and not reviews or complaints."""
+    chosen = analysis.snapshot.manifest.settings.get("lead_with")
+    return has_stories(analysis) and (chosen == "stories" if chosen else analysis.scans.is_news)
 
 
 def list_stories(
