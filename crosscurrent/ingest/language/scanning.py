@@ -26,7 +26,8 @@ def scan(texts: Sequence[str], split: Callable[[str], list[str]]) -> IndexedForm
     written, distinct = _number_pieces(text, found)
     pieces = [joined[start:end].decode() for start, end in zip(*distinct[:, :2].T.tolist(), strict=True)]
     inner = IndexedForms.of([piece] if piece.isascii() and piece.isalnum() else split(piece) for piece in pieces)
-    return IndexedForms(*_expand(offsets, written, inner.offsets, inner.written), inner.forms)
+    offsets, written = _expand(offsets, written, inner.offsets, inner.written)
+    return IndexedForms(offsets, written, inner.forms)
 
 
 @kernel
