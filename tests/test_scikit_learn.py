@@ -46,7 +46,7 @@ def test_scikit_learns_own_checks(kind, check):
 
 
 def test_named_parameters_have_the_job_files_defaults_and_others_survive_cloning():
-    assert Job(**TopicMiner(model="lift").get_params()) == Job()
+    assert Job(**TopicMiner().get_params()) == Job()
     assert clone(TopicMiner(max_topics=9, seed=4)).get_params().items() >= {"max_topics": 9, "seed": 4}.items()
 
 

@@ -1,10 +1,12 @@
 """Settings that a user turns, whatever the model. Importing them loads no kernel."""
 
-from typing import Literal
+from typing import Annotated, Literal
 
-from pydantic import Field
+from pydantic import BeforeValidator, Field
 
 from crosscurrent.settings import Settings
+
+_NONE_IS_LIFT = BeforeValidator(lambda model: "lift" if model is None else model)  # as in an estimator's parameters
 
 
 class SeedTopic(Settings):
@@ -13,7 +15,7 @@ class SeedTopic(Settings):
 
 
 class ModelSettings(Settings):
-    model: Literal["lift", "mcdmafp", "lda", "blda", "rhdp"] = "lift"
+    model: Annotated[Literal["lift", "mcdmafp", "lda", "blda", "rhdp"], _NONE_IS_LIFT] = "lift"
     seed: int = Field(1, ge=0)
     topics: int | None = Field(None, ge=1, le=10_000, description="K, for the models that need one")
     resolution: float = Field(1.0, ge=0.01, le=100, description="Higher gives more topics")

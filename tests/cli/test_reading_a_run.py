@@ -5,6 +5,7 @@ import re
 import shutil
 import signal
 import subprocess
+from functools import partial
 from urllib.request import ProxyHandler, build_opener
 
 import pandas as pd
@@ -121,7 +122,9 @@ def test_the_dashboard_reads_what_drill_and_tree_store(mined, tmp_path, ask):
 
 
 def test_serve_says_where_it_is_and_stops_on_ctrl_c(mined):
-    with subprocess.Popen(command_line("serve", mined, "--port", 0), stderr=subprocess.PIPE, text=True) as server:
+    heed_ctrl_c = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)  # a background job's children ignore it
+    line = command_line("serve", mined, "--port", 0)
+    with subprocess.Popen(line, stderr=subprocess.PIPE, text=True, preexec_fn=heed_ctrl_c) as server:
         try:
             address = re.search(r"http://127\.0\.0\.1:\d+/", server.stderr.readline())[0]
             assert json.load(build_opener(ProxyHandler({})).open(f"{address}api/summary"))["documents"] == 400

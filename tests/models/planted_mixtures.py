@@ -31,7 +31,7 @@ def corpus_of(*texts):
 
 
 def model_with(**settings):
-    return build_model(validated(Job, settings), hashes)
+    return build_model(validated(Job, settings), lambda words: list(hashes(words)[:, None]))
 
 
 def fitted(tokens, **settings):

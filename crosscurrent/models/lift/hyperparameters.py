@@ -91,9 +91,10 @@ CAP_REFILL = 0.92  # of a cap on words or counts, which is left when it is enfor
 COST_EXPONENT = 0.7  # the best themes have the most information / cost ** this. Lower gives more themes
 PIECE_COST_EXPONENT = 0.5  # the same, for the finest grouping that is considered
 MAX_COST_PRICE = 2.1  # nats of information for which a nat of cost is always paid, or one clear split hides the rest
-MIN_JOIN_COSINE = 0.08  # groups more alike than this are one subject, however much splitting them would tell...
-MIN_JOIN_COSINE_WITH_VECTORS = 0.13  # ...which is higher with embeddings, where all topics are more alike...
-JOIN_COSINE_DOCUMENTS = 3_000  # ...and lower below this many documents, whose few topics would each be a theme
+# Groups more alike than the cosine are one subject, however much splitting them would tell. It is lower below so many
+# documents, whose few topics would each be a theme, and higher with embeddings, where all topics are more alike.
+MIN_JOIN_COSINE, JOIN_COSINE_DOCUMENTS = 0.1, 8_300
+MIN_JOIN_COSINE_WITH_VECTORS, JOIN_COSINE_DOCUMENTS_WITH_VECTORS = 0.13, 3_000
 STABILITY_BONUS = 0.01  # the share of information by which new themes must beat the last: close calls would flicker
 MAX_PIECES = 32  # clusters of like topics, from which themes are put together; so also the most themes in a language
 MAX_ANCHOR_TOPICS = 300  # the largest topics decide the themes, at a cost that is quadratic, and the others follow...
@@ -151,7 +152,7 @@ MIN_WORDING_DOCUMENTS, MIN_WORDING_USES = 3.5, 1.2  # in effect 4 and 2, when a 
 MIN_ESTABLISHED_DOCUMENTS = 4.5  # fewer often agree by chance, and no reader would call them a topic
 SURELY_ESTABLISHED_DOCUMENTS = 500  # a topic of so many may be broad, but a reader cannot dismiss it as a fluke
 # Nats a document, for what sampling gains by choosing among many chance groupings. It falls past so many documents.
-ESTABLISHED_MARGIN, FULL_MARGIN_DOCUMENTS = 0.7, 10
+ESTABLISHED_MARGIN, FULL_MARGIN_DOCUMENTS = 0.7, 20
 DOUBT_NATS = 5.0  # of evidence, over which the doubt in a confidence falls by a factor of e
 # The log odds that a new document's best topic is right: a constant, and the weights of the logs of its evidence, its
 # length and its lead over the next topic. A logistic regression on the corpora of `benchmarks.calibration` gave them.

@@ -63,8 +63,10 @@ class ThemeSearch:
         weights = members.sum(axis=1)
         cosines = members @ self.cosines @ members.T / weights / weights[:, None]
         pairs, heights = linkage.by_similarity(cosines, weights, _of(groups, families))
-        min_cosine = hp.MIN_JOIN_COSINE_WITH_VECTORS if self.usage.vectors.size else hp.MIN_JOIN_COSINE
-        min_cosine *= min(self.usage.documents.sum() / hp.JOIN_COSINE_DOCUMENTS, 1) ** 0.5
+        min_cosine, documents = hp.MIN_JOIN_COSINE, hp.JOIN_COSINE_DOCUMENTS
+        if self.usage.vectors.size:
+            min_cosine, documents = hp.MIN_JOIN_COSINE_WITH_VECTORS, hp.JOIN_COSINE_DOCUMENTS_WITH_VECTORS
+        min_cosine *= min(self.usage.documents.sum() / documents, 1) ** 0.5
         most = len(weights) - int(np.cumprod(heights > min_cosine).sum())
         counts = [self.wanted] if self.wanted else range(1, most + 1)
         return [linkage.settle(self.cosines, self.weights, linkage.cut(pairs, count)[groups]) for count in counts]
