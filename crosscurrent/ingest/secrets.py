@@ -11,7 +11,8 @@ REFERENCE = re.compile(r"\$\{([A-Za-z_]\w*)\}")
 # A long unbroken run of letters and digits, as in the path of a private feed.
 _TOKEN = re.compile(r"(?=[A-Za-z]*\d)[A-Za-z\d]{16,}|[\da-fA-F]{8}(?:-[\da-fA-F]{4}){3}-[\da-fA-F]{12}")
 _PASSWORD = re.compile(r"^[^/?]*:[^/?@]+@|[?&]\w*(?:pass|pwd|key|token|secret|sig)\w*=[^&]", re.IGNORECASE)
-_PLAIN_ADDRESS = re.compile(r"[\w.:\[\]-]+(?:/[a-z]{0,10}/?)?")
+# Any other path may be a secret, however short: some services know a channel by its name alone.
+_PLAIN_ADDRESS = re.compile(r"[\w.:\[\]-]+(?:/(?:(?:web)?hooks?|alerts?|events?|notify)?/?)?")
 
 
 def resolve(value: str) -> str:
