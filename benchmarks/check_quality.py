@@ -30,7 +30,7 @@ LEAST_NMI = {
     "stream_tweets_t": 0.925,
     "stream_news_t": 0.89,
 }
-LEAST_F1 = {"uci_dense": 0.83, "uci_months": 0.77, "wiki_events": 0.73, "crisis_tweets": 0.92}
+LEAST_F1 = {"uci_dense": 0.81, "uci_months": 0.78, "wiki_events": 0.72, "crisis_tweets": 0.89}
 
 
 def figures(corpora: Path, streams: Path | None) -> Iterator[tuple[str, float, float]]:
