@@ -4,7 +4,6 @@ A topic or a story is judged if at least half of its labelled documents share on
 """
 
 import subprocess
-import sys
 import tempfile
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -17,6 +16,7 @@ from crosscurrent.store.queries import arrivals, rises, spread, stories
 from crosscurrent.store.queries.analysis import Analysis, Latest
 from crosscurrent.store.queries.documents import Document
 from crosscurrent.store.queries.wording import FEWEST_FOR_WORDING
+from harness.jobs import command_line
 
 ZONES = ("UTC", "America/Los_Angeles", "Asia/Shanghai")
 FEWEST_DOCUMENTS = 8
@@ -95,7 +95,7 @@ def main(argv: Sequence[str] | None = None) -> None:
         for name in STREAMS:
             stream, path = arguments.streams / f"{name}.jsonl.gz", (arguments.keep or Path(scratch)) / name
             if not path.exists():
-                subprocess.run([sys.executable, "-m", "crosscurrent", "fit", stream, "--out", path], check=True)
+                subprocess.run(command_line("fit", stream, "--out", path), check=True)
             run = Latest(path)
             documents = labelled_documents(run.analysis(), stream)
             firsts += [(name, level, *score_firsts(run.analysis(), documents, level)) for level in ("topic", "story")]

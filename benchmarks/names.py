@@ -2,21 +2,21 @@
 
 import re
 import subprocess
-import sys
 import tempfile
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-import jieba
 import pandas as pd
 
 from benchmarks.story_streams import argument_parser
 from benchmarks.timing import print_table
 from crosscurrent import open_run
+from crosscurrent.ingest.language.chinese import segment
 from crosscurrent.store.catalogue import NAME_WORDS
 from crosscurrent.store.commits import Store
 from crosscurrent.store.parquet import decode_table
 from crosscurrent.store.schema import WORD_SEPARATOR
+from harness.jobs import command_line
 
 LARGEST = 30
 
@@ -28,7 +28,7 @@ def holding(texts: pd.Series, part: str) -> pd.Series:
 
 
 def is_phrase(part: str) -> bool:
-    return " " in part or (not part.isascii() and len(jieba.lcut(part)) > 1)
+    return " " in part or (not part.isascii() and len(segment(part, "jieba")) > 1)
 
 
 def judge(names: dict[int, str], documents: pd.DataFrame) -> list[object]:
@@ -40,8 +40,8 @@ def judge(names: dict[int, str], documents: pd.DataFrame) -> list[object]:
 
 def rows(path: Path) -> Iterator[list[object]]:
     with tempfile.TemporaryDirectory() as run:
-        subprocess.run([sys.executable, "-m", "crosscurrent", "fit", path, "--out", run], check=True)
-        topics, documents = open_run(run).table("topics"), open_run(run).table("documents")
+        subprocess.run(command_line("fit", path, "--out", run), check=True)
+        topics, documents = map(open_run(run).table, ("topics", "documents"))
         store = Store(run)
         [file] = store.latest().tables["topic_words"]
         words = decode_table("topic_words", store.read(file))

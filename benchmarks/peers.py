@@ -2,7 +2,6 @@
 
 import json
 import subprocess
-import sys
 from collections.abc import Callable, Iterator, Sequence
 from functools import cache, partial
 from operator import methodcaller
@@ -20,6 +19,7 @@ from benchmarks.quality import TASKS
 from benchmarks.timing import print_table, timed
 from crosscurrent import open_run
 from crosscurrent.tokens import Tokens
+from harness.jobs import command_line
 
 RIVER_DOCUMENTS = 10_000  # it slows down as it goes, so a longer stream would flatter us
 OURS = "Crosscurrent"
@@ -103,7 +103,7 @@ class Heat:
             texts, out = Path(scratch, "texts.jsonl"), Path(scratch, "run")
             rows = ({"id": n, "source": corpus.sources[n], "text": text} for n, text in enumerate(corpus.texts))
             texts.write_text("\n".join(map(json.dumps, rows)))
-            command = [sys.executable, "-m", "crosscurrent", "fit", texts, "--out", out, "--seed", str(self.seed)]
+            command = command_line("fit", texts, "--out", out, "--seed", self.seed)
             seconds, _ = timed(lambda: subprocess.run(command, check=True, capture_output=True))
             query = f"SELECT coalesce({TASKS[corpus.name].level}, -1) AS cluster FROM documents ORDER BY id::BIGINT"
             return seconds, corpus.scores(open_run(out).sql(query)["cluster"].to_numpy())

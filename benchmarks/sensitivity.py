@@ -32,7 +32,7 @@ class Outcome(NamedTuple):
 
 def fit(corpus: Corpus, seed: int, changed: dict[str, Any]) -> Outcome:
     own = McdmafpSettings(**{key: value for key, value in changed.items() if key != "topics"})
-    rounds = Rounds(build(ModelSettings(topics=changed.get("topics")), own, lambda words: np.empty(0)), seed)
+    rounds = Rounds(build(ModelSettings(topics=changed.get("topics")), own, lambda words: []), seed)
     members = corpus.by_source()
     batches = {(source, 0): Batch(corpus.tokens.take(documents)) for source, documents in members.items()}
     seconds, found = timed(lambda: rounds.play(batches))

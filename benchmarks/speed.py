@@ -2,7 +2,6 @@
 
 import os
 import subprocess
-import sys
 import time
 from collections.abc import Sequence
 from pathlib import Path
@@ -18,6 +17,7 @@ from crosscurrent.models.contract import Batch
 from crosscurrent.models.lift.model import build
 from crosscurrent.models.lift.settings import LiftSettings
 from crosscurrent.models.settings import ModelSettings
+from harness.jobs import command_line
 from harness.rounds import Rounds
 
 
@@ -46,7 +46,7 @@ def on_cores(path: Path, cores: int) -> float:
     """The whole command, by the clock."""
     with TemporaryDirectory() as run:
         allowed = ",".join(map(str, sorted(os.sched_getaffinity(0))[:cores]))
-        command = ["taskset", "-c", allowed, sys.executable, "-m", "crosscurrent", "fit", path, "--out", run]
+        command = ["taskset", "-c", allowed, *command_line("fit", path, "--out", run)]
         started = time.monotonic()
         subprocess.run(command, check=True, capture_output=True)
         return time.monotonic() - started

@@ -1,7 +1,6 @@
 """The story tracker beside centroids that fade with time, on labelled streams; and what stories cost."""
 
 import subprocess
-import sys
 import tempfile
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -21,6 +20,7 @@ from crosscurrent.models.clock import DAY
 from crosscurrent.models.stories.hyperparameters import Tuning
 from crosscurrent.models.stories.tracker import StoryTracker
 from crosscurrent.tokens import Tokens
+from harness.jobs import command_line
 
 BATCH_SIZE = 200
 ANNOUNCED_AT = 4
@@ -91,9 +91,7 @@ def cost(path: Path) -> list[object]:
     def fit(stories: str) -> None:
         with tempfile.TemporaryDirectory() as run:
             options = ["--out", run, "--batch-size", str(BATCH_SIZE), "--set", f"stories={stories}"]
-            subprocess.run(
-                [sys.executable, "-m", "crosscurrent", "fit", path, *options], check=True, capture_output=True
-            )
+            subprocess.run(command_line("fit", path, *options), check=True, capture_output=True)
 
     off, on = (timed(lambda stories=stories: fit(stories), 3)[0] for stories in ("false", "true"))
     return [path.name.partition(".")[0], f"{off:.1f}", f"{on:.1f}", f"{on / off:.2f}"]

@@ -47,7 +47,7 @@ def match(params: Hyperparameters, prior: LiftPrior, profiles: Profiles) -> np.n
     if not params.own.sharing and prior.subcorpora:
         homes = prior.sizes[POPULARITY].argmax(axis=0)
         allowed &= homes[pairs.firsts] == homes[pairs.seconds]
-    allowed &= _suit_guidance(params, prior, pairs)
+    allowed &= _suit_guidance(params, prior, languages, pairs)
     leaders = _join(pairs.take(allowed).best_first(), prior.size(POPULARITY), is_held, prior.labels < PROVISIONAL)
     heirs = np.full(prior.topic_count, prior.topic_count)
     np.minimum.at(heirs, leaders, np.arange(prior.topic_count))
@@ -55,20 +55,22 @@ def match(params: Hyperparameters, prior: LiftPrior, profiles: Profiles) -> np.n
     return prior.labels[heirs[leaders]]
 
 
-def _suit_guidance(params: Hyperparameters, prior: LiftPrior, pairs: SimilarPairs) -> np.ndarray:
+def _suit_guidance(params: Hyperparameters, prior: LiftPrior, languages: np.ndarray, pairs: SimilarPairs) -> np.ndarray:
     """A topic that a person made takes documents only one by one."""
     is_apart = np.isin(prior.labels, np.append(prior.steering.made, prior.steering.withdrawn))
     allowed = ~is_apart[pairs.firsts] & ~is_apart[pairs.seconds]
-    for column, suits in _suitable_topics(params, prior):
+    for column, suits in _suitable_topics(params, prior, languages):
         allowed &= ((pairs.firsts != column) | suits[pairs.seconds]) & ((pairs.seconds != column) | suits[pairs.firsts])
     return allowed
 
 
-def _suitable_topics(params: Hyperparameters, prior: LiftPrior) -> Iterator[tuple[int, np.ndarray]]:
+def _suitable_topics(
+    params: Hyperparameters, prior: LiftPrior, languages: np.ndarray
+) -> Iterator[tuple[int, np.ndarray]]:
     """A seed takes only topics that use its words, and no topic takes one that is like its counter-examples."""
     documents = prior.size(POPULARITY)
     for column in np.flatnonzero(prior.seeds >= 0).tolist():
-        phrases, languages = params.seed_phrases[prior.seeds[column]], prior.topic_languages()
+        phrases = params.seed_phrases[prior.seeds[column]]
         uses = sum(np.min([_uses(prior, word, np.ones(1)) for word in phrase[:, None]], axis=0) for phrase in phrases)
         yield column, (uses >= hp.MIN_SEEDED_SHARE * documents) | (languages != languages[column])
     for lesson in prior.steering.lessons:

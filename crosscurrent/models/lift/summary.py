@@ -26,10 +26,11 @@ def describe(params: Hyperparameters, prior: LiftPrior) -> Findings:
     noise = _noise_entries(prior)
     scores = key_word_scores(prior)
     scores[noise] = 0
+    source_scores = _without_strays(prior, scores)
     return Findings(
         topics,
-        _key_words(prior, scores, prior.labels),
-        _key_words(prior, scores, prior.themes),
+        _key_words(prior, scores, source_scores, prior.labels),
+        _key_words(prior, scores, source_scores, prior.themes),
         _noise_words(prior, noise),
         {"tree": _tree(prior)},
     )
@@ -71,7 +72,7 @@ def _noise_words(prior: LiftPrior, entries: np.ndarray) -> dict[str, tuple[np.nd
     return found
 
 
-def _key_words(prior: LiftPrior, scores: np.ndarray, ids: np.ndarray) -> list[KeyWords]:
+def _key_words(prior: LiftPrior, scores: np.ndarray, source_scores: np.ndarray, ids: np.ndarray) -> list[KeyWords]:
     """For the topics that share each id: over all sources, and in each source that has used them."""
     counts, (names, places) = prior.counts, prior.sources
     distinct, owners = np.unique(ids, return_inverse=True)
@@ -81,7 +82,7 @@ def _key_words(prior: LiftPrior, scores: np.ndarray, ids: np.ndarray) -> list[Ke
     by_source = [(distinct[cell // len(names)], names[cell % len(names)]) for cell in is_used.nonzero()[0]]
     found = []
     pooled = ([(id_, None) for id_ in distinct], owners, scores)
-    for keys, rows, merits in (pooled, (by_source, (is_used.cumsum() - 1)[cells], _without_strays(prior, scores))):
+    for keys, rows, merits in (pooled, (by_source, (is_used.cumsum() - 1)[cells], source_scores)):
         profiles = leading(counts, merits, rows, len(keys), KEY_WORDS).ranked(KEY_WORDS)
         for (id_, source), words, weights, count in zip(
             keys, *profiles, (profiles.scores > 0).sum(axis=1), strict=True
