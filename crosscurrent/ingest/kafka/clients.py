@@ -44,7 +44,8 @@ _PRODUCER_DEFAULTS = {
     "max_in_flight_requests_per_connection": 1,
 }
 _PROTOCOLS = ("PLAINTEXT", "SSL", "SASL_PLAINTEXT", "SASL_SSL")
-_PLAIN_CAUSE = re.compile("refused|sasl|certificate", re.IGNORECASE)
+# The most telling first: one broker that is down says less than another that answers.
+_PLAIN_CAUSES = [re.compile(words, re.IGNORECASE) for words in ("sasl|certificate", "refused")]
 
 # The client logs every retry as an error, and whole requests, passwords included, when debugging.
 _client_log = logging.getLogger("kafka")
@@ -101,20 +102,22 @@ class Clients:
                 client._manager.bootstrap(config["bootstrap_timeout_ms"])
             except KafkaError:
                 client.close()
-                cause = self._without_secrets(_diagnosis(failures))
+                cause = self._without_secrets(_diagnosis(failures, logs_in=bool(self._options.get("sasl_mechanism"))))
                 raise BrokerError(f"Cannot connect to {self.name}: {cause}") from None
         return client
 
 
-def _diagnosis(failures: list[Exception]) -> str:
-    """The last attempt usually just runs out of time, so an earlier one says more."""
+def _diagnosis(failures: list[Exception], logs_in: bool) -> str:
+    """Attempts differ: the last just runs out of time, and the client drops a refusal that arrives with the hang-up."""
     timeouts = KafkaTimeoutError | RequestTimedOutError
-    causes = [cause for cause in failures if not isinstance(cause, timeouts) and "timed out" not in str(cause)]
+    causes = [str(cause) for cause in failures if not isinstance(cause, timeouts) and "timed out" not in str(cause)]
     if not causes:
         return "no answer in time"
-    if _PLAIN_CAUSE.search(str(causes[-1])):
-        return str(causes[-1])
-    return f"{causes[-1]}. Check the address, and the options security_protocol and api_version."
+    for pattern in _PLAIN_CAUSES:
+        if plain := [cause for cause in causes if pattern.search(cause)]:
+            return plain[-1]
+    login = " the username or password," if logs_in else ""
+    return f"{causes[-1]}. Check the address,{login} and the options security_protocol and api_version."
 
 
 def _check_options(options: Mapping[str, Any]) -> None:

@@ -2,9 +2,11 @@ import logging
 
 import pytest
 from confluent_kafka.admin import AclBinding, AclOperation, AclPermissionType, ResourcePatternType, ResourceType
+from kafka.errors import KafkaConnectionError, RequestTimedOutError, SaslAuthenticationFailedError
 
 from crosscurrent.errors import CrosscurrentError, UserError
 from crosscurrent.ingest.documents import Document
+from crosscurrent.ingest.kafka.clients import _diagnosis
 from crosscurrent.ingest.kafka.sending import publish
 from crosscurrent.ingest.kafka.settings import KafkaSettings
 from crosscurrent.ingest.kafka.topics import check
@@ -75,7 +77,7 @@ def test_a_user_who_may_only_read_the_topic_reads_it(broker, login, open_reader,
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"sasl_plain_password": "wrong-horse"}, "Invalid username or password"),
+        ({"sasl_plain_password": "wrong-horse"}, "username or password"),
         ({"ssl_cafile": None}, "certificate verify failed"),
         ({"ssl_cafile": "absent.pem"}, "ssl_cafile.*absent.pem"),
         ({"sasl_plain_password": "${UNSET_PASSWORD}"}, "UNSET_PASSWORD, which is not set"),
@@ -91,6 +93,18 @@ def test_a_failed_login_names_its_cause_and_no_secret(broker, login, change, mes
         check(KafkaSettings(servers=broker.address("SASL_SSL"), topics=["wire"], options=options))
     assert "wrong-horse" not in str(failure.value)
     assert PASSWORD not in str(failure.value)
+
+
+@pytest.mark.parametrize("place", range(3))
+def test_a_refused_login_is_named_whichever_attempt_heard_it(place):
+    failures = [KafkaConnectionError("socket disconnected"), ConnectionRefusedError("Connection refused")]
+    failures.insert(place, SaslAuthenticationFailedError("Invalid username or password"))
+    assert _diagnosis([*failures, RequestTimedOutError()], logs_in=True).endswith("Invalid username or password")
+
+
+@pytest.mark.parametrize("logs_in", [True, False])
+def test_a_bare_hang_up_points_to_the_password_only_where_there_is_one(logs_in):
+    assert ("username or password" in _diagnosis([KafkaConnectionError("socket disconnected")], logs_in)) == logs_in
 
 
 def test_stored_and_printed_settings_hold_no_secret():
