@@ -59,11 +59,12 @@ services:
       --create --if-not-exists --topic documents --partitions 8
 
   # The job's driver runs here, so this is the only node that needs the run's volume.
+  # With --include-dashboard, a head whose Jobs API fails to start exits and is restarted. Otherwise it would stay unhealthy.
   ray-head:
     <<: *ray-node
     command: >-
       ray start --block --head --num-cpus=0 --object-store-memory=500000000
-      --port=6379 --dashboard-host=0.0.0.0 --dashboard-port=8265
+      --port=6379 --include-dashboard=true --dashboard-host=0.0.0.0 --dashboard-port=8265
     ports: ["127.0.0.1:8265:8265"]
     volumes: ["runs:/runs"]
     healthcheck:

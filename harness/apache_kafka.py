@@ -1,12 +1,11 @@
 """Apache Kafka itself, on loopback, from the jars that `.ci/tools` fetches."""
 
 import shutil
-import socket
 import subprocess
 import tempfile
 import time
 import uuid
-from contextlib import ExitStack, suppress
+from contextlib import suppress
 from pathlib import Path
 
 import trustme
@@ -15,6 +14,7 @@ from confluent_kafka.admin import AdminClient
 from cryptography.hazmat.primitives import serialization as keys
 
 from harness.kafka_broker import Broker
+from harness.ports import free_ports
 
 LAUNCHER = "kafka-run-class"
 MISSING = f"{LAUNCHER} is not on PATH; `.ci/tools FOLDER` installs it in FOLDER/bin"
@@ -66,7 +66,8 @@ class ApacheKafka(Broker):
         self.folder = Path(tempfile.mkdtemp(prefix="kafka"))
         self.nodes = range(1, brokers + 1)
         self._listeners = ["PLAINTEXT", *(["SASL_SSL", "SSL"] if secure else [])]
-        self._ports = _free_ports([(1, "CONTROLLER"), *((n, kind) for n in self.nodes for kind in self._listeners)])
+        names = [(1, "CONTROLLER"), *((n, kind) for n in self.nodes for kind in self._listeners)]
+        self._ports = dict(zip(names, free_ports(len(names)), strict=True))
         self._processes = {}
         super().__init__(self.address("PLAINTEXT"))
         try:
@@ -165,11 +166,6 @@ class ApacheKafka(Broker):
     def _java(self, node, *arguments):
         with (self.folder / f"{node}.log").open("a") as log:
             return subprocess.Popen([LAUNCHER, *_JAVA_OPTIONS, *arguments], stdout=log, stderr=log, cwd=self.folder)
-
-
-def _free_ports(names):
-    with ExitStack() as stack:
-        return {name: stack.enter_context(socket.create_server(("127.0.0.1", 0))).getsockname()[1] for name in names}
 
 
 def _as_pkcs8(key):

@@ -10,7 +10,7 @@ import requests
 
 from crosscurrent.cluster.embedded import loopback_environment
 from harness.jobs import command
-from tests.cluster.servers import free_ports
+from harness.ports import free_ports
 
 WORKER_CPUS = 2
 # As patient as Ray's own on a busy machine, but a closed port is noticed in seconds.

@@ -5,9 +5,11 @@ import shutil
 import socket
 import subprocess
 import time
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import contextmanager, suppress
 
 import pytest
+
+from harness.ports import free_ports
 
 PATIENCE_SECONDS = 300
 BUCKET = "runs"
@@ -16,11 +18,6 @@ ACCESS_KEY, SECRET_KEY = "dummy-access-key", "dummy-secret-key"
 
 def program(name):
     return shutil.which(name) or pytest.skip(f"{name} is not on PATH; `.ci/tools FOLDER` installs it in FOLDER/bin")
-
-
-def free_ports(count):
-    with ExitStack() as stack:
-        return [stack.enter_context(socket.create_server(("127.0.0.1", 0))).getsockname()[1] for _ in range(count)]
 
 
 def patiently(condition, tolerating=()):

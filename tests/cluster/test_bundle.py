@@ -7,8 +7,8 @@ from crosscurrent.cluster import bundle
 from crosscurrent.config import load_job
 from crosscurrent.ingest.files import FileReader
 from harness.jobs import command, planted, write_jsonl
+from harness.ports import free_ports
 from harness.streams import job_file
-from tests.cluster.servers import free_ports
 
 
 @pytest.fixture

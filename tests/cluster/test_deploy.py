@@ -7,7 +7,9 @@ import shlex
 import subprocess
 import sys
 import tempfile
+import time
 import tomllib
+import warnings
 from contextlib import ExitStack
 from pathlib import Path
 
@@ -21,10 +23,12 @@ from crosscurrent.cli.app import crosscurrent as cli
 from crosscurrent.cluster.embedded import loopback_environment
 from crosscurrent.config import job_from
 from harness.jobs import planted
-from tests.cluster.servers import free_ports, patiently, program, running
+from harness.ports import free_ports
+from tests.cluster.servers import patiently, program, running
 
 ROOT = Path(__file__).parents[2]
 DEPLOY = ROOT / "deploy"
+HEAD_STARTS, START_PERIOD_SECONDS = 3, 120
 SECRETS = {
     name: f"dummy-{name.lower()}"
     for name in (
@@ -140,7 +144,8 @@ class Stack:
             "15s": "1s",
         }
         path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
-        self.environment = os.environ | loopback_environment(folder) | {"RAY_TMPDIR": str(folder), "PATH": path}
+        own = {"RAY_TMPDIR": str(folder), "PATH": path, "RAY_GRACEFUL_SHUTDOWN_DRAIN_TIMEOUT_S": "0"}
+        self.environment = os.environ | loopback_environment(folder) | own
         (folder / "metrics_token").write_text(SECRETS["CROSSCURRENT_METRICS_TOKEN"])
         for file in (DEPLOY / "job.toml", *(DEPLOY / "prometheus").iterdir()):
             (folder / file.name).write_text(self.local(file.read_text()))
@@ -155,9 +160,23 @@ class Stack:
         line = [*map(self.local, self.services[name]["command"]), *more]
         return self.cleanup.enter_context(running(line, self.folder / f"{name}.log", env=self.variables(name)))
 
-    def is_healthy(self, name):
-        line = self.local(self.services[name]["healthcheck"]["test"][1])
-        return subprocess.run(line, shell=True, env=self.variables(name), capture_output=True).returncode == 0
+    def start_head(self):
+        """Returns what went wrong, unless the head passes its health check within Compose's start period."""
+        # Free ports, in place of those that a container has to itself.
+        ports = [f"--dashboard-agent-listen-port={self.agent_port}", f"--ray-client-server-port={self.client_port}"]
+        head = self.start("ray-head", *ports, "--min-worker-port=0", "--max-worker-port=0")
+        line = self.local(self.services["ray-head"]["healthcheck"]["test"][1])
+        deadline = time.monotonic() + START_PERIOD_SECONDS
+        while True:
+            time.sleep(2)  # each check takes a core from the head
+            check = subprocess.run(line, shell=True, env=self.variables("ray-head"), capture_output=True, text=True)
+            if not check.returncode:
+                return None
+            if head.poll() is not None or time.monotonic() > deadline:
+                return f"Health check: {check.stderr}Exit code: {head.poll()}\n{self.log('ray-head')[-3000:]}"
+
+    def log(self, name):
+        return (self.folder / f"{name}.log").read_text()
 
     def start_prometheus(self):
         line = [program("prometheus"), "--config.file=prometheus.yml", "--storage.tsdb.path=data"]
@@ -176,24 +195,29 @@ class Stack:
 
 @pytest.fixture
 def stack(services, broker):
+    """With a healthy head. Compose starts it again if it fails, as Ray's fixed deadlines let it on a busy machine."""
     program("prometheus")
-    with ExitStack() as cleanup:
-        folder = cleanup.enter_context(tempfile.TemporaryDirectory(prefix="cc", dir="/tmp", ignore_cleanup_errors=True))
-        yield Stack(services, Path(folder), broker, cleanup)
+    for _ in range(HEAD_STARTS):
+        with (
+            tempfile.TemporaryDirectory(prefix="cc", dir="/tmp", ignore_cleanup_errors=True) as folder,
+            ExitStack() as cleanup,
+        ):
+            stack = Stack(services, Path(folder), broker, cleanup)
+            if not (failure := stack.start_head()):
+                yield stack
+                return
+        warnings.warn(f"Ray's head did not start. {failure}", stacklevel=1)
+    pytest.fail(failure)
 
 
 @pytest.mark.slow
 def test_the_compose_commands_work_together_and_prometheus_finds_every_metric(stack, broker):
     broker.produce(broker.create_topic("documents", 2), planted("wire", 100) + planted("social", 50))
-    # Free ports, in place of those that a container has to itself.
-    ports = [f"--dashboard-agent-listen-port={stack.agent_port}", f"--ray-client-server-port={stack.client_port}"]
-    stack.start("ray-head", *ports, "--min-worker-port=0", "--max-worker-port=0")
-    patiently(lambda: stack.is_healthy("ray-head"))
     job = stack.start("job")
     stack.start_prometheus()
 
     def has_counted():
-        assert job.poll() is None, (stack.folder / "job.log").read_text()
+        assert job.poll() is None, stack.log("job")
         return [series["value"][1] for series in stack.query("sum(crosscurrent_documents_total)")] == ["150"]
 
     patiently(has_counted, [OSError, ValueError])

@@ -9,7 +9,7 @@ from crosscurrent import CrosscurrentError, UserError
 from crosscurrent.ingest.pushed import PushReader, PushWriter
 from crosscurrent.ingest.settings import RecordSettings
 from harness.jobs import planted
-from tests.cluster.servers import free_ports
+from harness.ports import free_ports
 
 
 def writer_at(folder):

@@ -4,7 +4,7 @@ import requests
 from crosscurrent import UserError
 from crosscurrent.cluster.metrics import TOKEN_VARIABLE, Metrics, serving
 from crosscurrent.store.manifest import InputStatus, Progress
-from tests.cluster.servers import free_ports
+from harness.ports import free_ports
 
 
 def test_a_resumed_job_serves_its_stored_counts_to_those_with_the_token(monkeypatch):

@@ -11,7 +11,8 @@ from huggingface_hub import snapshot_download
 from safetensors import deserialize
 
 from crosscurrent.config import NamingSettings
-from tests.cluster.servers import free_ports, patiently, program, running
+from harness.ports import free_ports
+from tests.cluster.servers import patiently, program, running
 from tests.naming.test_naming import add, refreshed
 
 MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
