@@ -6,11 +6,22 @@ from pathlib import Path
 from typing import Any
 from unittest.mock import patch
 
+from ray import _raylet
 from ray._private.node import Node
+
+_AGENTS_PORTS = (
+    _raylet.METRICS_AGENT_PORT_NAME,
+    _raylet.METRICS_EXPORT_PORT_NAME,
+    _raylet.DASHBOARD_AGENT_LISTEN_PORT_NAME,
+    _raylet.RUNTIME_ENV_AGENT_PORT_NAME,
+)
+_NOT_IN_USE = -1
+# A raylet insists on two agents, and ends when they do. These wait for it to close their standard input.
+_IDLE_AGENT = ["/bin/sh", "-c", "read line"]
 
 
 class _LeanNode(Node):
-    """It has no autoscaler, log monitor or API server. Each would be a Python process of its own."""
+    """It has no autoscaler, log monitor, API server or agents. Each would be a Python process of its own."""
 
     def __init__(self, ray_params: Any, **options: Any) -> None:
         worker = str(Path(__file__).with_name("worker.py"))
@@ -20,11 +31,15 @@ class _LeanNode(Node):
     def start_api_server(self, **options: Any) -> None:
         pass
 
+    def start_raylet(self, *arguments: Any, **options: Any) -> None:
+        for name in _AGENTS_PORTS:
+            _raylet.persist_port(self._session_dir, self._node_id, name, _NOT_IN_USE)
+        with patch("ray._private.services._build_python_executable_command_memory_profileable", lambda *_: _IDLE_AGENT):
+            super().start_raylet(*arguments, **options)
+
 
 @contextmanager
 def lean_node() -> Iterator[None]:
     """Put this around `ray.init`, which has no options for any of it."""
-    # Ray runs its smallest agent where it finds the dashboard's libraries missing.
-    missing = patch("ray._private.utils.get_dashboard_dependency_error", lambda: ImportError("not wanted"))
-    with patch("ray._private.node.Node", _LeanNode), missing:
+    with patch("ray._private.node.Node", _LeanNode):
         yield
