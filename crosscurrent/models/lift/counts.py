@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from crosscurrent.models.jit import compiled
+from crosscurrent.models.jit import compiled, kernel_part
 from crosscurrent.models.lift import hyperparameters as hp
 from crosscurrent.models.lift.bags import Bags
 
@@ -29,7 +29,8 @@ class WordCounts(NamedTuple):
     @classmethod
     def tally(cls, bags: Bags, topics: np.ndarray, subcorpora: np.ndarray, strengths: np.ndarray) -> "WordCounts":
         """Count each document in its topic and subcorpus. A strength may be negative, as in a table of changes."""
-        return combine([cls(bags.words, *_transpose(bags, topics, subcorpora, strengths))], signed=True)
+        uses = cls(bags.words, *_transpose(bags, topics, subcorpora, strengths))
+        return _combine(cls.empty(), [uses], np.empty(0, np.int64), signed=True)
 
     @property
     def rows(self) -> np.ndarray:
@@ -52,8 +53,17 @@ class WordCounts(NamedTuple):
         return self._replace(weights=self.weights * np.float32(factor))
 
     def moved(self, columns: np.ndarray) -> "WordCounts":
-        """With topic `k` in column `columns[k]`. `combine` adds up those that meet, and drops those sent to -1."""
+        """With topic `k` in column `columns[k]`. Entries that meet stay apart."""
         return self._replace(topics=columns.astype(np.int32).take(self.topics))
+
+    def merged(self, columns: np.ndarray) -> "WordCounts":
+        """As `moved`, but entries that meet are added up, and those sent to -1 are dropped."""
+        is_shared = (columns < 0) | (np.bincount(columns + 1)[columns + 1] > 1)
+        return _combine(self.moved(columns), [], np.flatnonzero(is_shared.take(self.topics)))
+
+    def plus(self, changes: Sequence["WordCounts"]) -> "WordCounts":
+        """Entries that have become negligible are dropped."""
+        return _combine(self, changes, np.flatnonzero(self.weights < NEGLIGIBLE))
 
     def capped(self, most_words: int, most_entries: int) -> "WordCounts":
         """Past a cap, the lightest words or entries go, and some more so that newcomers have time to grow."""
@@ -66,18 +76,29 @@ class WordCounts(NamedTuple):
         return counts
 
     def _keeping(self, entries: np.ndarray) -> "WordCounts":
-        return combine([self._replace(weights=self.weights * entries)])
+        return self._replace(weights=self.weights * entries).plus([])
 
 
-def combine(parts: Sequence[WordCounts], signed: bool = False) -> WordCounts:
-    """The sum of some tables, with one entry for each (word, topic, subcorpus) and no empty row."""
+def _combine(base: WordCounts, parts: Sequence[WordCounts], untidy: np.ndarray, signed: bool = False) -> WordCounts:
+    """The sum of some tables, with one entry for each (word, topic, subcorpus) and no empty row.
+
+    A row of `base` is copied as it is, unless a part has its word or it holds one of the `untidy` entries.
+    """
+    parts = [WordCounts.empty(), *parts]
     words, topics, subcorpora, weights = (
         np.concatenate([getattr(part, name) for part in parts]) for name in ("words", "topics", "subcorpora", "weights")
     )
     starts = np.concatenate([[0], *(np.diff(part.starts) for part in parts)]).cumsum()
+    rest = WordCounts(words, starts, topics, subcorpora, weights).frozen()
+    rows, entries = len(base.words) + len(words), len(base.weights) + len(weights)
+    total = WordCounts(
+        np.empty(rows, np.uint64), np.zeros(rows + 1, np.int64), *(np.empty(entries, each.dtype) for each in base[2:])
+    )
+    places = np.full([max(base[i].max(initial=0), rest[i].max(initial=0)) + 1 for i in (2, 3)], -1, np.int32)
     order = np.argsort(words, kind="stable")
-    shape = (int(topics.max(initial=0)) + 1, int(subcorpora.max(initial=0)) + 1)
-    return WordCounts(*_combine(order, WordCounts(words, starts, topics, subcorpora, weights), shape, signed)).frozen()
+    rows = _add_tables(base.frozen(), np.append(untidy, entries), rest, order, places, signed, total)
+    entries = total.starts[rows]
+    return WordCounts(total.words[:rows], total.starts[: rows + 1], *(each[:entries] for each in total[2:])).frozen()
 
 
 def find(known: np.ndarray, wanted: np.ndarray) -> np.ndarray:
@@ -115,37 +136,71 @@ def _transpose(bags: Bags, topics: np.ndarray, subcorpora: np.ndarray, strengths
     return starts, entry_topics, entry_subcorpora, weights
 
 
-@compiled()
-def _combine(order: np.ndarray, table: WordCounts, shape: tuple[int, int], signed: bool) -> tuple[np.ndarray, ...]:
-    """`table` may hold a word in several rows, which `order` brings together."""
-    words, starts = np.empty_like(table.words), np.zeros(len(table.starts), np.int64)
-    topics, subcorpora, weights = (
-        np.empty_like(table.topics),
-        np.empty_like(table.subcorpora),
-        np.empty_like(table.weights),
-    )
-    places = np.full(shape, -1, np.int32)
-    row_count = end = 0
-    for position, row in enumerate(order):
-        for entry in range(table.starts[row], table.starts[row + 1]):
-            topic, subcorpus = table.topics[entry], table.subcorpora[entry]
-            if topic < 0:
-                continue
-            if places[topic, subcorpus] < 0:
-                places[topic, subcorpus] = end
-                topics[end], subcorpora[end], weights[end] = topic, subcorpus, table.weights[entry]
-                end += 1
-            else:
-                weights[places[topic, subcorpus]] += table.weights[entry]
-        if position + 1 < len(order) and table.words[order[position + 1]] == table.words[row]:
+@kernel_part
+def _copy_rows(table: WordCounts, first: int, stop: int, total: WordCounts, row_count: int) -> None:
+    origin, end = np.uint64(table.starts[first]), np.uint64(total.starts[row_count])
+    for row in range(stop - first):
+        total.words[np.uint64(row_count + row)] = table.words[np.uint64(first + row)]
+        total.starts[np.uint64(row_count + row + 1)] = table.starts[np.uint64(first + row + 1)] + np.int64(end - origin)
+    for entry in range(np.uint64(table.starts[stop]) - origin):
+        total.topics[end + entry] = table.topics[origin + entry]
+        total.subcorpora[end + entry] = table.subcorpora[origin + entry]
+        total.weights[end + entry] = table.weights[origin + entry]
+
+
+@kernel_part
+def _add_row(table: WordCounts, row: int, total: WordCounts, end: int, places: np.ndarray) -> int:
+    """To the last row of the total, whose entries `places` finds. Returns that row's new end."""
+    for entry in range(np.uint64(table.starts[row]), np.uint64(table.starts[row + 1])):
+        if table.topics[entry] < 0:
             continue
-        kept = starts[row_count]
-        for entry in range(kept, end):
-            places[topics[entry], subcorpora[entry]] = -1
-            topics[kept], subcorpora[kept], weights[kept] = topics[entry], subcorpora[entry], weights[entry]
-            kept += (abs(weights[entry]) if signed else weights[entry]) >= NEGLIGIBLE
-        end = kept
-        if end > starts[row_count]:
-            words[row_count], starts[row_count + 1] = table.words[row], end
+        topic, subcorpus = np.uint32(table.topics[entry]), np.uint32(table.subcorpora[entry])
+        if places[topic, subcorpus] < 0:
+            places[topic, subcorpus] = end
+            total.topics[end], total.subcorpora[end], total.weights[end] = topic, subcorpus, table.weights[entry]
+            end += 1
+        else:
+            total.weights[places[topic, subcorpus]] += table.weights[entry]
+    return end
+
+
+@compiled(_nrt=False)
+def _add_tables(
+    base: WordCounts,
+    untidy: np.ndarray,
+    rest: WordCounts,
+    order: np.ndarray,
+    places: np.ndarray,
+    signed: bool,
+    total: WordCounts,
+) -> int:
+    """Returns the total's rows. `rest` may hold a word in several rows, which `order` brings together."""
+    row = position = row_count = next_untidy = int(np.int64(0))
+    while True:
+        first, has_more = row, position < len(order)
+        word = rest.words[order[position]] if has_more else np.uint64(0)
+        while untidy[next_untidy] < base.starts[row]:
+            next_untidy += 1
+        while row < len(base.words) and base.starts[row + 1] <= untidy[next_untidy]:
+            if has_more and base.words[row] >= word:
+                break
+            row += 1
+        _copy_rows(base, first, row, total, row_count)
+        row_count += row - first
+        kept = end = total.starts[row_count]
+        if row < len(base.words) and (not has_more or base.words[row] <= word):
+            word, end = base.words[row], _add_row(base, row, total, end, places)
+            row += 1
+        elif not has_more:
+            return int(row_count)
+        while position < len(order) and rest.words[order[position]] == word:
+            end = _add_row(rest, order[position], total, end, places)
+            position += 1
+        for entry in range(np.uint64(kept), np.uint64(end)):
+            topic, subcorpus, weight = total.topics[entry], total.subcorpora[entry], total.weights[entry]
+            places[topic, subcorpus] = -1
+            total.topics[kept], total.subcorpora[kept], total.weights[kept] = topic, subcorpus, weight
+            kept += (abs(weight) if signed else weight) >= NEGLIGIBLE
+        if kept > total.starts[row_count]:
+            total.words[row_count], total.starts[row_count + 1] = word, kept
             row_count += 1
-    return words[:row_count], starts[: row_count + 1], topics[:end], subcorpora[:end], weights[:end]

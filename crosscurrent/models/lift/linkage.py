@@ -1,6 +1,7 @@
 """Two ways to join clusters, pair by pair. A cluster is named by its first member."""
 
 import numpy as np
+from numba.extending import register_jitable
 
 from crosscurrent.models.jit import compiled
 from crosscurrent.models.lift.usage import WordUsage
@@ -61,19 +62,32 @@ def _n_log_n(values: np.ndarray) -> np.ndarray:
     return values * np.log(values, dtype=float)
 
 
+@register_jitable(no_cfunc_wrapper=True)  # without the fast maths that would rule out infinities
+def _argmax(values: np.ndarray) -> int:
+    """Numba's own would load SciPy's linear algebra into every process that uses the kernel."""
+    best, highest = 0, values[0]
+    for place in range(len(values)):
+        if values[place] > highest:
+            best, highest = place, values[place]
+    return best
+
+
 @compiled()
 def settle(cosines: np.ndarray, weights: np.ndarray, clusters: np.ndarray) -> np.ndarray:
     """Move each leaf to the cluster that it is most like, a few times over. No cluster is emptied."""
-    clusters, affinities = clusters.copy(), np.zeros(clusters.max() + 1)
+    clusters, affinities = clusters.copy(), np.zeros(len(clusters))
+    count = 0
+    for cluster in clusters:
+        count = max(count, cluster + 1)
     for _ in range(3):
         for leaf in range(len(clusters)):
-            affinities[:], companions = 0, 0
+            affinities[:count], companions = 0, 0
             for other in range(len(clusters)):
                 if other != leaf:
                     affinities[clusters[other]] += cosines[leaf, other] * weights[other]
                     companions += clusters[other] == clusters[leaf]
             if companions:
-                clusters[leaf] = affinities.argmax()
+                clusters[leaf] = _argmax(affinities[:count])
     return clusters
 
 
@@ -83,7 +97,7 @@ def _link(similar: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.ndar
     nearest = np.empty(size, np.int64)
     for row in range(size):
         similar[row, row] = -np.inf
-        nearest[row] = similar[row].argmax()
+        nearest[row] = _argmax(similar[row])
     pairs, heights = np.empty((size - 1, 2), np.int64), np.empty(size - 1)
     for joined in range(size - 1):
         best = 0
@@ -100,5 +114,5 @@ def _link(similar: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.ndar
         weights[first], weights[second] = total, 0
         for row in range(size):
             if weights[row] and (row == first or nearest[row] == first or nearest[row] == second):
-                nearest[row] = similar[row].argmax()
+                nearest[row] = _argmax(similar[row])
     return pairs, heights

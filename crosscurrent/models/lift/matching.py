@@ -5,13 +5,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from crosscurrent.models.jit import compiled, kernel
+from crosscurrent.models.jit import kernel
 from crosscurrent.models.lift import embeddings
 from crosscurrent.models.lift import hyperparameters as hp
 from crosscurrent.models.lift.hyperparameters import Hyperparameters
 from crosscurrent.models.lift.prior import MASS, POPULARITY, PROVISIONAL, LiftPrior
 from crosscurrent.models.lift.profiles import Profiles
-from crosscurrent.models.simd import LANES, above, first_lane, load
+from crosscurrent.models.simd import LANES, ZERO, above, first_lane, load, store
 
 
 class SimilarPairs(NamedTuple):
@@ -32,9 +32,9 @@ def similar_pairs(profiles: Profiles, least: float, first_rows: int | None = Non
     seconds = np.sort(profiles.scores, axis=1)[:, -2:-1]
     scores = np.where(seconds > 0, np.minimum(profiles.scores, hp.MAX_LEAD * seconds), profiles.scores)
     scores /= np.sqrt(np.square(scores).sum(axis=1, keepdims=True) + np.float32(1e-12))
-    order = np.argsort(profiles.words.ravel())
-    row_count = len(scores) if first_rows is None else first_rows
-    return SimilarPairs(*_cosines(profiles.words.ravel(), scores.ravel(), order, scores.shape[1], row_count, least))
+    indexed = len(scores) if first_rows is None else first_rows
+    pairs = SimilarPairs(*_cosines(np.array(profiles.words), scores, indexed, least))
+    return pairs.take(np.lexsort((pairs.seconds, pairs.firsts)))
 
 
 def match(params: Hyperparameters, prior: LiftPrior, profiles: Profiles) -> np.ndarray:
@@ -103,56 +103,62 @@ def _with_vectors(params: Hyperparameters, prior: LiftPrior, profiles: Profiles)
 
 @kernel
 def _cosines(
-    words: np.ndarray, scores: np.ndarray, order: np.ndarray, width: int, row_count: int, least: float
+    words: np.ndarray, scores: np.ndarray, indexed: int, least: float
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """`order` brings the places that hold each word together, so that only rows with a word in common meet."""
-    starts, ends = np.empty_like(order), np.empty_like(order)
-    start = 0
-    for end in range(1, len(order) + 1):
-        if end == len(order) or words[order[end]] != words[order[start]]:
-            for position in range(start, end):
-                starts[order[position]], ends[order[position]] = start, end
-            start = end
-    rows, ordered_scores = (order // width).astype(np.uint32), scores[order]
-    sums = np.zeros(len(order) // width + LANES, np.float32)
+    """Of each row with the earlier ones among the first `indexed`. A hash table finds those with a word in common."""
+    width, size = words.shape[1], 64
+    while size < 4 * indexed * width:
+        size *= 2
+    # Each slot heads a chain of places, counted from 1.
+    heads, links = np.zeros(size, np.int32), np.zeros(indexed * width + 1, np.int32)
+    flat_words, flat_scores, owners = np.zeros(len(links), np.uint64), np.zeros(len(links), np.float32), links.copy()
+    sums, filled = np.zeros(indexed + LANES, np.float32), 0
     firsts, seconds, cosines = [0][:0], [0][:0], [0.0][:0]
-    for row in range(row_count):
-        for place in range(row * width, (row + 1) * width):
-            if scores[place] > 0:
-                for position in range(np.uint64(starts[place]), np.uint64(ends[place])):
-                    sums[rows[position]] += scores[place] * ordered_scores[position]
-        for start in range(row + 1, len(order) // width, LANES):
+    for row in range(len(words)):
+        for place in range(width):
+            word, score = words[row, place], scores[row, place]
+            if score > 0:
+                slot = (word >> np.uint64(1)) & np.uint64(size - 1)  # the lowest bit is the word's script
+                other = np.uint32(heads[slot])
+                while other:
+                    sums[np.uint32(owners[other])] += score * flat_scores[other] * (flat_words[other] == word)
+                    other = np.uint32(links[other])
+                if row < indexed:
+                    filled += 1
+                    flat_words[filled], flat_scores[filled], owners[filled] = word, score, row
+                    links[filled], heads[slot] = heads[slot], filled
+        for start in range(0, min(row + 1, indexed), LANES):
             passing = above(load(sums, start), least)
             while passing:
-                other, passing = start + first_lane(passing), passing & (passing - 1)
-                firsts.append(row)
-                seconds.append(other)
-                cosines.append(sums[other])
-        sums[:] = 0
+                first, passing = start + first_lane(passing), passing & (passing - 1)
+                firsts.append(first)
+                seconds.append(row)
+                cosines.append(sums[first])
+            store(sums, start, load(sums, start) * ZERO)
     return np.array(firsts), np.array(seconds), np.array(cosines)
 
 
-@compiled()
 def _join(pairs: SimilarPairs, sizes: np.ndarray, is_held: np.ndarray, has_id: np.ndarray) -> np.ndarray:
     """Each topic's leader: the held topic of its cluster, or else the leader of the larger side at each join.
 
     Two clusters join only if their leaders are a pair, so that no chain of likenesses joins unlike ends. A held
     topic that has an id swallows no other: it takes only the newborn that have found no better match.
     """
-    leaders, sizes, has_id = np.arange(len(sizes)), sizes.copy(), has_id.copy()
-    alike = set(pairs.firsts * len(sizes) + pairs.seconds)
-    for pair in range(len(pairs.firsts)):
-        first, second = pairs.firsts[pair], pairs.seconds[pair]
-        while leaders[first] != first or leaders[second] != second:
-            first, second = leaders[first], leaders[second]
+    alike = dict.fromkeys(zip(pairs.firsts.tolist(), pairs.seconds.tolist(), strict=True))
+    followed: dict[int, int] = {}
+    sizes, has_id = sizes.copy(), has_id.copy()
+    for first, second in alike:
+        while first in followed or second in followed:
+            first, second = followed.get(first, first), followed.get(second, second)
+        if (min(first, second), max(first, second)) not in alike:
+            continue
         if is_held[second] or (not is_held[first] and sizes[second] > sizes[first]):
             first, second = second, first
-        is_barred = is_held[first] and (is_held[second] or (has_id[first] and has_id[second]))
-        if min(first, second) * len(sizes) + max(first, second) in alike and not is_barred:
-            leaders[second] = first
+        if not (is_held[first] and (is_held[second] or (has_id[first] and has_id[second]))):
+            followed[second] = first
             sizes[first] += sizes[second]
             has_id[first] |= has_id[second]
-    for topic in range(len(leaders)):
-        while leaders[leaders[topic]] != leaders[topic]:
-            leaders[topic] = leaders[leaders[topic]]
+    leaders = np.arange(len(sizes))
+    for topic, leader in reversed(followed.items()):
+        leaders[topic] = leaders[leader]
     return leaders

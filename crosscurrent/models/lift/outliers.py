@@ -5,7 +5,6 @@ nearly all rare. So is the first report of some real events, which is why a docu
 """
 
 import numpy as np
-from scipy.sparse import csr_array
 
 from crosscurrent.models.lift import hyperparameters as hp
 from crosscurrent.models.lift.bags import Bags
@@ -73,6 +72,8 @@ def _unlike_all_others(bags: Bags, suspects: np.ndarray) -> np.ndarray:
     """The suspects that have only a few words in common with any one other document."""
     if not len(suspects):
         return suspects
+    from scipy.sparse import csr_array  # slow to load, and most rounds have no suspect
+
     uses = csr_array((np.ones(len(bags.indices), np.int32), bags.indices, bags.offsets))
     users, most_shared = uses.T.tocsr(), []
     for start in range(0, len(suspects), _SUSPECTS_AT_ONCE):

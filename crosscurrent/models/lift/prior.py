@@ -10,7 +10,7 @@ import numpy as np
 
 from crosscurrent.models.contract import State
 from crosscurrent.models.lift import hyperparameters as hp
-from crosscurrent.models.lift.counts import WordCounts, combine
+from crosscurrent.models.lift.counts import WordCounts
 from crosscurrent.models.lift.languages import FORMAT_1_LANGUAGES
 from crosscurrent.models.lift.lessons import Steering
 
@@ -217,7 +217,7 @@ def absorb(prior: LiftPrior, reports: Sequence[LiftReport]) -> LiftPrior:
     births = [report.sizes.shape[2] - known for report in reports]
     dimension = max(report.vectors.shape[1] for report in reports)
     prior = widen(prior, sum(births), [key for report in reports for key in report.subcorpora], dimension)
-    parts, first_labels = [prior.counts], {}
+    parts, first_labels = [], {}
     for report, count in zip(reports, births, strict=True):
         columns = np.concatenate([np.arange(known), next_column + np.arange(count)])
         own = np.array([prior.subcorpora.index(key) for key in report.subcorpora], np.int32)
@@ -229,7 +229,7 @@ def absorb(prior: LiftPrior, reports: Sequence[LiftReport]) -> LiftPrior:
         first_labels[report.source, report.shard] = int(prior.labels[next_column]) if count else PROVISIONAL
         next_column += count
     prior.sizes[:ALL_TIME, prior.sizes[POPULARITY] < 1e-5] = 0  # what rounding leaves when all have moved on
-    return replace(prior, counts=combine(parts), first_labels=first_labels, renamed={})
+    return replace(prior, counts=prior.counts.plus(parts), first_labels=first_labels, renamed={})
 
 
 def relabel(prior: LiftPrior, labels: np.ndarray) -> LiftPrior:
@@ -247,7 +247,7 @@ def relabel(prior: LiftPrior, labels: np.ndarray) -> LiftPrior:
     lost = popularity[:, labels < 0].sum(axis=1) / np.maximum(popularity.sum(axis=1), 1e-9)
     return replace(
         prior,
-        counts=combine([prior.counts.moved(columns)]),
+        counts=prior.counts.merged(columns),
         sizes=np.ascontiguousarray(np.add.reduceat(prior.sizes[:, :, kept], firsts, axis=2)),
         labels=new_labels,
         themes=prior.themes[kept[firsts]],

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from crosscurrent.models.jit import kernel
+from crosscurrent.models.jit import bare_kernel, kernel
 from crosscurrent.models.lift import embeddings
 from crosscurrent.models.lift import hyperparameters as hp
 from crosscurrent.models.lift.counts import WordCounts
@@ -73,7 +73,9 @@ class LanguageTopics:
         totals, rows = self.word_totals, self.common_rows
         places = np.full(prior.topic_count, -1)
         places[self.columns] = targets
-        observed, by_subcorpus = _spread_out(prior.counts, rows, places, self.in_language)
+        observed = np.zeros((places.max() + 1, len(rows)), np.float32)
+        by_subcorpus = np.zeros((len(self.in_language), len(rows)), np.float32)
+        _spread_out(prior.counts, rows, places, self.in_language, observed, by_subcorpus)
         by_subcorpus = rate_mixes(prior).astype(np.float32) @ by_subcorpus
 
         masses = (prior.sizes[MASS] * self.in_language[:, None]).astype(np.float32)
@@ -136,16 +138,18 @@ def _information(
     return found
 
 
-@kernel
+@bare_kernel
 def _spread_out(
-    counts: WordCounts, rows: np.ndarray, places: np.ndarray, in_language: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    by_topic = np.zeros((places.max() + 1, len(rows)), np.float32)
-    by_subcorpus = np.zeros((len(in_language), len(rows)), np.float32)
+    counts: WordCounts,
+    rows: np.ndarray,
+    places: np.ndarray,
+    in_language: np.ndarray,
+    by_topic: np.ndarray,
+    by_subcorpus: np.ndarray,
+) -> None:
     for word, row in enumerate(rows):
         for entry in range(counts.starts[row], counts.starts[row + 1]):
             if in_language[counts.subcorpora[entry]]:
                 by_subcorpus[counts.subcorpora[entry], word] += counts.weights[entry]
                 if places[counts.topics[entry]] >= 0:
                     by_topic[places[counts.topics[entry]], word] += counts.weights[entry]
-    return by_topic, by_subcorpus

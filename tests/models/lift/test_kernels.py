@@ -4,13 +4,15 @@ from collections import Counter
 
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 from scipy.cluster.hierarchy import linkage as scipy_linkage
 
 from crosscurrent.models.lift import hyperparameters as hp
 from crosscurrent.models.lift import linkage
 from crosscurrent.models.lift.bags import Bags
 from crosscurrent.models.lift.chain import GibbsChain
-from crosscurrent.models.lift.counts import WordCounts, combine
+from crosscurrent.models.lift.counts import NEGLIGIBLE, WordCounts
 from crosscurrent.models.lift.gibbs import DocumentState, SweepOptions, move, sweep
 from crosscurrent.models.lift.matching import similar_pairs
 from crosscurrent.models.lift.prior import MASS, POPULARITY
@@ -131,9 +133,41 @@ def test_tables_add_up_move_and_cancel(trained):
     _, prior = trained
     counts, shape = prior.counts, prior.sizes.shape[1:]
     assert dense(counts, shape).sum(axis=2) == pytest.approx(prior.sizes[MASS], abs=0.01)
-    assert dense(combine([counts, counts.scaled(0.5)]), shape) == pytest.approx(1.5 * dense(counts, shape))
-    assert dense(combine([counts.moved(np.zeros(shape[1]))]), shape)[:, 0] == pytest.approx(dense(counts, shape).sum(1))
-    assert len(combine([counts, counts.scaled(-1)]).words) == 0
+    assert dense(counts.plus([counts.scaled(0.5)]), shape) == pytest.approx(1.5 * dense(counts, shape))
+    assert dense(counts.merged(np.zeros(shape[1], int)), shape)[:, 0] == pytest.approx(dense(counts, shape).sum(1))
+    assert len(counts.plus([counts.scaled(-1)]).words) == 0
+
+
+ENTRIES = st.lists(st.tuples(st.integers(0, 11), st.integers(0, 3), st.integers(0, 1), st.integers(-2, 3)), max_size=30)
+
+
+def table_of(entries):
+    """From rows of a word, a topic, a subcorpus and a weight."""
+    words, topics, subcorpora, weights = np.array(entries, int).reshape(-1, 4).T
+    distinct, indices = np.unique(words.astype(np.uint64), return_inverse=True)
+    bags = Bags(np.arange(len(words) + 1), indices.astype(np.int32), np.ones(len(words), np.float32), distinct)
+    return WordCounts.tally(bags, topics.copy(), subcorpora.astype(np.int32), weights.astype(float))
+
+
+def entries_in(counts):
+    assert (np.diff(counts.words.astype(int)) > 0).all() and (np.diff(counts.starts) > 0).all()
+    return sorted(zip(*(each.tolist() for each in (counts.words[counts.rows], *counts[2:])), strict=True))
+
+
+def summed(entries):
+    totals = Counter()
+    for *key, weight in entries:
+        totals[tuple(key)] += weight
+    return sorted((*key, weight) for key, weight in totals.items() if weight >= NEGLIGIBLE and key[1] >= 0)
+
+
+@given(ENTRIES, st.lists(ENTRIES, max_size=3), st.lists(st.integers(-1, 3), min_size=4, max_size=4))
+def test_tables_that_skip_untouched_rows_give_the_plain_sums(base, changes, columns):
+    total = table_of(base).plus([table_of(each) for each in changes])
+    wanted = summed([*base, *(entry for each in changes for entry in each)])
+    assert entries_in(total) == wanted
+    moved = summed((word, columns[topic], subcorpus, weight) for word, topic, subcorpus, weight in wanted)
+    assert entries_in(total.merged(np.array(columns))) == moved
 
 
 def test_bags_count_each_word_once_a_document():
@@ -156,6 +190,7 @@ def test_sparse_cosines_are_the_dense_ones():
     wanted, pairs = np.triu(rows @ rows.T, 1), similar_pairs(Profiles(words, scores), 0.3)
     assert np.array_equal(np.nonzero(wanted > 0.3), pairs[:2])
     assert pairs.similarities == pytest.approx(wanted[wanted > 0.3], abs=1e-5)
+    assert np.array_equal(np.nonzero(wanted[:17] > 0.3), similar_pairs(Profiles(words, scores), 0.3, first_rows=17)[:2])
 
 
 def test_linkage_is_scipys_average_linkage():
