@@ -1,30 +1,16 @@
-"""What a checkpoint holds, and how a job is restored from its last commit."""
+"""What a checkpoint holds."""
 
 import json
-import logging
-from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple, Self
 
-import numpy as np
-import pandas as pd
-
-from crosscurrent.actors.deduplicator import hash_ids
-from crosscurrent.actors.messages import ASSIGNED_COLUMNS, Rows, TextMemories, take_rows
-from crosscurrent.config import Job
+from crosscurrent.actors.messages import TextMemories
 from crosscurrent.ingest.sources import InputShard
 from crosscurrent.ingest.stream_text import TextMemory
 from crosscurrent.models.contract import Event, State
 from crosscurrent.models.group import SamplerKey
 from crosscurrent.store.catalogue import Entry
-from crosscurrent.store.commits import Store
-from crosscurrent.store.damage import Damage
-from crosscurrent.store.manifest import Checkpoint, DamagedFileError, Manifest, StoredFile
-from crosscurrent.store.overlays import LIVE_ENTRIES
-from crosscurrent.store.parquet import Encoded, States, decode_states, decode_table, encode_states
-from crosscurrent.store.snapshot import Snapshot
-
-log = logging.getLogger(__name__)
+from crosscurrent.store.parquet import Encoded, States, encode_states
 
 _WHOLE_PARTS = ("coordinator", "stories", "recent_ids")
 
@@ -81,103 +67,3 @@ class Rollback(NamedTuple):
     next_ids: tuple[int, int]
     events: list[Event]
     live_topics: list[Entry]
-
-
-@dataclass
-class Restored:
-    saved: SavedState = field(default_factory=SavedState)
-    checkpoint: Checkpoint | None = None  # that it came from
-    windows: dict[SamplerKey, Rows] = field(default_factory=dict)
-    # Files whose rows are now final, by the table that the next commit moves them to.
-    closed: dict[str, list[StoredFile]] = field(default_factory=dict)
-    rollback: Rollback | None = None
-
-
-def restore(store: Store, manifest: Manifest, job: Job, shards: Mapping[str, int]) -> Restored:
-    """`shards` is how many each input has now."""
-    if not manifest.checkpoints:
-        return Restored()
-    checkpoint, saved = load_checkpoint(store, manifest)
-    restored = Restored(saved, checkpoint)
-    if checkpoint.rounds != manifest.progress.rounds:
-        snapshot = Snapshot(store)
-        restored.rollback = _rollback(snapshot, checkpoint)
-        saved.recent_ids, saved.ids_by_source = None, _stored_ids(snapshot, job.duplicate_horizon)
-    if restored.rollback or not job.stories:
-        # An older tracker would go on with stories that have since ended.
-        saved.stories = None
-    if saved.stories is None and (open_stories := manifest.tables.get("open_stories")):
-        restored.closed["ended_stories"] = open_stories
-    window_files = manifest.tables.get("window", [])
-    same_shards = manifest.progress.shards.items() <= shards.items()
-    windows = None if restored.rollback or not same_shards else _load_windows(store, window_files)
-    if windows is None:
-        # The coordinator has counted these documents; they only lose their chance of being resampled.
-        # A damaged file moves with the rest, so that restoring it still brings its documents back.
-        saved.samplers = {}
-        restored.closed["documents"] = window_files
-    else:
-        restored.windows = windows
-    return restored
-
-
-def load_checkpoint(store: Store, manifest: Manifest) -> tuple[Checkpoint, SavedState]:
-    """Load the newest checkpoint whose checksums match."""
-    problems: list[str] = []
-    for checkpoint in manifest.checkpoints:
-        try:
-            parts = {
-                name: state for file in checkpoint.files for name, state in decode_states(store.read(file)).items()
-            }
-        except DamagedFileError as error:
-            problems.append(str(error))
-            continue
-        if problems:
-            log.warning(
-                "%s. Using the previous checkpoint: the model goes back %d rounds, and all results are kept.",
-                problems[0],
-                manifest.progress.rounds - checkpoint.rounds,
-            )
-        return checkpoint, SavedState.from_parts(parts)
-    raise DamagedFileError(
-        f"no checkpoint is whole, though the results can still be read: {'; '.join(problems)}. "
-        "Restore one, or let the job go on with a new model: `crosscurrent verify DIR --repair`."
-    )
-
-
-def _load_windows(store: Store, files: Sequence[StoredFile]) -> dict[SamplerKey, Rows] | None:
-    """None if a file is damaged."""
-    windows: dict[SamplerKey, Rows] = {}
-    for file in files:
-        try:
-            windows |= _split_windows(decode_table("window", store.read(file)))
-        except DamagedFileError as error:
-            store.warn_of_damage(str(Damage("window", file, str(error))))
-            return None
-    return windows
-
-
-def _split_windows(rows: Rows) -> dict[SamplerKey, Rows]:
-    rows = {name: column for name, column in rows.items() if name not in ASSIGNED_COLUMNS}
-    # Format 1 pooled no sources.
-    sources, shards = np.where(pd.isna(rows["sampler"]), rows["source"], rows["sampler"]), rows["shard"]
-    starts = np.flatnonzero(np.r_[True, (sources[1:] != sources[:-1]) | (shards[1:] != shards[:-1])])
-    ends = [*starts[1:], len(sources)]
-    return {(sources[a], int(shards[a])): take_rows(rows, slice(a, b)) for a, b in zip(starts, ends, strict=True)}
-
-
-def _rollback(snapshot: Snapshot, checkpoint: Checkpoint) -> Rollback:
-    query = "SELECT kind, id, merged_into, theme FROM events WHERE round >= ? ORDER BY round"
-    events = [Event(*row) for row in snapshot.execute(query, [checkpoint.rounds]).fetchall()]
-    live = [Entry(*row) for row in snapshot.execute(LIVE_ENTRIES).fetchall()]
-    progress = snapshot.manifest.progress
-    return Rollback(progress.rounds, progress.next_ids, events, live)
-
-
-def _stored_ids(snapshot: Snapshot, horizon: int) -> dict[str, State]:
-    query = """SELECT source, id, sequence FROM stored.all_documents
-               QUALIFY sequence > max(sequence) OVER (PARTITION BY source) - ?"""
-    return {
-        source: {"hashes": hash_ids(own["id"]), "sequence": own["sequence"].to_numpy(np.int64)}
-        for source, own in snapshot.execute(query, [horizon]).df().groupby("source")
-    }

@@ -4,11 +4,11 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import Any, cast
 
-from crosscurrent.actors.checkpoint import load_checkpoint
 from crosscurrent.actors.embedder import EmbedderActor
 from crosscurrent.actors.guidance import read_guidance
 from crosscurrent.actors.ingest import pack, with_fitting_vector
 from crosscurrent.actors.pooling import FEW_SOURCES, POOL, unpooled
+from crosscurrent.actors.recovery import load_checkpoint
 from crosscurrent.actors.runtime import LocalRuntime
 from crosscurrent.actors.source import batch_of, unassigned_reason
 from crosscurrent.config import Job

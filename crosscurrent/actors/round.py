@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from itertools import count
 from typing import NamedTuple
 
-from crosscurrent.actors.checkpoint import Contribution, Restored, SavedState, restore
+from crosscurrent.actors.checkpoint import Contribution, SavedState
 from crosscurrent.actors.coordinator import CoordinatorActor
 from crosscurrent.actors.deduplicator import Deduplicator
 from crosscurrent.actors.embedder import EmbedderActor
@@ -17,6 +17,7 @@ from crosscurrent.actors.guidance import Guide, keep_names_of_dropped_seeds
 from crosscurrent.actors.ingest import IngestActor, OpenReader, RecordFilter, boilerplate_table
 from crosscurrent.actors.messages import Delivery, Order
 from crosscurrent.actors.progress import JobProgress
+from crosscurrent.actors.recovery import Restored, restore
 from crosscurrent.actors.routing import route
 from crosscurrent.actors.runtime import Host, Pending, Runtime
 from crosscurrent.actors.source import SourceActor
