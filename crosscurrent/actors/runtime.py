@@ -1,8 +1,9 @@
 """Where the plain classes run: here in this process, or as Ray actors (`ray_runtime`)."""
 
-import os
 from collections.abc import Callable
 from typing import Any, Literal, Protocol
+
+from crosscurrent.cores import usable_cores
 
 Role = Literal["ingest", "embedding", "source", "coordinator", "story", "evaluator"]
 Pending = Any  # a call's result, which may not exist yet; it can be passed straight to another call
@@ -36,7 +37,7 @@ class LocalRuntime:
     cpus = 1
 
     def __init__(self) -> None:
-        self.threads = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+        self.threads = usable_cores()
 
     def start(self, role: Role, index: int, factory: Callable[..., Any], *arguments: Any) -> Host:
         return LocalHost(factory(*arguments))

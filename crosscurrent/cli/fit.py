@@ -26,6 +26,7 @@ def fit(files: tuple[str, ...], out: str, append: bool, overrides: tuple[str, ..
     from crosscurrent.errors import UserError
     from crosscurrent.ingest.sources import read_files
     from crosscurrent.logs import log
+    from crosscurrent.models.precompile import compiling_ahead
     from crosscurrent.store.commits import Store
     from crosscurrent.store.stored_records import RunRecords
 
@@ -41,7 +42,7 @@ def fit(files: tuple[str, ...], out: str, append: bool, overrides: tuple[str, ..
         from crosscurrent.alerts import delivery
 
         delivery.check_alerts(job.alerts)
-    with closing(ProgressBar()) as progress:
+    with closing(ProgressBar()) as progress, compiling_ahead(job.model, job.stories):
         fit_records(job, store, records, progress.show, append)
     summarise(out)
     if job.alerts:

@@ -12,7 +12,7 @@ from tqdm import tqdm
 
 from crosscurrent.cluster.observer import Observer
 from crosscurrent.logs import counted, log
-from crosscurrent.models.kernel_cache import kernels_compiled_since
+from crosscurrent.models.kernel_cache import compiled_kernels
 
 if TYPE_CHECKING:
     from crosscurrent.actors.progress import JobProgress
@@ -64,7 +64,7 @@ class ProgressBar(Observer):
         """Kernels are compiled within a round, in any process, so their cache is the one place to watch."""
         shown = 0
         while not self.closed.wait(_SECONDS_BETWEEN_LOOKS) and time.time() - began < _SECONDS_OF_LOOKING:
-            if (compiled := kernels_compiled_since(began)) > shown:
+            if (compiled := len(compiled_kernels(since=began))) > shown:
                 shown = compiled
                 self.show(
                     self.bar.n, self.bar.total, f"compiling for this machine, once: {counted(shown, 'kernel')} done"

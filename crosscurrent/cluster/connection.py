@@ -26,14 +26,18 @@ def connected(address: str | None) -> Iterator[None]:
             raise UserError(f"this program is connected through Ray Client, but {_NOT_A_NODE}")
         yield
         return
-    # Ray's Jobs API sets this variable for the jobs that it starts.
-    address = address or os.environ.get("RAY_ADDRESS")
     handler = signal.getsignal(signal.SIGTERM)
-    with embedded_ray() if not address or address == "local" else _joined(address):
+    with _joined(named) if (named := cluster_address(address)) else embedded_ray():
         # Ray puts in its own, which would exit without a commit.
         if threading.current_thread() is threading.main_thread():
             signal.signal(signal.SIGTERM, handler)
         yield
+
+
+def cluster_address(address: str | None) -> str | None:
+    """None for an embedded Ray. Ray's Jobs API sets the variable for the jobs that it starts."""
+    address = address or os.environ.get("RAY_ADDRESS")
+    return None if address == "local" else address
 
 
 def require_listening(url: str, default_port: int) -> None:

@@ -4,9 +4,10 @@ import threading
 from collections.abc import Sequence
 from contextlib import ExitStack, closing
 
-from crosscurrent.cluster.connection import connected
+from crosscurrent.cluster.connection import cluster_address, connected
 from crosscurrent.cluster.observer import Observer
 from crosscurrent.config import Job
+from crosscurrent.models.precompile import compiling_ahead
 from crosscurrent.models.registry import require_streaming
 from crosscurrent.store.commits import Store
 
@@ -35,6 +36,8 @@ def run_job(job: Job, until_idle: bool, stop: threading.Event, observers: Sequen
             metrics = Metrics(manifest.progress)
             stack.enter_context(serving(metrics, job.metrics_host, job.metrics_port))
             observers = [*observers, metrics]
+        if not cluster_address(job.address):
+            stack.enter_context(compiling_ahead(job.model, job.stories))
         stack.enter_context(connected(job.address))
         # This imports Ray, which must first be told where it may listen.
         from crosscurrent.cluster.driver import Driver

@@ -2,13 +2,14 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 from unittest.mock import patch
 
-from ray import _raylet
 from ray._private.node import Node
 
+_raylet = import_module("ray._raylet")  # its stubs lack these names
 _AGENTS_PORTS = (
     _raylet.METRICS_AGENT_PORT_NAME,
     _raylet.METRICS_EXPORT_PORT_NAME,

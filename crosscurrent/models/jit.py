@@ -4,9 +4,11 @@ Numba notices a change only in a kernel's own file, although it compiles in the 
 other files too. So each kernel is cached under a name that holds a fingerprint of all that it reaches.
 """
 
+import fcntl
 import sys
 from collections.abc import Callable, Iterator
-from functools import cache, cached_property
+from contextlib import ExitStack, suppress
+from functools import cache, cached_property, partial
 from pathlib import Path
 from types import CodeType, FunctionType, ModuleType
 from typing import Any
@@ -15,6 +17,7 @@ import numpy as np
 import xxhash
 from numba import njit
 from numba.core.caching import FunctionCache
+from numba.core.compiler_lock import global_compiler_lock
 from numba.core.runtime import rtsys
 from numba.extending import register_jitable
 
@@ -23,8 +26,9 @@ def compiled(**options: Any) -> Callable[[Callable[..., Any]], Any]:
     """`numba.njit` with these options, cached, and releasing the GIL."""
 
     def decorate(function: Callable[..., Any]) -> Any:
-        dispatcher = njit(nogil=True, **options)(function)
+        dispatcher = njit(nogil=True, no_cfunc_wrapper=True, **options)(function)
         dispatcher._cache = _FingerprintedCache(function)
+        dispatcher.compile = partial(dispatcher._cache.exclusively, dispatcher.compile)
         return dispatcher
 
     return decorate
@@ -34,7 +38,7 @@ kernel = compiled(fastmath=True, error_model="numpy")
 # For kernels that allocate nothing. Counting references to their many arrays would cost more than their work...
 bare_kernel = compiled(fastmath=True, error_model="numpy", _nrt=False)
 # ...and so would passing those arrays to their parts, which are therefore inlined and cannot be called from Python.
-kernel_part = register_jitable(forceinline=True, _nrt=False, fastmath=True, error_model="numpy")
+kernel_part = register_jitable(forceinline=True, no_cfunc_wrapper=True, _nrt=False, fastmath=True, error_model="numpy")
 
 
 class _FingerprintedCache:
@@ -47,6 +51,14 @@ class _FingerprintedCache:
     def _opened(self) -> FunctionCache:
         self._function.__qualname__ += f"_{fingerprint(self._function)}"
         return FunctionCache(self._function)
+
+    def exclusively(self, compile_: Callable[[Any], Any], signature: Any) -> Any:
+        """A process waits for another that is compiling the same kernel, and then finds it in the cache."""
+        with global_compiler_lock, ExitStack() as stack:
+            with suppress(OSError):  # without a lock, the work is only done twice
+                lock = Path(self._opened.cache_path, f"{self._function.__qualname__}.lock")
+                fcntl.flock(stack.enter_context(lock.open("a")), fcntl.LOCK_EX)
+            return compile_(signature)
 
     def load_overload(self, signature: Any, context: Any) -> Any:
         """Numba would first load all that it needs to compile, which takes longer than loading every kernel."""

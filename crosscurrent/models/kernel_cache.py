@@ -15,14 +15,15 @@ def ensure_kernel_cache() -> None:
         atexit.register(shutil.rmtree, private, ignore_errors=True)
 
 
-def kernels_compiled_since(time: float) -> int:
-    """By any process on this machine."""
+def compiled_kernels(since: float = 0) -> list[str]:
+    """The models' kernels that any process on this machine has compiled. Each name begins `module.function`."""
     chosen = os.environ.get("NUMBA_CACHE_DIR")
-    places = [Path(chosen)] if chosen else [Path(__file__).parent.parent, _user_cache() / "numba"]
+    indexes = Path(chosen or _user_cache() / "numba").glob("*/*.nbi")
     try:
-        return sum(index.stat().st_mtime > time for place in places for index in place.rglob("*.nbi"))
+        found = [*indexes, *(() if chosen else Path(__file__).parent.glob("*/__pycache__/*.nbi"))]
+        return [index.name for index in found if index.stat().st_mtime > since]
     except OSError:
-        return 0
+        return []
 
 
 def _user_cache() -> Path:

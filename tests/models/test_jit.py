@@ -74,3 +74,15 @@ def test_a_kernel_is_recompiled_when_anything_that_it_reaches_changes(package):
 def test_every_kernel_is_compiled_that_way():
     sources = Path(crosscurrent.__file__).parent.rglob("*.py")
     assert [path.name for path in sources if "cache=True" in path.read_text("utf-8")] == []
+
+
+def test_of_processes_that_need_a_kernel_at_once_only_one_compiles_it(package):
+    environment = os.environ | {"PYTHONPATH": str(Path(crosscurrent.__file__).parent.parent)}
+    program = "from toy.main import *; input('\\n'); total(Pair(0, 1)); print(len(total.stats.cache_hits))"
+    options = {"cwd": package, "env": environment, "stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+    processes = [subprocess.Popen([sys.executable, "-B", "-c", program], **options) for _ in range(2)]
+    for process in processes:
+        process.stdout.readline()
+    for process in processes:
+        print(file=process.stdin, flush=True)
+    assert sorted(process.communicate()[0] for process in processes) == ["0\n", "1\n"]
