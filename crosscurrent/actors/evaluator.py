@@ -5,6 +5,7 @@ import time
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from itertools import chain
 
 import numpy as np
 import pandas as pd
@@ -91,8 +92,11 @@ def _topic_quality(snapshot: Snapshot) -> Iterator[Figure]:
         key_words[source].append(np.array(words, np.uint64))
     query = 'SELECT source, tokens FROM stored."window" ORDER BY hash(source, id) LIMIT ?'
     window = snapshot.execute(query, [_REFERENCE_DOCUMENTS]).fetchall()
+    wanted = np.concatenate([np.empty(0, np.uint64), *chain.from_iterable(key_words.values())])
+    everything = _tokens([tokens for _, tokens in window], wanted)
+    sources = np.array([source for source, _ in window], object)
     for source, lists in key_words.items():
-        reference = _tokens([tokens for of, tokens in window if source in (None, of)], np.concatenate(lists))
+        reference = everything if source is None else everything.take(np.flatnonzero(sources == source))
         yield source, "topics", len(lists)
         yield source, "npmi", mean_npmi(lists, reference)
         yield source, "keyword_overlap", mean_jaccard(lists)
@@ -104,9 +108,9 @@ def _tokens(documents: list[bytes], key_words: np.ndarray) -> Tokens:
     hashes = np.frombuffer(b"".join(documents), "<u8")
     words = np.unique(key_words)
     indices = pd.Index(words).get_indexer(hashes)
-    kept_before = np.concatenate([[0], np.cumsum(indices >= 0)])
-    offsets = kept_before[np.cumsum([0, *(len(document) // 8 for document in documents)])]
-    return Tokens(offsets, indices[indices >= 0].astype(np.int32), words, [""] * len(words))
+    kept = np.flatnonzero(indices >= 0)
+    offsets = np.searchsorted(kept, np.cumsum([0, *(len(document) // 8 for document in documents)]))
+    return Tokens(offsets, indices[kept].astype(np.int32), words, [""] * len(words))
 
 
 def _label_agreement(snapshot: Snapshot) -> Iterator[Figure]:

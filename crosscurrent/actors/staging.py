@@ -10,25 +10,31 @@ import pandas as pd
 
 from crosscurrent.actors.pooling import FEW_SOURCES
 from crosscurrent.actors.progress import require_few_enough
-from crosscurrent.ingest.documents import MAX_BATCH_BYTES, Document, Health, Positions, Record
+from crosscurrent.ingest.documents import MAX_BATCH_BYTES, Document, Health, Positions, Record, record_bytes
 
 _HELD_BYTES = 2**26
+_RECORD_BYTES = 150  # about what a record takes besides its text: its id, source, time and position
 
 
 class Staging:
     """Keeps a bounded number of bytes in memory, and the rest in a nameless temporary file."""
 
     def __init__(self, records: Iterable[Record], max_sources: int) -> None:
-        self._file = tempfile.SpooledTemporaryFile(_HELD_BYTES)  # noqa: SIM115 (it lives as long as the object)
+        self._file = tempfile.SpooledTemporaryFile(1)  # noqa: SIM115 (it lives as long as the object)
         codes: dict[str, int] = {}
-        offsets, sources, times = array("q", [0]), array("q"), array("d")
+        self._held: list[Record] = []  # the first
+        self.bytes, offsets, sizes, sources, times = 0, array("q", [0]), array("q"), array("q"), array("d")
         for record in records:
-            offsets.append(offsets[-1] + self._file.write(pickle.dumps(record)))
+            sizes.append(_RECORD_BYTES + record_bytes(record))
+            self.bytes += sizes[-1]
+            if self.bytes <= _HELD_BYTES:
+                self._held.append(record)
+            else:
+                offsets.append(offsets[-1] + self._file.write(pickle.dumps(record)))
             sources.append(codes.setdefault(record.source, len(codes)))
             times.append(record.time if isinstance(record, Document) and record.time is not None else np.nan)
             require_few_enough(len(codes), max_sources)
-        self._offsets, self._sources, self._times = np.array(offsets), np.array(sources), np.array(times)
-        self.bytes = offsets[-1]
+        self._offsets, self._sizes, self._sources, self._times = offsets, *map(np.array, (sizes, sources, times))
 
     def __len__(self) -> int:
         return len(self._sources)
@@ -47,10 +53,9 @@ class Staging:
             rounds = np.split(order, np.flatnonzero(np.diff(turns[order])) + 1)
         else:
             rounds = np.split(self._time_order(), range(batch_size, len(self), batch_size))
-        sizes = np.diff(self._offsets)
         with self._file:
             for indices in rounds:
-                pieces = sizes[indices].cumsum() // MAX_BATCH_BYTES
+                pieces = self._sizes[indices].cumsum() // MAX_BATCH_BYTES
                 yield from map(self._read, np.split(indices, np.flatnonzero(np.diff(pieces)) + 1))
 
     def _time_order(self) -> np.ndarray:
@@ -63,11 +68,12 @@ class Staging:
         return np.argsort(places, kind="stable")
 
     def _read(self, indices: np.ndarray) -> list[Record]:
-        records = []
-        for start, end in zip(self._offsets[indices].tolist(), self._offsets[indices + 1].tolist(), strict=True):
-            self._file.seek(start)
-            records.append(pickle.loads(self._file.read(end - start)))
-        return records
+        held = self._held
+        return [held[index] if index < len(held) else self._load(index - len(held)) for index in indices.tolist()]
+
+    def _load(self, place: int) -> Record:
+        self._file.seek(self._offsets[place])
+        return pickle.loads(self._file.read(self._offsets[place + 1] - self._offsets[place]))
 
 
 class ListReader:

@@ -1,9 +1,9 @@
 """Whether topics' key words belong together, and whether topics differ. Key words are uint64 hashes."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 
 import numpy as np
-from scipy import sparse
 
 from crosscurrent.tokens import Tokens
 
@@ -14,9 +14,7 @@ def npmi(key_words: Sequence[np.ndarray], tokens: Tokens) -> list[float | None]:
     A pair scores from -1 (never together) to 1 (never apart). Words that the documents lack are left out, and a list
     with fewer than two left scores None. Empty documents do not count.
     """
-    documents_of = _incidence(tokens.offsets, tokens.indices, len(tokens.words)).T.tocsr()
-    present = np.flatnonzero(np.diff(documents_of.indptr))
-    row_of = dict(zip(tokens.words[present].tolist(), present.tolist(), strict=True))
+    row_of, documents_of = _documents_of(key_words, tokens)
     documents = int(np.count_nonzero(tokens.lengths))
     scores: list[float | None] = []
     for words in key_words:
@@ -25,7 +23,7 @@ def npmi(key_words: Sequence[np.ndarray], tokens: Tokens) -> list[float | None]:
             scores.append(None)
             continue
         chosen = documents_of[rows]
-        scores.append(_mean_over_pairs((chosen @ chosen.T).toarray() / documents))
+        scores.append(_mean_over_pairs(np.bitwise_count(chosen[:, None] & chosen).sum(axis=2) / documents))
     return scores
 
 
@@ -37,23 +35,29 @@ def mean_npmi(key_words: Sequence[np.ndarray], tokens: Tokens) -> float | None:
 
 def mean_jaccard(key_words: Sequence[np.ndarray]) -> float | None:
     """The mean overlap of all pairs of lists, from 0 (no word shared) to 1. It needs two lists that are not empty."""
-    lists = [words for words in key_words if len(words)]
+    lists = [set(words.tolist()) for words in key_words if len(words)]
     if len(lists) < 2:
         return None
-    distinct, columns = np.unique(np.concatenate(lists), return_inverse=True)
-    words_of = _incidence(np.cumsum([0, *map(len, lists)]), columns, len(distinct))
-    sizes = np.diff(words_of.indptr)
-    shared = sparse.triu(words_of @ words_of.T, k=1, format="coo")
-    overlaps = shared.data / (sizes[shared.row] + sizes[shared.col] - shared.data)
-    return float(overlaps.sum() / (len(lists) * (len(lists) - 1) / 2))
+    sizes, total = np.array([len(words) for words in lists]), 0.0
+    holders: dict[int, list[int]] = defaultdict(list)
+    for row, words in enumerate(lists):
+        shared = np.bincount([other for word in words for other in holders[word]], minlength=row)
+        total += (shared / (sizes[row] + sizes[:row] - shared)).sum()
+        for word in words:
+            holders[word].append(row)
+    return float(total / (len(lists) * (len(lists) - 1) / 2))
 
 
-def _incidence(offsets: np.ndarray, columns: np.ndarray, width: int) -> sparse.csr_array:
-    """1 where a row holds a column, however often."""
-    matrix = sparse.csr_array((np.ones(len(columns), np.int32), columns, offsets), (len(offsets) - 1, width), copy=True)
-    matrix.sum_duplicates()
-    matrix.data[:] = 1
-    return matrix
+def _documents_of(key_words: Sequence[np.ndarray], tokens: Tokens) -> tuple[dict[int, int], np.ndarray]:
+    """For each key word that the documents use, a row with one bit for each document."""
+    is_key_word = np.isin(tokens.words, np.concatenate([tokens.words[:0], *key_words]))
+    places = np.flatnonzero(is_key_word.take(tokens.indices))
+    documents, rows = np.repeat(np.arange(len(tokens)), tokens.lengths)[places], is_key_word.cumsum() - 1
+    bits = np.zeros((is_key_word.sum(), len(tokens) // 64 + 1), np.uint64)
+    cells = rows.take(tokens.indices.take(places)) * bits.shape[1] + (documents >> 6)
+    np.bitwise_or.at(bits.ravel(), cells, np.uint64(1) << (documents & 63).astype(np.uint64))
+    used = np.flatnonzero(bits.any(axis=1))
+    return dict(zip(tokens.words[is_key_word][used].tolist(), used.tolist(), strict=True)), bits
 
 
 def _mean_over_pairs(shares: np.ndarray) -> float:

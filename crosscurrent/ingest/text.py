@@ -1,9 +1,9 @@
 """Texts to tokens, each by the rules of its own language."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import cache, lru_cache, partial
-from itertools import compress, pairwise
+from itertools import chain, compress, pairwise
 from operator import lt
 from typing import NamedTuple
 
@@ -21,7 +21,7 @@ from crosscurrent.ingest.language.terms import Terms
 from crosscurrent.ingest.language.words import PLAIN, WordRules
 from crosscurrent.tokens import Tokens, word_hash
 
-_CACHED_FORMS = 100_000
+_CACHED_FORMS = 100_000  # of each language
 _LONG_FORM = 40  # never cached, so that the cache is bounded in bytes too
 _SCANNED_FROM = 500_000  # characters, from which the compiled scan repays its loading
 _SCANNED_CHARACTERS = 40_000_000  # at a time, which bounds its memory
@@ -39,6 +39,21 @@ class PlacedForms(NamedTuple):
     hashes: Sequence[int]
 
 
+class _KnownForms(dict[str, tuple[int, int]]):
+    """One language's cache. A plain look-up is several times quicker than `lru_cache`'s."""
+
+    def __init__(self, look_up: Callable[[str], tuple[int, int]]) -> None:
+        self._look_up = look_up
+
+    def __missing__(self, form: str) -> tuple[int, int]:
+        found = self._look_up(form)
+        if len(self) >= _CACHED_FORMS:
+            self.clear()
+        if len(form) < _LONG_FORM:
+            self[form] = found
+        return found
+
+
 class Tokenizer:
     """A text's words depend on that text, its language and the settings alone. Not for two threads at once."""
 
@@ -47,7 +62,7 @@ class Tokenizer:
         stop_phrases = (word for word in settings.stop_words if len(find_forms(word)) > 1)
         self._terms = Terms([*settings.user_words, *stop_phrases])
         self._rules = cache(lambda code: WordRules(settings, self._language(code)))
-        self._cached_look_up = lru_cache(_CACHED_FORMS)(self._look_up)
+        self._known = cache(lambda code: _KnownForms(partial(self._look_up, code)))
 
     def tokenize(self, texts: Sequence[str], languages: np.ndarray | None = None) -> Tokens:
         """Without `languages`, a code for each text, they are told as if the texts came from one source."""
@@ -95,12 +110,11 @@ class Tokenizer:
     def _tokenize(self, texts: Sequence[str], code: str) -> Tokens:
         indexed = self._index_in_pieces(texts, code) if self._is_worth_sharing(texts) else self._index(code, texts)
         found = self._look_up_all(code, indexed.forms)
-        return indexed.tokens(*(np.array([each[column] for each in found], np.uint64) for column in (0, 1)))
+        return indexed.tokens(*np.fromiter(chain.from_iterable(found), np.uint64, 2 * len(found)).reshape(-1, 2).T)
 
     def _look_up_all(self, code: str, forms: Sequence[str]) -> list[tuple[int, int]]:
-        cached, uncached = self._cached_look_up, self._look_up
-        longest = _LONG_FORM if len(forms) < _CACHED_FORMS else 0  # more would only churn the cache
-        return [(cached if len(form) < longest else uncached)(code, form) for form in forms]
+        is_churn = len(forms) >= _CACHED_FORMS
+        return list(map(partial(self._look_up, code) if is_churn else self._known(code).__getitem__, forms))
 
     def _index(self, code: str, texts: Sequence[str]) -> IndexedForms:
         language = self._language(code)

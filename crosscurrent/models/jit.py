@@ -26,7 +26,7 @@ def compiled(**options: Any) -> Callable[[Callable[..., Any]], Any]:
     """`numba.njit` with these options, cached, and releasing the GIL."""
 
     def decorate(function: Callable[..., Any]) -> Any:
-        dispatcher = njit(nogil=True, no_cfunc_wrapper=True, **options)(function)
+        dispatcher = njit(**{"nogil": True, "no_cfunc_wrapper": True} | options)(function)
         dispatcher._cache = _FingerprintedCache(function)
         dispatcher.compile = partial(dispatcher._cache.exclusively, dispatcher.compile)
         return dispatcher

@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence, Set
 from heapq import nlargest
 from itertools import chain, islice
 from typing import NamedTuple
@@ -61,7 +61,7 @@ def find_phrases(passages: Sequence[Passage], weights: Weights) -> list[Phrase]:
     """The best first. A phrase is worth its words' weights, as far as those words usually come together."""
     telling, counts = set(islice(weights, _TELLING_WORDS)), document_counts(passages)
     least = min(len(passages), 2 + int(_LEAST_SHARE * len(passages)))
-    uses = _uses(passages, {word for word, count in counts.items() if count >= least} | telling)
+    uses = _uses(passages, {word for word, count in counts.items() if count >= least} | telling, telling)
     scores: dict[tuple[int, ...], float] = {}
     for words, own in uses.items():
         if telling.isdisjoint(words) or (len(words) > 1 and len(own) < least):
@@ -98,12 +98,16 @@ def usual_spelling(spellings: Sequence[str]) -> str:
     return max((spelling for spelling in counts if spelling.lower() == commonest), key=votes)
 
 
-def _uses(passages: Sequence[Passage], usable: Collection[int]) -> dict[tuple[int, ...], list[_Use]]:
-    """Stop words inside a phrase do not count, so "lost my bag" is a use of "lost bags"."""
+def _uses(passages: Sequence[Passage], usable: Set[int], telling: Set[int]) -> dict[tuple[int, ...], list[_Use]]:
+    """Of phrases near a telling word. Stop words inside do not count, so "lost my bag" is a use of "lost bags"."""
     uses = defaultdict(list)
     for index, passage in enumerate(passages):
+        if telling.isdisjoint(passage.vocabulary):
+            continue
         forms = passage.words
         for first in [place for place, word in enumerate(forms) if word in usable]:
+            if telling.isdisjoint(forms[first : first + _MOST_FORMS]):
+                continue
             words: tuple[int, ...] = (forms[first],)
             uses[words].append((index, first, first))
             for last in range(first + 1, min(first + _MOST_FORMS, len(forms))):

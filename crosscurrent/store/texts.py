@@ -1,5 +1,6 @@
 """Reads stored documents' text as the job read it."""
 
+import re
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
@@ -10,6 +11,7 @@ if TYPE_CHECKING:
 
 TEXT = "if(title IS NULL OR starts_with(text, title), text, title || chr(10) || chr(10) || text)"
 _BOILERPLATE_PASSAGES = 200  # the commonest
+_WORD = re.compile("[A-Za-z]+")
 
 
 def tokenizer_of(snapshot: Snapshot) -> "Tokenizer":
@@ -27,8 +29,13 @@ def boilerplate_remover(snapshot: Snapshot) -> Callable[[str], str]:
     query = f"SELECT text FROM stored.boilerplate ORDER BY documents DESC, text LIMIT {_BOILERPLATE_PASSAGES}"
     passages = [passage for (passage,) in snapshot.execute(query).fetchall()]
 
+    # Cleaning is slow, and leaves words as they are. So a text is cleaned only if it has a passage's longest word.
+    hints = {max(_WORD.findall(passage), key=len, default="") for passage in passages}
+
     def remove(text: str) -> str:
-        cleaned = clean(text) if passages else text
+        if not any(hint in text for hint in hints):
+            return text
+        cleaned = clean(text)
         for passage in passages:
             if passage in cleaned:
                 text = cleaned = cleaned.replace(passage, "\n\n")

@@ -15,7 +15,11 @@ _BARE_LINK_HINT = re.compile(r"/(?:(?<=\.[a-z]{2}/)|(?<=\.[a-z]{3}/)|(?<=\.[a-z]
 _ADDRESS = re.compile(r"(?<![\w.+-])[\w.+-]++@[\w-]++(?:\.[\w-]++)++", re.ASCII)
 _ADDRESS_HINT = re.compile(r"@(?<=[\w.+-]@)")
 # A Chinese handle has no end of its own, so it is one only if it is short and set off from what follows.
-_HANDLE = re.compile(rf"[@＠](?:[\w-]{{1,16}}(?=[\s:：@＠]|$)|[^\W{HAN}]++)")
+_NAME = rf"(?:[\w-]{{1,16}}(?=[\s:：@＠]|$)|[^\W{HAN}]++)"
+_HANDLE, _ANY_WIDTH_HANDLE = (
+    re.compile(f"@{_NAME}"),
+    re.compile(f"[@＠]{_NAME}"),
+)  # the first is far quicker to find
 _CODE = re.compile(r"<(script|style)\b[^<>]*+>[^<]*+</\1>", re.IGNORECASE)
 _TAG = re.compile(r"</?[A-Za-z][A-Za-z0-9]*+(?:\s[^<>=]*+=[^<>]*+|\s*+/?)>")
 _ENTITY = re.compile(r"&(?:amp;)*(#?\w{1,10};)")
@@ -51,7 +55,7 @@ def clean(text: str) -> str:
     if "/" in text:
         text = _blank(_BARE_LINK, _BARE_LINK_HINT, text)
     if "@" in text or "＠" in text:
-        text = _HANDLE.sub(" ", _blank(_ADDRESS, _ADDRESS_HINT, text))
+        text = (_ANY_WIDTH_HANDLE if "＠" in text else _HANDLE).sub(" ", _blank(_ADDRESS, _ADDRESS_HINT, text))
     return without_stock_phrases(text)
 
 

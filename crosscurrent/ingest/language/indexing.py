@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable
 from itertools import count, pairwise
+from operator import itemgetter
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -12,7 +13,7 @@ from crosscurrent.tokens import Tokens
 
 DROPPED = 0  # in place of a hash
 
-_REPOST_MARKS = frozenset({"rt", "via"})
+_REPOST_MARKS = np.array([xxh32_intdigest(form) for form in (b"rt", b"via")], "<u4")
 _LOWER_CASE_VOTES = 5  # titles and sentences capitalise any word, but a name is hardly ever in lower case
 _LEAST_LOWER_CASE = 0.2  # of the words of a text that is not in title case
 
@@ -45,29 +46,30 @@ class IndexedForms(NamedTuple):
 
     def tokens(self, hashes: np.ndarray, shared_hashes: np.ndarray) -> Tokens:
         """Given each form's two hashes. A word is spelled as these texts most often write it."""
+        written = self.written.astype(np.intp)  # or numpy would convert it for each look-up
         is_lower = np.fromiter(map(str.islower, self.forms), bool, len(self.forms))
-        votes = np.bincount(self.written, minlength=len(self.forms)) * np.where(is_lower, _LOWER_CASE_VOTES, 1)
+        votes = np.bincount(written, minlength=len(self.forms)) * np.where(is_lower, _LOWER_CASE_VOTES, 1)
         by_votes = np.argsort(-votes, kind="stable")
-        is_capital = np.fromiter((form[0].isupper() for form in self.forms), np.int8, len(self.forms))
-        cases = (is_capital - is_lower)[self.written]
+        is_capital = np.fromiter(map(str.isupper, map(itemgetter(0), self.forms)), np.int8, len(self.forms))
+        cases = (is_capital - is_lower).take(written)
         cases[self.offsets[:-1][np.diff(self.offsets) > 0]] = 0  # a text's first word
-        kept, own = self._select(hashes, by_votes)
-        shared_kept, shared = self._select(shared_hashes, by_votes)
-        capitals = _outside_title_case(cases[kept], own[0])
-        names_and_numbers = Tokens(*shared, is_capital[self.written[shared_kept]])
-        return Tokens(*own, capitals, shared=names_and_numbers, fingerprints=self._fingerprints())
+        kept, own = self._select(written, hashes, by_votes)
+        shared_kept, shared = self._select(written, shared_hashes, by_votes)
+        capitals = _outside_title_case(cases.take(kept), own[0])
+        names_and_numbers = Tokens(*shared, is_capital[written[shared_kept]])
+        return Tokens(*own, capitals, shared=names_and_numbers, fingerprints=self._fingerprints(written))
 
-    def _fingerprints(self) -> np.ndarray:
+    def _fingerprints(self, written: np.ndarray) -> np.ndarray:
         """Of all the forms in lower case, since "not" or a number makes another text, but for a repost's marks."""
-        lower = map(str.lower, self.forms)
-        hashes = [0 if form in _REPOST_MARKS else xxh32_intdigest(form.encode()) for form in lower]
-        written = np.array(hashes, "<u4")[self.written]
-        marks = np.flatnonzero(written == 0)
-        joined, offsets = np.delete(written, marks).tobytes(), self.offsets - np.searchsorted(marks, self.offsets)
-        return np.array([xxh3_64_intdigest(joined[a:b]) for a, b in pairwise((4 * offsets).tolist())], np.uint64)
+        by_form = np.fromiter(map(xxh32_intdigest, map(str.encode, map(str.lower, self.forms))), "<u4", len(self.forms))
+        by_form[np.isin(by_form, _REPOST_MARKS)] = 0
+        hashes = by_form.take(written)
+        marks = np.flatnonzero(hashes == 0)
+        joined, offsets = np.delete(hashes, marks).data, self.offsets - np.searchsorted(marks, self.offsets)
+        return np.array([xxh3_64_intdigest(joined[a:b]) for a, b in pairwise(offsets.tolist())], np.uint64)
 
     def _select(
-        self, hashes: np.ndarray, by_votes: np.ndarray
+        self, written: np.ndarray, hashes: np.ndarray, by_votes: np.ndarray
     ) -> tuple[np.ndarray, tuple[np.ndarray, np.ndarray, np.ndarray, list[str]]]:
         """The places of the forms that have a hash, and their offsets, indices, words and spellings."""
         is_word = hashes != DROPPED
@@ -75,13 +77,13 @@ class IndexedForms(NamedTuple):
         words, commonest, ranks = np.unique(hashes[by_votes], return_index=True, return_inverse=True)
         word_of = np.zeros(len(hashes), np.int32)
         word_of[by_votes] = ranks
-        kept = np.flatnonzero(is_word[self.written])
+        kept = np.flatnonzero(is_word.take(written))
         offsets = np.searchsorted(kept, self.offsets).astype(np.int64)
-        spellings = [self.forms[index] for index in by_votes[commonest].tolist()]
-        return kept, (offsets, word_of[self.written[kept]], words, spellings)
+        spellings = list(map(self.forms.__getitem__, by_votes[commonest].tolist()))
+        return kept, (offsets, word_of.take(written.take(kept)), words, spellings)
 
 
 def _outside_title_case(capitals: np.ndarray, offsets: np.ndarray) -> np.ndarray:
     """Where Nearly Every Word Has A Capital, none marks a name."""
-    lengths, lower_case = np.diff(offsets), np.diff(np.concatenate([[0], np.cumsum(capitals < 0)])[offsets])
+    lengths, lower_case = np.diff(offsets), np.diff(np.searchsorted(np.flatnonzero(capitals < 0), offsets))
     return capitals * np.repeat(lower_case >= _LEAST_LOWER_CASE * lengths, lengths)

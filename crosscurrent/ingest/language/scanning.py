@@ -9,9 +9,10 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from crosscurrent.ingest.language.indexing import IndexedForms
-from crosscurrent.models.jit import kernel
+from crosscurrent.models.jit import kernel, kernel_part
 
 _SEPARATOR, _JOINER, _LETTER = range(3)
+_ONE, _ODD, _TOP_BIT = np.uint64(1), np.uint64(0x9E3779B97F4A7C15), np.uint64(1 << 63)
 _KINDS = np.array(
     [_LETTER if byte > 127 or chr(byte).isalnum() else _JOINER * (chr(byte) in "'.-&") for byte in range(256)], np.uint8
 )
@@ -22,64 +23,87 @@ def scan(texts: Sequence[str], split: Callable[[str], list[str]]) -> IndexedForm
     encoded = [text.encode() for text in texts]
     joined = b"".join(encoded)
     text = np.frombuffer(joined, np.uint8)
-    offsets, found = _find_pieces(text, np.cumsum([0, *map(len, encoded)]), _KINDS)
-    written, distinct = _number_pieces(text, found)
-    pieces = [joined[start:end].decode() for start, end in zip(*distinct[:, :2].T.tolist(), strict=True)]
+    offsets, written, spans = _number_pieces(text, np.cumsum([0, *map(len, encoded)]), _KINDS)
+    pieces = [joined[start:end].decode() for start, end in zip(*spans.T.tolist(), strict=True)]
     inner = IndexedForms.of([piece] if piece.isascii() and piece.isalnum() else split(piece) for piece in pieces)
     offsets, written = _expand(offsets, written, inner.offsets, inner.written)
     return IndexedForms(offsets, written, inner.forms)
 
 
+@kernel_part
+def _find_pieces(text: np.ndarray, first: int, stop: int, kinds: np.ndarray, spans: np.ndarray) -> int:
+    """Note the start and end of each piece of one text, and return their number. No branch depends on the text."""
+    count, start, end = np.uint64(0), np.uint64(first), np.uint64(0)
+    for place in range(np.uint64(first), np.uint64(stop)):
+        kind = kinds[text[place]]
+        end = place + _ONE if kind == _LETTER else end  # no form ends with a joiner, so a piece ends at its last letter
+        spans[count, 0], spans[count, 1] = start, end
+        count += np.uint64((kind == _SEPARATOR) & (end > start))
+        start = place + _ONE if kind == _SEPARATOR else start
+    spans[count, 0], spans[count, 1] = start, end
+    return int(np.int64(count) + (end > start))
+
+
+@kernel_part
+def _key(text: np.ndarray, start: int, end: int) -> np.uint64:
+    """A piece of up to seven bytes is its own key. A longer one has a hash of all its bytes, with the top bit set."""
+    key = np.uint64(0)
+    for place in range(np.uint64(start), np.uint64(end)):
+        key = (key << np.uint64(8) | np.uint64(text[place])) ^ (key >> np.uint64(56)) * _ODD
+    return key if end - start < 8 else key | _TOP_BIT
+
+
+@kernel_part
+def _slot(key: np.uint64, slots: np.ndarray) -> np.uint64:
+    return key * _ODD >> np.uint64(32) & np.uint64(len(slots) - 1)
+
+
 @kernel
-def _find_pieces(text: np.ndarray, bounds: np.ndarray, kinds: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Each text's offset among the pieces, and each piece's start, end and hash."""
-    offsets, pieces = np.zeros(len(bounds), np.int64), np.empty((len(text) // 2 + len(bounds), 3), np.int32)
-    count = 0
+def _number_pieces(text: np.ndarray, bounds: np.ndarray, kinds: np.ndarray) -> tuple[np.ndarray, ...]:
+    """Each text's offset among the pieces, each piece's number, and the start and end of each number.
+
+    The hash table grows, so as to stay in the processor's cache. A slot holds a key and its number.
+    """
+    most = len(text) // 2 + len(bounds)
+    offsets, numbers = np.zeros(len(bounds), np.int64), np.empty(most, np.int32)
+    spans, known = np.empty((most, 2), np.int32), np.empty((most, 2), np.int32)
+    slots, distinct, count = np.zeros((1024, 2), np.uint64), 0, 0
     for index in range(len(bounds) - 1):
-        start, end, running, hashed = bounds[index], 0, 0, 0
-        for place in range(bounds[index], bounds[index + 1] + 1):
-            kind = kinds[text[place]] if place < bounds[index + 1] else _SEPARATOR
-            if kind != _SEPARATOR:
-                running = (running ^ int(np.int64(text[place]))) * 0x01000193 & 0x7FFFFFFF
-                if kind == _LETTER:  # no form ends with a joiner, so a piece ends at its last letter
-                    end, hashed = place + 1, running
-                continue
-            if end > start:
-                pieces[count, 0], pieces[count, 1], pieces[count, 2] = start, end, hashed ^ hashed >> 15
-                count += 1
-            start, running = place + 1, 0
+        found = _find_pieces(text, bounds[index], bounds[index + 1], kinds, spans)
+        while 2 * (distinct + found) > len(slots):
+            full, slots = slots, np.zeros((4 * len(slots), 2), np.uint64)
+            for old in range(len(full)):
+                slot = _slot(full[old, 0], slots)
+                while full[old, 0] and slots[slot, 0]:
+                    slot = slot + _ONE & np.uint64(len(slots) - 1)
+                if full[old, 0]:
+                    slots[slot, 0], slots[slot, 1] = full[old, 0], full[old, 1]
+        for piece in range(found):
+            start, end = spans[piece, 0], spans[piece, 1]
+            key = _key(text, start, end)
+            slot = _slot(key, slots)
+            while slots[slot, 0] and not (slots[slot, 0] == key and _is_same(text, start, end, known, slots[slot, 1])):
+                slot = slot + _ONE & np.uint64(len(slots) - 1)
+            if not slots[slot, 0]:
+                slots[slot, 0], slots[slot, 1], known[distinct, 0], known[distinct, 1] = key, distinct, start, end
+                distinct += 1
+            numbers[count] = slots[slot, 1]
+            count += 1
         offsets[index + 1] = count
-    return offsets, pieces[:count]
+    return offsets, numbers[:count], known[:distinct]
 
 
-@kernel
-def _number_pieces(text: np.ndarray, pieces: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Each piece's number, and the start, end and hash of each number. The table grows, so as to stay in the cache."""
-    numbers, known = np.empty(len(pieces), np.int32), np.empty_like(pieces)
-    slots, distinct = np.full(1024, -1, np.int32), 0
-    for index in range(len(pieces)):
-        start, length, hashed = pieces[index, 0], pieces[index, 1] - pieces[index, 0], pieces[index, 2]
-        slot = hashed & len(slots) - 1
-        while slots[slot] >= 0:
-            other, same = slots[slot], 0
-            if known[other, 2] == hashed and known[other, 1] - known[other, 0] == length:
-                while same < length and text[known[other, 0] + same] == text[start + same]:
-                    same += 1
-            if same == length:
-                break
-            slot = slot + 1 & len(slots) - 1
-        if slots[slot] < 0:
-            known[distinct, 0], known[distinct, 1], known[distinct, 2] = start, start + length, hashed
-            slots[slot], distinct = distinct, distinct + 1
-        numbers[index] = slots[slot]
-        if 2 * distinct > len(slots):
-            slots = np.full(4 * len(slots), -1, np.int32)
-            for other in range(distinct):
-                slot = known[other, 2] & len(slots) - 1
-                while slots[slot] >= 0:
-                    slot = slot + 1 & len(slots) - 1
-                slots[slot] = other
-    return numbers, known[:distinct]
+@kernel_part
+def _is_same(text: np.ndarray, start: int, end: int, known: np.ndarray, number: int) -> bool:
+    """Of two pieces that have the same key."""
+    if end - start < 8:
+        return True
+    other, differences = np.uint64(known[number, 0]), np.uint8(0)
+    if known[number, 1] - known[number, 0] != end - start:
+        return False
+    for place in range(np.uint64(end - start)):
+        differences |= text[other + place] ^ text[np.uint64(start) + place]
+    return bool(differences == 0)
 
 
 @kernel
