@@ -24,9 +24,10 @@ from numba.extending import register_jitable
 
 def compiled(**options: Any) -> Callable[[Callable[..., Any]], Any]:
     """`numba.njit` with these options, cached, and releasing the GIL."""
+    options = {"nogil": True, "no_cfunc_wrapper": True} | options
 
     def decorate(function: Callable[..., Any]) -> Any:
-        dispatcher = njit(**{"nogil": True, "no_cfunc_wrapper": True} | options)(function)
+        dispatcher: Any = njit(**options)(function)
         dispatcher._cache = _FingerprintedCache(function)
         dispatcher.compile = partial(dispatcher._cache.exclusively, dispatcher.compile)
         return dispatcher

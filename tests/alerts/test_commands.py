@@ -81,7 +81,7 @@ def test_a_job_mines_on_while_its_receiver_hangs_and_is_killed_without_losing_an
             write_jsonl(tmp_path / "wire.jsonl", rows[60:])
             eventually(lambda: open_run(run).sql("SELECT count(*) AS n FROM documents").n[0] == len(rows))
         finally:
-            actors = [each for each in processes.descendants(driver.pid) if "Agent" not in each.name()]
+            actors = processes.descendants(driver.pid)
             driver.kill()
     assert not psutil.wait_procs(actors, timeout=60)[1]  # or the sender might yet hear the answer
     unanswered = hook.take()[0]
