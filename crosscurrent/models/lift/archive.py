@@ -9,7 +9,7 @@ from crosscurrent.models.lift import hyperparameters as hp
 from crosscurrent.models.lift.counts import find
 from crosscurrent.models.lift.matching import similar_pairs
 from crosscurrent.models.lift.prior import DOCUMENTS, PROVISIONAL, LiftPrior
-from crosscurrent.models.lift.profiles import Profiles
+from crosscurrent.models.lift.profiles import Profiles, TopicProfiles
 
 
 @dataclass(frozen=True)
@@ -31,6 +31,11 @@ class TopicArchive:
         ranked = Profiles(self.words, self.scores).take(np.flatnonzero(self.ids == topic)).ranked(count)
         return tuple(ranked.words[ranked.scores > 0].tolist())
 
+    def live_profiles(self, prior: LiftPrior) -> TopicProfiles:
+        rows = np.flatnonzero(find(prior.labels, self.ids) >= 0)
+        rows = rows[np.argsort(self.ids[rows])]
+        return TopicProfiles(self.ids[rows], Profiles(self.words[rows], self.scores[rows]))
+
     def refreshed(self, prior: LiftPrior, profiles: Profiles) -> "TopicArchive":
         """A live topic is remembered as it is now, unless it has faded to a fraction of its peak."""
         now = TopicArchive(prior.labels, prior.size(DOCUMENTS), profiles.words.copy(), profiles.scores.copy())
@@ -47,18 +52,20 @@ class TopicArchive:
         retired = np.flatnonzero(~is_live & (self.peaks >= hp.MIN_ARCHIVED_DOCUMENTS))
         return self.take(np.concatenate([retired[max(len(retired) - most_retired, 0) :], np.flatnonzero(is_live)]))
 
-    def recognise(self, prior: LiftPrior, profiles: Profiles, least: float) -> np.ndarray:
+    def recognise(self, prior: LiftPrior, profiles: Profiles, changed: np.ndarray, least: float) -> np.ndarray:
         """The topics' labels, with a retired topic's id in place of the younger topic that is most like it.
 
-        A protected topic that has faded away would have retired, and comes back in the same way.
+        Only the `changed` topics are looked at. A protected topic that has faded away would have retired, and comes
+        back in the same way.
         """
         is_dormant = prior.is_held & ~prior.is_defined & (prior.size(DOCUMENTS) < hp.MIN_LIVE_DOCUMENTS)
         labels, retired = prior.labels.copy(), self.take(find(prior.labels[~is_dormant], self.ids) < 0)
-        young = np.flatnonzero((labels > retired.ids.min(initial=np.iinfo(np.int64).max)) & ~prior.is_held)
+        is_younger = labels > retired.ids.min(initial=np.iinfo(np.int64).max)
+        young = np.flatnonzero(is_younger & np.isin(labels, changed) & ~prior.is_held)
         if not len(young):
             return labels
         both = profiles.take(young).followed_by(Profiles(retired.words, retired.scores))
-        pairs = similar_pairs(both, least, first_rows=len(young))
+        pairs = similar_pairs(both, least, np.arange(len(both.words)) < len(young))
         pairs = pairs.take(pairs.seconds >= len(young)).best_first()
         for column, old_id in zip(young[pairs.firsts], retired.ids[pairs.seconds - len(young)], strict=True):
             if labels[column] == prior.labels[column] > old_id and old_id not in labels[~is_dormant]:

@@ -43,6 +43,13 @@ class GibbsChain:
         self._run([draw] * hp.SPLIT_SWEEPS, rng, full=True)
         return self.members
 
+    def place(self, rng: np.random.Generator) -> DocumentState:
+        """Add a few new documents to what is known, and leave each in its best topic."""
+        self._build_tables(self._free_columns(), size_exponent=1.0, with_themes=True)
+        draw = SweepOptions(hp.PLACING_BIRTH_ODDS, self.prior.topic_count, self.theme_weight, False, True)
+        self._run([draw] * hp.LATER_SWEEPS + [draw._replace(greedy=True)], rng, full=True)
+        return self.members
+
     def split(self, rng: np.random.Generator) -> DocumentState:
         """Deal each sizeable topic into two new ones, as in `_halve`. The larger half then goes on as the topic.
 

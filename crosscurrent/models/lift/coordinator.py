@@ -22,11 +22,11 @@ from crosscurrent.models.lift.prior import (
     LiftPrior,
     LiftReport,
     absorb,
+    changed_topics,
     fade,
     relabel,
     widen,
 )
-from crosscurrent.models.lift.profiles import topic_profiles
 from crosscurrent.models.lift.schedule import RoundSchedule
 from crosscurrent.models.lift.summary import KEY_WORDS, describe
 from crosscurrent.models.lift.teaching import Teacher
@@ -42,6 +42,7 @@ class LiftCoordinator:
         self.prior = LiftPrior() if state is None else LiftPrior.restore(state)
         self.archive = TopicArchive() if state is None else TopicArchive.restore(state)
         self.next_topic, self.next_theme = (0, 0) if state is None else state["next_ids"].tolist()
+        self.profiles = self.archive.live_profiles(self.prior)
         self.events: list[Event] = []
         self.teacher = Teacher(Guidance())
         self._plant_seeds([] if state is None else state["seed_names"].tolist())
@@ -57,6 +58,8 @@ class LiftCoordinator:
         if step.index == 0:
             self.prior = fade(self.prior, self.schedule.half_lives(reports), reports)
             self.schedule.plan(reports, self.prior.size(DOCUMENTS).sum())
+            self.profiles = self.archive.live_profiles(self.prior)
+        self.profiles.forget(self.prior.labels if self.schedule.rebuilding else changed_topics(self.prior, reports))
         self.prior = replace(
             absorb(self.prior, reports), steps=self.schedule.steps, rebuilding=self.schedule.rebuilding
         )
@@ -128,7 +131,7 @@ class LiftCoordinator:
     def _merge_and_retire(self, settled: bool) -> None:
         """A topic with an id lasts until the round settles, when one born of its documents can take the id over."""
         prior = self.prior
-        labels = match(self.params, prior, topic_profiles(prior))
+        labels = match(self.params, prior, *self.profiles.of(prior))
         documents = np.bincount(find(prior.labels, labels), prior.size(DOCUMENTS), prior.topic_count)
         is_spent = (documents < hp.MIN_LIVE_DOCUMENTS) & (settled | (labels >= PROVISIONAL))
         is_withdrawn = np.isin(prior.labels, prior.steering.withdrawn)
@@ -138,6 +141,8 @@ class LiftCoordinator:
     def _relabel(self, labels: np.ndarray, retiring: np.ndarray) -> None:
         """Tell of the topics that have ids and lose them. Those merged into a retiring topic go with it."""
         prior = self.prior
+        if np.array_equal(labels, prior.labels) and not retiring.any():
+            return
         has_id = prior.labels < PROVISIONAL
         # A seed topic that has no id yet takes the oldest of those that merge into it.
         for seed in np.unique(labels[has_id & (labels >= PROVISIONAL)]):
@@ -150,7 +155,9 @@ class LiftCoordinator:
             if theme >= 0
         ]
         self.archive = self.archive.without(prior.labels[merged])
-        self.prior = relabel(prior, np.where(np.isin(labels, prior.labels[retiring]), -1, labels))
+        labels = np.where(np.isin(labels, prior.labels[retiring]), -1, labels)
+        self.prior = relabel(prior, labels)
+        self.profiles.relabel(prior.labels, labels)
 
     def _settle(self) -> None:
         """Give ids to the round's new themes and topics, then enforce the caps."""
@@ -159,8 +166,8 @@ class LiftCoordinator:
         self.events += [Event("revived", topic) for topic in returned[returned < self.next_topic].tolist()]
         self.prior, merges, self.next_theme = assign_theme_ids(self.prior, self.next_theme)
         self.events += merges
-        prior, profiles = self.prior, topic_profiles(self.prior)
-        labels = self.archive.recognise(prior, profiles, self.params.min_merge_cosine)
+        prior, profiles = self.prior, self.profiles.of(self.prior)[0]
+        labels = self.archive.recognise(prior, profiles, self.profiles.renewed, self.params.min_merge_cosine)
         revived = np.flatnonzero(labels != prior.labels)
         self._revive(labels[revived].tolist())
         for column in revived[~np.isin(labels[revived], prior.labels)]:
@@ -168,9 +175,7 @@ class LiftCoordinator:
         newborn = np.flatnonzero((labels >= PROVISIONAL) & (prior.size(DOCUMENTS) > 0))
         labels[newborn[np.argsort(-prior.size(DOCUMENTS)[newborn], kind="stable")]] = self._new_ids(len(newborn))
         self._relabel(labels, retiring=np.zeros(len(labels), bool))
-        is_reordered = self.prior.topic_count == len(labels)
-        profiles = profiles.take(np.argsort(labels)) if is_reordered else topic_profiles(self.prior)
-        self.archive = self.archive.refreshed(self.prior, profiles)
+        self.archive = self.archive.refreshed(self.prior, self.profiles.of(self.prior)[0])
 
         prior = self.prior
         strengths = np.where(prior.is_held, np.inf, prior.size(POPULARITY) + prior.size(RECENT))

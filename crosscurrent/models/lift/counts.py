@@ -23,8 +23,13 @@ class WordCounts(NamedTuple):
 
     @classmethod
     def empty(cls) -> "WordCounts":
-        nothing = np.empty(0, np.int32)
-        return cls(np.empty(0, np.uint64), np.zeros(1, np.int64), nothing, nothing, np.empty(0, np.float32)).frozen()
+        return cls.with_room(0, 0).frozen()
+
+    @classmethod
+    def with_room(cls, rows: int, entries: int) -> "WordCounts":
+        """For a kernel to fill."""
+        columns = (np.empty(entries, dtype) for dtype in (np.int32, np.int32, np.float32))
+        return cls(np.empty(rows, np.uint64), np.zeros(rows + 1, np.int64), *columns)
 
     @classmethod
     def tally(cls, bags: Bags, topics: np.ndarray, subcorpora: np.ndarray, strengths: np.ndarray) -> "WordCounts":
@@ -35,6 +40,10 @@ class WordCounts(NamedTuple):
     @property
     def rows(self) -> np.ndarray:
         return np.repeat(np.arange(len(self.words), dtype=np.int32), np.diff(self.starts))
+
+    def first_rows(self, count: int) -> "WordCounts":
+        entries = (column[: self.starts[count]] for column in self[2:])
+        return WordCounts(self.words[:count], self.starts[: count + 1], *entries).frozen()
 
     def entries_of(self, words: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The entries of these words: each one's place in `words`, and in the table."""
@@ -90,15 +99,10 @@ def _combine(base: WordCounts, parts: Sequence[WordCounts], untidy: np.ndarray, 
     )
     starts = np.concatenate([[0], *(np.diff(part.starts) for part in parts)]).cumsum()
     rest = WordCounts(words, starts, topics, subcorpora, weights).frozen()
-    rows, entries = len(base.words) + len(words), len(base.weights) + len(weights)
-    total = WordCounts(
-        np.empty(rows, np.uint64), np.zeros(rows + 1, np.int64), *(np.empty(entries, each.dtype) for each in base[2:])
-    )
+    total = WordCounts.with_room(len(base.words) + len(words), entries := len(base.weights) + len(weights))
     places = np.full([max(base[i].max(initial=0), rest[i].max(initial=0)) + 1 for i in (2, 3)], -1, np.int32)
     order = np.argsort(words, kind="stable")
-    rows = _add_tables(base.frozen(), np.append(untidy, entries), rest, order, places, signed, total)
-    entries = total.starts[rows]
-    return WordCounts(total.words[:rows], total.starts[: rows + 1], *(each[:entries] for each in total[2:])).frozen()
+    return total.first_rows(_add_tables(base.frozen(), np.append(untidy, entries), rest, order, places, signed, total))
 
 
 def find(known: np.ndarray, wanted: np.ndarray) -> np.ndarray:

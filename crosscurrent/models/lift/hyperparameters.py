@@ -63,12 +63,15 @@ REVISITED_DOCUMENTS = 150  # the latest older ones, and as many at random, are r
 # A topic is found only when several of its documents are initialised together, which a small round cannot offer. So
 # the latest documents are initialised again, each time that small rounds have brought a third as many.
 SMALL_ROUND_DOCUMENTS, REINITIALISED_DOCUMENTS = 300, 600
+# In between, on a model of so many documents, a small round only places its own, in one step: more steps would cost
+# much and change little. Births are easy there, since nothing else starts a topic.
+PLACING_FROM_DOCUMENTS, PLACING_BIRTH_ODDS = 5_000, 3.0
 TOPIC_REACH = np.float32(6)  # a topic this far below the best has under 0.3% of its odds, and is never drawn
 THEME_REACH = np.float32(12)  # no theme counts as further below the best, so that clear words can overrule it
 
 # --- Rounds
 
-MIN_STEPS, MAX_STEPS = 2, 7  # for a round that adds little to what is known, and for one that is all of it
+USUAL_STEPS, MAX_STEPS = 2, 7  # for a round that adds little to what is known, and for one that is all of it
 FIRST_THEME_STEP = 2  # the step after which a round first makes themes, once its topics have formed or split
 STALE_SHARE = 0.25  # of the documents, which may be newer than the themes before those are rebuilt
 YOUNG_DOCUMENTS = 2_000  # below which themes change fast and cost little, and so are rebuilt sooner

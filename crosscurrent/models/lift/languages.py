@@ -20,13 +20,14 @@ def detected_languages(tokens: Tokens, bags: Bags) -> np.ndarray:
     return np.where(bags.lengths > 0, codes, "")
 
 
-def without_strays(codes: np.ndarray, recent: np.ndarray, known: Collection[str]) -> np.ndarray:
-    """`codes`, with the commonest recent language in place of any that is new and rare. `recent` includes them.
+def without_strays(codes: np.ndarray, earlier: np.ndarray, known: Collection[str]) -> np.ndarray:
+    """`codes`, with the commonest recent language in place of any that is new and rare.
 
     Such documents are too few to give word rates, and many have been mistaken for another language.
     """
-    seen, counts = np.unique(recent[recent != ""], return_counts=True)
-    if not len(seen):
+    if (is_known := np.isin(codes, ["", *known])).all():
         return codes
+    recent = np.append(earlier, codes)
+    seen, counts = np.unique(recent[recent != ""], return_counts=True)
     needed = np.clip(hp.MIN_LANGUAGE_DOCUMENTS, *np.multiply(hp.LANGUAGE_SHARES, counts.sum()))
-    return np.where(np.isin(codes, ["", *known, *seen[counts >= needed]]), codes, seen[counts.argmax()])
+    return np.where(is_known | np.isin(codes, seen[counts >= needed]), codes, seen[counts.argmax()])

@@ -26,23 +26,30 @@ class SimilarPairs(NamedTuple):
         return self.take(np.argsort(-self.similarities, kind="stable"))
 
 
-def similar_pairs(profiles: Profiles, least: float, first_rows: int | None = None) -> SimilarPairs:
-    """The pairs of rows whose cosine passes `least`, perhaps only those that hold one of the first rows."""
+def similar_pairs(profiles: Profiles, least: float, is_wanted: np.ndarray) -> SimilarPairs:
+    """The pairs of rows whose cosine passes `least`, and that hold a wanted row."""
     # No word far outweighs a row's second, or all the topics of a feed that follows one search word would be alike.
     seconds = np.sort(profiles.scores, axis=1)[:, -2:-1]
     scores = np.where(seconds > 0, np.minimum(profiles.scores, hp.MAX_LEAD * seconds), profiles.scores)
     scores /= np.sqrt(np.square(scores).sum(axis=1, keepdims=True) + np.float32(1e-12))
-    indexed = len(scores) if first_rows is None else first_rows
-    pairs = SimilarPairs(*_cosines(np.array(profiles.words), scores, indexed, least))
+    order = np.argsort(~is_wanted, kind="stable")
+    firsts, seconds, cosines = _cosines(profiles.words[order], scores[order], int(is_wanted.sum()), least)
+    pairs = SimilarPairs(np.minimum(order[firsts], order[seconds]), np.maximum(order[firsts], order[seconds]), cosines)
     return pairs.take(np.lexsort((pairs.seconds, pairs.firsts)))
 
 
-def match(params: Hyperparameters, prior: LiftPrior, profiles: Profiles) -> np.ndarray:
-    """Each topic's label once the alike are merged. A held topic keeps its label, and otherwise the oldest does."""
+def match(params: Hyperparameters, prior: LiftPrior, profiles: Profiles, has_changed: np.ndarray) -> np.ndarray:
+    """Each topic's label once the alike are merged. A held topic keeps its label, and otherwise the oldest does.
+
+    Two topics that have not changed are not compared again.
+    """
+    if prior.dimension:
+        pairs = _with_vectors(params, prior, profiles, has_changed)
+    else:
+        pairs = similar_pairs(profiles, params.min_merge_cosine, has_changed)
+    if not len(pairs.firsts):
+        return prior.labels.copy()
     languages, is_held = prior.topic_languages(), prior.is_held
-    pairs = (
-        _with_vectors(params, prior, profiles) if prior.dimension else similar_pairs(profiles, params.min_merge_cosine)
-    )
     allowed = (languages[pairs.firsts] == languages[pairs.seconds]) | bool(prior.dimension)
     if not params.own.sharing and prior.subcorpora:
         homes = prior.sizes[POPULARITY].argmax(axis=0)
@@ -86,19 +93,22 @@ def _uses(prior: LiftPrior, words: np.ndarray, weights: np.ndarray) -> np.ndarra
     return np.bincount(counts.topics[entries], counts.weights[entries] * weights[places], prior.topic_count)
 
 
-def _with_vectors(params: Hyperparameters, prior: LiftPrior, profiles: Profiles) -> SimilarPairs:
+def _with_vectors(params: Hyperparameters, prior: LiftPrior, profiles: Profiles, is_wanted: np.ndarray) -> SimilarPairs:
     """Between languages, the vectors decide alone."""
-    directions = embeddings.directions(embeddings.topic_sums(prior), prior.size(POPULARITY))
-    by_vectors = np.triu(directions @ directions.T, 1) - hp.MIN_MERGE_VECTOR_COSINE
-    by_words = np.full_like(by_vectors, -params.min_merge_cosine)
-    firsts, seconds, cosines = similar_pairs(profiles, 0.0)
-    by_words[firsts, seconds] += cosines
-    languages = prior.topic_languages()
-    margins = np.where(
-        languages[:, None] == languages, by_words + hp.MERGE_VECTOR_SHARE * (by_vectors - by_words), by_vectors
+    directions, rows = (
+        embeddings.directions(embeddings.topic_sums(prior), prior.size(POPULARITY)),
+        is_wanted.nonzero()[0],
     )
-    firsts, seconds = np.nonzero(margins > 0)
-    return SimilarPairs(firsts, seconds, margins[firsts, seconds])
+    by_vectors = directions[rows] @ directions.T - hp.MIN_MERGE_VECTOR_COSINE
+    by_words = np.full_like(by_vectors, -params.min_merge_cosine)
+    firsts, seconds, cosines = similar_pairs(profiles, 0.0, is_wanted)
+    owners, others = np.where(is_wanted[firsts], (firsts, seconds), (seconds, firsts))
+    by_words[np.searchsorted(rows, owners), others] += cosines
+    languages = np.unique(prior.topic_languages(), return_inverse=True)[1]
+    mixed = by_words + hp.MERGE_VECTOR_SHARE * (by_vectors - by_words)
+    margins = np.where(languages[rows, None] == languages, mixed, by_vectors)
+    places, others = np.nonzero((margins > 0) & ((np.arange(prior.topic_count) > rows[:, None]) | ~is_wanted))
+    return SimilarPairs(np.minimum(rows[places], others), np.maximum(rows[places], others), margins[places, others])
 
 
 @kernel

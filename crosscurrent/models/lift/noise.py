@@ -12,7 +12,7 @@ from crosscurrent.models.lift.profiles import expectations
 def with_noise_words(prior: LiftPrior) -> LiftPrior:
     """Each subcorpus's noise words, commonest first."""
     counts, subcorpus_count = prior.counts, prior.sizes.shape[1]
-    expected, totals = expectations(prior)
+    _, expected, totals = expectations(prior)
     rows = counts.rows
     entries = np.flatnonzero((totals >= hp.MIN_NOISE_WEIGHT)[rows])
     observed = counts.weights[entries]

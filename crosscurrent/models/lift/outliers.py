@@ -8,13 +8,13 @@ import numpy as np
 
 from crosscurrent.models.lift import hyperparameters as hp
 from crosscurrent.models.lift.bags import Bags
-from crosscurrent.models.lift.counts import find
+from crosscurrent.models.lift.counts import WordCounts, find
 from crosscurrent.models.lift.prior import LiftPrior
 from crosscurrent.models.lift.table import word_totals
 from crosscurrent.models.lift.window import DocumentWindow
 
 _BAND_EDGES = 1.05 * 2.0 ** np.arange(9)  # of a word's total weight; the first band holds words that are used once
-_SUSPECTS_AT_ONCE = 500
+_SUSPECTS_AT_ONCE = 200
 
 
 def find_outliers(prior: LiftPrior, window: DocumentWindow, new: np.ndarray) -> np.ndarray:
@@ -70,15 +70,13 @@ def _looks_random(bags: Bags, totals: np.ndarray, rows: np.ndarray) -> np.ndarra
 
 def _unlike_all_others(bags: Bags, suspects: np.ndarray) -> np.ndarray:
     """The suspects that have only a few words in common with any one other document."""
-    if not len(suspects):
-        return suspects
-    from scipy.sparse import csr_array  # slow to load, and most rounds have no suspect
-
-    uses = csr_array((np.ones(len(bags.indices), np.int32), bags.indices, bags.offsets))
-    users, most_shared = uses.T.tocsr(), []
+    most_shared = np.zeros(len(suspects), np.int64)
     for start in range(0, len(suspects), _SUSPECTS_AT_ONCE):
         some = suspects[start : start + _SUSPECTS_AT_ONCE]
-        shared = (uses[some] @ users).tocoo()
-        shared.data[some[shared.row] == shared.col] = 0
-        most_shared.append(shared.max(axis=1).toarray().ravel())
-    return suspects[np.concatenate(most_shared) < np.maximum(hp.MIN_SHARED_WORDS * bags.lengths[suspects], 2)]
+        own = WordCounts.tally(bags.take(some), np.arange(len(some)), np.zeros(len(some), np.int32), np.ones(len(some)))
+        uses = np.flatnonzero((find(own.words, bags.words) >= 0).take(bags.indices))
+        places, entries = own.entries_of(bags.words[bags.indices[uses]])
+        users, owners = np.searchsorted(bags.offsets, uses, "right")[places] - 1, own.topics[entries]
+        pairs, shared = np.unique((users * len(some) + owners)[users != some[owners]], return_counts=True)
+        np.maximum.at(most_shared, start + pairs % len(some), shared)
+    return suspects[most_shared < np.maximum(hp.MIN_SHARED_WORDS * bags.lengths[suspects], 2)]

@@ -57,7 +57,7 @@ class LiftReport(NamedTuple):
     vectors: np.ndarray  # [columns, dimension]
     subcorpus_vectors: np.ndarray  # [languages, dimension]
     admitted: int  # new documents in this round
-    extra_steps: int  # that it needs in this round, to place older documents afresh
+    steps: int  # that it needs in this round
     times: np.ndarray  # of the new documents, in the first step
 
     @property
@@ -230,6 +230,12 @@ def absorb(prior: LiftPrior, reports: Sequence[LiftReport]) -> LiftPrior:
         next_column += count
     prior.sizes[:ALL_TIME, prior.sizes[POPULARITY] < 1e-5] = 0  # what rounding leaves when all have moved on
     return replace(prior, counts=prior.counts.plus(parts), first_labels=first_labels, renamed={})
+
+
+def changed_topics(prior: LiftPrior, reports: Sequence[LiftReport]) -> np.ndarray:
+    """The labels of the known topics whose counts these reports change."""
+    columns = np.concatenate([report.counts.topics for report in reports])
+    return prior.labels[np.bincount(columns, minlength=prior.topic_count)[: prior.topic_count] > 0]
 
 
 def relabel(prior: LiftPrior, labels: np.ndarray) -> LiftPrior:

@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from crosscurrent.models.jit import kernel, kernel_part
+from crosscurrent.models.jit import bare_kernel, kernel, kernel_part
 from crosscurrent.models.lift import hyperparameters as hp
-from crosscurrent.models.lift.counts import WordCounts
+from crosscurrent.models.lift.counts import WordCounts, find
 from crosscurrent.models.lift.prior import MASS, LiftPrior
 from crosscurrent.models.lift.rates import own_share
 
@@ -28,27 +28,61 @@ class Profiles(NamedTuple):
         return Profiles(np.take_along_axis(self.words, order, axis=1), np.take_along_axis(self.scores, order, axis=1))
 
 
-def expectations(prior: LiftPrior) -> tuple[np.ndarray, np.ndarray]:
-    """For each entry of the counts, what its subcorpus's rates would give, and for each word its total weight."""
+class TopicProfiles:
+    """The live topics' profiles through one round. Each is worked out again only when its counts have changed."""
+
+    def __init__(self, labels: np.ndarray, known: Profiles) -> None:
+        """`labels` must be rising."""
+        self._labels, self._profiles = labels, known
+        self.renewed = labels[:0]  # in this round
+
+    def of(self, prior: LiftPrior) -> tuple[Profiles, np.ndarray]:
+        """By column, and which of them are new since the last call."""
+        rows = find(self._labels, prior.labels)
+        is_new = rows < 0
+        profiles = topic_profiles(prior, is_new) if is_new.any() else self._profiles.take(rows)
+        profiles.words[~is_new], profiles.scores[~is_new] = self._profiles.take(rows[~is_new])
+        self._labels, self._profiles = prior.labels, profiles
+        self.renewed = np.concatenate([self.renewed, prior.labels[is_new]])
+        return profiles, is_new
+
+    def forget(self, labels: np.ndarray) -> None:
+        kept = np.flatnonzero(find(np.sort(labels), self._labels) < 0)
+        self._labels, self._profiles = self._labels[kept], self._profiles.take(kept)
+
+    def relabel(self, old: np.ndarray, new: np.ndarray) -> None:
+        """Follow the topics to their new labels. Those that merge, or go, are forgotten."""
+        labels, firsts, parts = np.unique(new, return_index=True, return_counts=True)
+        rows = find(self._labels, old[firsts])
+        kept = (parts == 1) & (labels >= 0) & (rows >= 0)
+        self._labels, self._profiles = labels[kept], self._profiles.take(rows[kept])
+
+
+def expectations(prior: LiftPrior, is_wanted: np.ndarray | None = None) -> tuple[WordCounts, np.ndarray, np.ndarray]:
+    """The wanted topics' counts, what its subcorpus's rates would give for each, and each word's total weight."""
+    counts, is_wanted = prior.counts, np.ones(prior.topic_count, bool) if is_wanted is None else is_wanted
     masses, languages = np.maximum(prior.masses, 1e-9), np.unique(prior.languages, return_inverse=True)[1]
-    shares = own_share(masses, len(prior.counts.words))
-    pooled_scales = (1 - shares) / np.bincount(languages, masses)[languages]
-    return _expect(prior.counts, prior.sizes[MASS], languages, shares / masses, pooled_scales)
+    shares = own_share(masses, len(counts.words))
+    scales = shares / masses, (1 - shares) / np.bincount(languages, masses)[languages]
+    wanted, totals = WordCounts.with_room(len(counts.words), len(counts.weights) + 1), np.empty_like(counts.weights)
+    expected, scratch = np.empty_like(counts.weights), np.zeros((2, len(masses)))
+    rows = _expect(counts, is_wanted, prior.sizes[MASS], languages, scales, scratch, wanted, expected, totals)
+    return wanted.first_rows(rows), expected[: wanted.starts[rows]], totals[:rows]
 
 
 def key_word_scores(prior: LiftPrior) -> np.ndarray:
     """For each entry of the counts, how far it passes what is expected, with common words marked down."""
-    surplus, totals = _surplus(prior)
-    return surplus * _rarity(prior.counts, totals, hp.KEY_WORD_RARITY)
+    counts, expected, totals = expectations(prior)
+    return _surplus(counts, expected) * _rarity(counts, totals, hp.KEY_WORD_RARITY)
 
 
-def topic_profiles(prior: LiftPrior) -> Profiles:
+def topic_profiles(prior: LiftPrior, is_wanted: np.ndarray) -> Profiles:
     """For matching. A word counts in full from twice its expected use, and common words are hardly marked down.
 
     So the parts of a story that fills its source, and with it the source's rates, are still seen to be alike.
     """
-    counts, (surplus, totals) = prior.counts, _surplus(prior)
-    scores = np.minimum(2 * surplus, counts.weights) * _rarity(counts, totals, hp.PROFILE_RARITY)
+    counts, expected, totals = expectations(prior, is_wanted)
+    scores = np.minimum(2 * _surplus(counts, expected), counts.weights) * _rarity(counts, totals, hp.PROFILE_RARITY)
     return leading(counts, scores, counts.topics, prior.topic_count, hp.PROFILE_WORDS)
 
 
@@ -57,35 +91,54 @@ def leading(counts: WordCounts, scores: np.ndarray, owners: np.ndarray, rows: in
     return Profiles(*_lead(counts, scores, np.array(owners, np.int32), (rows, places)))
 
 
-def _surplus(prior: LiftPrior) -> tuple[np.ndarray, np.ndarray]:
-    expected, totals = expectations(prior)
-    return prior.counts.weights * np.float32(1 + hp.MIN_SURPLUS) - expected, totals
+def _surplus(counts: WordCounts, expected: np.ndarray) -> np.ndarray:
+    return counts.weights * np.float32(1 + hp.MIN_SURPLUS) - expected
 
 
 def _rarity(counts: WordCounts, totals: np.ndarray, power: float) -> np.ndarray:
     return np.repeat((totals + 2) ** np.float32(-power), np.diff(counts.starts))
 
 
-@kernel
+@bare_kernel
 def _expect(
-    counts: WordCounts, masses: np.ndarray, languages: np.ndarray, own_scales: np.ndarray, pooled_scales: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    expected, totals = np.empty_like(counts.weights), np.zeros(len(counts.words), np.float32)
-    by_subcorpus, by_language = np.zeros(len(masses)), np.zeros(len(masses))
+    counts: WordCounts,
+    is_wanted: np.ndarray,
+    masses: np.ndarray,
+    languages: np.ndarray,
+    scales: tuple[np.ndarray, np.ndarray],
+    scratch: np.ndarray,
+    wanted: WordCounts,
+    expected: np.ndarray,
+    totals: np.ndarray,
+) -> int:
+    """Fills in the last three, and returns the number of their words."""
+    (own_scales, pooled_scales), by_subcorpus, by_language = scales, scratch[0], scratch[1]
+    row_count, end = 0, np.uint64(0)
     for row in range(len(counts.words)):
-        entries = range(np.uint64(counts.starts[row]), np.uint64(counts.starts[row + 1]))
+        entries, first = range(np.uint64(counts.starts[row]), np.uint64(counts.starts[row + 1])), end
         for entry in entries:
-            by_subcorpus[counts.subcorpora[entry]] += counts.weights[entry]
-            by_language[languages[counts.subcorpora[entry]]] += counts.weights[entry]
-            totals[row] += counts.weights[entry]
+            wanted.topics[end], wanted.subcorpora[end] = counts.topics[entry], counts.subcorpora[entry]
+            wanted.weights[end] = counts.weights[entry]
+            end += np.uint64(is_wanted[np.uint32(counts.topics[entry])])
+        if end == first:
+            continue
+        total = np.float32(0)
         for entry in entries:
-            subcorpus = counts.subcorpora[entry]
+            subcorpus = np.uint32(counts.subcorpora[entry])
+            by_subcorpus[subcorpus] += counts.weights[entry]
+            by_language[np.uint64(languages[subcorpus])] += counts.weights[entry]
+            total += counts.weights[entry]
+        for entry in range(first, end):
+            subcorpus = np.uint32(wanted.subcorpora[entry])
             rate = by_subcorpus[subcorpus] * own_scales[subcorpus]
-            rate += by_language[languages[subcorpus]] * pooled_scales[subcorpus]
-            expected[entry] = masses[subcorpus, counts.topics[entry]] * rate
+            rate += by_language[np.uint64(languages[subcorpus])] * pooled_scales[subcorpus]
+            expected[entry] = masses[subcorpus, np.uint32(wanted.topics[entry])] * rate
         for entry in entries:
-            by_subcorpus[counts.subcorpora[entry]] = by_language[languages[counts.subcorpora[entry]]] = 0
-    return expected, totals
+            subcorpus = np.uint32(counts.subcorpora[entry])
+            by_subcorpus[subcorpus] = by_language[np.uint64(languages[subcorpus])] = 0
+        wanted.words[row_count], wanted.starts[row_count + 1], totals[row_count] = counts.words[row], end, total
+        row_count += 1
+    return row_count
 
 
 @kernel_part

@@ -37,6 +37,7 @@ class LiftSampler:
         self.params, self.source, self.shard = params, source, shard
         self.window = DocumentWindow(state)
         self.first_new, self.times, self.reinitialises = len(self.window), np.empty(0), False
+        self.only_places = False
         self.since_initialised = 0 if state is None else state["unopened"].item()
         # The guidance that the window was last placed under, and whether this round brings it up to date.
         self.digest, self.relearns = int((state or {}).get("digest", 0)), False
@@ -52,6 +53,11 @@ class LiftSampler:
         self.since_initialised *= not self.reinitialises
         self.relearns, self.digest = self.first_new > 0 and self.digest != prior.steering.digest, prior.steering.digest
         self.reinitialises |= self.relearns
+        self.only_places = (
+            self.since_initialised > 0
+            and not self.relearns
+            and prior.size(DOCUMENTS).sum() >= hp.PLACING_FROM_DOCUMENTS
+        )
         return held_out(self.params, prior, self.source, bags, self.window.languages[self.first_new :])
 
     def sample(self, prior: LiftPrior, step: Step, rng: np.random.Generator) -> LiftReport:
@@ -155,7 +161,9 @@ class LiftSampler:
             topics.copy(), strengths, self.window.certainty[documents], self.window.evidence[documents]
         )
         chain = GibbsChain(subcorpus, bags, self.window.vectors[documents], members)
-        if step.index == 0 or (self.reinitialises and step.index == 1):
+        if step.index == 0 and self.only_places:
+            members = chain.place(rng)
+        elif step.index == 0 or (self.reinitialises and step.index == 1):
             members = chain.initialise(rng)
         elif step.index == 1 and prior.rebuilding and self.first_new:
             members = chain.split(rng)
@@ -203,7 +211,7 @@ class LiftSampler:
             add_up(vectors, topics[moved], column_count),
             add_up(vectors, languages[moved], len(codes)),
             len(window) - self.first_new,
-            hp.RELEARNING_STEPS if self.relearns else int(self.reinitialises),
+            1 if self.only_places else hp.USUAL_STEPS + (hp.RELEARNING_STEPS if self.relearns else self.reinitialises),
             self.times,
         )
 

@@ -21,9 +21,10 @@ class RoundSchedule:
         now, self.unthemed, self.unthemed_rounds, themes = saved
         recent = {"recent": state["clock_recent"]} if state and "clock_recent" in state else {}
         self.clock = StreamClock({"now": np.array(now)} | recent)
-        if themes != (common.themes or 0):
+        resolution = state["resolution"].item() if state and "resolution" in state else common.resolution
+        if themes != (common.themes or 0) or resolution != common.resolution:
             self.unthemed = self.unthemed_rounds = np.inf
-        self.steps, self.rebuilding = hp.MIN_STEPS, False
+        self.steps, self.rebuilding = hp.USUAL_STEPS, False
 
     def half_lives(self, reports: Sequence[LiftReport]) -> float:
         """How far this round ages the counts."""
@@ -44,8 +45,8 @@ class RoundSchedule:
         )
         if self.rebuilding:
             self.unthemed = self.unthemed_rounds = 0.0
-        extra_steps = max(report.extra_steps for report in reports)
-        self.steps = hp.MIN_STEPS + max(round((hp.MAX_STEPS - hp.MIN_STEPS) * novelty**2), extra_steps)
+        extra_steps = round((hp.MAX_STEPS - hp.USUAL_STEPS) * novelty**2)
+        self.steps = max(hp.USUAL_STEPS + extra_steps if extra_steps else 1, *(report.steps for report in reports))
         self.steps = max(self.steps, hp.FIRST_THEME_STEP + 2) if self.rebuilding else self.steps
 
     def rebuilds(self, step: int) -> bool:
@@ -54,4 +55,5 @@ class RoundSchedule:
 
     def state(self) -> State:
         numbers = [self.clock.now, self.unthemed, self.unthemed_rounds, self.common.themes or 0]
-        return {"schedule": np.array(numbers), "clock_recent": self.clock.state()["recent"]}
+        resolution, recent = np.array(self.common.resolution), self.clock.state()["recent"]
+        return {"schedule": np.array(numbers), "resolution": resolution, "clock_recent": recent}

@@ -4,6 +4,7 @@ import numpy as np
 
 from crosscurrent.models.contract import NO_TOPIC, State
 from crosscurrent.models.lift.bags import Bags
+from crosscurrent.models.lift.counts import find
 from crosscurrent.models.lift.languages import FORMAT_1_LANGUAGES, without_strays
 from crosscurrent.models.lift.prior import LiftPrior
 from crosscurrent.tokens import Tokens
@@ -50,9 +51,10 @@ class DocumentWindow:
         return self.bags.size
 
     def append(self, bags: Bags, vectors: np.ndarray, detected: np.ndarray, prior: LiftPrior) -> None:
-        languages = without_strays(detected, np.append(self.detected_languages, detected), prior.known_languages())
+        languages = without_strays(detected, self.detected_languages, prior.known_languages())
         fingerprints = bags.fingerprints()
-        copies = _copy_numbers(np.concatenate([self.fingerprints, fingerprints]))[len(self) :]
+        earlier = self.fingerprints[find(np.sort(fingerprints), self.fingerprints) >= 0]
+        copies = _copy_numbers(np.concatenate([earlier, fingerprints]))[len(earlier) :]
         values = NO_TOPIC, 0, 0, prior.age, detected, languages, fingerprints, 1 / copies, False
         for (name, dtype), value in zip(_COLUMNS.items(), values, strict=True):
             setattr(

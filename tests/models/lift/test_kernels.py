@@ -187,10 +187,12 @@ def test_sparse_cosines_are_the_dense_ones():
     words = np.array([rng.choice(20, 6, replace=False) for _ in range(30)], np.uint64)
     scores, rows = rng.uniform(1, hp.MAX_LEAD, words.shape).astype(np.float32), np.zeros((30, 20))
     np.put_along_axis(rows, words.astype(int), scores / np.linalg.norm(scores, axis=1, keepdims=True), axis=1)
-    wanted, pairs = np.triu(rows @ rows.T, 1), similar_pairs(Profiles(words, scores), 0.3)
+    wanted, pairs = np.triu(rows @ rows.T, 1), similar_pairs(Profiles(words, scores), 0.3, np.ones(30, bool))
     assert np.array_equal(np.nonzero(wanted > 0.3), pairs[:2])
     assert pairs.similarities == pytest.approx(wanted[wanted > 0.3], abs=1e-5)
-    assert np.array_equal(np.nonzero(wanted[:17] > 0.3), similar_pairs(Profiles(words, scores), 0.3, first_rows=17)[:2])
+    some = rng.random(30) < 0.3
+    found = similar_pairs(Profiles(words, scores), 0.3, some)
+    assert np.array_equal(np.nonzero((wanted > 0.3) & (some | some[:, None])), found[:2])
 
 
 def test_linkage_is_scipys_average_linkage():

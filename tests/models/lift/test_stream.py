@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from crosscurrent.models.contract import Event
+from crosscurrent.models.lift import hyperparameters as hp
 from crosscurrent.models.lift.prior import DOCUMENTS, MASS
 from crosscurrent.models.lift.settings import LiftSettings
 from crosscurrent.models.settings import SeedTopic
@@ -18,6 +19,13 @@ START = 1.7e9  # seconds: a day in 2023
 @pytest.fixture
 def rng():
     return np.random.default_rng(0)
+
+
+@pytest.fixture(params=["young", "large"])
+def any_model(request, monkeypatch):
+    """A large model takes small rounds in one step."""
+    if request.param == "large":
+        monkeypatch.setattr(hp, "PLACING_FROM_DOCUMENTS", 0)
 
 
 def live(rounds):
@@ -47,11 +55,24 @@ def test_a_new_word_can_lead_a_new_topic_and_old_topics_keep_their_ids(rng):
     assert leaders[second["ferry"]] == word_hash("hydrofoil")
 
 
-def test_small_rounds_find_the_stories(rng):
+def test_small_rounds_find_the_stories(any_model, rng):
     rounds, stories = start(), [f"subject{n % 4}/{n}" for n in rng.integers(24, size=600)]
     for first in range(0, 600, 20):
         play(rounds, stories[first : first + 20], rng)
     assert len(set(homes(stories, rounds.group.samplers["wire", 0].assignments().topics).values())) == 24
+
+
+def test_a_large_model_places_a_small_round_in_one_step_and_still_notices_what_is_new(rng):
+    rounds = start(seed_topics=[SeedTopic(name="Ferries", words=["hydrofoil"])])
+    stories = STORIES * (hp.PLACING_FROM_DOCUMENTS // len(STORIES) + 100)
+    known = homes(stories, play(rounds, stories, rng))
+    documents = write(STORIES + ["flood"] * 6, rng) + write(["ferry"] * 3, rng, ["hydrofoil"])
+    found = homes(STORIES + ["flood"] * 6 + ["ferry"] * 3, rounds.play({("wire", 0): batch(documents)})["wire", 0])
+    prior = rounds.coordinator.publish()
+    assert prior.steps == 1
+    assert found.items() >= known.items()
+    assert found["flood"] not in [*known.values(), found["ferry"]]
+    assert prior.labels[prior.seeds == 0].tolist() == [found["ferry"]]
 
 
 def test_a_topic_that_holds_two_stories_splits_and_the_larger_keeps_its_id(rng):
@@ -110,7 +131,7 @@ def test_a_wild_date_alone_in_its_round_costs_no_topic_and_fading_goes_on(wild, 
     assert live(rounds)[topics["story0"]].weight == pytest.approx(5, abs=0.1)
 
 
-def test_totals_match_the_assignments_as_topics_come_and_go():
+def test_totals_match_the_assignments_as_topics_come_and_go(any_model):
     rounds = start(half_life_documents=0)
     for number in range(12):
         rounds.play(drifting(number))
@@ -148,6 +169,17 @@ def test_a_restart_at_every_round_changes_nothing(dimension):
         first, second = (rounds.play(drifting(number, dimension=dimension)) for rounds in (steady, restarted))
         assert all(np.array_equal(first[key], second[key]) for key in first)
         assert steady.held_out == restarted.held_out
+    assert steady.events == restarted.events
+    for name, array in steady.coordinator.state().items():
+        assert array.tobytes() == restarted.coordinator.state()[name].tobytes(), name
+
+
+def test_a_restart_between_small_rounds_changes_nothing(any_model):
+    steady, restarted = (start(window=900, half_life_documents=2_000) for _ in range(2))
+    for number, size in enumerate([400] + [10] * 12):
+        restarted.restart()
+        for rounds in (steady, restarted):
+            rounds.play(drifting(number, size))
     assert steady.events == restarted.events
     for name, array in steady.coordinator.state().items():
         assert array.tobytes() == restarted.coordinator.state()[name].tobytes(), name
