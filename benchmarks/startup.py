@@ -18,6 +18,7 @@ from harness.processes import descendants
 
 _HERE = Path(__file__).parent.parent
 _SAMPLE = _HERE / "crosscurrent/sample"
+_ENGLISH, _CHINESE = ("wire", "social"), "forum"
 _SETTLING_SECONDS, _IDLE_SECONDS = 45, 60
 _IMPORTS = "import numpy, numba, pandas, duckdb"
 
@@ -49,13 +50,18 @@ def cpu_of(process: subprocess.Popen[bytes], seen: dict[int, float]) -> float:
 
 
 def small_fit(checkout: Path, work: Path) -> Figures:
-    def fit() -> None:
-        with started(checkout, "fit", *_SAMPLE.glob("*.jsonl"), "--out", tempfile.mkdtemp(dir=work)) as process:
+    def fit(*sources: str) -> None:
+        files = (_SAMPLE / f"{source}.jsonl" for source in sources)
+        with started(checkout, "fit", *files, "--out", tempfile.mkdtemp(dir=work)) as process:
             assert process.wait() == 0
 
-    fit()
+    fit(*_ENGLISH, _CHINESE)
     imports, _ = timed(lambda: subprocess.run([sys.executable, "-c", _IMPORTS], check=True), 5)
-    return {"`fit` of the sample, in CPU time beside importing the libraries": timed(fit, 5)[0] / imports}
+    whole, english = timed(lambda: fit(*_ENGLISH, _CHINESE), 5)[0], timed(lambda: fit(*_ENGLISH), 5)[0]
+    return {
+        "`fit` of the sample, in CPU time beside importing the libraries": whole / imports,
+        "The same without its Chinese, for which jieba is loaded": english / imports,
+    }
 
 
 def first_demo(checkout: Path, work: Path) -> Figures:
@@ -69,9 +75,7 @@ def first_demo(checkout: Path, work: Path) -> Figures:
 
 
 def idle_job(checkout: Path, work: Path) -> Figures:
-    inputs = "".join(
-        f"[sources.{name}]\nfiles = [{json.dumps(f'{_SAMPLE}/{name}.jsonl')}]\n" for name in ("wire", "social")
-    )
+    inputs = "".join(f"[sources.{name}]\nfiles = [{json.dumps(f'{_SAMPLE}/{name}.jsonl')}]\n" for name in _ENGLISH)
     (work / "job.toml").write_text(f'output = "run"\n{inputs}')
     with started(checkout, "run", work / "job.toml", "--until-idle", "--set", f"output={work}/warm") as process:
         assert process.wait() == 0
