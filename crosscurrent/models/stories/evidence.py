@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from crosscurrent.models.stories.hyperparameters import HIDDEN, MAX_QUIET_DAYS, MEMBERS, SHORTLIST
+from crosscurrent.models.stories.hyperparameters import HIDDEN, LAGS, MAX_QUIET_DAYS, MEMBERS, SHORTLIST
 from crosscurrent.models.stories.jit import int64, part, small_part
 from crosscurrent.models.stories.tables import NONE, OPEN, PAIR, PREFIX, WORD, Tables
 
@@ -27,7 +27,7 @@ RIVAL_COSINE, RIVAL_SIZE, HINDSIGHT, USUAL_COSINE, USUAL_GAP, EXPERIENCE, LOG_CO
 # ...and embeddings.
 VECTOR_COSINE, VECTOR_MEAN, VECTOR_COHESION, QUERY_VECTOR_COHESION, RIVAL_VECTOR_COSINE = range(37, 42)
 EVIDENCE = 42
-FULL_HINDSIGHT = log(1_024 + 30)
+FULL_HINDSIGHT = log(LAGS[-1] + 30)
 
 
 class Workspace(NamedTuple):
