@@ -7,7 +7,8 @@ from urllib.request import urlopen
 import gguf
 import numpy as np
 import pytest
-from huggingface_hub import snapshot_download
+from huggingface_hub import hf_hub_download
+from huggingface_hub.errors import EntryNotFoundError, HfHubHTTPError
 from safetensors import deserialize
 
 from crosscurrent.config import NamingSettings
@@ -18,9 +19,16 @@ from tests.naming.test_naming import add, refreshed
 MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 
 
-def as_gguf(folder, path):
+def model_file(name):
+    try:
+        return Path(hf_hub_download(MODEL, name)).read_bytes()
+    except (EntryNotFoundError, HfHubHTTPError) as error:
+        pytest.skip(f"{MODEL} cannot be downloaded: {error}")
+
+
+def as_gguf(path):
     config, tokenizer, chat = (
-        json.loads((folder / f"{name}.json").read_bytes()) for name in ("config", "tokenizer", "tokenizer_config")
+        json.loads(model_file(f"{name}.json")) for name in ("config", "tokenizer", "tokenizer_config")
     )
     heads = {"q_proj": config["num_attention_heads"], "k_proj": config["num_key_value_heads"]}
     writer = gguf.GGUFWriter(path, "llama")
@@ -43,7 +51,7 @@ def as_gguf(folder, path):
     writer.add_add_bos_token(False)
     writer.add_chat_template(chat["chat_template"])
     names = gguf.get_tensor_name_map(gguf.MODEL_ARCH.LLAMA, config["num_hidden_layers"])
-    for name, tensor in deserialize((folder / "model.safetensors").read_bytes()):
+    for name, tensor in deserialize(model_file("model.safetensors")):
         values = (np.frombuffer(tensor["data"], "<u2").astype("<u4") << 16).view("<f4").reshape(tensor["shape"])
         if count := heads.get(name.split(".")[-2]):  # llama.cpp rotates neighbouring rows, not the halves of a head
             values = values.reshape(count, 2, -1, values.shape[1]).swapaxes(1, 2).reshape(values.shape)
@@ -58,8 +66,7 @@ def as_gguf(folder, path):
 @pytest.mark.slow
 def test_a_real_server_is_asked_about_the_largest_topics(tmp_path, caplog):
     server, [port] = program("llama-server"), free_ports(1)
-    folder = Path(snapshot_download(MODEL, allow_patterns=["config.json", "tokenizer*.json", "model.safetensors"]))
-    line = [server, "-m", as_gguf(folder, tmp_path / "model.gguf"), "--host", "127.0.0.1", "--port", str(port)]
+    line = [server, "-m", as_gguf(tmp_path / "model.gguf"), "--host", "127.0.0.1", "--port", str(port)]
     settings = NamingSettings(url=f"http://127.0.0.1:{port}/v1", model="small", largest=1)
     with running([*line, "--ctx-size", "2048", "--threads", "1", "--offline"], tmp_path / "log"):
         patiently(lambda: urlopen(f"http://127.0.0.1:{port}/health").close() or True, [OSError])
