@@ -91,3 +91,22 @@ def test_format_2_keeps_its_stories_attributes_edits_and_watches(tmp_path):
 
     assert documents["story"][before.index].equals(before)
     assert documents.groupby("label")["story"].nunique().tolist() == [1] * 6
+
+
+@pytest.fixture
+def desk(tmp_path):
+    return shutil.copytree(FIXTURES / "format-2-desk", tmp_path / "desk")
+
+
+def test_format_2_opens_with_the_assignments_edits_and_watches_that_its_release_showed(desk):
+    run = open_run(desk / "run")
+    expected = pd.read_csv(desk / "assignments.csv", dtype_backend="numpy_nullable")
+
+    found = run.table("documents").sort_values("number", ignore_index=True)
+
+    assert found[list(expected)].astype(expected.dtypes).equals(expected)
+    assert {"Renamed by hand", "Hoops", "Ferries"} <= set(run.table("topics")["name"])
+    assert (len(run.history()), run.history()["undone"].sum()) == (11, 1)
+    assert run.watches()["name"].tolist() == ["Spill", "Low stars", "By name"]
+    assert (run.count("stars:<3"), run.count("desk:city")) == (58, 64)
+    assert sorted(run.table("rejects")["reason"]) == ["duplicate", "malformed"]
