@@ -14,7 +14,7 @@ import numpy as np
 
 from benchmarks.timing import print_table, timed
 from crosscurrent.evaluation.bursts import Counts, find_bursts
-from crosscurrent.store.queries.analysis import Latest
+from crosscurrent.query.analysis import Latest
 
 TOPICS, SOURCES, PERIODS, BURSTS = 200, 3, 60, 20
 BURST_PERIODS = 3

@@ -19,9 +19,9 @@ from benchmarks.made_runs import store_run
 from benchmarks.queries import DAYS, SOURCES, START, THEMES, TOPICS
 from benchmarks.timing import print_table, timed
 from crosscurrent.dashboard import contents
+from crosscurrent.query.analysis import Analysis, Focus
+from crosscurrent.query.documents import Selection
 from crosscurrent.store.commits import Store
-from crosscurrent.store.queries.analysis import Analysis, Focus
-from crosscurrent.store.queries.documents import Selection
 from crosscurrent.store.snapshot import Snapshot
 
 BARE_KEYS = "topic, source, epoch_us(time) // 86400000000"

@@ -12,10 +12,10 @@ import pandas as pd
 
 from benchmarks.story_streams import STREAMS, argument_parser
 from benchmarks.timing import print_table
-from crosscurrent.store.queries import arrivals, rises, spread, stories
-from crosscurrent.store.queries.analysis import Analysis, Latest
-from crosscurrent.store.queries.documents import Document
-from crosscurrent.store.queries.wording import FEWEST_FOR_WORDING
+from crosscurrent.query import arrivals, rises, spread, stories
+from crosscurrent.query.analysis import Analysis, Latest
+from crosscurrent.query.documents import Document
+from crosscurrent.query.wording import FEWEST_FOR_WORDING
 from harness.jobs import command_line
 
 ZONES = ("UTC", "America/Los_Angeles", "Asia/Shanghai")

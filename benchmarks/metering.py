@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from crosscurrent.actors.runtime import Host, LocalRuntime, Pending, Role
+from crosscurrent.pipeline.runtime import Host, LocalRuntime, Pending, Role
 
 
 class MeteredRuntime(LocalRuntime):

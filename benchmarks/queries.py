@@ -15,9 +15,9 @@ from benchmarks.corpora import argument_parser, load
 from benchmarks.made_runs import store_run
 from benchmarks.timing import print_table, timed
 from crosscurrent.dashboard import contents
+from crosscurrent.query.analysis import Analysis
+from crosscurrent.query.documents import Selection
 from crosscurrent.store.commits import Store
-from crosscurrent.store.queries.analysis import Analysis
-from crosscurrent.store.queries.documents import Selection
 from crosscurrent.store.snapshot import Snapshot
 
 SOURCES = ("blogs", "forum", "reviews", "social", "wire")

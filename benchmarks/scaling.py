@@ -16,13 +16,13 @@ from benchmarks.corpora import Corpus, argument_parser, load
 from benchmarks.metering import MeteredRuntime
 from benchmarks.timing import print_table
 from crosscurrent import open_run
-from crosscurrent.actors.round import Pipeline
-from crosscurrent.actors.runtime import LocalRuntime, Runtime
-from crosscurrent.actors.staging import ListReader
 from crosscurrent.config import Job, validated
 from crosscurrent.ingest.documents import Record
 from crosscurrent.ingest.records import RecordParser
 from crosscurrent.ingest.sources import InputShard
+from crosscurrent.pipeline.round import Pipeline
+from crosscurrent.pipeline.runtime import LocalRuntime, Runtime
+from crosscurrent.pipeline.staging import ListReader
 from crosscurrent.store.commits import Store
 
 SOURCE = "busy"

@@ -13,10 +13,10 @@ import psutil
 
 from benchmarks.drift import drifting_documents
 from benchmarks.timing import print_table
-from crosscurrent.actors.progress import JobProgress
-from crosscurrent.actors.round import RoundResult
+from crosscurrent.actors.messages import RoundResult
 from crosscurrent.cluster.launch import run_job
 from crosscurrent.cluster.observer import Observer
+from crosscurrent.pipeline.progress import JobProgress
 from crosscurrent.store.manifest import Manifest
 from harness.jobs import job_for, write_jsonl
 from harness.processes import descendants

@@ -14,13 +14,13 @@ from benchmarks.corpora import Corpus, argument_parser, load
 from benchmarks.kafka_reading import bare_consumer
 from benchmarks.timing import print_table
 from crosscurrent import TopicMiner, open_run
-from crosscurrent.actors.progress import JobProgress
-from crosscurrent.actors.round import RoundResult
+from crosscurrent.actors.messages import RoundResult
 from crosscurrent.cluster.embedded import embedded_ray
 from crosscurrent.cluster.launch import run_job
 from crosscurrent.cluster.observer import Observer
 from crosscurrent.ingest.language.settings import TextSettings
 from crosscurrent.ingest.text import Tokenizer
+from crosscurrent.pipeline.progress import JobProgress
 from harness.apache_kafka import ApacheKafka
 from harness.jobs import job_for
 from harness.kafka_broker import Broker

@@ -9,10 +9,10 @@ import threading
 from functools import partial
 
 from crosscurrent import open_run
-from crosscurrent.actors.round import Pipeline
-from crosscurrent.actors.runtime import LocalRuntime
 from crosscurrent.cluster.launch import run_job
 from crosscurrent.config import Job, validated
+from crosscurrent.pipeline.round import Pipeline
+from crosscurrent.pipeline.runtime import LocalRuntime
 from crosscurrent.store.commits import Store
 
 STORIES = {

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from crosscurrent.actors.round import sample_until_settled
-from crosscurrent.actors.runtime import LocalHost, LocalRuntime
 from crosscurrent.models.group import SamplerGroup, Synchroniser
+from crosscurrent.pipeline.round import sample_until_settled
+from crosscurrent.pipeline.runtime import LocalHost, LocalRuntime
 
 
 class Rounds:

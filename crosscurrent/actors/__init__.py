@@ -1,1 +1,1 @@
-"""The round, its plain classes, and the Ray actors around them."""
+"""The six actors, as plain classes, and the messages and state that they exchange."""

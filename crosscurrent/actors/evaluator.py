@@ -11,8 +11,8 @@ import numpy as np
 import pandas as pd
 
 from crosscurrent import naming
+from crosscurrent.actors.messages import RoundResult
 from crosscurrent.actors.pooling import unpooled
-from crosscurrent.actors.round import RoundResult
 from crosscurrent.config import NamingSettings
 from crosscurrent.evaluation import agreement
 from crosscurrent.evaluation.coherence import mean_jaccard, mean_npmi

@@ -1,8 +1,10 @@
 """What travels from ingest to the rest of a round."""
 
+import time
 from collections import Counter
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
@@ -10,6 +12,7 @@ import numpy as np
 from crosscurrent.ingest.documents import Health, Positions, Reject
 from crosscurrent.ingest.sources import InputShard
 from crosscurrent.ingest.stream_text import TextMemory
+from crosscurrent.models.contract import HeldOut
 from crosscurrent.models.group import SamplerKey
 from crosscurrent.tokens import Tokens
 
@@ -63,6 +66,19 @@ class Order(NamedTuple):
     sequence: np.ndarray  # each one's number within its source; DUPLICATE for a repeat
     numbers: np.ndarray  # and within the run
     with_rejects: bool  # of the orders for a part, one takes its rejects
+
+
+@dataclass
+class RoundResult:
+    documents: Counter[str] = field(default_factory=Counter)  # accepted, by source
+    held_out: dict[SamplerKey, HeldOut] = field(default_factory=dict)
+    seconds: dict[str, float] = field(default_factory=dict)  # that the driver waited, by stage
+
+    @contextmanager
+    def timing(self, stage: str) -> Iterator[None]:
+        started = time.monotonic()
+        yield
+        self.seconds[stage] = self.seconds.get(stage, 0) + time.monotonic() - started
 
 
 DUPLICATE = -1

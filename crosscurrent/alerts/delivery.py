@@ -11,11 +11,11 @@ from zoneinfo import ZoneInfo
 from crosscurrent.alerts.finding import Alert, AlertFinder, News
 from crosscurrent.alerts.outbox import DeliveryState, Outbox
 from crosscurrent.alerts.receivers import DeliveryError, Receiver, list_receivers
+from crosscurrent.config.alerts import AlertRule
 from crosscurrent.errors import UserError
 from crosscurrent.logs import counted, log
-from crosscurrent.store.alert_settings import AlertRule
+from crosscurrent.query.filters.conditions import Condition
 from crosscurrent.store.commits import Store
-from crosscurrent.store.filters.conditions import Condition
 from crosscurrent.store.snapshot import Snapshot
 
 _FIRST_RETRY_SECONDS, _LAST_RETRY_SECONDS = 2, 60

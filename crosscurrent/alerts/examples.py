@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from datetime import datetime
 from typing import Any, NamedTuple
 
-from crosscurrent.store.filters.conditions import Condition
-from crosscurrent.store.queries.trends import Rise
+from crosscurrent.query.filters.conditions import Condition
+from crosscurrent.query.trends import Rise
 from crosscurrent.store.snapshot import Snapshot
 
 Example = dict[str, Any]

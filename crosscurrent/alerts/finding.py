@@ -8,15 +8,15 @@ from typing import Any, NamedTuple
 import xxhash
 
 from crosscurrent.alerts.examples import EXAMPLE, Example, burst_examples, find_matches
+from crosscurrent.config.alerts import AlertRule
 from crosscurrent.logs import counted, log
-from crosscurrent.store.alert_settings import AlertRule
-from crosscurrent.store.filters.conditions import Condition, compile_filter
-from crosscurrent.store.queries import trends
-from crosscurrent.store.queries.analysis import Analysis, Focus
-from crosscurrent.store.queries.axis import UNITS
-from crosscurrent.store.queries.watches import WatchBurst, filter_bursts, watched
+from crosscurrent.query import trends
+from crosscurrent.query.analysis import Analysis, Focus
+from crosscurrent.query.axis import UNITS
+from crosscurrent.query.filters.conditions import Condition, compile_filter
+from crosscurrent.query.saved_watches import Watch, list_watches
+from crosscurrent.query.watches import WatchBurst, filter_bursts, watched
 from crosscurrent.store.snapshot import Snapshot
-from crosscurrent.store.watches import Watch, list_watches
 
 Alert = dict[str, Any]
 

@@ -5,11 +5,11 @@ from typing import NamedTuple
 from zoneinfo import ZoneInfo
 
 from crosscurrent.alerts.finding import Alert, AlertFinder, News
+from crosscurrent.config.alerts import AlertRule
 from crosscurrent.errors import UserError
-from crosscurrent.store.alert_settings import AlertRule
-from crosscurrent.store.filters.conditions import Condition, compile_filter
-from crosscurrent.store.filters.period import read_time
-from crosscurrent.store.queries.span import MICROSECOND, find_span
+from crosscurrent.query.filters.conditions import Condition, compile_filter
+from crosscurrent.query.filters.period import read_time
+from crosscurrent.query.span import MICROSECOND, find_span
 from crosscurrent.store.snapshot import Snapshot
 
 _USUAL_PERIOD = timedelta(days=7)

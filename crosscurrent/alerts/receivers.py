@@ -16,12 +16,12 @@ import xxhash
 
 from crosscurrent.alerts import wording
 from crosscurrent.alerts.finding import Alert
+from crosscurrent.config.alerts import AlertRule
 from crosscurrent.errors import CrosscurrentError, UserError
 from crosscurrent.ingest.feeds.fetching import url_as_written
 from crosscurrent.ingest.feeds.settings import is_web_url
 from crosscurrent.ingest.secrets import HIDDEN, resolve
 from crosscurrent.logs import Collector
-from crosscurrent.store.alert_settings import AlertRule
 
 _DEADLINE_SECONDS = 10
 _SHOWN_OF_A_KIND = 10

@@ -11,7 +11,7 @@ from crosscurrent.logs import counted, log, printable
 
 if TYPE_CHECKING:
     from crosscurrent.config import Job
-    from crosscurrent.store.alert_settings import AlertRule
+    from crosscurrent.config.alerts import AlertRule
     from crosscurrent.store.snapshot import Snapshot
 
 
@@ -34,7 +34,7 @@ def alerts(
 
     from crosscurrent.alerts import wording
     from crosscurrent.alerts.preview import preview_alerts, preview_period
-    from crosscurrent.store.alert_settings import AlertRule
+    from crosscurrent.config.alerts import AlertRule
     from crosscurrent.store.commits import Store
     from crosscurrent.store.snapshot import Snapshot
 

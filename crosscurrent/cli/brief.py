@@ -37,7 +37,7 @@ def brief(
     The period is set against the one before it. On a terminal, the file is brief.html unless --to names another.
     """
     from crosscurrent.dashboard.brief import render_brief
-    from crosscurrent.store.queries.analysis import Focus, Latest
+    from crosscurrent.query.analysis import Focus, Latest
 
     format_name = chosen_format(format_name, path, _FORMATS)
     if path is None and format_name == "html" and sys.stdout.isatty():

@@ -8,7 +8,7 @@ from crosscurrent.cli.options import overrides, run_directory
 from crosscurrent.logs import log
 
 if TYPE_CHECKING:
-    from crosscurrent.store.queries.analysis import Analysis
+    from crosscurrent.query.analysis import Analysis
 
 _topics = click.argument("topics", nargs=-1, required=True, metavar="TOPIC...")
 _name = click.argument("name", nargs=-1, required=True, metavar="NAME")
@@ -19,14 +19,14 @@ _dry_run = click.option("--dry-run", is_flag=True, help="Say what would change, 
 
 
 def _open(directory: str) -> "Analysis":
-    from crosscurrent.store.queries.analysis import Latest
+    from crosscurrent.query.analysis import Latest
 
     return Latest(directory).analysis()
 
 
 def _edit(action: str, directory: str, *arguments: Any, dry_run: bool) -> None:
     """Calls that function of `curation`, and reports the change."""
-    from crosscurrent.store import curation
+    from crosscurrent import curation
 
     analysis = _open(directory)
     change = getattr(curation, action)(analysis, *arguments, dry_run=dry_run)
@@ -114,7 +114,7 @@ def split(directory: str, topic: str, parts: int, dry_run: bool) -> None:
 @click.option("--limit", type=int, default=10, show_default=True, help="How many documents to ask about.")
 def review(directory: str, topic: str, limit: int) -> None:
     """Teach a topic with a quick yes or no on the documents that matter most."""
-    from crosscurrent.store import curation
+    from crosscurrent import curation
 
     analysis = _open(directory)
     entry = analysis.entry(curation.find_topic(analysis, topic))
@@ -195,7 +195,7 @@ def split_story(directory: str, where: str, dry_run: bool) -> None:
 @run_directory
 def history(directory: str) -> None:
     """List the edits, the newest first."""
-    from crosscurrent.store import curation
+    from crosscurrent import curation
 
     changes = curation.history(_open(directory))
     for change in changes:

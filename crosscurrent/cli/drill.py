@@ -34,7 +34,7 @@ def drill(
     With none of those, list the stored drill-downs, or with --plot draw the curve of an lda or blda run.
     """
     from crosscurrent.drill import listing
-    from crosscurrent.store.queries.analysis import Latest
+    from crosscurrent.query.analysis import Latest
 
     is_new = scope["theme"] is not None or scope["topic"] is not None or bool((scope["where"] or "").strip())
     if is_new and show:
@@ -63,7 +63,7 @@ def _drill(
 ) -> str:
     from crosscurrent.drill.scope import Scope
     from crosscurrent.drill.subtopics import drill_job, find_subtopics, store_drills
-    from crosscurrent.store.queries.analysis import Latest
+    from crosscurrent.query.analysis import Latest
 
     run = Latest(directory)
     analysis = run.analysis()

@@ -42,9 +42,9 @@ def export(
     The tables include documents, stories, topics, themes, topic_sources, noise_words, metrics and rejects. With a
     filter or a period, a table holds and counts only the documents that match.
     """
-    from crosscurrent.store import export as tables
+    from crosscurrent.query import export as tables
+    from crosscurrent.query.filters.conditions import compile_filter
     from crosscurrent.store.commits import Store
-    from crosscurrent.store.filters.conditions import compile_filter
     from crosscurrent.store.snapshot import Snapshot
 
     format_name = chosen_format(format_name, path)

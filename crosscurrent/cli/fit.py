@@ -21,12 +21,12 @@ def fit(files: tuple[str, ...], out: str, append: bool, overrides: tuple[str, ..
     A FILE may also be a folder, a pattern, or - for standard input.
     """
     from crosscurrent import config
-    from crosscurrent.actors.local import fit_records
     from crosscurrent.cli.progress import ProgressBar, summarise
     from crosscurrent.errors import UserError
     from crosscurrent.ingest.sources import read_files
     from crosscurrent.logs import log
     from crosscurrent.models.precompile import compiling_ahead
+    from crosscurrent.pipeline.local import fit_records
     from crosscurrent.store.commits import Store
     from crosscurrent.store.stored_records import RunRecords
 

@@ -10,8 +10,8 @@ from crosscurrent.cli.options import run_directory
 from crosscurrent.errors import UserError
 
 if TYPE_CHECKING:
-    from crosscurrent.actors.predict import Predictor
     from crosscurrent.ingest.documents import Record
+    from crosscurrent.pipeline.predict import Predictor
 
 _CHUNK_RECORDS = 5_000
 _NUMBERS = {"topic": "BIGINT", "theme": "BIGINT", "confidence": "DOUBLE"}
@@ -36,11 +36,11 @@ def predict(
     There is one row for each record, in order. A FILE may also be a folder, a pattern, or - for standard input.
     """
     from crosscurrent import config
-    from crosscurrent.actors.predict import COLUMNS, Predictor
     from crosscurrent.ingest.settings import RecordSettings
     from crosscurrent.ingest.sources import read_files
+    from crosscurrent.pipeline.predict import COLUMNS, Predictor
+    from crosscurrent.query.export import export_rows
     from crosscurrent.store.commits import Store
-    from crosscurrent.store.export import export_rows
     from crosscurrent.store.snapshot import Snapshot
 
     format_name = chosen_format(format_name, path)

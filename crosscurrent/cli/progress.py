@@ -15,8 +15,8 @@ from crosscurrent.logs import counted, log
 from crosscurrent.models.kernel_cache import compiled_kernels
 
 if TYPE_CHECKING:
-    from crosscurrent.actors.progress import JobProgress
-    from crosscurrent.actors.round import RoundResult
+    from crosscurrent.actors.messages import RoundResult
+    from crosscurrent.pipeline.progress import JobProgress
     from crosscurrent.store.manifest import Manifest
 
 _SECONDS_BETWEEN_LINES = 10

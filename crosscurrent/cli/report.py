@@ -37,7 +37,7 @@ def write_report(
     directory: str, path: Path | None, timezone: str | None = None, unit: str | None = None, **focus: Any
 ) -> None:
     from crosscurrent.dashboard.report import render_report
-    from crosscurrent.store.queries.analysis import Focus, Latest
+    from crosscurrent.query.analysis import Focus, Latest
 
     page = render_report(Latest(directory).analysis(timezone, unit, focus=Focus(**focus)))
     with destination(path, "html") as output:

@@ -7,9 +7,9 @@ from crosscurrent.cli.options import filter_options, run_directory
 from crosscurrent.logs import counted, log, printable
 
 if TYPE_CHECKING:
-    from crosscurrent.store.queries.analysis import Analysis
-    from crosscurrent.store.queries.topics import Theme, Topic
-    from crosscurrent.store.queries.wording import Wording
+    from crosscurrent.query.analysis import Analysis
+    from crosscurrent.query.topics import Theme, Topic
+    from crosscurrent.query.wording import Wording
 
 _SHOWN_WORDS = 7
 _SHOWN_SOURCES = 6
@@ -39,11 +39,11 @@ def print_topics(
     since: str | None = None,
     until: str | None = None,
 ) -> None:
-    from crosscurrent.store.queries.analysis import Focus, Latest
-    from crosscurrent.store.queries.rises import risen_topics
-    from crosscurrent.store.queries.stories import leads_with_stories
-    from crosscurrent.store.queries.topics import describe_theme, list_themes, summarise
-    from crosscurrent.store.queries.wording import topic_wordings
+    from crosscurrent.query.analysis import Focus, Latest
+    from crosscurrent.query.rises import risen_topics
+    from crosscurrent.query.stories import leads_with_stories
+    from crosscurrent.query.topics import describe_theme, list_themes, summarise
+    from crosscurrent.query.wording import topic_wordings
 
     analysis = Latest(directory).analysis(focus=Focus(where, since, until))
     if is_news := most is not None and leads_with_stories(analysis):
@@ -71,8 +71,8 @@ def print_topics(
 
 def _story_lines(analysis: "Analysis", most: int) -> Iterator[str]:
     from crosscurrent.dashboard.formatting import duration, moment
-    from crosscurrent.store.queries.spread import follow_stories
-    from crosscurrent.store.queries.stories import count_stories, list_stories
+    from crosscurrent.query.spread import follow_stories
+    from crosscurrent.query.stories import count_stories, list_stories
 
     has_period = analysis.focus.has_period
     shown = list_stories(analysis, "largest" if has_period else "current", most)

@@ -40,7 +40,7 @@ def tree(
     from crosscurrent.drill.dendrogram import outline, store_tree
     from crosscurrent.drill.scope import Scope
     from crosscurrent.models.uvm.settings import UvmSettings
-    from crosscurrent.store.queries.analysis import Latest
+    from crosscurrent.query.analysis import Latest
 
     if over == "topics" and clusters is not None:
         raise UserError("--clusters is for a tree over documents: over topics, each topic is a leaf")

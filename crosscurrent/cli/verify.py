@@ -15,7 +15,7 @@ def verify(directory: str, repair: bool) -> None:
 
     The exit status is 0 if the run is whole or has been repaired, and 1 if it is damaged.
     """
-    from crosscurrent.actors import repair as repairs
+    from crosscurrent.pipeline import repair as repairs
     from crosscurrent.store import verification
     from crosscurrent.store.commits import Store
 

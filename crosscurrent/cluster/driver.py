@@ -7,13 +7,13 @@ from collections.abc import Sequence
 from functools import partial
 
 from crosscurrent.actors.evaluator import Activity
-from crosscurrent.actors.round import Pipeline, Request
 from crosscurrent.cluster.background import BackgroundTasks
 from crosscurrent.cluster.observer import Observer
 from crosscurrent.cluster.poison import reject_poison_records
 from crosscurrent.cluster.ray_runtime import ActorFailure, RayRuntime
 from crosscurrent.config import Job
 from crosscurrent.errors import CrosscurrentError
+from crosscurrent.pipeline.round import Pipeline, Request
 from crosscurrent.store.commits import Store
 from crosscurrent.store.manifest import JobState, Progress
 

@@ -22,8 +22,8 @@ from crosscurrent.errors import UserError
 from crosscurrent.store.manifest import Manifest, Progress
 
 if TYPE_CHECKING:
-    from crosscurrent.actors.progress import JobProgress
-    from crosscurrent.actors.round import RoundResult
+    from crosscurrent.actors.messages import RoundResult
+    from crosscurrent.pipeline.progress import JobProgress
 
 TOKEN_VARIABLE = "CROSSCURRENT_METRICS_TOKEN"
 _STAGE_BUCKETS = (0.01, 0.03, 0.1, 0.3, 1, 3, 10, 30, 100)

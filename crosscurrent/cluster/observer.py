@@ -3,8 +3,8 @@
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from crosscurrent.actors.progress import JobProgress
-    from crosscurrent.actors.round import RoundResult
+    from crosscurrent.actors.messages import RoundResult
+    from crosscurrent.pipeline.progress import JobProgress
     from crosscurrent.store.manifest import Manifest
 
 

@@ -7,8 +7,8 @@ from typing import Any
 import ray
 from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
-from crosscurrent.actors.runtime import Role
 from crosscurrent.config import Job
+from crosscurrent.pipeline.runtime import Role
 
 Reservation = Mapping[str, float]  # by Ray's name for the resource
 

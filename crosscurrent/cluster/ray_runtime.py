@@ -8,10 +8,10 @@ import ray
 from ray.exceptions import RayActorError, RayError, RayTaskError
 
 from crosscurrent import logs
-from crosscurrent.actors.runtime import Host, Pending, Role
 from crosscurrent.cluster.placement import Placement, shortage
 from crosscurrent.config import Job
 from crosscurrent.errors import CrosscurrentError, UserError
+from crosscurrent.pipeline.runtime import Host, Pending, Role
 
 
 class ActorFailure(Exception):

@@ -7,9 +7,9 @@ from typing import Any
 
 from crosscurrent.ingest.kafka.sending import KafkaSink, Kind
 from crosscurrent.ingest.kafka.settings import SinkSettings
+from crosscurrent.query import trends
+from crosscurrent.query.analysis import Analysis
 from crosscurrent.store.commits import Store
-from crosscurrent.store.queries import trends
-from crosscurrent.store.queries.analysis import Analysis
 from crosscurrent.store.snapshot import Snapshot
 
 Message = tuple[Kind, str, dict[str, Any]]  # kind, key, value

@@ -5,15 +5,15 @@ from typing import Any
 import orjson
 from flask import Blueprint, Response, request
 
+from crosscurrent import curation
 from crosscurrent.dashboard import asking
 from crosscurrent.dashboard.edits import make_edit, read_request
 from crosscurrent.errors import UserError
-from crosscurrent.store import curation, watches
-from crosscurrent.store.attributes import attribute_types
-from crosscurrent.store.queries import (
+from crosscurrent.query import (
     arrivals,
     documents,
     rises,
+    saved_watches,
     splits,
     spread,
     stories,
@@ -22,13 +22,14 @@ from crosscurrent.store.queries import (
     typical,
     wording,
 )
-from crosscurrent.store.queries.changes import KINDS, compare_periods
-from crosscurrent.store.queries.health import health as job_health
-from crosscurrent.store.queries.health import job_status, list_rejects
-from crosscurrent.store.queries.leanings import leanings
-from crosscurrent.store.queries.subtopics import describe_drill, latest_drill, list_drills
-from crosscurrent.store.queries.tree import filtered_tree, filtered_trees, trees
-from crosscurrent.store.queries.watches import list_watches
+from crosscurrent.query.attributes import attribute_types
+from crosscurrent.query.changes import KINDS, compare_periods
+from crosscurrent.query.health import health as job_health
+from crosscurrent.query.health import job_status, list_rejects
+from crosscurrent.query.leanings import leanings
+from crosscurrent.query.subtopics import describe_drill, latest_drill, list_drills
+from crosscurrent.query.tree import filtered_tree, filtered_trees, trees
+from crosscurrent.query.watches import list_watches
 
 api = Blueprint("api", __name__, url_prefix="/api")
 
@@ -189,12 +190,12 @@ def save_watch() -> Response:
     watch = request.get_json(force=True, silent=True)
     if not isinstance(watch, dict) or {key: type(value) for key, value in watch.items()} != {"name": str, "where": str}:
         raise UserError('send a watch as JSON: {"name": "Refunds", "where": "refund"}')
-    return as_json(watches.save_watch(asking.analysis().snapshot, watch["name"], watch["where"]))
+    return as_json(saved_watches.save_watch(asking.analysis().snapshot, watch["name"], watch["where"]))
 
 
 @api.delete("/watches")
 def delete_watch() -> Response:
-    watches.delete_watch(asking.analysis().snapshot, asking.text("name") or "")
+    saved_watches.delete_watch(asking.analysis().snapshot, asking.text("name") or "")
     return Response(status=204)
 
 

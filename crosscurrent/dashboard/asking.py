@@ -8,10 +8,10 @@ from urllib.parse import unquote
 from flask import current_app, request
 
 from crosscurrent.errors import UserError
-from crosscurrent.store.queries.analysis import Analysis, Focus, Latest
-from crosscurrent.store.queries.axis import read_zone
-from crosscurrent.store.queries.documents import Selection
-from crosscurrent.store.watches import list_watches
+from crosscurrent.query.analysis import Analysis, Focus, Latest
+from crosscurrent.query.axis import read_zone
+from crosscurrent.query.documents import Selection
+from crosscurrent.query.saved_watches import list_watches
 
 _LARGEST_NUMBER = 2**53
 

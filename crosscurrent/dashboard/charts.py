@@ -4,11 +4,11 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
-from crosscurrent.store.queries.axis import Period, number_of
-from crosscurrent.store.queries.health import Metric
-from crosscurrent.store.queries.splits import MISSING, OTHER, Split
-from crosscurrent.store.queries.timelines import OTHERS, Timeline
-from crosscurrent.store.queries.trends import Rise
+from crosscurrent.query.axis import Period, number_of
+from crosscurrent.query.health import Metric
+from crosscurrent.query.splits import MISSING, OTHER, Split
+from crosscurrent.query.timelines import OTHERS, Timeline
+from crosscurrent.query.trends import Rise
 
 COLOURS = 8  # as many as the style sheet has
 _SENTIMENT_COLOURS = {"negative": "--source-5", "neutral": "--faint", "positive": "--source-0"}

@@ -9,16 +9,16 @@ from typing import IO
 import pandas as pd
 from flask import Blueprint, Response, abort, send_file
 
+from crosscurrent import curation
 from crosscurrent.dashboard import asking, links
 from crosscurrent.dashboard.brief import render_brief
 from crosscurrent.dashboard.pages import readers_analysis
-from crosscurrent.store import curation
-from crosscurrent.store.export import export
-from crosscurrent.store.filters.conditions import Condition
-from crosscurrent.store.queries import frames, health, splits, stories, timelines, topics
-from crosscurrent.store.queries.analysis import Analysis
-from crosscurrent.store.queries.documents import selected
-from crosscurrent.store.sheets import write_frame
+from crosscurrent.query import frames, health, splits, stories, timelines, topics
+from crosscurrent.query.analysis import Analysis
+from crosscurrent.query.documents import selected
+from crosscurrent.query.export import export
+from crosscurrent.query.filters.conditions import Condition
+from crosscurrent.query.sheets import write_frame
 
 downloads = Blueprint("downloads", __name__)
 

@@ -6,15 +6,15 @@ import orjson
 from flask import Blueprint, redirect, request
 from flask.typing import ResponseReturnValue
 
+from crosscurrent import curation
+from crosscurrent.curation import Change
 from crosscurrent.dashboard import asking, contents, links
 from crosscurrent.dashboard.edits import EditRequest, make_edit, read_request
 from crosscurrent.dashboard.pages import readers_analysis, show
 from crosscurrent.errors import UserError
-from crosscurrent.store import curation
-from crosscurrent.store.curation import Change
-from crosscurrent.store.filters.syntax import quoted
-from crosscurrent.store.queries.analysis import Analysis
-from crosscurrent.store.queries.documents import Selection, names_of
+from crosscurrent.query.analysis import Analysis
+from crosscurrent.query.documents import Selection, names_of
+from crosscurrent.query.filters.syntax import quoted
 
 editing = Blueprint("editing", __name__)
 

@@ -6,11 +6,10 @@ from typing import Annotated, Any
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
-from crosscurrent import naming
+from crosscurrent import curation, naming
+from crosscurrent.curation import Change
 from crosscurrent.errors import UserError
-from crosscurrent.store import curation
-from crosscurrent.store.curation import Change
-from crosscurrent.store.queries.analysis import Analysis
+from crosscurrent.query.analysis import Analysis
 
 Id = Annotated[int, Field(ge=0, lt=2**53)]
 

@@ -10,7 +10,7 @@ from markupsafe import Markup, escape
 
 from crosscurrent.ingest.language.scripts import count_letters, main_script
 from crosscurrent.ingest.language.table import LANGUAGES
-from crosscurrent.store.filters.matching import spellings_pattern, term_spans
+from crosscurrent.query.filters.matching import spellings_pattern, term_spans
 
 _DURATIONS = (("d", 86_400), ("h", 3600), ("min", 60), ("s", 1))
 _LEAD_IN = 60  # characters of an excerpt before its first key word

@@ -6,13 +6,14 @@ from typing import Any
 from flask import Blueprint, Response, redirect, request, session
 from flask.typing import ResponseReturnValue
 
+from crosscurrent import curation
 from crosscurrent.dashboard import asking, contents, links, periods
 from crosscurrent.dashboard.rendering import Frame
 from crosscurrent.errors import UserError
-from crosscurrent.store import curation, watches
-from crosscurrent.store.queries.analysis import Analysis, NotFoundError
-from crosscurrent.store.queries.axis import UNITS
-from crosscurrent.store.queries.stories import has_stories
+from crosscurrent.query import saved_watches
+from crosscurrent.query.analysis import Analysis, NotFoundError
+from crosscurrent.query.axis import UNITS
+from crosscurrent.query.stories import has_stories
 
 pages = Blueprint("pages", __name__)
 
@@ -93,9 +94,9 @@ def watch_list() -> ResponseReturnValue:
 def edit_watch() -> ResponseReturnValue:
     snapshot, form = asking.latest().analysis().snapshot, request.form
     if form.get("action") == "delete":
-        watches.delete_watch(snapshot, form.get("name", ""))
+        saved_watches.delete_watch(snapshot, form.get("name", ""))
     else:
-        watches.save_watch(snapshot, form.get("name", ""), form.get("where", ""))
+        saved_watches.save_watch(snapshot, form.get("name", ""), form.get("where", ""))
     return redirect(links.href("watch_list", where=None), 303)
 
 

@@ -3,9 +3,9 @@
 from datetime import date, datetime, timedelta
 from typing import NamedTuple
 
-from crosscurrent.store.queries.analysis import Analysis
-from crosscurrent.store.queries.axis import Position, number_of
-from crosscurrent.store.queries.changes import compared_periods, period_length
+from crosscurrent.query.analysis import Analysis
+from crosscurrent.query.axis import Position, number_of
+from crosscurrent.query.changes import compared_periods, period_length
 
 _PRESETS = {"Latest day": 1, "7 days": 7, "30 days": 30}
 

@@ -9,7 +9,7 @@ import jinja2
 
 from crosscurrent.dashboard import charts, formatting
 from crosscurrent.logs import counted
-from crosscurrent.store.queries.analysis import Analysis
+from crosscurrent.query.analysis import Analysis
 
 STATIC = Path(__file__).parent / "static"
 

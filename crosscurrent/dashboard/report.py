@@ -7,8 +7,8 @@ from typing import Any
 
 from crosscurrent.dashboard import contents
 from crosscurrent.dashboard.rendering import STATIC, Frame
-from crosscurrent.store.queries import topics
-from crosscurrent.store.queries.analysis import Analysis
+from crosscurrent.query import topics
+from crosscurrent.query.analysis import Analysis
 
 _THEMES, _TOPICS_OF_A_THEME = 10, 3
 _MAPPED_TOPICS = 20

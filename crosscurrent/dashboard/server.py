@@ -15,7 +15,7 @@ from crosscurrent.dashboard.editing import editing
 from crosscurrent.dashboard.pages import pages
 from crosscurrent.dashboard.rendering import render
 from crosscurrent.errors import CrosscurrentError, UserError
-from crosscurrent.store.queries.analysis import Latest, NotFoundError
+from crosscurrent.query.analysis import Latest, NotFoundError
 
 SHORTEST_TOKEN = 16
 _LARGEST_REQUEST_BYTES = 2**16

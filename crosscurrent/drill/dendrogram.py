@@ -12,8 +12,8 @@ from crosscurrent.logs import counted
 from crosscurrent.models.contract import NO_TOPIC
 from crosscurrent.models.uvm.settings import UvmSettings
 from crosscurrent.models.uvm.tree import Tree, grow_tree
+from crosscurrent.query.analysis import Analysis
 from crosscurrent.store.parquet import encode_frame
-from crosscurrent.store.queries.analysis import Analysis
 
 
 def store_tree(analysis: Analysis, scope: Scope, job: Job, settings: UvmSettings, over_topics: bool) -> pd.DataFrame:

@@ -3,7 +3,7 @@
 from crosscurrent.config import DrillSettings
 from crosscurrent.drill.scope import Scope
 from crosscurrent.drill.subtopics import drill_job, find_subtopics, store_drills
-from crosscurrent.store.queries.analysis import Latest
+from crosscurrent.query.analysis import Latest
 from crosscurrent.store.snapshot import Snapshot
 
 _FEWEST_DOCUMENTS = 20

@@ -10,7 +10,7 @@ from crosscurrent.config import Job
 from crosscurrent.errors import UserError
 from crosscurrent.ingest.stream_text import tokenize_corpus
 from crosscurrent.ingest.text import Tokenizer
-from crosscurrent.store.queries.analysis import Analysis
+from crosscurrent.query.analysis import Analysis
 from crosscurrent.store.schema import WORD_SEPARATOR
 from crosscurrent.store.views import literal
 from crosscurrent.tokens import Tokens

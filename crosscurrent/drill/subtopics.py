@@ -14,10 +14,10 @@ from crosscurrent.models.contract import NO_TOPIC, KeyWords
 from crosscurrent.models.pooled.adapter import PooledModel
 from crosscurrent.models.pooled.corpus import Corpus
 from crosscurrent.models.pooled.method import Fit
+from crosscurrent.query.analysis import Analysis
 from crosscurrent.store.catalogue import name_from
 from crosscurrent.store.commits import Store
 from crosscurrent.store.parquet import encode_frame
-from crosscurrent.store.queries.analysis import Analysis
 from crosscurrent.store.schema import WORD_SEPARATOR
 
 Tables = dict[str, pd.DataFrame]

@@ -8,7 +8,6 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from crosscurrent.actors.ingest import full_texts
-from crosscurrent.actors.probabilities import mixtures
 from crosscurrent.config import Job, validated
 from crosscurrent.drill.dendrogram import tabulate
 from crosscurrent.drill.listing import perplexity_curve
@@ -26,6 +25,7 @@ from crosscurrent.models.pooled.adapter import PooledModel
 from crosscurrent.models.pooled.corpus import Corpus
 from crosscurrent.models.uvm.settings import UvmSettings
 from crosscurrent.models.uvm.tree import Tree, grow_tree
+from crosscurrent.pipeline.probabilities import mixtures
 from crosscurrent.tokens import Tokens
 
 if TYPE_CHECKING:

@@ -8,10 +8,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from crosscurrent import naming
-from crosscurrent.actors.local import LocalJob, fit_records
-from crosscurrent.actors.predict import COLUMNS, Predictor
-from crosscurrent.actors.probabilities import coherence, probabilities
+from crosscurrent import curation, naming
 from crosscurrent.config import Job, validated
 from crosscurrent.errors import UserError
 from crosscurrent.estimators.base import Documents, Estimator, NotFittedError
@@ -22,10 +19,12 @@ from crosscurrent.ingest.documents import Document, Record
 from crosscurrent.models.contract import NO_TOPIC
 from crosscurrent.models.registry import require_streaming
 from crosscurrent.notebook.display import Displayable
+from crosscurrent.pipeline.local import LocalJob, fit_records
+from crosscurrent.pipeline.predict import COLUMNS, Predictor
+from crosscurrent.pipeline.probabilities import coherence, probabilities
+from crosscurrent.query.analysis import Analysis
 from crosscurrent.results import Run
-from crosscurrent.store import curation
 from crosscurrent.store.commits import Store
-from crosscurrent.store.queries.analysis import Analysis
 from crosscurrent.store.snapshot import Snapshot
 
 

@@ -5,12 +5,11 @@ from typing import TypeAlias
 
 import pandas as pd
 
-from crosscurrent import naming
+from crosscurrent import curation, naming
+from crosscurrent.curation import Change
 from crosscurrent.errors import UserError
-from crosscurrent.store import curation, watches
-from crosscurrent.store.curation import Change
-from crosscurrent.store.queries import frames
-from crosscurrent.store.queries.analysis import Latest
+from crosscurrent.query import frames, saved_watches
+from crosscurrent.query.analysis import Latest
 
 Name = int | str  # a topic's or a theme's id, or its name
 Documents: TypeAlias = str | pd.DataFrame | Sequence[tuple[str, str]]
@@ -83,11 +82,11 @@ class Editable:
 
     def save_watch(self, name: str, where: str) -> None:
         """Keep a filter under a name, or change the filter of the saved watch that has this name."""
-        watches.save_watch(self._latest.analysis().snapshot, name, where)
+        saved_watches.save_watch(self._latest.analysis().snapshot, name, where)
 
     def delete_watch(self, name: str) -> None:
         """Delete a saved watch. Those in the job file are changed there."""
-        watches.delete_watch(self._latest.analysis().snapshot, name)
+        saved_watches.delete_watch(self._latest.analysis().snapshot, name)
 
     def _named(self, change: Change) -> Change:
         naming.name_unnamed(self._latest.store)

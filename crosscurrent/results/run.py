@@ -8,11 +8,11 @@ import pandas as pd
 
 from crosscurrent.errors import UserError
 from crosscurrent.notebook.display import Displayable
+from crosscurrent.query import arrivals, documents, frames, health, splits, spread, stories, timelines, topics
+from crosscurrent.query.analysis import Analysis, Focus, Latest
+from crosscurrent.query.documents import Selection
+from crosscurrent.query.typical import typical_listing
 from crosscurrent.results.edits import Editable
-from crosscurrent.store.queries import arrivals, documents, frames, health, splits, spread, stories, timelines, topics
-from crosscurrent.store.queries.analysis import Analysis, Focus, Latest
-from crosscurrent.store.queries.documents import Selection
-from crosscurrent.store.queries.typical import typical_listing
 from crosscurrent.store.snapshot import Parameters, Snapshot
 
 Bound = str | date | int | None

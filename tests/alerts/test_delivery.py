@@ -9,7 +9,7 @@ import pytest
 from benchmarks.made_runs import store_run
 from crosscurrent.alerts import delivery
 from crosscurrent.alerts.delivery import deliver_alerts
-from crosscurrent.store.alert_settings import AlertRule
+from crosscurrent.config.alerts import AlertRule
 from crosscurrent.store.commits import Store
 from crosscurrent.store.parquet import encode_rows
 from crosscurrent.store.schema import SCHEMAS

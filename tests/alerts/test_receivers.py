@@ -9,8 +9,8 @@ from aiosmtpd.controller import Controller
 from crosscurrent.alerts import receivers
 from crosscurrent.alerts.delivery import check_alerts
 from crosscurrent.alerts.receivers import DeliveryError, list_receivers
+from crosscurrent.config.alerts import AlertRule
 from crosscurrent.errors import UserError
-from crosscurrent.store.alert_settings import AlertRule
 
 SECRET = "opalheron"
 HOSTILE = "<b>Refund</b> @everyone <!channel>\r\nBcc: other@example.org \x1b[2J 退款"

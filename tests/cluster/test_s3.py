@@ -6,11 +6,11 @@ import pandas as pd
 import pytest
 
 from crosscurrent import CrosscurrentError, UserError, open_run
-from crosscurrent.actors.local import LocalJob
 from crosscurrent.config import Job, validated
 from crosscurrent.filesystem import Folder
 from crosscurrent.ingest.pushed import PushReader, PushWriter
 from crosscurrent.ingest.records import parse_rows
+from crosscurrent.pipeline.local import LocalJob
 from crosscurrent.store import housekeeping
 from crosscurrent.store.commits import TABLES, Store
 from crosscurrent.store.parquet import encode_frame

@@ -7,7 +7,7 @@ from benchmarks.made_runs import store_run
 from crosscurrent import TopicMiner, open_run
 from crosscurrent.dashboard.report import render_report
 from crosscurrent.dashboard.server import create_app
-from crosscurrent.store.queries.analysis import Latest
+from crosscurrent.query.analysis import Latest
 from tests.city import THEMES, WORDS, city_documents
 
 PAGES = ("", "new", "sources", "topics", "documents", "documents?q=tram", "tree", "health")

@@ -74,7 +74,7 @@ def test_a_fine_chart_opens_on_the_topics_own_days_and_moves_only_itself(tmp_pat
 
 
 def test_the_last_page_has_no_next(stored_city, monkeypatch):
-    for module in ("store.queries.documents", "dashboard.contents.documents"):
+    for module in ("query.documents", "dashboard.contents.documents"):
         monkeypatch.setattr(f"crosscurrent.{module}.MOST_DOCUMENTS", 40)
     client = create_app(stored_city).test_client()
     last = client.get(link_to(client.get("/documents").text, "Next →"))

@@ -7,14 +7,13 @@ import pandas as pd
 import pytest
 
 from benchmarks.made_runs import store_run
-from crosscurrent import naming
+from crosscurrent import curation, naming
 from crosscurrent.config import Job, NamingSettings, validated
 from crosscurrent.errors import UserError
 from crosscurrent.ingest.language.settings import TextSettings
 from crosscurrent.ingest.text import Tokenizer
-from crosscurrent.store import curation
+from crosscurrent.query.analysis import Analysis
 from crosscurrent.store.parquet import encode_rows
-from crosscurrent.store.queries.analysis import Analysis
 from crosscurrent.store.snapshot import Snapshot
 
 KEY = "sk-not-a-real-key"

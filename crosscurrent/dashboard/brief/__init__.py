@@ -6,7 +6,7 @@ from crosscurrent.dashboard.brief.markdown import to_markdown
 from crosscurrent.dashboard.brief.outline import compose
 from crosscurrent.dashboard.rendering import STATIC, render
 from crosscurrent.errors import UserError
-from crosscurrent.store.queries.analysis import Analysis
+from crosscurrent.query.analysis import Analysis
 
 __all__ = ["render_brief"]
 

@@ -6,11 +6,11 @@ from functools import cached_property
 
 from crosscurrent.dashboard.brief.blocks import Mix, clipped
 from crosscurrent.dashboard.formatting import number, percent
-from crosscurrent.store.attributes import attribute_types, attribute_value
-from crosscurrent.store.filters.matching import fold
-from crosscurrent.store.filters.syntax import without_name
-from crosscurrent.store.queries.analysis import Analysis
-from crosscurrent.store.queries.splits import MISSING, OTHER, Split, TopicSplit, split_by
+from crosscurrent.query.analysis import Analysis
+from crosscurrent.query.attributes import attribute_types, attribute_value
+from crosscurrent.query.filters.matching import fold
+from crosscurrent.query.filters.syntax import without_name
+from crosscurrent.query.splits import MISSING, OTHER, Split, TopicSplit, split_by
 
 COLOURS = ("#2a86b8", "#e69a2e", "#3fa382", "#c65a8d", "#7d6bc4", "#d4603f", "#8fa03a", "#8a7563")
 GREY, PALE = "#a3acb0", "#dfe2de"

@@ -5,10 +5,10 @@ from functools import cached_property
 
 from crosscurrent.dashboard.brief.breakdown import Breakdown
 from crosscurrent.dashboard.formatting import stretch
-from crosscurrent.store.filters.syntax import quoted
-from crosscurrent.store.queries import stories, topics
-from crosscurrent.store.queries.analysis import Analysis
-from crosscurrent.store.queries.changes import Comparison, Stretch, TopicChange, compare_periods
+from crosscurrent.query import stories, topics
+from crosscurrent.query.analysis import Analysis
+from crosscurrent.query.changes import Comparison, Stretch, TopicChange, compare_periods
+from crosscurrent.query.filters.syntax import quoted
 
 _NOTABLE_SHARE = 0.01  # a smaller subject is not worth a line, however surely it moved
 _LISTED_STORIES = 7

@@ -10,10 +10,10 @@ from crosscurrent.dashboard.brief.facts import Facts
 from crosscurrent.dashboard.brief.summary import summarise
 from crosscurrent.dashboard.formatting import moment, stretch
 from crosscurrent.logs import counted
-from crosscurrent.store.queries import timelines
-from crosscurrent.store.queries.analysis import Analysis
-from crosscurrent.store.queries.axis import number_of
-from crosscurrent.store.queries.splits import split_by
+from crosscurrent.query import timelines
+from crosscurrent.query.analysis import Analysis
+from crosscurrent.query.axis import number_of
+from crosscurrent.query.splits import split_by
 
 _CHARTED_SOURCES = 6
 _SECTIONS = (

@@ -9,11 +9,10 @@ from crosscurrent.dashboard.brief.facts import Facts, dates, movers
 from crosscurrent.dashboard.brief.summary import shift
 from crosscurrent.dashboard.formatting import day, moment, number, percent, stretch, web_link
 from crosscurrent.logs import counted
-from crosscurrent.store import watches
-from crosscurrent.store.queries import leanings, rises, spread, stories, typical
-from crosscurrent.store.queries.documents import Document
-from crosscurrent.store.queries.topics import Topic
-from crosscurrent.store.queries.watches import follow_watch
+from crosscurrent.query import leanings, rises, saved_watches, spread, stories, typical
+from crosscurrent.query.documents import Document
+from crosscurrent.query.topics import Topic
+from crosscurrent.query.watches import follow_watch
 
 _SUBJECTS, _NEWS_SUBJECTS = 7, 5
 _SOURCES, _NEWS_SOURCES = 8, 4
@@ -125,7 +124,7 @@ def source_section(facts: Facts) -> Section:
 
 
 def watch_section(facts: Facts) -> Section:
-    found = [follow_watch(facts.analysis, watch) for watch in watches.list_watches(facts.analysis.snapshot)]
+    found = [follow_watch(facts.analysis, watch) for watch in saved_watches.list_watches(facts.analysis.snapshot)]
     items = []
     for watch in sorted(found, key=lambda watch: -watch.documents)[:_WATCHES]:
         line: list[str | Phrase] = [named(watch.name, 32), f": {counted(watch.documents, 'document')}"]

@@ -6,7 +6,7 @@ from crosscurrent.dashboard.brief.blocks import Line, Phrase, clipped, named, se
 from crosscurrent.dashboard.brief.facts import Facts, dates, movers
 from crosscurrent.dashboard.formatting import number, percent, signed
 from crosscurrent.logs import counted
-from crosscurrent.store.queries.changes import Comparison, TopicChange
+from crosscurrent.query.changes import Comparison, TopicChange
 
 _NAMED = 3
 _FEWEST_DOCUMENTS = 30  # for a source to be called the highest or lowest

@@ -1,12 +1,11 @@
 """The documents in focus, broken down: by period, by an attribute, and by watch."""
 
 from crosscurrent.dashboard.contents.paging import PAGE_ROWS, Contents, page_of
-from crosscurrent.store import watches
-from crosscurrent.store.queries import splits
-from crosscurrent.store.queries.analysis import Analysis
-from crosscurrent.store.queries.changes import compare_periods
-from crosscurrent.store.queries.documents import Selection
-from crosscurrent.store.queries.watches import follow_watch
+from crosscurrent.query import saved_watches, splits
+from crosscurrent.query.analysis import Analysis
+from crosscurrent.query.changes import compare_periods
+from crosscurrent.query.documents import Selection
+from crosscurrent.query.watches import follow_watch
 
 _WATCHES = 6  # on a page, since each reads all the text
 
@@ -39,7 +38,7 @@ def split(
 
 
 def watch_list(analysis: Analysis, page: int = 1) -> Contents:
-    listed = watches.list_watches(analysis.snapshot)
+    listed = saved_watches.list_watches(analysis.snapshot)
     return {
         "watches": [follow_watch(analysis, watch) for watch in page_of(listed, page, _WATCHES)],
         "comparison": compare_periods(analysis),

@@ -1,9 +1,9 @@
 """The history of edits, and the documents that are offered for a yes or a no."""
 
+from crosscurrent import curation
 from crosscurrent.dashboard.contents.paging import PAGE_ROWS, Contents, page_of
-from crosscurrent.store import curation
-from crosscurrent.store.queries import documents, topics, wording
-from crosscurrent.store.queries.analysis import Analysis
+from crosscurrent.query import documents, topics, wording
+from crosscurrent.query.analysis import Analysis
 
 _QUESTIONS = 6
 

@@ -2,11 +2,11 @@
 
 from crosscurrent.dashboard.contents.paging import Contents
 from crosscurrent.dashboard.contents.topics import suggested_topics
-from crosscurrent.store.queries import documents, stories, topics, wording
-from crosscurrent.store.queries.analysis import Analysis
-from crosscurrent.store.queries.documents import MOST_DOCUMENTS, Selection
-from crosscurrent.store.queries.search import search_terms
-from crosscurrent.store.queries.typical import typical_listing
+from crosscurrent.query import documents, stories, topics, wording
+from crosscurrent.query.analysis import Analysis
+from crosscurrent.query.documents import MOST_DOCUMENTS, Selection
+from crosscurrent.query.search import search_terms
+from crosscurrent.query.typical import typical_listing
 
 PAGE_DOCUMENTS = 20
 _MATCHING_STORIES = 5

@@ -6,13 +6,12 @@ from itertools import groupby
 from crosscurrent.dashboard.contents.paging import PAGE_ROWS, Contents, page_of
 from crosscurrent.dashboard.contents.stories import story_cards
 from crosscurrent.dashboard.contents.topics import CHARTED_SOURCES, topic_rows
-from crosscurrent.store import watches
-from crosscurrent.store.queries import arrivals, rises, stories, timelines, topics, wording
-from crosscurrent.store.queries.analysis import Analysis
-from crosscurrent.store.queries.changes import compare_periods
-from crosscurrent.store.queries.health import job_status
-from crosscurrent.store.queries.trends import Rise
-from crosscurrent.store.queries.watches import follow_watch
+from crosscurrent.query import arrivals, rises, saved_watches, stories, timelines, topics, wording
+from crosscurrent.query.analysis import Analysis
+from crosscurrent.query.changes import compare_periods
+from crosscurrent.query.health import job_status
+from crosscurrent.query.trends import Rise
+from crosscurrent.query.watches import follow_watch
 
 _THEMES = 40
 _TOPICS_OF_A_THEME, _TOPICS_UNDER_STORIES = 5, 3
@@ -39,7 +38,9 @@ def overview(analysis: Analysis) -> Contents:
             "story_count": stories.count_stories(analysis) if is_news else 0,
             "largest_stories": [story for story in largest if not has_period or story not in leading][:_STORY_ROWS],
             "comparison": compare_periods(analysis) if analysis.axis.is_calendar and not is_news else None,
-            "watches": [follow_watch(analysis, own) for own in watches.list_watches(analysis.snapshot)[:_WATCHES]],
+            "watches": [
+                follow_watch(analysis, own) for own in saved_watches.list_watches(analysis.snapshot)[:_WATCHES]
+            ],
             "themes": shown,
             "other_themes": themes[_THEMES:],
             "theme_activity": {

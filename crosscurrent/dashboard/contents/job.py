@@ -2,9 +2,9 @@
 
 from crosscurrent.dashboard.charts import COLOURS
 from crosscurrent.dashboard.contents.paging import Contents
-from crosscurrent.store.queries.analysis import Analysis
-from crosscurrent.store.queries.health import health as job_health
-from crosscurrent.store.queries.health import list_rejects
+from crosscurrent.query.analysis import Analysis
+from crosscurrent.query.health import health as job_health
+from crosscurrent.query.health import list_rejects
 
 _PAGE_REJECTS = 50
 

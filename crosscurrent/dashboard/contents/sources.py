@@ -4,14 +4,14 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from crosscurrent.dashboard.contents.paging import PAGE_ROWS, Contents, page_of
-from crosscurrent.store.filters.matching import fold
-from crosscurrent.store.filters.syntax import quoted
-from crosscurrent.store.queries import splits, stories, timelines, topics
-from crosscurrent.store.queries.analysis import Analysis
-from crosscurrent.store.queries.changes import compare_periods
-from crosscurrent.store.queries.leanings import leanings
-from crosscurrent.store.queries.timelines import OTHERS
-from crosscurrent.store.queries.topics import Topic
+from crosscurrent.query import splits, stories, timelines, topics
+from crosscurrent.query.analysis import Analysis
+from crosscurrent.query.changes import compare_periods
+from crosscurrent.query.filters.matching import fold
+from crosscurrent.query.filters.syntax import quoted
+from crosscurrent.query.leanings import leanings
+from crosscurrent.query.timelines import OTHERS
+from crosscurrent.query.topics import Topic
 
 FEWEST_FOR_SHARES = 30  # of a source's documents: with fewer, one document moves a share by several points
 _LEANINGS = 12

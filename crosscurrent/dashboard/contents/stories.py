@@ -5,10 +5,10 @@ from typing import Any
 
 from crosscurrent.dashboard.charts import COLOURS
 from crosscurrent.dashboard.contents.paging import PAGE_ROWS, Contents
-from crosscurrent.store.queries import documents, splits, spread, stories, timelines
-from crosscurrent.store.queries.analysis import Analysis
-from crosscurrent.store.queries.documents import Selection
-from crosscurrent.store.queries.stories import Story
+from crosscurrent.query import documents, splits, spread, stories, timelines
+from crosscurrent.query.analysis import Analysis
+from crosscurrent.query.documents import Selection
+from crosscurrent.query.stories import Story
 
 _ARRIVALS = 25
 _RELATED = 8

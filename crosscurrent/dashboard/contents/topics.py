@@ -5,11 +5,11 @@ from typing import Any
 
 from crosscurrent.dashboard.charts import COLOURS
 from crosscurrent.dashboard.contents.paging import PAGE_ROWS, Contents, page_of
-from crosscurrent.store.queries import arrivals, rises, splits, stories, subtopics, timelines, topics, typical, wording
-from crosscurrent.store.queries.analysis import Analysis
-from crosscurrent.store.queries.changes import compare_periods
-from crosscurrent.store.queries.topics import Topic
-from crosscurrent.store.queries.tree import filtered_tree, filtered_trees, trees
+from crosscurrent.query import arrivals, rises, splits, stories, subtopics, timelines, topics, typical, wording
+from crosscurrent.query.analysis import Analysis
+from crosscurrent.query.changes import compare_periods
+from crosscurrent.query.topics import Topic
+from crosscurrent.query.tree import filtered_tree, filtered_trees, trees
 
 CHARTED_SOURCES = COLOURS
 _SUGGESTIONS = 300

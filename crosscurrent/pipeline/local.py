@@ -1,0 +1,89 @@
+"""Mining in one process, without Ray."""
+
+import time
+from collections.abc import Callable, Iterable
+
+from crosscurrent.actors.evaluator import Activity, evaluate
+from crosscurrent.config import Job
+from crosscurrent.errors import UserError
+from crosscurrent.ingest.documents import Record
+from crosscurrent.ingest.sources import InputShard
+from crosscurrent.logs import log
+from crosscurrent.models.contract import Step
+from crosscurrent.models.registry import STREAMING_MODELS, require_streaming
+from crosscurrent.pipeline.round import Pipeline
+from crosscurrent.pipeline.runtime import LocalRuntime
+from crosscurrent.pipeline.staging import ListReader, Staging
+from crosscurrent.store import housekeeping
+from crosscurrent.store.commits import Store
+from crosscurrent.store.manifest import JobState, Manifest
+
+_SHARD = InputShard("", 0)  # no table of a job file can clash with it
+_WHOLE_CORPUS_BYTES = 100_000_000  # one round needs about ten times its input in memory
+
+
+class LocalJob:
+    """Plays rounds over records that it is handed, going on from the store's last commit."""
+
+    def __init__(self, job: Job, store: Store, runtime: LocalRuntime | None = None) -> None:
+        self.job, self.store = job, store
+        self.reader = ListReader()
+        self.pipeline = Pipeline(job, store, runtime or LocalRuntime(), [_SHARD], lambda *_: self.reader)
+        self.activity = Activity()  # since the last evaluation
+        self.committed = time.time()
+
+    def commit_is_due(self) -> bool:
+        return time.time() - self.committed >= self.job.commit_seconds
+
+    def play(self, records: list[Record], on_step: Callable[[Step], None] = lambda step: None) -> None:
+        self.reader.waiting = records
+        self.activity.add(self.pipeline.play(self.pipeline.request(), on_step))
+
+    def commit(self, state: JobState = "finished") -> Manifest:
+        manifest = self.pipeline.commit(state)
+        if state != "running" or time.time() - self.activity.started >= self.job.evaluate_seconds:
+            evaluate(str(self.store.folder), self.activity)
+            self.activity = Activity()
+        housekeeping.tidy(self.store, self.job.grace_seconds, self.job.retention_days)
+        self.committed = time.time()
+        return manifest
+
+
+def fit_records(
+    job: Job,
+    store: Store,
+    records: Iterable[Record],
+    on_progress: Callable[[int, int, str], None],
+    append: bool = False,
+) -> Manifest:
+    """One pass in batches if the job sets `batch_size`; otherwise one round that holds the whole corpus."""
+    in_batches = "batch_size" in job.model_fields_set
+    if in_batches or append:
+        require_streaming(job)
+    staging = Staging(records, job.max_sources)
+    total, done = len(staging), 0
+    if not total:
+        raise UserError("the input holds no records")
+    if not in_batches and staging.bytes > _WHOLE_CORPUS_BYTES and job.model in STREAMING_MODELS:
+        log.info("The input is over %d MB, so it is mined in one pass of batches.", _WHOLE_CORPUS_BYTES // 10**6)
+        in_batches = True
+
+    def on_step(step: Step) -> None:
+        on_progress(done, total, f"sampling, step {step.index + 1}")
+
+    on_progress(done, total, "tokenising")
+    no_fading = {} if append else {"half_life_documents": 0, "half_life_hours": None}
+    whole_corpus = {"window": max(job.window, total), **no_fading}
+    with store.folder.locked():
+        if not append:
+            store.require_vacant()
+        local = LocalJob(job if in_batches else job.model_copy(update=whole_corpus), store)
+        # A streaming job's inputs stay on record, though nothing is read from them here.
+        inputs = {key: value for key, value in store.latest().settings.items() if key in ("sources", "sink")}
+        local.pipeline.settings = job.stored() | inputs
+        for batch in staging.rounds(job.batch_size) if in_batches else staging.whole():
+            local.play(batch, on_step)
+            done += len(batch)
+            if done < total and local.commit_is_due():
+                local.commit("running")
+        return local.commit()

@@ -1,0 +1,263 @@
+"""The round. `fit` and `run` both play it; only the runtime differs."""
+
+import time
+from collections import Counter, defaultdict
+from collections.abc import Callable, Sequence
+from copy import deepcopy
+from itertools import count
+from typing import NamedTuple
+
+from crosscurrent.actors.checkpoint import Contribution, SavedState
+from crosscurrent.actors.coordinator import CoordinatorActor
+from crosscurrent.actors.deduplicator import Deduplicator
+from crosscurrent.actors.embedder import EmbedderActor
+from crosscurrent.actors.ingest import IngestActor, OpenReader, RecordFilter, boilerplate_table
+from crosscurrent.actors.messages import Delivery, Order, RoundResult
+from crosscurrent.actors.source import SourceActor
+from crosscurrent.actors.story import StoryActor
+from crosscurrent.config import Job
+from crosscurrent.errors import CrosscurrentError
+from crosscurrent.ingest.sources import InputShard
+from crosscurrent.ingest.stream_text import TextMemory
+from crosscurrent.models.contract import State, Step
+from crosscurrent.models.group import SamplerKey
+from crosscurrent.pipeline.guidance import Guide, keep_names_of_dropped_seeds
+from crosscurrent.pipeline.progress import JobProgress
+from crosscurrent.pipeline.recovery import Restored, restore
+from crosscurrent.pipeline.routing import route
+from crosscurrent.pipeline.runtime import Host, Pending, Runtime
+from crosscurrent.store.commits import CHECKPOINTS, Store
+from crosscurrent.store.manifest import Checkpoint, JobState, Manifest, StoredFile
+
+_FEWEST_PAIRS = 4
+
+
+class Request(NamedTuple):
+    """A batch that an ingest actor has been asked for."""
+
+    delivery: Pending
+    parcel: Pending
+    spellings: Pending
+    memories: Pending
+
+
+class Pipeline:
+    """A job's actors, set up from the store's last commit. After any failure, drop it and make another."""
+
+    def __init__(
+        self, job: Job, store: Store, runtime: Runtime, shards: Sequence[InputShard], open_reader: OpenReader
+    ) -> None:
+        self.job, self.store, self.runtime = job, store, runtime
+        manifest = store.latest()
+        job.require_compatible(manifest.settings)
+        keep_names_of_dropped_seeds(job, store, manifest)
+        start, restored = manifest.progress, restore(store, manifest, job, Counter(shard.input for shard in shards))
+        deduplicator = Deduplicator(job.duplicate_horizon, start.documents, restored.saved.recent_ids)
+        deduplicator.load(restored.saved.ids_by_source)
+        self.progress = JobProgress(start, deduplicator, job.max_sources)
+        self.settings = job.stored()
+        self.serial, self.checkpoint = start.serial, restored.checkpoint  # of the last commit
+        self.closed = restored.closed
+        self.live_topics = 0
+        self.guide, self.committed_rounds = Guide(store), start.rounds
+
+        hosts = min(len(shards), job.max_actors or _pairs_for(runtime.cpus))
+        self.memories = TextMemory.dealt(restored.saved.texts, shards)  # as of the last commit
+        self.memories_played: list[Pending] = []  # as of the latest round
+        self.ingesters = [self._start_ingester(i, shards[i::hosts], open_reader) for i in range(hosts)]
+        pool = range(job.embedding_actors if job.embeddings else 0)
+        self.embedders = [
+            runtime.start("embedding", i, EmbedderActor, job, runtime.threads, start.embedding_revision) for i in pool
+        ]
+        model_state = SavedState(restored.saved.coordinator, lexicon=restored.saved.lexicon)
+        self.coordinator = runtime.start("coordinator", 0, CoordinatorActor, job, model_state, restored.rollback)
+        # A shard's own source is sampled by the actor paired with its ingest actor, so that a parcel travels once.
+        self.host_of: dict[SamplerKey, int] = {(shard.input, shard.shard): i % hosts for i, shard in enumerate(shards)}
+        self.sources = self._start_sources(restored)
+        # Otherwise it starts with the first document that has a time.
+        self.stories = self._start_stories(restored.saved.stories) if restored.saved.stories else None
+
+        for states in runtime.get([ingester.call("states") for ingester in self.ingesters]):
+            self.progress.shards |= states
+        for dimension in runtime.get([embedder.call("dimension") for embedder in self.embedders]):
+            self.progress.require_dimension(dimension)
+        for revision in runtime.get([embedder.call("revision") for embedder in self.embedders]):
+            self.progress.require_revision(revision)
+
+    def request(self, record_filter: RecordFilter | None = None) -> list[Request]:
+        """Ask for the next round's batches. Actors prepare them while the current round is sampled."""
+        requests = [Request(*ingester.call("deliver", record_filter, returns=4)) for ingester in self.ingesters]
+        return [request._replace(parcel=self._embedded(request.parcel)) for request in requests]
+
+    def play(self, requests: Sequence[Request], on_step: Callable[[Step], None] = lambda step: None) -> RoundResult:
+        result = RoundResult()
+        with result.timing("ingest"):
+            deliveries = self.runtime.get([request.delivery for request in requests])
+        self.memories_played = [request.memories for request in requests]
+        for delivery in deliveries:
+            self.progress.shards |= delivery.shards
+        routes = route(deliveries, self.progress)
+        result.documents = routes.accepted
+        orders = defaultdict(list)
+        for order in routes.orders:
+            orders[self._host(order.sampler)].append(order)
+        if not orders:
+            return result
+        self._steer()
+        busy = [self.sources[host] for host in orders]
+        calls = [self.coordinator.call("learn", routes.unpooled, *(request.spellings for request in requests))]
+        with result.timing("admit"):
+            for held_out in self.runtime.get([self._admit(host, own, requests) for host, own in orders.items()]):
+                result.held_out |= held_out
+        if result.documents:
+            stories = self._track_stories(deliveries, busy)  # beside the sampling
+            with result.timing("sample"):
+                calls += sample_until_settled(
+                    self.runtime, self.coordinator, busy, self.sources, self.progress.rounds, on_step
+                )
+            with result.timing("stories"):
+                self.runtime.get(calls + [host.call("finish_round", stories) for host in self.sources])
+            self.progress.rounds += 1
+        return result
+
+    def commit(self, state: JobState = "running") -> Manifest:
+        """Make the rounds so far durable. A failure at any step leaves the last commit whole."""
+        # 1. Every actor encodes its own state and results.
+        shares = [host.call("contribute") for host in self.sources]
+        coordinators_share = self.coordinator.call("contribute")
+        stories_share = self.stories.call("contribute") if self.stories else None
+        own_share = self._contribute()
+        (share, model), *shares = self.runtime.get([coordinators_share, *shares])
+        contributions = [share, own_share, *shares]
+        progress = self.progress.stored().replace(next_ids=model.next_ids, serial=self.serial + 1, state=state)
+        if stories_share is not None:
+            [(share, next_story)] = self.runtime.get([stories_share])
+            contributions.append(share)
+            progress = progress.replace(next_story=next_story)
+
+        # 2. The files are written. They belong to nothing yet.
+        appended: dict[str, list[StoredFile]] = defaultdict(list, deepcopy(self.closed))
+        replaced: dict[str, list[StoredFile]] = defaultdict(list, window=[], open_stories=[])
+        for contribution in contributions:
+            for files, tables in ((appended, contribution.appended), (replaced, contribution.replaced)):
+                for name, content in tables.items():
+                    files[name].append(self.store.write(name, content))
+        states = [self.store.write("state", each.checkpoint, CHECKPOINTS) for each in contributions]
+        checkpoint = Checkpoint(rounds=progress.rounds, files=states)
+
+        # 3. One new manifest lists them, with the positions that they were reached at.
+        def advance(latest: Manifest) -> Manifest:
+            if latest.progress.serial != self.serial:
+                raise CrosscurrentError(f"another job has written to {self.store.folder}, so this one stops")
+            now = time.time()
+            last_read = now if progress.rounds > latest.progress.rounds else latest.progress.last_read
+            return (
+                latest.appending(appended)
+                .replacing(replaced)
+                .replace(
+                    settings=self.settings,
+                    progress=progress.replace(time=now, last_read=last_read),
+                    checkpoints=[checkpoint, self.checkpoint] if self.checkpoint else [checkpoint],
+                )
+            )
+
+        manifest = self.store.commit(advance)
+        self.serial, self.checkpoint, self.closed = progress.serial, checkpoint, {}
+        self.live_topics, self.committed_rounds = model.live_topics, progress.rounds
+
+        # 4. Only now are the inputs told how far we have come.
+        positions = {shard: state.positions for shard, state in self.progress.shards.items()}
+        for ingester in self.ingesters:
+            ingester.call("acknowledge", positions)
+        return manifest
+
+    def close(self) -> None:
+        self.runtime.get([ingester.call("close") for ingester in self.ingesters])
+
+    def _contribute(self) -> Contribution:
+        for memories in self.runtime.get(self.memories_played):
+            self.memories |= memories
+        saved = SavedState(recent_ids=self.progress.deduplicator.state(), texts=self.memories)
+        return Contribution(saved.encode(), {}, boilerplate_table(self.memories))
+
+    def _start_ingester(self, index: int, shards: Sequence[InputShard], open_reader: OpenReader) -> Host:
+        start = self.progress.start
+        positions = {shard: start.positions.get(shard.input, {}) for shard in shards}
+        memories = {shard: self.memories[shard] for shard in shards}
+        arguments = (self.job, positions, memories, open_reader, start.vector_dimension, self.runtime.threads)
+        return self.runtime.start("ingest", index, IngestActor, *arguments)
+
+    def _steer(self) -> None:
+        """Pass users' edits on to the model, before the first round after each commit."""
+        if self.progress.rounds != self.committed_rounds:
+            return
+        manifest, calls = self.store.latest(), []
+        if guidance := self.guide.news(manifest):
+            published = self.coordinator.call("steer", guidance)
+            calls += [host.call("follow", published) for host in self.sources]
+        if (next_ids := self.guide.clear_of_made_ids(manifest.progress.next_ids)) != manifest.progress.next_ids:
+            calls.append(self.coordinator.call("skip_to", next_ids))
+        self.runtime.get(calls)
+
+    def _start_sources(self, restored: Restored) -> list[Host]:
+        published = self.coordinator.call("publish")
+        keys = defaultdict(list)
+        for key in sorted(restored.windows):
+            keys[self._host(key)].append(key)
+        hosts = []
+        for index in range(len(self.ingesters)):
+            states = {key: restored.saved.samplers.get(key, {}) for key in keys[index]}
+            windows = {key: restored.windows[key] for key in keys[index]}
+            arguments = (self.job, published, states, windows, self.runtime.threads)
+            hosts.append(self.runtime.start("source", index, SourceActor, *arguments))
+        return hosts
+
+    def _start_stories(self, state: State | None) -> Host:
+        return self.runtime.start("story", 0, StoryActor, state, self.progress.start.next_story)
+
+    def _track_stories(self, deliveries: Sequence[Delivery], busy: Sequence[Host]) -> Pending:
+        if not self.job.stories or not any(header.has_times for each in deliveries for header in each.headers):
+            return None
+        self.stories = self.stories or self._start_stories(None)
+        return self.stories.call("track", *(host.call("story_batches") for host in busy))
+
+    def _host(self, key: SamplerKey) -> int:
+        return self.host_of.setdefault(key, len(self.host_of) % len(self.ingesters))
+
+    def _embedded(self, parcel: Pending) -> Pending:
+        if not self.embedders:
+            return parcel
+        pool = self.embedders
+        pieces = [embedder.call("embed", parcel, share, len(pool)) for share, embedder in enumerate(pool)]
+        return pool[0].call("attach", parcel, *pieces)
+
+    def _admit(self, host: int, orders: list[Order], requests: Sequence[Request]) -> Pending:
+        needed = sorted({order.parcel for order in orders})
+        renumbered = [order._replace(parcel=needed.index(order.parcel)) for order in orders]
+        return self.sources[host].call("admit", self.progress.rounds, renumbered, *(requests[i].parcel for i in needed))
+
+
+def _pairs_for(cpus: int) -> int:
+    """Of ingest and source actors. One pair keeps two cores busy, since it reads while it samples."""
+    return 1 if cpus <= 2 else max(_FEWEST_PAIRS, cpus)
+
+
+def sample_until_settled(
+    runtime: Runtime,
+    coordinator: Host,
+    busy: Sequence[Host],
+    sources: Sequence[Host],
+    round_number: int,
+    on_step: Callable[[Step], None] = lambda step: None,
+) -> list[Pending]:
+    """The `busy` source actors sample, the coordinator synchronises, and all follow. Returns the calls under way."""
+    calls = []
+    for index in count():
+        step = Step(round_number, index)
+        on_step(step)
+        reports = [host.call("sample", step) for host in busy]
+        update, settled = coordinator.call("synchronise", step, *reports, returns=2)
+        calls += [host.call("follow", update) for host in sources]
+        if runtime.get([settled])[0]:
+            break
+    return calls

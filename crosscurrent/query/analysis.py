@@ -1,0 +1,282 @@
+"""One commit, seen in one zone and unit and through one filter, with the counts that most questions start from."""
+
+import difflib
+import os
+import threading
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from functools import cached_property, lru_cache, partial
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+
+from crosscurrent.errors import UserError
+from crosscurrent.evaluation.bursts import Burst, Counts, find_bursts
+from crosscurrent.models.contract import NO_TOPIC
+from crosscurrent.query.axis import UNITS, Axis, Bound, calendar_axis, number_of, read_zone, reading_order_axis
+from crosscurrent.query.census import Census
+from crosscurrent.query.scans import Scans, ScratchTable, in_full
+from crosscurrent.query.span import MICROSECOND
+from crosscurrent.store.catalogue import Entry
+from crosscurrent.store.commits import Store
+from crosscurrent.store.snapshot import Snapshot
+
+POOLED = ""  # stands for all the sources that are too small to be counted apart
+_COUNTED_SOURCES = 40
+_FEWEST_DOCUMENTS = 3
+_LISTED_SOURCES = 12
+_KEPT_ANALYSES = 8
+
+
+class NotFoundError(UserError):
+    """No topic, theme, story or source has that id."""
+
+
+@dataclass(frozen=True)
+class Focus:
+    """The documents that a question is about: those that match a filter and a search, within a period."""
+
+    where: str | None = None
+    since: Bound = None
+    until: Bound = None
+    search: str | None = None
+    strict: bool = True  # whether an unknown name in the filter is an error, or matches nothing
+
+    @property
+    def has_period(self) -> bool:
+        return self.since is not None or self.until is not None
+
+    @property
+    def has_filter(self) -> bool:
+        return bool(self.where or self.search)
+
+    def narrowed(self, where: str) -> str:
+        """The filter for the documents that match another too."""
+        return where if self.where in (None, where) else f"({self.where}) AND ({where})"
+
+
+EVERYTHING = Focus()
+
+
+class Analysis:
+    """Each count is made once, when first needed. `until` only moves the charts: they show the periods before it."""
+
+    def __init__(
+        self,
+        snapshot: Snapshot,
+        zone: str | None = None,
+        unit: str | None = None,
+        until: Bound = None,
+        focus: Focus = EVERYTHING,
+        scans: Scans | None = None,
+    ) -> None:
+        self.snapshot, self.catalogue, self.focus = snapshot, snapshot.catalogue, focus
+        self.scans = scans or Scans(snapshot)
+        self.zone = read_zone(zone or snapshot.manifest.settings.get("timezone", "UTC"))
+        self.sources = self.scans.sources  # all the run's, by name
+        self.unit, self.end = unit and unit.lower(), until
+
+    def refocused(self, **changes: Any) -> "Analysis":
+        """With some fields of the focus changed."""
+        if (focus := replace(self.focus, **changes)) == self.focus:
+            return self
+        return Analysis(self.snapshot, self.zone.key, self.unit, self.end, focus, self.scans)
+
+    def searching(self, search: str | None) -> "Analysis":
+        return self.refocused(search=search) if search else self
+
+    def ending(self, end: Bound) -> "Analysis":
+        """With charts that show the periods before `end`."""
+        return Analysis(self.snapshot, self.zone.key, self.unit, end, self.focus, self.scans)
+
+    @property
+    def whole_run(self) -> "Analysis":
+        return self if self.focus == EVERYTHING else self._whole_run
+
+    def entry(self, topic: int) -> Entry:
+        """Follows merges."""
+        if entry := self.catalogue.entry(topic):
+            return entry
+        raise NotFoundError(f"there is no topic {topic}")
+
+    def members(self, topic: int | None = None, theme: int | None = None) -> list[int]:
+        """The one topic, or the theme's topics, or all."""
+        if topic is not None:
+            return [self.entry(topic).topic]
+        if theme is None:
+            return list(self.catalogue.entries)
+        survivor = self.catalogue.themes.resolve(theme)
+        if topics := [entry.topic for entry in self.catalogue.entries.values() if entry.theme == survivor]:
+            return topics
+        raise NotFoundError(f"there is no theme {theme}")
+
+    def is_one_off(self, topic: int) -> bool:
+        """Whether a topic has too few documents in the whole run to be a subject, and nobody has named it."""
+        entry = self.entry(topic)
+        return not entry.given_name and sum(self.whole_run.totals.get(entry.topic, {}).values()) < _FEWEST_DOCUMENTS
+
+    def require_source(self, source: str) -> None:
+        if source not in self.sources:
+            if len(self.sources) <= _LISTED_SOURCES:
+                raise NotFoundError(f"there is no source {source!r}. The sources are: {', '.join(self.sources)}")
+            nearest = difflib.get_close_matches(source[:100], self.sources, cutoff=0.3)
+            raise NotFoundError(f"there is no source {source!r}. The nearest names are: {', '.join(nearest) or 'none'}")
+
+    def stored_as(self, topics: Iterable[int]) -> str:
+        """An SQL condition on stored documents, which may carry the id of a topic since merged into these."""
+        wanted, redirects = set(topics), self.catalogue.topics
+        ids = wanted | {merged for merged in list(redirects.target) if redirects.resolve(merged) in wanted}
+        return f"topic IN ({', '.join(map(str, sorted(ids))) or 'NULL'})"
+
+    def story_ids(self, stories: Iterable[int]) -> dict[int, int]:
+        """What each id means today, after merges, in the order given."""
+        if not (ids := dict.fromkeys(stories)):
+            return {}
+        query = f"SELECT stored_story, story FROM stored.story_map WHERE stored_story IN {tuple(ids)}"
+        return {story: story for story in ids} | dict(self.snapshot.execute(query).fetchall())
+
+    def story_id(self, story: int) -> int:
+        return self.story_ids([story])[story]
+
+    def stored_as_stories(self, stories: Iterable[int]) -> str:
+        """As `stored_as`, for stories."""
+        if not (ids := set(stories)):
+            return "false"
+        merged = self.snapshot.execute(f"SELECT stored_story FROM stored.story_map WHERE story IN {tuple(ids)}")
+        return f"story IN {tuple(sorted(ids.union(story for (story,) in merged.fetchall())))}"
+
+    @cached_property
+    def axis(self) -> Axis:
+        if self.unit is not None and self.unit not in UNITS:
+            raise UserError(f"the unit is one of {', '.join(UNITS)}, not {self.unit!r}")
+        if span := self.scans.span:
+            axis = calendar_axis(span, self.zone, self.unit, self.focus.since, self.focus.until, self.end)
+        else:
+            axis = reading_order_axis(self.snapshot.manifest.progress, self.zone)
+        since, until = axis.read(self.focus.since), axis.read(self.focus.until, is_end=True)
+        if since is not None and until is not None and number_of(since) >= number_of(until):
+            raise UserError(f"the period is empty: it starts at {self.focus.since} and ends at {self.focus.until}")
+        return axis
+
+    @property
+    def documents(self) -> str:
+        """An SQL relation of the documents in focus, with at least the columns in `scans.NARROW_COLUMNS`."""
+        return self._in_period(str(self._matches or "stored.all_documents"))
+
+    @property
+    def full_documents(self) -> str:
+        """The same with every stored column."""
+        return in_full(self.documents) if self._matches else self.documents
+
+    @property
+    def plausibly_dated(self) -> str:
+        """An SQL condition that leaves out stray dates, such as 1970. Without times, every document passes."""
+        span = self.scans.span
+        return self.axis.within(span.first, span.last + MICROSECOND) if span else "true"
+
+    @cached_property
+    def census(self) -> Census:
+        return self.scans.census(self.documents, self.axis.column, len(self.axis.periods))
+
+    @cached_property
+    def unfiltered_census(self) -> Census:
+        """Of every document in the period. A share is a share of these."""
+        return self.scans.census(self._in_period("stored.all_documents"), self.axis.column, len(self.axis.periods))
+
+    @cached_property
+    def totals(self) -> dict[int, dict[str, int]]:
+        """Documents by topic and source. Those with no topic are under NO_TOPIC."""
+        census, width = self.census, max(len(self.sources), 1)
+        pairs, starts = np.unique(census.topics * width + census.sources, return_index=True)
+        names = np.array(self.sources, object)[pairs % width].tolist()
+        counts = np.add.reduceat(census.documents, starts).tolist()
+        topics, edges = np.unique(pairs // width, return_index=True)
+        spans = pairwise([*edges.tolist(), len(pairs)])
+        own = (dict(zip(names[start:end], counts[start:end], strict=True)) for start, end in spans)
+        return dict(zip(topics.tolist(), own, strict=True))
+
+    @cached_property
+    def volume(self) -> Counter[str]:
+        """Documents by source."""
+        counts = np.bincount(self.census.sources, self.census.documents, len(self.sources))
+        return Counter({source: int(count) for source, count in zip(self.sources, counts, strict=True) if count})
+
+    @cached_property
+    def size(self) -> int:
+        """How many documents are in focus."""
+        return int(self.census.documents.sum())
+
+    @cached_property
+    def earlier(self) -> Counter[int]:
+        """Each topic's documents before the first period."""
+        census, counts = self.census, Counter[int]()
+        before = census.columns == 0
+        for topic, documents in zip(census.topics[before].tolist(), census.documents[before].tolist(), strict=True):
+            counts[topic] += documents
+        return counts
+
+    @cached_property
+    def counted_sources(self) -> list[str]:
+        """The sources of `counts`: the run's largest by name, then POOLED for the rest."""
+        sizes = Counter(self.snapshot.manifest.progress.documents)
+        if len(self.sources) <= _COUNTED_SOURCES + 1:
+            return self.sources
+        return [*sorted(source for source, _ in sizes.most_common(_COUNTED_SOURCES)), POOLED]
+
+    @cached_property
+    def counted_as(self) -> np.ndarray:
+        """For each source, its place in `counted_sources`."""
+        places = {source: place for place, source in enumerate(self.counted_sources)}
+        return np.array([places.get(source, len(places) - 1) for source in self.sources], np.int64)
+
+    @cached_property
+    def counts(self) -> Counts:
+        """Documents by topic, counted source and period."""
+        width, counted = max(len(self.counted_sources), 1), self.counted_as
+        census, everything = self.census, self.unfiltered_census
+        pairs, rows = np.unique(census.topics * width + counted[census.sources], return_inverse=True)
+        documents, own = census.by_period(rows, len(pairs)), pairs // width != NO_TOPIC
+        volume = everything.by_period(counted[everything.sources], len(self.counted_sources))
+        pooled = width - 1 if POOLED in self.counted_sources else None
+        return Counts(pairs[own] // width, pairs[own] % width, documents[own], volume, pooled)
+
+    @cached_property
+    def bursts(self) -> list[Burst]:
+        return find_bursts(self.counts)
+
+    @cached_property
+    def _whole_run(self) -> "Analysis":
+        return self.refocused(**vars(EVERYTHING))
+
+    @cached_property
+    def _matches(self) -> ScratchTable | None:
+        focus = self.focus
+        return self.scans.matches(focus.where, focus.search, focus.strict) if focus.has_filter else None
+
+    def _in_period(self, relation: str) -> str:
+        if not self.focus.has_period:
+            return relation
+        return f"(FROM {relation} WHERE {self.axis.within(self.focus.since, self.focus.until)})"
+
+
+class Latest:
+    """Follows a run's commits, and keeps the counts of the last few ways of seeing the newest. Threads may share it."""
+
+    def __init__(self, path: str | os.PathLike[str]) -> None:
+        self.store = Store(path)
+        self._lock = threading.Lock()
+        self._open()
+
+    def analysis(
+        self, zone: str | None = None, unit: str | None = None, until: Bound = None, focus: Focus = EVERYTHING
+    ) -> Analysis:
+        with self._lock:
+            if not self._snapshot.is_current():
+                self._open()
+            return self._analyses(zone, unit, until, focus)
+
+    def _open(self) -> None:
+        self._snapshot = Snapshot(self.store)
+        self._analyses = lru_cache(_KEPT_ANALYSES)(partial(Analysis, self._snapshot, scans=Scans(self._snapshot)))

@@ -1,0 +1,152 @@
+"""A period against the one before: what rose, fell, came and went."""
+
+import math
+from collections import Counter
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+
+from dateutil.relativedelta import relativedelta
+
+from crosscurrent.query.analysis import Analysis
+from crosscurrent.query.axis import Position, number_of
+from crosscurrent.query.span import MICROSECOND
+
+KINDS = ("rose", "fell", "came", "went")
+_SURE = 3.0  # standard deviations: among a few hundred topics, chance alone gives less than one change
+_LEAST_RATIO = 1.2
+_FEWEST_DOCUMENTS = 5
+_STRAYS = 0.05  # a topic still came, or went, if its share in the other period was this small a part
+_LARGE_SOURCE = 0.05  # of a period's documents
+_ALL_BUT_ABSENT = 0.1  # of its share in the other period
+_USUAL_LENGTHS = [timedelta(days=days) for days in (7, 3, 1)] + [timedelta(hours=hours) for hours in (6, 1)]
+
+
+@dataclass(frozen=True)
+class Stretch:
+    start: Position
+    end: Position  # left out
+    documents: int
+    partial: bool  # whether the run begins after it does, or ends before
+
+
+@dataclass(frozen=True)
+class TopicChange:
+    topic: int
+    name: str
+    kind: str  # one of KINDS, or "steady"
+    documents: int
+    before: int
+    share: float  # of the period's documents in focus
+    share_before: float
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """Shares are compared, so a busy or a short period is no change. Each list has the largest change first."""
+
+    now: Stretch
+    before: Stretch
+    topics: dict[int, TopicChange]  # every visible one that has a document in either
+    uneven_sources: list[str]  # large in one period and all but absent from the other, which moves shares by itself
+
+    def _of_kind(self, kind: str) -> list[TopicChange]:
+        found = [change for change in self.topics.values() if change.kind == kind]
+        return sorted(found, key=lambda change: (-abs(change.share - change.share_before), change.topic))
+
+    rose = property(lambda self: self._of_kind("rose"))
+    fell = property(lambda self: self._of_kind("fell"))
+    came = property(lambda self: self._of_kind("came"))
+    went = property(lambda self: self._of_kind("went"))
+
+
+def compared_periods(analysis: Analysis) -> tuple[Position, Position, Position]:
+    """Where the period before starts, where this one starts, and where it ends.
+
+    With no start in focus, it is the latest week, or the longest usual stretch that the run has two of.
+    """
+    axis, span = analysis.axis, analysis.scans.span
+    since, until = axis.read(analysis.focus.since), axis.read(analysis.focus.until, is_end=True)
+    if span is None:
+        end = number_of(axis.periods[-1].end if until is None else until)
+        start = (number_of(axis.periods[0].start) + end) // 2 if since is None else number_of(since)
+        return 2 * start - end, start, end
+    assert not isinstance(since, int) and not isinstance(until, int)
+    last = (until - MICROSECOND if until else span.last).astimezone(analysis.zone)
+    if since is None:
+        length = next((each for each in _USUAL_LENGTHS if 2 * each <= last - span.first), _USUAL_LENGTHS[-1])
+        until = until or _next_edge(last, by_day=length >= timedelta(days=1))
+        since = until - length
+    until = until or _next_edge(max(last, since), by_day=_is_midnight(since))
+    return since - period_length(since, until), since, until
+
+
+def period_length(start: datetime, end: datetime) -> timedelta | relativedelta:
+    """On the wall clock, so that a month is set against a month, and a day of 23 hours against a day."""
+    is_months = all(_is_midnight(bound) and bound.day == 1 for bound in (start, end))
+    return relativedelta(end, start) if is_months else end - start
+
+
+def compare_periods(analysis: Analysis) -> Comparison:
+    earlier, since, until = compared_periods(analysis)
+    now, counts, sources = _count(analysis, since, until)
+    before, counts_before, sources_before = _count(analysis, earlier, since)
+    changes = {}
+    for topic in sorted(counts.keys() | counts_before.keys()):
+        if not (entry := analysis.entry(topic)).hidden:
+            own, old = counts[topic], counts_before[topic]
+            kind = _kind(own, now.documents, old, before.documents)
+            shares = own / max(now.documents, 1), old / max(before.documents, 1)
+            changes[topic] = TopicChange(topic, entry.name, kind, own, old, *shares)
+    uneven = [
+        source
+        for own, other in ((sources, sources_before), (sources_before, sources))
+        for source, documents in own.most_common(round(1 / _LARGE_SOURCE))
+        if documents >= max(_LARGE_SOURCE * own.total(), _FEWEST_DOCUMENTS)
+        and other[source] * own.total() < _ALL_BUT_ABSENT * documents * other.total()
+    ]
+    return Comparison(now, before, changes, uneven)
+
+
+def deviation(count: float, size: float, other: float, other_size: float) -> float:
+    """How far one share is above another, in standard deviations: the signed root of the G-test's statistic."""
+    common = (count + other) / (size + other_size)
+    cells = [(count, size * common), (other, other_size * common)]
+    cells += [(size - count, size * (1 - common)), (other_size - other, other_size * (1 - common))]
+    statistic = 2 * sum(seen * math.log(seen / expected) for seen, expected in cells if seen)
+    return math.copysign(math.sqrt(max(statistic, 0)), count * other_size - other * size)
+
+
+def _kind(count: int, size: int, before: int, size_before: int) -> str:
+    if not size or not size_before or max(count, before) < _FEWEST_DOCUMENTS:
+        return "steady"
+    low, high = sorted([count / size, before / size_before])
+    if abs(z := deviation(count, size, before, size_before)) < _SURE or high < _LEAST_RATIO * low:
+        return "steady"
+    if low <= _STRAYS * high:
+        return "came" if z > 0 else "went"
+    return "rose" if z > 0 else "fell"
+
+
+def _count(analysis: Analysis, start: Position, end: Position) -> tuple[Stretch, Counter[int], Counter[str]]:
+    """In all, by topic and by source."""
+    rows = analysis.snapshot.execute(
+        f"""SELECT topic, source, count(*) FROM {analysis.refocused(since=None, until=None).documents}
+        WHERE {analysis.axis.within(start, end)} GROUP BY GROUPING SETS (topic, source)"""
+    ).fetchall()
+    counts, sources = Counter[int](), Counter({source: count for _, source, count in rows if source is not None})
+    for topic, _, documents in rows:
+        if topic is not None and (entry := analysis.catalogue.entry(topic)):
+            counts[entry.topic] += documents
+    span, slack = analysis.scans.span, (number_of(end) - number_of(start)) / 10
+    first, last = (span.first, span.last) if span else (analysis.axis.periods[0].start, analysis.axis.periods[-1].end)
+    partial = number_of(first) > number_of(start) + slack or number_of(last) < number_of(end) - slack
+    return Stretch(start, end, sources.total(), partial), counts, sources
+
+
+def _is_midnight(moment: datetime) -> bool:
+    return not (moment.hour or moment.minute or moment.second)
+
+
+def _next_edge(moment: datetime, by_day: bool) -> datetime:
+    hour = moment.replace(minute=0, second=0, microsecond=0)
+    return hour.replace(hour=0) + timedelta(days=1) if by_day else hour + timedelta(hours=1)

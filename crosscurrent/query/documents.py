@@ -1,0 +1,164 @@
+"""The documents behind a topic or a story, and free-text search."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from datetime import datetime
+from typing import Any
+
+import orjson
+
+from crosscurrent.errors import UserError
+from crosscurrent.query.analysis import Analysis
+from crosscurrent.query.scans import in_full
+from crosscurrent.store.views import literal
+
+MOST_DOCUMENTS = 10_000  # that a listing can reach
+KEY = "source, sequence, round"
+_COLUMNS = "source, id, time, title, text, url, topic, confidence, reason, story, language, attributes, fingerprint"
+
+Key = tuple[str, int, int]
+
+
+@dataclass(frozen=True)
+class Document:
+    source: str
+    id: str
+    time: datetime | None
+    title: str | None
+    text: str
+    url: str | None
+    topic: int | None
+    confidence: float | None
+    reason: str | None
+    story: int | None = None
+    language: str | None = None
+    attributes: dict[str, Any] = field(default_factory=dict)
+    fingerprint: str | None = None  # shared by copies of one text. It is text, since JSON cannot hold 64 bits.
+    copies: int = 1  # how many of the listed selection have this text, itself included
+
+    @property
+    def headline(self) -> str:
+        return self.title or self.text
+
+
+@dataclass(frozen=True)
+class Selection:
+    """Narrows the documents that are in an analysis's focus."""
+
+    topic: int | None = None
+    theme: int | None = None
+    source: str | None = None
+    search: str | None = None  # every word or "quoted phrase" must be there
+    story: int | None = None
+    id: str | None = None
+    fingerprint: int | None = None
+    subtopic: tuple[str, int] | None = None  # a drill's id, and one of its subtopics
+
+
+def latest_documents(
+    analysis: Analysis, selection: Selection, limit: int, offset: int = 0, fold_copies: bool = False
+) -> list[Document]:
+    """Newest first. With `fold_copies`, the newest of a text stands for all its copies."""
+    require_reach(limit, offset)
+    relation, wanted = selected(analysis, selection), limit + offset
+    newest = f"{analysis.axis.position} DESC NULLS LAST, round DESC, sequence DESC, source"
+    reach = wanted
+    while True:  # copies are usually few, so the newest rows are read rather than all grouped
+        query = f"SELECT {KEY}, fingerprint FROM {relation} ORDER BY {newest} LIMIT {reach}"
+        rows = analysis.snapshot.execute(query).fetchall()
+        keys: dict[object, Key] = {}
+        for row in rows:
+            keys.setdefault(row[3] if fold_copies and row[3] is not None else row, row[:3])
+        if len(keys) >= wanted or len(rows) < reach:
+            return with_copies(analysis, relation, fetch_documents(analysis, list(keys.values())[offset:wanted]))
+        reach *= 8
+
+
+def count_documents(analysis: Analysis, selection: Selection) -> int:
+    [(count,)] = analysis.snapshot.execute(f"SELECT count(*) FROM {selected(analysis, selection)}").fetchall()
+    return count
+
+
+def names_of(analysis: Analysis, selection: Selection) -> list[tuple[str, str]]:
+    """The source and id of every document selected."""
+    return analysis.snapshot.execute(f"SELECT source, id FROM {in_full(selected(analysis, selection))}").fetchall()
+
+
+def named_documents(analysis: Analysis, names: Sequence[tuple[str, str]]) -> dict[tuple[str, str], Document]:
+    """By source and id."""
+    query = f"SELECT {KEY} FROM stored.all_documents WHERE id IN (SELECT unnest(?::VARCHAR[]))"
+    keys = analysis.snapshot.execute(query, [[id_ for _, id_ in names]]).fetchall()
+    return {(document.source, document.id): document for document in fetch_documents(analysis, keys)}
+
+
+def selected(analysis: Analysis, selection: Selection) -> str:
+    """An SQL relation with the narrow columns."""
+    relation, tests = analysis.searching(selection.search).documents, ["true"]
+    if selection.topic is not None or selection.theme is not None:
+        tests.append(analysis.stored_as(analysis.members(selection.topic, selection.theme)))
+    if selection.source is not None:
+        analysis.require_source(selection.source)
+        tests.append(f"source = {literal(selection.source)}")
+    if selection.story is not None:
+        tests.append(analysis.stored_as_stories([analysis.story_id(selection.story)]))
+    if selection.id is not None:
+        tests.append(_among(f"WHERE id = {literal(selection.id)}"))
+    if selection.fingerprint is not None:
+        tests.append(f"fingerprint = {selection.fingerprint:d}")
+    if selection.subtopic is not None:
+        tests.append(_in_subtopic(analysis, *selection.subtopic))
+    return f"(FROM {relation} WHERE {' AND '.join(tests)})"
+
+
+def require_reach(limit: int, offset: int = 0) -> None:
+    if limit < 1 or offset < 0 or limit + offset > MOST_DOCUMENTS:
+        raise UserError(f"a listing reaches from 1 to {MOST_DOCUMENTS:,} documents. Narrow it, or use `export`.")
+
+
+def fetch_documents(analysis: Analysis, keys: Sequence[Key]) -> list[Document]:
+    """Documents are chosen by their narrow columns first, so that only the chosen ones' text is read."""
+    if not keys:
+        return []
+    sources, sequences, rounds = (set(column) for column in zip(*keys, strict=True))
+    # By the rounds and the sequence numbers, whole files are passed over.
+    rows = analysis.snapshot.execute(
+        f"""SELECT sequence, {_COLUMNS} FROM stored.all_documents
+        WHERE round IN {tuple(rounds)} AND sequence IN {tuple(sequences)}
+          AND source IN ({", ".join(map(literal, sources))})"""
+    ).fetchall()
+    found = {(row[1], row[0]): row[1:] for row in rows}
+    documents = [Document(*found[key[:2]]) for key in keys]
+    stories = analysis.story_ids(document.story for document in documents if document.story is not None)
+    return [_current(analysis, document, stories) for document in documents]
+
+
+def with_copies(analysis: Analysis, relation: str, documents: list[Document]) -> list[Document]:
+    if not (prints := {int(document.fingerprint) for document in documents if document.fingerprint}):
+        return documents
+    query = f"SELECT fingerprint::VARCHAR, count(*) FROM {relation} WHERE fingerprint IN {tuple(prints)} GROUP BY ALL"
+    copies = dict(analysis.snapshot.execute(query).fetchall())
+    return [replace(document, copies=copies.get(document.fingerprint, 1)) for document in documents]
+
+
+def _in_subtopic(analysis: Analysis, drill: str, subtopic: int) -> str:
+    if "subtopic_documents" not in analysis.snapshot.manifest.tables:
+        return "false"
+    members = f"FROM subtopic_documents WHERE drill = {literal(drill)} AND subtopic = {subtopic:d}"
+    return _among(f"SEMI JOIN ({members}) USING (source, id)")
+
+
+def _among(narrowing: str) -> str:
+    """A condition on the narrow columns, from one that needs the others."""
+    return f"(source, sequence) IN (SELECT (source, sequence) FROM stored.all_documents {narrowing})"
+
+
+def _current(analysis: Analysis, stored: Any, stories: dict[int, int]) -> Document:
+    entry = None if stored.topic is None else analysis.catalogue.entry(stored.topic)
+    return replace(
+        stored,
+        topic=entry.topic if entry else None,
+        time=stored.time and stored.time.astimezone(analysis.zone),
+        story=stories.get(stored.story),
+        attributes=orjson.loads(stored.attributes or "{}"),
+        fingerprint=None if stored.fingerprint is None else str(stored.fingerprint),
+    )

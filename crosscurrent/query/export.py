@@ -1,0 +1,98 @@
+"""A run's table, whole or filtered, as JSON Lines, CSV, a workbook or Parquet."""
+
+import shutil
+import tempfile
+from collections.abc import Iterable, Iterator, Mapping
+from pathlib import Path
+from typing import IO, Any
+
+import orjson
+
+from crosscurrent.errors import UserError
+from crosscurrent.query.attributes import attribute_types
+from crosscurrent.query.filters.conditions import ATTRIBUTE_PREFIX, Condition
+from crosscurrent.query.sheets import Row, write_rows
+from crosscurrent.store.snapshot import Snapshot
+from crosscurrent.store.views import ORDER, identifier, literal
+
+_COUNTS = {"documents": "count(*)", "sources": "count(DISTINCT source)"}
+# The tables that a filter narrows: the columns that tie a row to its documents, and those that are counted again.
+_SUMMARIES = {
+    "topics": ("topic", _COUNTS),
+    "stories": ("story", _COUNTS),
+    "themes": ("theme", {"documents": "count(*)", "topics": "count(DISTINCT topic)"}),
+    "topic_sources": ("topic, source", {"documents": "count(*)", "first_time": "min(time)", "last_time": "max(time)"}),
+    "topic_words": ("topic", {}),
+    "theme_words": ("theme", {}),
+}
+_WITH_TOPIC_NAMES = ("documents", "stories", "topic_sources", "topic_words")
+
+
+def export(
+    snapshot: Snapshot, table: str, format_name: str, output: IO[bytes], condition: Condition | None = None
+) -> None:
+    """Write a table. With a condition, it holds and counts only the documents that meet it."""
+    query, parameters = _query(snapshot, table, condition), condition.parameters if condition else {}
+    if format_name == "parquet":
+        _write_parquet(snapshot, query, parameters, output)
+        return
+    columns = [name for name, *_ in snapshot.execute(f"DESCRIBE {query}", parameters).fetchall()]
+    rows: Iterable[Row] = snapshot.records(query, parameters)
+    if table == "documents" and format_name == "jsonl":
+        rows = ({**row, "attributes": orjson.Fragment(row["attributes"] or "{}")} for row in rows)
+    elif table == "documents":
+        headers = {name: ATTRIBUTE_PREFIX + name if name in columns else name for name in attribute_types(snapshot)}
+        columns = [*(name for name in columns if name != "attributes"), *headers.values()]
+        rows = _with_attribute_columns(rows, headers)
+    write_rows(columns, rows, format_name, output)
+
+
+def export_rows(
+    snapshot: Snapshot, types: Mapping[str, str], rows: Iterable[Row], format_name: str, output: IO[bytes]
+) -> None:
+    """Rows that are in no table. `types` gives each column's type in DuckDB."""
+    if format_name != "parquet":
+        write_rows(types, rows, format_name, output)
+        return
+    with tempfile.NamedTemporaryFile() as spool:
+        write_rows(types, rows, "jsonl", spool.file)
+        spool.flush()
+        query = f"FROM read_json({literal(spool.name)}, format = 'newline_delimited', columns = {dict(types)})"
+        _write_parquet(snapshot, query, {}, output)
+
+
+def _query(snapshot: Snapshot, table: str, condition: Condition | None) -> str:
+    snapshot.require_table(table)
+    query = f"FROM {identifier(table)}"
+    if condition and condition != Condition():
+        query = _narrowed(table, condition)
+    if table in _WITH_TOPIC_NAMES:
+        query = f"FROM ({query}) LEFT JOIN (SELECT topic, name AS topic_name FROM stored.catalogue) USING (topic)"
+    return f"FROM ({query}) ORDER BY {ORDER[table]}" if table in ORDER else query
+
+
+def _narrowed(table: str, condition: Condition) -> str:
+    matching = f"FROM documents WHERE {condition.sql}"
+    if table == "documents":
+        return matching
+    if table not in _SUMMARIES:
+        raise UserError(f"a filter or a period applies to documents, {', '.join(_SUMMARIES)}, and not to {table}")
+    keys, counts = _SUMMARIES[table]
+    counted = ", ".join([keys, *(f"{count} AS {name}" for name, count in counts.items())])
+    replaced = f"REPLACE ({', '.join(f'matching.{name} AS {name}' for name in counts)})" if counts else ""
+    return f"""SELECT whole.* {replaced} FROM {table} AS whole
+        JOIN (SELECT {counted} {matching} GROUP BY {keys}) AS matching USING ({keys})"""
+
+
+def _with_attribute_columns(rows: Iterable[Row], headers: Mapping[str, str]) -> Iterator[Row]:
+    for row in rows:
+        own = orjson.loads(row["attributes"] or "{}")
+        yield {**row, **{header: own.get(name) for name, header in headers.items()}}
+
+
+def _write_parquet(snapshot: Snapshot, query: str, parameters: Mapping[str, Any], output: IO[bytes]) -> None:
+    with tempfile.TemporaryDirectory() as scratch:
+        path = Path(scratch, "table.parquet")
+        snapshot.execute(f"COPY ({query}) TO {literal(str(path))} (FORMAT parquet, COMPRESSION zstd)", parameters)
+        with path.open("rb") as file:
+            shutil.copyfileobj(file, output)

@@ -1,0 +1,140 @@
+"""Whether the job is well: its last commit, its inputs, its rejects and the evaluators' figures."""
+
+import time
+from collections import defaultdict
+from dataclasses import dataclass
+from datetime import UTC, datetime
+
+from crosscurrent.query.analysis import Analysis
+from crosscurrent.store.manifest import InputStatus
+
+_POINTS = 200  # of a metric's history
+_HEARTBEAT_SECONDS = 60  # a live job commits at least this often, or at its `commit_seconds` if that is longer
+_MISSED_HEARTBEATS = 3
+
+
+@dataclass(frozen=True)
+class JobStatus:
+    """`running`, `idle` (alive, with nothing to read), `stopped`, `finished`, or `silent` (dead, or stuck)."""
+
+    state: str
+    since: datetime | None  # None while it is running
+
+
+@dataclass(frozen=True)
+class InputHealth:
+    input: str
+    lag: int | None
+    lost: int
+    error: str | None
+    state: str  # `failing`, or else the job's
+
+
+@dataclass(frozen=True)
+class Rejects:
+    source: str
+    reason: str
+    records: int
+    position: str  # of one of them
+    detail: str
+
+
+@dataclass(frozen=True)
+class RejectedRecord:
+    source: str
+    id: str | None
+    position: str
+    reason: str
+    detail: str
+
+
+@dataclass(frozen=True)
+class Metric:
+    metric: str
+    source: str | None
+    times: list[datetime]
+    values: list[float]
+
+
+@dataclass(frozen=True)
+class Health:
+    committed: datetime
+    seconds_since_commit: float
+    rounds: int
+    restarts: int
+    documents: dict[str, int]
+    inputs: list[InputHealth]
+    rejects: list[Rejects]
+    metrics: list[Metric]
+    state: str  # as in JobStatus
+    since: datetime | None
+    damaged_files: list[str]  # what is wrong with each. The views do without them.
+
+
+def job_status(analysis: Analysis) -> JobStatus:
+    manifest = analysis.snapshot.manifest
+    progress, now = manifest.progress, time.time()
+    heartbeat = max(_HEARTBEAT_SECONDS, manifest.settings.get("commit_seconds", 0))
+    # Format 1 does not say how a job ended, but what `fit` reads has no name.
+    state: str = progress.state or ("running" if any(progress.inputs) else "finished")
+    since = progress.time
+    if state == "running" and now - progress.time > _MISSED_HEARTBEATS * heartbeat:
+        state = "silent"
+    elif state == "running":
+        is_behind = any(status.lag for status in progress.inputs.values())
+        if is_behind or not progress.state or progress.time - progress.last_read < heartbeat:
+            return JobStatus("running", None)
+        state, since = "idle", progress.last_read or progress.time
+    return JobStatus(state, datetime.fromtimestamp(since, analysis.zone))
+
+
+def health(analysis: Analysis) -> Health:
+    progress, job = analysis.snapshot.manifest.progress, job_status(analysis)
+    query = """SELECT source, reason, count(*) AS records, min((position, detail)) FROM rejects
+        GROUP BY ALL ORDER BY records DESC, source, reason"""
+    return Health(
+        committed=datetime.fromtimestamp(progress.time, UTC).astimezone(analysis.zone),
+        seconds_since_commit=max(0.0, time.time() - progress.time),
+        rounds=progress.rounds,
+        restarts=progress.restarts,
+        documents=dict(progress.documents),
+        # What `fit` reads has no name, and no state to tell of.
+        inputs=[_input(name, each, job) for name, each in progress.inputs.items() if name],
+        rejects=[Rejects(*row[:3], *row[3]) for row in analysis.snapshot.execute(query).fetchall()],
+        metrics=_metrics(analysis),
+        state=job.state,
+        since=job.since,
+        damaged_files=[damage.problem for damage in getattr(analysis.snapshot, "damage", ())],
+    )
+
+
+def list_rejects(
+    analysis: Analysis, source: str | None = None, reason: str | None = None, limit: int | None = None, offset: int = 0
+) -> list[RejectedRecord]:
+    """In the order that they were stored."""
+    rows = analysis.snapshot.execute(
+        """SELECT source, id, position, reason, detail FROM rejects
+        WHERE ($source::VARCHAR IS NULL OR source = $source) AND ($reason::VARCHAR IS NULL OR reason = $reason)
+        LIMIT $most OFFSET $skipped""",
+        {"source": source, "reason": reason, "most": limit, "skipped": offset},
+    ).fetchall()
+    return [RejectedRecord(*row) for row in rows]
+
+
+def _input(name: str, status: InputStatus, job: JobStatus) -> InputHealth:
+    state = "failing" if status.error else job.state
+    return InputHealth(name, status.lag, status.lost, status.error, state)
+
+
+def _metrics(analysis: Analysis) -> list[Metric]:
+    """A long history is thinned to evenly spaced evaluations, and always keeps the latest."""
+    query = f"""
+        WITH evaluations AS (
+            SELECT time FROM (SELECT DISTINCT time FROM metrics)
+            QUALIFY (row_number() OVER (ORDER BY time DESC) - 1) % (1 + count(*) OVER () // {_POINTS}) = 0)
+        SELECT metric, source, epoch(time), value FROM metrics SEMI JOIN evaluations USING (time)
+        WHERE isfinite(value) ORDER BY metric, source NULLS FIRST, time"""
+    points = defaultdict(list)
+    for metric, source, seconds, value in analysis.snapshot.execute(query).fetchall():
+        points[metric, source].append((datetime.fromtimestamp(seconds, analysis.zone), value))
+    return [Metric(*key, [when for when, _ in own], [value for _, value in own]) for key, own in points.items()]

@@ -1,0 +1,84 @@
+"""Watches: the job file's, and those that users save in the run."""
+
+import time
+from dataclasses import dataclass
+from typing import Literal
+
+from pydantic import ValidationError
+
+from crosscurrent.errors import UserError
+from crosscurrent.query.filters.conditions import Condition, compile_filter
+from crosscurrent.query.filters.settings import MAX_WATCHES, WatchSettings
+from crosscurrent.store.parquet import encode_rows
+from crosscurrent.store.snapshot import Snapshot
+
+
+@dataclass(frozen=True)
+class Watch:
+    name: str
+    where: str
+    origin: Literal["job", "saved"]
+
+    def condition(self, snapshot: Snapshot) -> Condition:
+        """It may name a source or an attribute that has yet to appear."""
+        return compile_filter(snapshot, self.where, strict=False)
+
+
+def list_watches(snapshot: Snapshot) -> list[Watch]:
+    """The job's, then the saved ones from the oldest. The job's hides a saved one of the same name."""
+    declared = snapshot.manifest.settings.get("watches", ())
+    own = {watch["name"].casefold(): Watch(watch["name"], watch["where"], "job") for watch in declared}
+    saved: dict[str, Watch] = {}
+    for name, where in snapshot.execute('SELECT name, "where" FROM stored.watch_edits ORDER BY time').fetchall():
+        if where is None:
+            saved.pop(name.casefold(), None)
+        else:
+            saved[name.casefold()] = Watch(name, where, "saved")
+    return [*own.values(), *(watch for key, watch in saved.items() if key not in own)]
+
+
+def find_watch(snapshot: Snapshot, name: str) -> Watch:
+    watches = list_watches(snapshot)
+    if watch := _named(watches, name):
+        return watch
+    known = f" The watches are: {', '.join(watch.name for watch in watches)}." if watches else ""
+    raise UserError(f"there is no watch {name!r}.{known}")
+
+
+def save_watch(snapshot: Snapshot, name: str, where: str) -> Watch:
+    """Add a watch, or change the filter of the saved one with this name. A live job need not stop."""
+    compile_filter(snapshot, where)
+    try:
+        checked = WatchSettings(name=name, where=where)
+    except ValidationError as error:
+        raise UserError(error.errors()[0]["msg"].removeprefix("Value error, ")) from None
+    watches = list_watches(snapshot)
+    if existing := _named(watches, checked.name):
+        _require_saved(existing)
+    elif len(watches) >= MAX_WATCHES:
+        raise UserError(f"a run has at most {MAX_WATCHES} watches. Delete one first.")
+    _record(snapshot, checked.name, checked.where)
+    return Watch(checked.name, checked.where, "saved")
+
+
+def delete_watch(snapshot: Snapshot, name: str) -> None:
+    watch = find_watch(snapshot, name)
+    _require_saved(watch)
+    _record(snapshot, watch.name, None)
+
+
+def _named(watches: list[Watch], name: str) -> Watch | None:
+    return next((watch for watch in watches if watch.name.casefold() == name.strip().casefold()), None)
+
+
+def _require_saved(watch: Watch) -> None:
+    if watch.origin == "job":
+        raise UserError(f"the watch {watch.name!r} comes from the job file: change it there")
+
+
+def _record(snapshot: Snapshot, name: str, where: str | None) -> None:
+    # Changes apply in the order of their times, which another machine's clock must not upset.
+    [(latest,)] = snapshot.execute("SELECT coalesce(epoch(max(time)), 0) FROM stored.watch_edits").fetchall()
+    snapshot.store.append(
+        {"watch_edits": encode_rows("watch_edits", [(max(time.time(), latest + 0.001), name, where)])}
+    )

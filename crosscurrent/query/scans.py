@@ -1,0 +1,92 @@
+"""The passes over a commit's documents that every way of seeing it shares."""
+
+import itertools
+import weakref
+from functools import cached_property, lru_cache, partial
+
+from crosscurrent.query.census import take_census
+from crosscurrent.query.filters.conditions import compile_filter, search_condition
+from crosscurrent.query.search import search_terms
+from crosscurrent.query.span import Span, find_span
+from crosscurrent.store.snapshot import Parameters, Snapshot
+
+NARROW_COLUMNS = "source, sequence, round, time, topic, story, confidence, number, fingerprint"
+_KEPT_SCANS = 8
+_LEAST_IN_STORIES = 0.1  # of the documents, in announced stories
+_LEAST_PASSING = 0.7  # of those, in stories that come and go
+_PASSING_SPREAD = 0.7 / 12**0.5  # of their places in the stream: 0.7 of the standard deviation of evenly spread ones
+_serials = itertools.count()
+
+
+class ScratchTable:
+    """A query's result, kept in the snapshot's memory for as long as this object lives. Its `str` is its name."""
+
+    def __init__(self, snapshot: Snapshot, query: str, parameters: Parameters = None) -> None:
+        self._name = f"stored.scratch_{next(_serials)}"
+        cursor = snapshot.execute(f"CREATE TABLE {self._name} AS {query}", parameters)
+        weakref.finalize(self, cursor.execute, f"DROP TABLE {self._name}").atexit = False
+
+    def __str__(self) -> str:
+        return self._name
+
+
+class Scans:
+    """Each is made once, when first needed. Threads may share it."""
+
+    def __init__(self, snapshot: Snapshot) -> None:
+        self.snapshot = snapshot
+        self.sources = sorted(source for source, count in snapshot.manifest.progress.documents.items() if count)
+        self.matches = lru_cache(_KEPT_SCANS)(partial(_matches, snapshot))
+        self.census = lru_cache(_KEPT_SCANS)(partial(take_census, snapshot, self.sources))
+
+    @cached_property
+    def span(self) -> Span | None:
+        return find_span(self.snapshot)
+
+    @cached_property
+    def languages(self) -> dict[str, str]:
+        """The language of most of each source's documents. Format 1 has none."""
+        query = """SELECT source, arg_max(language, (documents, language)) FROM (
+            SELECT source, language, count(*) AS documents FROM stored.all_documents WHERE language <> 'und'
+            GROUP BY ALL) GROUP BY source"""
+        return dict(self.snapshot.execute(query).fetchall())
+
+    @cached_property
+    def stories(self) -> ScratchTable:
+        return ScratchTable(self.snapshot, "FROM stories")
+
+    @cached_property
+    def is_news(self) -> bool:
+        """Events come and go. Complaints gather in stories too, but the large ones run from end to end."""
+        [(in_stories, passing)] = self.snapshot.execute(
+            f"""SELECT sum(documents) FILTER (announced IS NOT NULL) / sum(documents),
+                   sum(documents) FILTER (announced IS NOT NULL AND spread < {_PASSING_SPREAD})
+                   / sum(documents) FILTER (announced IS NOT NULL)
+            FROM (SELECT story, count(*) AS documents, stddev_pop(place) AS spread
+                  FROM (SELECT story, percent_rank() OVER (ORDER BY time) AS place
+                        FROM documents WHERE story IS NOT NULL)
+                  GROUP BY story)
+            LEFT JOIN (SELECT story, announced FROM stored.story_rows) USING (story)"""
+        ).fetchall()
+        return (in_stories or 0) >= _LEAST_IN_STORIES and (passing or 0) >= _LEAST_PASSING
+
+    @cached_property
+    def coverage(self) -> ScratchTable:
+        """What each source has of each story."""
+        return ScratchTable(
+            self.snapshot,
+            """SELECT story, source, count(*) AS documents, min(time) AS first_time, max(time) AS last_time
+            FROM documents WHERE story IS NOT NULL GROUP BY ALL""",
+        )
+
+
+def in_full(documents: str) -> str:
+    """An SQL relation with every stored column, from one with the narrow ones."""
+    return f"(FROM stored.all_documents SEMI JOIN {documents} USING (source, sequence))"
+
+
+def _matches(snapshot: Snapshot, where: str | None, search: str | None, strict: bool) -> ScratchTable:
+    """A filter may read all the text, so it runs once, and all counting is done on what it found."""
+    condition = compile_filter(snapshot, where, strict=strict) & search_condition(search_terms(search or ""))
+    query = f"SELECT {NARROW_COLUMNS} FROM stored.all_documents WHERE {condition.sql}"
+    return ScratchTable(snapshot, query, condition.parameters)

@@ -1,0 +1,153 @@
+"""Documents split by one of the users' own columns."""
+
+import re
+from collections import Counter
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from crosscurrent.models.contract import NO_TOPIC
+from crosscurrent.query.analysis import Analysis, NotFoundError
+from crosscurrent.query.attributes import attribute_types, attribute_value
+from crosscurrent.query.axis import Period, source_index
+from crosscurrent.query.documents import Selection, selected
+from crosscurrent.query.filters.conditions import ATTRIBUTE_PREFIX, BUILT_IN_NAMES
+from crosscurrent.query.filters.matching import fold
+from crosscurrent.query.filters.syntax import quoted
+from crosscurrent.query.means import Estimate, Means
+from crosscurrent.query.scans import in_full
+
+MOST_VALUES = 8  # told apart. A number with more is cut into ranges, and other rare values are added up.
+OTHER, MISSING = "(other)", "(none)"
+_RANGES = 5
+_RANGE_WORD = " to "
+_SOURCES = 12
+_NUMERIC = 0.9  # of an attribute's values: with so many numbers, a few such as "N/A" do not make it text
+_COLUMNS = ("source", "language")  # that serve as attributes do
+
+
+@dataclass(frozen=True)
+class TopicSplit:
+    topic: int
+    name: str
+    documents: int
+    values: dict[str, int]
+    mean: Estimate | None  # None for text, or with too few numbers
+    pull: Estimate | None  # the overall mean, less what it would be without this topic
+
+
+@dataclass(frozen=True)
+class Split:
+    attribute: str
+    numeric: bool
+    documents: int
+    values: dict[str, int]  # numbers in rising order, and anything else by size
+    filters: dict[str, str]  # that pick each value's documents
+    mean: Estimate | None
+    topics: list[TopicSplit]  # largest first, with no hidden ones or one-offs
+    sources: dict[str, dict[str, int]]  # the largest, each by value
+    periods: list[Period]
+    timeline: dict[str, list[int]]  # by value
+
+
+def splitters(analysis: Analysis) -> list[str]:
+    """The names that documents can be split by."""
+    return list(dict.fromkeys([*attribute_types(analysis.snapshot), *_COLUMNS]))
+
+
+def split_by(analysis: Analysis, attribute: str, selection: Selection | None = None) -> Split:
+    """The documents in focus, or a selection of them, by an attribute: in all, and by topic, source and period."""
+    name, largest = _spelled(analysis, attribute), [source for source, _ in analysis.volume.most_common(_SOURCES)]
+    is_own = name in attribute_types(analysis.snapshot)
+    cells = _count(analysis, attribute_value(name) if is_own else name, selection or Selection(), largest)
+    sizes, numbers = cells.groupby("value")["documents"].sum().to_dict(), cells.dropna(subset="number")
+    filled = sum(size for value, size in sizes.items() if value)
+    numeric = is_own and bool(0 < _NUMERIC * filled <= numbers["documents"].sum())
+    labels = _ranges(dict(zip(numbers["value"], numbers["number"], strict=True)), sizes) if numeric else _names(sizes)
+    cells["label"] = [labels.get(value, OTHER if value else MISSING) for value in cells["value"]]
+    order = [label for label in dict.fromkeys([*labels.values(), OTHER, MISSING]) if (cells["label"] == label).any()]
+
+    def by(column: str) -> pd.DataFrame:
+        return cells.groupby([column, "label"])["documents"].sum().unstack(fill_value=0).reindex(columns=order)
+
+    means = Means(
+        *(numbers[column].to_numpy()[: len(numbers) * numeric] for column in ("topic", "number", "documents"))
+    )
+    topics = [
+        TopicSplit(topic, analysis.entry(topic).name, sum(own.values()), own, means.mean(topic), means.pull(topic))
+        for topic, own in by("topic").to_dict("index").items()
+        if topic != NO_TOPIC and not analysis.entry(topic).hidden and not analysis.is_one_off(topic)
+    ]
+    periods, values = analysis.axis.periods, by("topic").sum().astype(int).to_dict()
+    spelled = ATTRIBUTE_PREFIX + name if is_own and fold(name) in BUILT_IN_NAMES else name
+    return Split(
+        attribute=name,
+        numeric=numeric,
+        documents=sum(values.values()),
+        values=values,
+        filters=_filters(spelled, order, numeric),
+        mean=means.mean(),
+        topics=sorted(topics, key=lambda topic: -topic.documents),
+        sources={largest[place]: own for place, own in by("source").to_dict("index").items() if place >= 0},
+        periods=periods,
+        timeline=by("period").reindex(range(1, len(periods) + 1), fill_value=0).to_dict("list"),
+    )
+
+
+def _count(analysis: Analysis, value: str, selection: Selection, sources: list[str]) -> pd.DataFrame:
+    relation = analysis.full_documents
+    if selection != Selection():
+        relation = in_full(selected(analysis, selection))
+    return analysis.snapshot.execute(
+        f"""SELECT *, if(isfinite(TRY_CAST(value AS DOUBLE)), TRY_CAST(value AS DOUBLE), NULL) AS number FROM (
+            SELECT coalesce(map.topic, {NO_TOPIC}) AS topic, source, period, value, count(*) AS documents
+            FROM (SELECT topic AS stored_topic, coalesce({source_index(sources)}, -1) AS source,
+                         {analysis.axis.column} AS period, coalesce(trim({value}), '') AS value FROM {relation})
+            LEFT JOIN stored.topic_map AS map USING (stored_topic) GROUP BY ALL)"""
+    ).df()
+
+
+def _spelled(analysis: Analysis, attribute: str) -> str:
+    names = splitters(analysis)
+    if found := [name for name in names if name == attribute] or [n for n in names if fold(n) == fold(attribute)]:
+        return found[0]
+    raise NotFoundError(f"there is no attribute {attribute!r}. Documents can be split by: {', '.join(names)}")
+
+
+def _names(sizes: dict[str, int]) -> dict[str, str]:
+    """The label of each value that is told apart. As in a filter, "North" and "north" are one."""
+    ranked = sorted(filter(None, sizes), key=lambda value: (-sizes[value], value))
+    spellings: dict[str, str] = {}
+    labels, totals = {value: spellings.setdefault(fold(value), value) for value in ranked}, Counter[str]()
+    for value, label in labels.items():
+        totals[label] += sizes[value]
+    kept = dict(totals.most_common(MOST_VALUES if len(totals) <= MOST_VALUES else MOST_VALUES - 1))
+    return dict(sorted(((v, label) for v, label in labels.items() if label in kept), key=lambda pair: -kept[pair[1]]))
+
+
+def _ranges(numbers: dict[str, float], sizes: dict[str, int]) -> dict[str, str]:
+    """The label of each number, in rising order: itself, or one of a few ranges with about as many documents each."""
+    ranked = sorted(numbers, key=numbers.__getitem__)
+    values, totals = np.array([numbers[value] for value in ranked]), np.cumsum([sizes[value] for value in ranked])
+    if len(set(values)) <= MOST_VALUES:
+        return {value: f"{numbers[value]:.15g}" for value in ranked}
+    labels: dict[str, str] = {}
+    for left in range(_RANGES, 0, -1):  # what remains is shared out again, since one value may hold most documents
+        if (start := len(labels)) < len(ranked):
+            done = totals[start - 1] if start else 0
+            last = min(int(np.searchsorted(totals, done + (totals[-1] - done) / left)), len(ranked) - 1)
+            end = int(np.searchsorted(values, values[last], "right"))
+            label = _RANGE_WORD.join(dict.fromkeys(f"{values[n]:.15g}" for n in (start, end - 1)))
+            labels |= dict.fromkeys(ranked[start:end], label)
+    return labels
+
+
+def _filters(name: str, labels: list[str], numeric: bool) -> dict[str, str]:
+    name, filters = name if re.fullmatch(r"[^\W\d][\w.-]*", name) else quoted(name), {}
+    for label in (label for label in labels if label not in (OTHER, MISSING)):
+        low, _, high = label.partition(_RANGE_WORD if numeric else "\0")
+        filters[label] = (
+            f"{name}:>={low} AND {name}:<={high}" if high else f"{name}:{label if numeric else quoted(label)}"
+        )
+    return filters | {OTHER: f"{name}:* AND NOT ({' OR '.join(filters.values())})", MISSING: f"NOT {name}:*"}

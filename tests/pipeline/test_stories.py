@@ -1,0 +1,73 @@
+"""Stories as part of the round: stored once, and the same however the job is stopped or hosted."""
+
+import random
+
+import pandas as pd
+import pytest
+
+from crosscurrent import TopicMiner, open_run
+from crosscurrent.evaluation.agreement import contingency, nmi
+from harness.jobs import job_for, mine_locally, write_jsonl
+from harness.news import planted_news
+from tests.pipeline.test_round import damage
+
+NEWS = planted_news(events=12, reports=15, publishers=40)
+
+
+@pytest.fixture
+def make_job(tmp_path):
+    for part in range(2):
+        write_jsonl(tmp_path / f"news{part}.jsonl", NEWS[part::2])
+
+    def make(output="run", **settings):
+        source = {"files": [f"{tmp_path}/news*.jsonl"], "shards": 2, "fields": {"source": "source"}}
+        return job_for(tmp_path / output, {"news": source}, **{"batch_size": 20, "window": 50} | settings)
+
+    return make
+
+
+def test_stopping_and_hosting_change_no_story(make_job):
+    whole = mine_locally(make_job("whole"))
+    assert nmi(contingency(whole["label"], whole["story"])) > 0.9
+    for _ in range(whole["round"].max() + 1):
+        resumed = mine_locally(make_job("resumed", max_actors=1), rounds=1)
+    pd.testing.assert_frame_equal(resumed, whole)
+    tables = [open_run(make_job(name).output).table("stories").drop(columns="related") for name in ("whole", "resumed")]
+    pd.testing.assert_frame_equal(*tables)
+
+
+def test_the_table_of_stories_agrees_with_the_documents():
+    miner = TopicMiner(batch_size=20).fit(random.Random(0).sample(NEWS, len(NEWS)))
+    documents, stories = miner.documents_, miner.run_.table("stories").set_index("story")
+    assert documents.groupby("round").size().max() == 20
+    assert documents.sort_values(["round", "time"])["time"].is_monotonic_increasing
+    assert stories["documents"].sum() == len(NEWS)
+    for story, own in documents.groupby("story"):
+        row = stories.loc[story]
+        assert (row.documents, row.sources, row.last_time) == (len(own), own["source"].nunique(), own["time"].max())
+        assert row.headline in set(own["text"])
+        assert row.topic in set(own["topic"].mode())
+        assert (row.first_source, row.first_time) in set(zip(own["source"], own["time"], strict=True))
+    assert stories["announced"].notna().sum() >= 10
+
+
+def test_documents_without_times_and_runs_that_decline_have_no_stories():
+    timeless = [{"text": row["text"]} for row in NEWS[:30]]
+    documents = TopicMiner().fit(NEWS[:30] + timeless).documents_
+    assert documents["story"].notna().equals(documents["time"].notna())
+    assert TopicMiner(stories=False).fit(NEWS[:30]).run_.table("stories").empty
+
+
+@pytest.mark.parametrize("interruption", ["a damaged checkpoint", "stories turned off"])
+def test_after_the_tracker_is_lost_its_stories_stay_and_no_id_is_used_again(make_job, interruption):
+    before = mine_locally(make_job(), rounds=2)
+    if interruption == "a damaged checkpoint":
+        damage(make_job(), 0)
+    else:
+        mine_locally(make_job(stories=False), rounds=1)
+    after = mine_locally(make_job())
+    assert after["story"][: len(before)].tolist() == before["story"].tolist()
+    assert after["story"][len(before) :].min() > before["story"].max()
+    stories = open_run(make_job().output).table("stories")
+    assert sorted(stories["story"]) == sorted(after["story"].dropna().unique())
+    assert stories.loc[stories["story"] <= before["story"].max(), "announced"].notna().any()
