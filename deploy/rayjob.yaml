@@ -49,7 +49,7 @@ spec:
         seccompProfile: { type: RuntimeDefault }
       containers:
         - name: ray-job-submitter
-          image: &image registry.example.org/crosscurrent:0.1.0
+          image: &image registry.example.org/crosscurrent:0.2.0
           securityContext: &container-security
             allowPrivilegeEscalation: false
             capabilities: { drop: [ALL] }

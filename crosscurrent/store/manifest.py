@@ -9,7 +9,7 @@ from pydantic import BaseModel, ConfigDict
 
 from crosscurrent.errors import CrosscurrentError, UserError
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 
 JobState = Literal["running", "stopped", "finished"]  # "finished": it read its inputs to their end
 

@@ -91,7 +91,7 @@ def test_a_newer_format_is_refused_with_both_versions(tmp_path):
     Store(tmp_path).append(metric(1))
     path = tmp_path / manifest_path(1)
     path.write_text(json.dumps(json.loads(path.read_text()) | {"format": 7}))
-    with pytest.raises(UserError, match=r"format version 7.*up to version 2"):
+    with pytest.raises(UserError, match=r"format version 7.*up to version 3"):
         open_run(tmp_path)
 
 
