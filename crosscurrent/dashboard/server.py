@@ -36,11 +36,9 @@ def create_app(path: str | os.PathLike[str], token: str | None = None) -> Flask:
 def create_server(
     path: str | os.PathLike[str], host: str = "127.0.0.1", port: int = 0, token: str | None = None
 ) -> waitress.server.BaseWSGIServer:
-    """It is listening on return, and answers once its `run` is called."""
+    """Return a server that is already listening, and answers once its `run` is called."""
     if token is None and not is_loopback(host):
-        raise UserError(
-            f"other machines could reach {host}, so it needs a token: set CROSSCURRENT_TOKEN, or use --token"
-        )
+        raise UserError(f"other machines could reach {host}, so it needs a token: leave out --no-token")
     if token is not None and len(token) < SHORTEST_TOKEN:
         raise UserError(f"a token needs at least {SHORTEST_TOKEN} characters. `openssl rand -hex 16` makes one.")
     app, address = create_app(path, token), "127.0.0.1" if host.lower() == "localhost" else host

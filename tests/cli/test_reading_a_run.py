@@ -6,7 +6,8 @@ import shutil
 import signal
 import subprocess
 from functools import partial
-from urllib.request import ProxyHandler, build_opener
+from urllib.error import HTTPError
+from urllib.request import HTTPCookieProcessor, ProxyHandler, build_opener
 
 import pandas as pd
 import pytest
@@ -121,13 +122,17 @@ def test_the_dashboard_reads_what_drill_and_tree_store(mined, tmp_path, ask):
     assert sizes == {"themes": 400, "dendrogram": 400}
 
 
-def test_serve_says_where_it_is_and_stops_on_ctrl_c(mined):
+def test_serve_prints_a_link_that_signs_in_and_stops_on_ctrl_c(mined):
     heed_ctrl_c = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)  # a background job's children ignore it
     line = command_line("serve", mined, "--port", 0)
     with subprocess.Popen(line, stderr=subprocess.PIPE, text=True, preexec_fn=heed_ctrl_c) as server:
         try:
-            address = re.search(r"http://127\.0\.0\.1:\d+/", server.stderr.readline())[0]
-            assert json.load(build_opener(ProxyHandler({})).open(f"{address}api/summary"))["documents"] == 400
+            address, query = re.search(r"(http://127\.0\.0\.1:\d+/)(\?token=\w{32})", server.stderr.readline()).groups()
+            browser = build_opener(ProxyHandler({}), HTTPCookieProcessor())
+            with pytest.raises(HTTPError, match="401"):
+                browser.open(f"{address}api/summary")
+            assert browser.open(address + query).url == address
+            assert json.load(browser.open(f"{address}api/summary"))["documents"] == 400
             server.send_signal(signal.SIGINT)
             assert server.wait(120) == 0
         finally:
