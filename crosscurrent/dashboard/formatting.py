@@ -90,20 +90,18 @@ def web_link(url: str | None) -> str | None:
     return parts.geturl() if parts.scheme in ("http", "https") and parts.netloc else None
 
 
-def highlighted(
-    text: str, words: Sequence[str], prefixes: Sequence[str] = (), length: int | None = None, where: str | None = None
-) -> Markup:
-    """Escaped text, with any form of the words, whatever starts with a prefix, and a filter's terms marked.
+def highlighted(text: str, words: Sequence[str], length: int | None = None, filters: Sequence[str] = ()) -> Markup:
+    """Escaped text, with any form of the words and the filters' terms marked.
 
-    With `length`, an excerpt of whole words that includes the first prefix or term.
+    With `length`, an excerpt of whole words that includes the first term.
     """
 
     def spans(text: str, words: Sequence[str]) -> list[tuple[int, int]]:
-        return sorted([*_matches(text, words, prefixes), *(term_spans(where, text) if where else [])])
+        return sorted([*_matches(text, words), *(span for where in filters for span in term_spans(where, text))])
 
     start, end = 0, len(text)
     if length is not None and end > length:
-        first = next(iter(spans(text, ()) if prefixes or where else []), (0, 0))[0]
+        first = next(iter(spans(text, ()) if filters else []), (0, 0))[0]
         start = _word_edge(text, first - _LEAD_IN, 1) if first > length - _LEAD_IN else 0
         end = _word_edge(text, start + length, -1) if start + length < end else end
     shown, pieces, done = text[start:end], [], 0
@@ -122,11 +120,11 @@ def _word_edge(text: str, place: int, step: int) -> int:
     return place
 
 
-def _matches(text: str, words: Sequence[str], prefixes: Sequence[str]) -> Iterator[tuple[int, int]]:
+def _matches(text: str, words: Sequence[str]) -> Iterator[tuple[int, int]]:
     stemmer = Stemmer.Stemmer("english")
     plain = {word for word in words if re.fullmatch(_LATIN_WORD, word)}
     stems = set(stemmer.stemWords([word.lower() for word in plain]))
-    exact = sorted(filter(str.strip, {*words} - plain | {*prefixes}), key=len, reverse=True)
+    exact = sorted(filter(str.strip, {*words} - plain), key=len, reverse=True)
     literals = "|".join("(?<![A-Za-z0-9])" * term[0].isascii() + spellings_pattern(term) for term in exact)
 
     def is_key(word: str) -> bool:

@@ -48,7 +48,7 @@ class Selection:
     topic: int | None = None
     theme: int | None = None
     source: str | None = None
-    search: str | None = None  # every word or "quoted phrase" must be there
+    search: str | None = None  # a filter
     story: int | None = None
     id: str | None = None
     fingerprint: int | None = None

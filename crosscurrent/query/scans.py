@@ -5,8 +5,7 @@ import weakref
 from functools import cached_property, lru_cache, partial
 
 from crosscurrent.query.census import take_census
-from crosscurrent.query.filters.conditions import compile_filter, search_condition
-from crosscurrent.query.search import search_terms
+from crosscurrent.query.filters.conditions import compile_filter
 from crosscurrent.query.span import Span, find_span
 from crosscurrent.store.snapshot import Parameters, Snapshot
 
@@ -87,6 +86,6 @@ def in_full(documents: str) -> str:
 
 def _matches(snapshot: Snapshot, where: str | None, search: str | None, strict: bool) -> ScratchTable:
     """A filter may read all the text, so it runs once, and all counting is done on what it found."""
-    condition = compile_filter(snapshot, where, strict=strict) & search_condition(search_terms(search or ""))
+    condition = compile_filter(snapshot, where, strict=strict) & compile_filter(snapshot, search, strict=strict)
     query = f"SELECT {NARROW_COLUMNS} FROM stored.all_documents WHERE {condition.sql}"
     return ScratchTable(snapshot, query, condition.parameters)

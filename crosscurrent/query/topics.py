@@ -9,8 +9,7 @@ from weakref import WeakKeyDictionary
 from crosscurrent.errors import UserError
 from crosscurrent.models.contract import NO_TOPIC
 from crosscurrent.query.analysis import Analysis, NotFoundError
-from crosscurrent.query.filters.conditions import search_condition
-from crosscurrent.query.search import search_terms
+from crosscurrent.query.filters.conditions import words_condition
 from crosscurrent.store.schema import WORD_SEPARATOR
 
 REACHES = ("shared", "exclusive")
@@ -117,15 +116,16 @@ def list_topics(
 
 
 def search_topics(analysis: Analysis, search: str, **filters: Any) -> list[Topic]:
-    """Those with every term in their name, or in the key words of any source."""
-    if not (conditions := [search_condition([term], ["word"]) for term in search_terms(search)]):
-        return []
+    """The topics whose name, or key words in any source, match the words of a filter."""
+    condition = words_condition(search, "words")
     query = f"""
-        SELECT topic
-        FROM (SELECT topic, word FROM topic_words UNION ALL SELECT topic, name || ' ' || words FROM stored.catalogue)
-        GROUP BY topic HAVING {" AND ".join(f"bool_or({condition.sql})" for condition in conditions)}"""
-    parameters = {name: value for condition in conditions for name, value in condition.parameters.items()}
-    found = {topic for (topic,) in analysis.snapshot.execute(query, parameters).fetchall()}
+        SELECT topic FROM (
+            SELECT topic, string_agg(word, ', ') AS words
+            FROM (SELECT topic, word FROM topic_words
+                  UNION ALL SELECT topic, name || ', ' || words FROM stored.catalogue)
+            GROUP BY topic)
+        WHERE {condition.sql}"""
+    found = {topic for (topic,) in analysis.snapshot.execute(query, condition.parameters).fetchall()}
     return [topic for topic in list_topics(analysis, **filters) if topic.topic in found] if found else []
 
 

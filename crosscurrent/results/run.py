@@ -210,7 +210,7 @@ class Run(Editable, Displayable):
         """The latest documents that match. `copies` counts those with the same text.
 
         Args:
-            search: Words or "quoted phrases" that must all be there.
+            search: A filter, as `where` is. Both apply.
             typical: Give a topic's most typical instead, from each of its sources in turn, and each text once.
             limit: How many to give, up to 10,000.
             fold_copies: List each text once among the latest too.

@@ -45,7 +45,7 @@ def test_it_answers_each_question(client):
         ("documents?limit=99999", 400, "10,000"),
         ("documents?since=last week", 400, "such as 2026-03-15"),
         ("documents?typical=1", 400, "name one"),
-        (f"documents?q={'a' * 201}", 400, "200 characters"),
+        (f"documents?q={'a' * 4001}", 400, "4,000 characters"),
         ("timeline?unit=fortnight", 400, "week, month"),
         ("timeline?zone=Mars/Olympus", 400, "time zone"),
     ],

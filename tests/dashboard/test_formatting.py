@@ -4,6 +4,7 @@ from hypothesis import strategies as st
 from markupsafe import Markup
 
 from crosscurrent.dashboard.formatting import direction, duration, highlighted, web_link
+from crosscurrent.query.filters.syntax import quoted
 
 
 def test_every_form_of_a_key_word_is_marked_and_no_part_of_another_word():
@@ -14,7 +15,7 @@ def test_every_form_of_a_key_word_is_marked_and_no_part_of_another_word():
 
 
 def test_an_excerpt_reaches_the_term_that_was_searched_for():
-    excerpt = highlighted("word " * 500 + "tankers " + "word " * 500, [], ["tanker"], length=200)
+    excerpt = highlighted("word " * 500 + "tankers " + "word " * 500, [], 200, ["tanker"])
     assert "<mark>tanker</mark>s" in excerpt
     assert excerpt[0] == excerpt[-1] == "…"
     assert len(excerpt) < 220
@@ -22,7 +23,9 @@ def test_an_excerpt_reaches_the_term_that_was_searched_for():
 
 @given(st.text("<>&\"'a.( 租"), st.lists(st.text("<>&a.(租", max_size=3)))
 def test_marking_adds_nothing_but_marks(text, words):
-    marked = str(highlighted(text, words, words))
+    marked = str(
+        highlighted(text, words, filters=[quoted(word) for word in words if word.strip() and word.isprintable()])
+    )
     assert marked.replace("<mark>", "").replace("</mark>", "") == Markup.escape(text)
 
 
@@ -38,7 +41,7 @@ def test_durations():
 
 
 def test_an_excerpt_has_whole_words_and_marks_a_filters_terms():
-    excerpt = highlighted("extraordinary " * 50 + "AI, said the aide " + "extraordinary " * 50, [], [], 150, '"AI"')
+    excerpt = highlighted("extraordinary " * 50 + "AI, said the aide " + "extraordinary " * 50, [], 150, ['"AI"'])
     assert excerpt.count("<mark>") == 1
     assert set(excerpt.striptags().strip("…").split()) == {"extraordinary", "AI,", "said", "the", "aide"}
 

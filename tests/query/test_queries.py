@@ -61,7 +61,7 @@ def test_stray_dates_do_not_squeeze_the_calendar(tmp_path):
     starts = run.timeline().start
     assert starts.max().date() == date(2026, 3, 6)
     assert 60 <= starts.nunique() <= 65
-    assert len(run.documents(source="wire", search="(001.", limit=100)) == 30
+    assert len(run.documents(source="wire", search='"(001."', limit=100)) == 30
 
 
 @pytest.mark.parametrize(
@@ -99,8 +99,9 @@ def test_a_burst_of_an_old_topic_names_the_source_that_led_it(tmp_path):
         ('"drivers strike"', set()),
         ('"oil  spill"', {SPILL}),
         ("票价，码头", {FERRY}),
-        ("{{ 7 * 7", {SPILL}),
-        ("it's \\ % _ [", set()),
+        ('"{{ 7 * 7"', {SPILL}),
+        ("it's \\ % _", set()),
+        ("tanker OR ordinance", {SPILL, RENT}),
     ],
 )
 def test_search(city, search, topics):

@@ -5,7 +5,6 @@ from crosscurrent.dashboard.contents.topics import suggested_topics
 from crosscurrent.query import documents, stories, topics, wording
 from crosscurrent.query.analysis import Analysis
 from crosscurrent.query.documents import MOST_DOCUMENTS, Selection
-from crosscurrent.query.search import search_terms
 from crosscurrent.query.typical import typical_listing
 
 PAGE_DOCUMENTS = 20
@@ -31,7 +30,6 @@ def document_list(analysis: Analysis, selection: Selection, typical: bool = Fals
         "documents": shown,
         "has_more": len(found) > PAGE_DOCUMENTS,
         "is_at_limit": is_at_limit,
-        "terms": search_terms(selection.search or ""),
         "matching_topics": topics.search_topics(analysis, search, one_offs=False) if search else [],
         "matching_stories": (
             stories.list_stories(analysis, limit=_MATCHING_STORIES, search=search) if search and is_news else []

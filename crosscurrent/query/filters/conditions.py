@@ -2,7 +2,7 @@
 
 import difflib
 import re
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import date
 from typing import Any
@@ -72,9 +72,16 @@ def compile_filter(
     return _joined("AND", conditions) if conditions else Condition()
 
 
-def search_condition(terms: Iterable[str], columns: Sequence[str] = _TEXT_COLUMNS, whole: bool = False) -> Condition:
-    """Every term is in one of the columns: at the start of a word, or with `whole` as whole words."""
-    return _joined("AND", [_contains([Term(term, whole)], columns) for term in terms] or [Condition()])
+def words_condition(where: str, column: str) -> Condition:
+    """The condition that a column has a filter's words. Its other tests are left out, and without words it is false."""
+
+    def words(expression: Expression | None) -> Condition | None:
+        if isinstance(expression, And | Or):
+            parts = [part for operand in expression.operands if (part := words(operand))]
+            return _joined("AND" if isinstance(expression, And) else "OR", parts) if parts else None
+        return _contains([expression], [column]) if isinstance(expression, Term) else None
+
+    return words(parse_filter(where)) or Condition("false")
 
 
 class _Compiler:

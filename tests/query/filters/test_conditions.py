@@ -12,7 +12,7 @@ from crosscurrent import curation
 from crosscurrent.errors import UserError
 from crosscurrent.query.analysis import Analysis
 from crosscurrent.query.attributes import attribute_types
-from crosscurrent.query.filters.conditions import compile_filter, search_condition
+from crosscurrent.query.filters.conditions import compile_filter
 from crosscurrent.query.filters.matching import term_spans
 from crosscurrent.query.filters.syntax import Comparison, parse_filter, quoted
 from crosscurrent.store.parquet import encode_rows
@@ -166,7 +166,7 @@ def test_a_period_is_in_the_given_zone_and_runs_forwards(snapshot):
 
 
 def test_conditions_combine_and_keep_users_text_out_of_the_sql(snapshot):
-    both = compile_filter(snapshot, "source:forum") & search_condition(["money back", "don’t"])
+    both = compile_filter(snapshot, "source:forum") & compile_filter(snapshot, '"money back" don’t')
     assert found(snapshot, both) == "c"
     assert "forum" not in both.sql
 
