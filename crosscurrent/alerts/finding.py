@@ -63,12 +63,19 @@ class AlertFinder:
         return alerts
 
     def bursts(self) -> list[Alert]:
-        """Those that new documents belong to: of topics, and of the watches that the rule names."""
+        """Return the bursts that new documents belong to: of the rule's watches, or else of topics and its filter."""
         if "burst" not in self._rule.on or not self._analysis.axis.is_calendar:
             return []
         if not self._rule.watches:
-            return list(self._topic_bursts())
-        return [alert for watch in self._watches for alert in self._watch_bursts(watch)]
+            own = self._filter_bursts(self._analysis, self._rule.where, self._filter) if self._rule.where else ()
+            return [*self._topic_bursts(), *own]
+        return [
+            alert
+            for watch in self._watches
+            for alert in self._filter_bursts(
+                watched(self._analysis, watch), watch.name, watch.condition(self._snapshot) & self._filter
+            )
+        ]
 
     def watches(self) -> list[Alert]:
         """One for each watch that has new documents."""
@@ -108,11 +115,11 @@ class AlertFinder:
             alert = self._burst(rise, rise.topic, rise.name, examples)
             yield alert | {"time": _iso(rise.flagged.start), "topic": rise.topic, "new": rise.kind == "new"}
 
-    def _watch_bursts(self, watch: Watch) -> Iterator[Alert]:
-        for burst in filter_bursts(watched(self._analysis, watch)):
-            within = Condition(self._analysis.axis.within(burst.start.start, burst.last.end))
-            if (matches := find_matches(self._snapshot, self._new_documents_of(watch) & within)).documents:
-                yield self._burst(burst, watch.name, watch.name, matches.examples) | {"watch": watch.name}
+    def _filter_bursts(self, analysis: Analysis, name: str, condition: Condition) -> Iterator[Alert]:
+        for burst in filter_bursts(analysis):
+            within = Condition(analysis.axis.within(burst.start.start, burst.last.end))
+            if (matches := find_matches(self._snapshot, condition & self._news.documents & within)).documents:
+                yield self._burst(burst, name, name, matches.examples) | {"watch": name}
 
     def _burst(self, burst: trends.Rise | WatchBurst, subject: int | str, name: str, examples: list[Example]) -> Alert:
         span = {"since": _iso(burst.start.start), "until": _iso(burst.last.end)}

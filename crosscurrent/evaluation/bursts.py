@@ -99,7 +99,12 @@ def _burst(own: Counts, run: list[Alarm]) -> Burst:
 
 
 def _observed_and_expected(own: Counts, start: int) -> tuple[np.ndarray, np.ndarray]:
-    """One topic's documents by period, and what its shares in the baseline before `start` would give."""
+    """Return one topic's documents by period, and what its shares in the baseline before `start` would give.
+
+    A source with no baseline is expected to give it the share that the others did.
+    """
     baseline, volume = slice(max(0, start - BASELINE_PERIODS), start), own.volume[own.sources]
-    shares = own.documents[:, baseline].sum(1) / np.maximum(volume[:, baseline].sum(1), 1)
+    before, volume_before = own.documents[:, baseline].sum(1), volume[:, baseline].sum(1)
+    common = before.sum() / max(own.volume[:, baseline].sum(), 1)
+    shares = np.where(volume_before > 0, before / np.maximum(volume_before, 1), common)
     return own.documents.sum(0), shares @ volume

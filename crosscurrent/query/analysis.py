@@ -233,12 +233,12 @@ class Analysis:
 
     @cached_property
     def counts(self) -> Counts:
-        """Documents by topic, counted source and period."""
+        """Documents in focus by topic, counted source and period. A burst is a rise in a topic's share of these."""
         width, counted = max(len(self.counted_sources), 1), self.counted_as
-        census, everything = self.census, self.unfiltered_census
+        census = self.census
         pairs, rows = np.unique(census.topics * width + counted[census.sources], return_inverse=True)
         documents, own = census.by_period(rows, len(pairs)), pairs // width != NO_TOPIC
-        volume = everything.by_period(counted[everything.sources], len(self.counted_sources))
+        volume = census.by_period(counted[census.sources], len(self.counted_sources))
         pooled = width - 1 if POOLED in self.counted_sources else None
         return Counts(pairs[own] // width, pairs[own] % width, documents[own], volume, pooled)
 

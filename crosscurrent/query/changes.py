@@ -9,15 +9,15 @@ from dateutil.relativedelta import relativedelta
 
 from crosscurrent.query.analysis import Analysis
 from crosscurrent.query.axis import Position, number_of
+from crosscurrent.query.gaps import Gap, find_gaps
 from crosscurrent.query.span import MICROSECOND
 
 KINDS = ("rose", "fell", "came", "went")
 _SURE = 3.0  # standard deviations: among a few hundred topics, chance alone gives less than one change
 _LEAST_RATIO = 1.2
 _FEWEST_DOCUMENTS = 5
-_STRAYS = 0.05  # a topic still came, or went, if its share in the other period was this small a part
+_STRAYS = 0.05  # a topic still came, or went, if its share and its count in the other period were this small a part
 _LARGE_SOURCE = 0.05  # of a period's documents
-_ALL_BUT_ABSENT = 0.1  # of its share in the other period
 _USUAL_LENGTHS = [timedelta(days=days) for days in (7, 3, 1)] + [timedelta(hours=hours) for hours in (6, 1)]
 
 
@@ -47,7 +47,8 @@ class Comparison:
     now: Stretch
     before: Stretch
     topics: dict[int, TopicChange]  # every visible one that has a document in either
-    uneven_sources: list[str]  # large in one period and all but absent from the other, which moves shares by itself
+    uneven_sources: list[str]  # large ones whose data begins or stops, which moves shares by itself
+    gaps: list[Gap]  # one for each of those
 
     def _of_kind(self, kind: str) -> list[TopicChange]:
         found = [change for change in self.topics.values() if change.kind == kind]
@@ -97,14 +98,14 @@ def compare_periods(analysis: Analysis) -> Comparison:
             kind = _kind(own, now.documents, old, before.documents)
             shares = own / max(now.documents, 1), old / max(before.documents, 1)
             changes[topic] = TopicChange(topic, entry.name, kind, own, old, *shares)
-    uneven = [
-        source
-        for own, other in ((sources, sources_before), (sources_before, sources))
+    large = {
+        source: None
+        for own in (sources, sources_before)
         for source, documents in own.most_common(round(1 / _LARGE_SOURCE))
-        if documents >= max(_LARGE_SOURCE * own.total(), _FEWEST_DOCUMENTS)
-        and other[source] * own.total() < _ALL_BUT_ABSENT * documents * other.total()
-    ]
-    return Comparison(now, before, changes, uneven)
+        if documents >= _LARGE_SOURCE * own.total()
+    }
+    gaps = find_gaps(analysis, large, earlier, until)
+    return Comparison(now, before, changes, [gap.source for gap in gaps], gaps)
 
 
 def deviation(count: float, size: float, other: float, other_size: float) -> float:
@@ -122,7 +123,8 @@ def _kind(count: int, size: int, before: int, size_before: int) -> str:
     low, high = sorted([count / size, before / size_before])
     if abs(z := deviation(count, size, before, size_before)) < _SURE or high < _LEAST_RATIO * low:
         return "steady"
-    if low <= _STRAYS * high:
+    few, many = (before, count) if z > 0 else (count, before)
+    if low <= _STRAYS * high and few <= _STRAYS * many:
         return "came" if z > 0 else "went"
     return "rose" if z > 0 else "fell"
 

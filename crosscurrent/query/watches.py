@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from crosscurrent.evaluation.alarms import Counts
 from crosscurrent.evaluation.bursts import find_bursts
 from crosscurrent.query import saved_watches
 from crosscurrent.query.analysis import Analysis
@@ -72,10 +73,10 @@ def follow_watch(analysis: Analysis, watch: Watch) -> WatchTrend:
 def filter_bursts(analysis: Analysis) -> list[WatchBurst]:
     """Of all the documents that match the filter, taken as one topic."""
     history = with_baseline(analysis)
-    counts, periods = history.counts, history.axis.periods
-    documents = history.census.by_period(history.counted_as[history.census.sources], len(counts.volume))
-    sources = np.flatnonzero(documents.any(1))
-    found = find_bursts(counts._replace(topics=np.zeros_like(sources), sources=sources, documents=documents[sources]))
+    counts, periods, everything = history.counts, history.axis.periods, history.unfiltered_census
+    volume = everything.by_period(history.counted_as[everything.sources], len(counts.volume))
+    sources = np.flatnonzero(counts.volume.any(1))
+    found = find_bursts(Counts(np.zeros_like(sources), sources, counts.volume[sources], volume, counts.pooled))
     return [
         WatchBurst(
             periods[burst.start],

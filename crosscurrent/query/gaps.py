@@ -1,0 +1,71 @@
+"""Stretches in which a source was not being read, which make a comparison of two periods misleading."""
+
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from crosscurrent.query.analysis import Analysis
+from crosscurrent.query.axis import Position, number_of
+from crosscurrent.store.views import literal
+
+_STEPS = 40  # into which the two periods together are cut
+_SHORTEST = 2  # steps
+_ALMOST_NONE = 0.05  # of the documents that a source's rate in the rest of the time would give
+_FEWEST_MISSING = 20  # documents: a shorter silence may be chance
+
+
+@dataclass(frozen=True)
+class Gap:
+    """A source has almost no documents before `time` (`begins`, `resumes`) or after it (`stops`)."""
+
+    source: str
+    kind: Literal["begins", "resumes", "stops"]
+    time: Position
+
+
+def find_gaps(analysis: Analysis, sources: Collection[str], start: Position, end: Position) -> list[Gap]:
+    """Return the gaps at either end of a stretch of time, judged on all the sources' documents, whatever the filter.
+
+    A silence counts if the source has nothing beyond it either, or if it takes up half of the stretch.
+    """
+    if not sources or (span := analysis.scans.span) is None:
+        return []
+    low, high = number_of(start), min(number_of(end), number_of(span.last) + 1)
+    if (width := -((low - high) // _STEPS)) <= 0:
+        return []
+    rows = analysis.snapshot.execute(
+        f"""SELECT source, least(greatest(floor((epoch_us(time) - {low}) / {width}), -1), {_STEPS})::INT + 1, count(*)
+        FROM stored.all_documents WHERE source IN ({", ".join(map(literal, sources))}) AND {analysis.plausibly_dated}
+        GROUP BY ALL"""
+    ).fetchall()
+    counts = {source: np.zeros(_STEPS + 2) for source in sources}
+    for source, step, documents in rows:
+        counts[source][step] = documents
+
+    def gaps_of(source: str, own: np.ndarray) -> Iterator[Gap]:
+        steps, is_edge = _silence(own)
+        if steps:
+            yield Gap(source, "begins" if is_edge else "resumes", analysis.axis.position_of(low + steps * width))
+        elif steps := _silence(own[::-1])[0]:
+            yield Gap(source, "stops", analysis.axis.position_of(low + (_STEPS - steps) * width))
+
+    return [gap for source, own in counts.items() for gap in gaps_of(source, own)]
+
+
+def _silence(counts: np.ndarray) -> tuple[int, bool]:
+    """Return how many of the first steps are a gap, and whether nothing comes before it.
+
+    `counts` has the documents before the first step, those in each step, and those after the last.
+    """
+    steps, so_far = np.arange(1, _STEPS), counts[1:-1].cumsum()
+    seen, expected = so_far[:-1], steps * (so_far[-1] - so_far[:-1]) / (_STEPS - steps)
+    missing = np.minimum(expected, so_far[-1])
+    is_edge, is_silent = counts[0] + seen <= _ALMOST_NONE * missing, seen <= _ALMOST_NONE * missing
+    is_gap = is_silent & (missing >= _FEWEST_MISSING) & (steps >= np.where(is_edge, _SHORTEST, _STEPS // 2))
+    if not is_gap.any():
+        return 0, False
+    # Not simply the longest, which would take the source's first real documents for strays.
+    best = np.argmax(np.where(is_gap, _ALMOST_NONE * expected - seen, -np.inf))
+    return int(steps[best]), bool(is_edge[best])
