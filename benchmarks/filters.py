@@ -23,6 +23,7 @@ from crosscurrent.query.analysis import Analysis, Focus
 from crosscurrent.query.documents import Selection
 from crosscurrent.store.commits import Store
 from crosscurrent.store.snapshot import Snapshot
+from crosscurrent.store.text_index import update_index
 
 BARE_KEYS = "topic, source, epoch_us(time) // 86400000000"
 # Each with the plainest SQL that reads the same columns. That folds no case or width, and knows no word's edge.
@@ -31,6 +32,7 @@ FILTERS = {
     "stars:<3": "(attributes->>'stars')::INT < 3",
     "region:north": "(attributes->>'region') = 'north'",
     "strike": "contains(text, 'strike')",
+    '"interest rates"': "contains(text, 'interest rates')",
     'stars:<3 AND ("refund" OR "money back") AND NOT source:forum': (
         "(attributes->>'stars')::INT < 3 AND (contains(text, 'refund') OR contains(text, 'money back')) "
         "AND source <> 'forum'"
@@ -58,6 +60,7 @@ def make_run(path: Path, texts: Sequence[str], size: int) -> None:
     }
     words = {(topic, None): [f"word{topic}"] for topic in range(TOPICS)}
     store_run(path, pd.DataFrame(documents), words, {topic: topic % THEMES for topic in range(TOPICS)})
+    print(f"Indexed in {timed(partial(update_index, Store(path)))[0]:.1f} s")
 
 
 def main(argv: Sequence[str] | None = None) -> None:

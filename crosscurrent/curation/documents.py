@@ -10,8 +10,8 @@ from crosscurrent.curation.lookup import counted, find_topic, label, tidy_name
 from crosscurrent.errors import UserError
 from crosscurrent.query.analysis import Analysis, NotFoundError
 from crosscurrent.query.filters.conditions import Condition, compile_filter
-from crosscurrent.query.filters.matching import fold
 from crosscurrent.store.catalogue import Edit
+from crosscurrent.store.folding import fold
 
 Documents = str | Sequence[tuple[str, str]]  # a filter, or sources and ids
 

@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 
 from crosscurrent.errors import UserError
 from crosscurrent.query.analysis import Analysis, NotFoundError
-from crosscurrent.query.filters.matching import fold
+from crosscurrent.store.folding import fold
 
 LONGEST_NAME = 200
 _LISTED_TOPICS = 5

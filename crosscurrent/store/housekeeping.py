@@ -1,4 +1,4 @@
-"""Keeps a run small: compacts files, applies retention, and deletes what no reader can need."""
+"""Keeps a run small: compacts files, applies retention, indexes text, and deletes what no reader can need."""
 
 import math
 import re
@@ -15,6 +15,7 @@ from crosscurrent.store.commits import CHECKPOINTS, TABLES, Store, manifest_path
 from crosscurrent.store.damage import Damage
 from crosscurrent.store.manifest import DamagedFileError, Manifest, StoredFile
 from crosscurrent.store.snapshot import Snapshot
+from crosscurrent.store.text_index import update_index
 
 FAN_IN = 8  # files of one tier that make a file of the next
 _SMALLEST_TIER_BYTES = 2**15
@@ -38,6 +39,7 @@ def tidy(store: Store, grace_seconds: float, retention_days: float | None) -> No
     expire(store, time.time() - retention_seconds)
     # A file expires whole, so none may span much of the retention period.
     compact(store, longest_span_seconds=retention_seconds / 10)
+    update_index(store)
     delete_unused(store, grace_seconds)
 
 

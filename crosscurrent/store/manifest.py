@@ -33,6 +33,7 @@ class StoredFile(_Frozen):
     # When its oldest and newest rows were stored, in seconds since the epoch.
     first_stored: float
     last_stored: float
+    indexes: tuple[int, int] | None = None  # in the text index: its block, and how many documents that had
 
 
 class Checkpoint(_Frozen):

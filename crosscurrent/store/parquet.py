@@ -23,7 +23,7 @@ _DTYPES = {
     "DOUBLE": "float64",
     "BOOLEAN": "boolean",
 }
-_ROW_GROUP_ROWS = 50_000
+_ROW_GROUP_ROWS, _SORTED_GROUP_ROWS = 50_000, 4_000
 
 
 class Encoded(NamedTuple):
@@ -43,8 +43,11 @@ def encode_rows(table: str, rows: Iterable[Sequence[Any]]) -> Encoded:
     return encode_table(table, dict(zip(SCHEMAS[table], zip(*rows, strict=True), strict=False)))
 
 
-def encode_frame(frame: pd.DataFrame, blobs: Sequence[str] = ()) -> Encoded:
-    """For flat columns only, and times in microseconds: fastparquet garbles the rest."""
+def encode_frame(frame: pd.DataFrame, blobs: Sequence[str] = (), sorted_by: str | None = None) -> Encoded:
+    """A frame as Parquet. Columns must be flat, and times in microseconds: fastparquet garbles the rest.
+
+    A reader can find a value of the column `sorted_by` without reading the whole file.
+    """
     texts = {name: object for name in frame if isinstance(frame[name].dtype, pd.StringDtype)}
     buffer = io.BytesIO()
     with warnings.catch_warnings():
@@ -52,7 +55,8 @@ def encode_frame(frame: pd.DataFrame, blobs: Sequence[str] = ()) -> Encoded:
         fastparquet.write(
             buffer,
             frame.astype(texts),
-            row_group_offsets=_ROW_GROUP_ROWS,
+            row_group_offsets=_SORTED_GROUP_ROWS if sorted_by else _ROW_GROUP_ROWS,
+            stats=[sorted_by] if sorted_by else "auto",
             compression={"_default": {"type": "ZSTD", "args": {"level": 1}}},
             write_index=False,
             object_encoding={name: "bytes" if name in blobs else "utf8" for name in frame},

@@ -93,6 +93,7 @@ SCHEMAS: dict[str, dict[str, str]] = {
         "summary": "VARCHAR",
         "generated_by": "VARCHAR",
     },
+    "text_index": {"key": "VARCHAR", "word": "VARCHAR", "block": "BIGINT", "places": "BLOB"},
     "spellings": {"level": "VARCHAR", "id": "BIGINT", "source": "VARCHAR", "hash": "UBIGINT", "word": "VARCHAR"},
 }
 

@@ -27,6 +27,7 @@ _ROWS = {
     "edits": ("edit", "They no longer apply."),
     "moves": ("move", "Those documents are back where the model put them."),
     "watch_edits": ("saved change", "The watches are as they would be without them."),
+    "text_index": ("word", "Searches read those documents in full until a job has indexed them again."),
     "names": ("name", "Topics go by their key words until they are named again."),
 }
 

@@ -19,7 +19,16 @@ _DOCUMENT_COLUMNS = ", ".join(f'"{column}"' for column in SCHEMAS["documents"])
 _RESOLVED_COLUMNS = {"topic": "map.topic, map.theme", "story": "coalesce(merged.story, document.story) AS story"}
 _SHOWN_COLUMNS = ", ".join(_RESOLVED_COLUMNS.get(name, f'document."{name}"') for name in SCHEMAS["documents"])
 
-_INNER_TABLES = {"window", "live_topics", "open_stories", "ended_stories", "watch_edits", "names", "spellings"}
+_INNER_TABLES = {
+    "window",
+    "live_topics",
+    "open_stories",
+    "ended_stories",
+    "watch_edits",
+    "names",
+    "spellings",
+    "text_index",
+}
 
 # In the order that they depend on one another. The stored tables are in the schema `stored`.
 _VIEWS = {

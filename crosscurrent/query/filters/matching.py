@@ -10,49 +10,55 @@ from collections import defaultdict
 from collections.abc import Iterable
 from functools import cache
 
-from crosscurrent.ingest.language.chinese import simplify
-from crosscurrent.query.filters.syntax import Term, parse_filter, sought_terms
-
-# Thai, Lao, Tibetan, Burmese, Khmer, kana and Han put no spaces between words. Korean joins its particles to them.
-_UNSPACED = (
-    "\u0e00-\u0fff\u1000-\u109f\u1100-\u11ff\u1780-\u17ff\u3005-\u3007\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"
-    "\uf900-\ufaff\uff66-\uff9f\U00020000-\U0003134f"
+from crosscurrent.query.filters.syntax import Near, Term, parse_filter, sought_terms
+from crosscurrent.store.folding import (
+    LOOKALIKES,
+    UNSPACED,
+    fold,
+    fold_keeping_case,
+    has_unspaced,
+    is_in_word,
+    simplified,
 )
-_IS_UNSPACED = re.compile(f"[{_UNSPACED}]")
+
 # RE2 has no look-around, and its \b knows only ASCII. A variation selector is a mark, but belongs to an emoji.
-_OUTSIDE_WORD = rf"[^\pL\pN\pM]|[{_UNSPACED}" + "\ufe00-\ufe0f]"
-_SPACES = "[\\s\u00a0\u2000-\u200a\u202f\u3000]+"
-_HAN = range(0x3400, 0xA000)
+_OUTSIDE_WORD = rf"[^\pL\pN\pM]|[{UNSPACED}" + "\ufe00-\ufe0f]"
+_START, _END = f"(?:^|{_OUTSIDE_WORD})", f"(?:$|{_OUTSIDE_WORD})"
+_SPACE = "\\s\u00a0\u2000-\u200a\u202f\u3000"
+_SPACES = f"[{_SPACE}]+"
 _WIDTH_FORMS = range(0xFF01, 0xFFEF)
-_LOOKALIKES = dict.fromkeys("’‘ʼ`´", "'") | dict.fromkeys("“”„", '"') | dict.fromkeys("‐‑–", "-")
-_LOOKALIKES |= dict.fromkeys("İı", "i")
-_LOOKALIKES |= dict(zip("著覆瞭藉", "着复了借", strict=True))  # OpenCC simplifies these only within certain words
 _LONGER_SPELLINGS = {"ss": "ß", "&": "&amp;"}
 
 
-def fold(text: str) -> str:
-    """One spelling for all that count as alike: case, width, apostrophes, and simplified or traditional characters."""
-    plain = unicodedata.normalize("NFKC", text.translate(str.maketrans(_LOOKALIKES))).casefold()
-    if _IS_UNSPACED.search(plain):
-        plain = "".join(_simplified().get(character, character) for character in plain)
-    return " ".join(plain.split())
-
-
-def spellings_pattern(text: str) -> str:
-    """Matches every spelling of the text when case is ignored, in RE2 and in Python alike."""
-    return "".join(map(_piece_pattern, re.findall("ss|.", fold(text))))
+def spellings_pattern(text: str, keeps_case: bool = False) -> str:
+    """A pattern for every spelling of the text, in RE2 and in Python alike."""
+    pieces = fold_keeping_case(text) if keeps_case else re.findall("ss|.", fold(text))
+    return f"(?{'' if keeps_case else 'i'}:{''.join(map(_piece_pattern, pieces))})"
 
 
 def terms_pattern(terms: Iterable[Term]) -> str:
-    """For RE2: matches text that holds any of the terms."""
-    by_edges = defaultdict(list)
-    for term in terms:
-        by_edges[_edges(term)].append(spellings_pattern(term.text))
-    start, end = f"(?:^|{_OUTSIDE_WORD})", f"(?:$|{_OUTSIDE_WORD})"
-    return "|".join(
-        f"{start * starts_word}(?i:{'|'.join(patterns)}){end * ends_word}"
-        for (starts_word, ends_word), patterns in by_edges.items()
-    )
+    """An RE2 pattern for text that holds any of the terms."""
+    return "|".join(_START * starts + pattern + _END * ends for starts, pattern, ends in _by_edges(terms))
+
+
+def near_pattern(near: Near) -> str:
+    """An RE2 pattern for the two sides, with the words between them. A character of an unspaced script is a word."""
+    letter, character = f"[^{_SPACE}{UNSPACED}]", f"[{_SPACE}]*[{UNSPACED}]"
+    word, mark = f"(?:{_SPACES}{letter}+|{character}{letter}*)", rf"[^\pL\pN\pM{_SPACE}{UNSPACED}]"
+    last_word = f"{word}?" * bool(near.words_between)
+    # The gap's own ends stand for the words' edges, since an edge takes up a character that the gap may need.
+    after = {False: f"{letter}*", True: f"(?:{mark}{letter}*)?"}
+    before = {
+        False: f"{last_word}(?:{_SPACES}{letter}*)?",
+        True: f"(?:{last_word}(?:{_SPACES}|(?:{_SPACES}{letter}*)?{mark}){f'|{character}' * bool(near.words_between)})",
+    }
+
+    def in_order(first: Iterable[Term], second: Iterable[Term]) -> str:
+        opening = "|".join(_START * starts + pattern + after[ends] for starts, pattern, ends in _by_edges(first))
+        closing = "|".join(before[starts] + pattern + _END * ends for starts, pattern, ends in _by_edges(second))
+        return f"(?:{opening}){word}{{0,{max(near.words_between - 1, 0)}}}(?:{closing})"
+
+    return f"{in_order(near.left, near.right)}|{in_order(near.right, near.left)}"
 
 
 def term_spans(where: str, text: str) -> list[tuple[int, int]]:
@@ -60,23 +66,25 @@ def term_spans(where: str, text: str) -> list[tuple[int, int]]:
     spans = []
     for term in sought_terms(parse_filter(where)):
         starts_word, ends_word = _edges(term)
-        for match in re.finditer(spellings_pattern(term.text), text, re.IGNORECASE):
+        for match in re.finditer(spellings_pattern(term.text, term.keeps_case), text):
             before, after = text[: match.start()][-1:], text[match.end() :][:1]
-            if not (starts_word and _is_in_word(before)) and not (ends_word and _is_in_word(after)):
+            if not (starts_word and is_in_word(before)) and not (ends_word and is_in_word(after)):
                 spans.append(match.span())
     return sorted(spans)
+
+
+def _by_edges(terms: Iterable[Term]) -> list[tuple[bool, str, bool]]:
+    """One pattern for all the terms that have the same edges, since an edge is slow to compile."""
+    groups = defaultdict(list)
+    for term in terms:
+        groups[_edges(term)].append(spellings_pattern(term.text, term.keeps_case))
+    return [(starts, f"(?:{'|'.join(patterns)})", ends) for (starts, ends), patterns in groups.items()]
 
 
 def _edges(term: Term) -> tuple[bool, bool]:
     """Whether a match must start where a word does, and end where one does."""
     text = fold(term.text)
-    return _is_in_word(text[:1]), term.whole and _is_in_word(text[-1:])
-
-
-def _is_in_word(character: str) -> bool:
-    if not character or _IS_UNSPACED.match(character) or "\ufe00" <= character <= "\ufe0f":
-        return False
-    return unicodedata.category(character)[0] in "LNM"
+    return is_in_word(text[:1]), term.whole and is_in_word(text[-1:])
 
 
 def _piece_pattern(piece: str) -> str:
@@ -89,7 +97,7 @@ def _piece_pattern(piece: str) -> str:
 
 
 def _character_class(character: str) -> str:
-    others = _variants(bool(_IS_UNSPACED.match(character))).get(character, "")
+    others = _variants(bool(has_unspaced(character))).get(character, "")
     return "[" + "".join(f"\\x{ord(c):02x}" if c.isascii() and not c.isalnum() else c for c in character + others) + "]"
 
 
@@ -98,15 +106,7 @@ def _variants(with_han: bool) -> dict[str, str]:
     """The characters that fold to each. The Chinese tables are loaded only for a term that needs them."""
     variants: dict[str, str] = defaultdict(str)
     for character in map(chr, _WIDTH_FORMS):
-        variants[unicodedata.normalize("NFKC", character).casefold()] += character
-    for character, plain in (_LOOKALIKES | (_simplified() if with_han else {})).items():
+        variants[unicodedata.normalize("NFKC", character)] += character
+    for character, plain in (LOOKALIKES | (simplified() if with_han else {})).items():
         variants[plain] += character
     return dict(variants)
-
-
-@cache
-def _simplified() -> dict[str, str]:
-    """Each character is converted alone, so that a term and a text fold alike whatever surrounds them."""
-    characters = list(map(chr, _HAN))
-    converted = simplify(" ".join(characters)).split(" ")
-    return {written: simple for written, simple in zip(characters, converted, strict=True) if written != simple}

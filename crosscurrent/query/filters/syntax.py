@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 
 from lark import Lark, Token, Transformer, UnexpectedInput, UnexpectedToken, v_args
@@ -12,6 +12,8 @@ from crosscurrent.errors import UserError
 
 MAX_FILTER_CHARACTERS = 4_000
 MAX_FILTER_DEPTH = 40
+MAX_FILTER_TESTS = 100
+MAX_WORDS_BETWEEN = 50
 ATTRIBUTE_PREFIX = "attributes."  # reaches an attribute that has a built-in name
 
 # Word processors curl quotation marks, and Chinese keyboards type full-width punctuation.
@@ -21,27 +23,37 @@ _END = rf"(?![^{_BREAK},，、])"
 _PHRASE = rf"[{_QUOTES}](?:\\.|[^{_QUOTES}\\])*[{_QUOTES}]|['‘](?:[^'’{_QUOTES}]|['’](?=\w))+['’]{_END}"
 _GRAMMAR = rf"""
     ?any_of: all_of (_OR all_of)*
-    ?all_of: unit (_AND? unit)*
+    ?all_of: pair (_AND? pair)*
+    ?pair: unit (NEAR unit)*
     ?unit: NOT unit -> negation
+         | SCOPE unit -> scoped
          | _OPEN any_of _CLOSE
          | NAME values -> field
          | PHRASE -> phrase
          | WORD -> word
     values: value | _OPEN value (_OR value)* _CLOSE
-    value: [SIGN] (PHRASE | VALUE)
+    value: [SIGN] (PHRASE | RANGE | VALUE)
 
-    _OR.4: /(?:(?i:or)|\|\|?){_END}/
-    _AND.4: /(?:(?i:and)|&&?){_END}/
+    _OR.4: /(?:(?i:or)|\|\|?|或者?){_END}/
+    _AND.4: /(?:(?i:and)|&&?|并?且){_END}/
     NOT.4: /(?i:not){_END}|-(?=[^\W\d]|[({_QUOTES}])/
+    NEAR.4: /(?:(?i:near) ?\/ ?\d+|NEAR){_END}/
+    SCOPE.4: /(?i:title|exact)\s*[:：](?!\s*\*{_END})/
     NAME.3: /(?:{_PHRASE}|[^\W\d][\w.-]*)(?:\s*[:：](?!\/\/)|(?=\s*(?:[<>=＜＞≤≥]|!=)))/
     SIGN.3: /[<>＜＞!=]=|[<>=＜＞≤≥]/
     PHRASE.2: /{_PHRASE}/
     WORD: /(?!(?i:and|or){_END})(?:[^{_BREAK},，、:：]|(?<=\d),(?=\d))(?:[^{_BREAK},，、]|(?<=\d),(?=\d))*/
+    RANGE.2: /\d[\d.]* (?:(?i:to)|[-–]) \d[\d.]*{_END}|\[\S+ (?i:to) \S+\]/
     VALUE: /(?!(?<=\s)(?:AND|OR|NOT){_END})[^{_BREAK}<>=][^{_BREAK}]*/
     _OPEN: /[(（]/
     _CLOSE: /[)）]/
     %ignore /[\s,，、]+/
 """
+_USUAL_WORDS_BETWEEN = 10
+# Operators of other search engines. As words they would find nothing, which looks like an answer.
+_FOREIGN_OPERATOR = re.compile(
+    r"(?i:(?:o?near|within|around|adj|pre|[nw])/\d*|near\d+)|XOR|AROUND|WITHIN|[!\[{~^].*|.*\w(?:[~^][\d.]*|\|+\w.*)"
+)
 _SIGN_SPELLINGS = str.maketrans({"＜": "<", "＞": ">", "≤": "<=", "≥": ">="})
 
 
@@ -49,6 +61,17 @@ _SIGN_SPELLINGS = str.maketrans({"＜": "<", "＞": ">", "≤": "<=", "≥": ">=
 class Term:
     text: str
     whole: bool  # quoted; a bare word also matches the longer words that it begins
+    in_title: bool = False
+    keeps_case: bool = False
+
+
+@dataclass(frozen=True)
+class Near:
+    """A term of each side, in either order, with at most so many words between them."""
+
+    left: tuple[Term, ...]
+    right: tuple[Term, ...]
+    words_between: int
 
 
 @dataclass(frozen=True)
@@ -73,7 +96,7 @@ class Or:
     operands: tuple["Expression", ...]
 
 
-Expression = Term | Comparison | Not | And | Or
+Expression = Term | Near | Comparison | Not | And | Or
 
 
 def parse_filter(text: str) -> Expression | None:
@@ -87,7 +110,8 @@ def parse_filter(text: str) -> Expression | None:
         expression = _parser().parse(text)
     except UnexpectedInput as error:
         raise UserError(f"the filter {_explain(text, error)}") from None
-    _require_shallow(expression, MAX_FILTER_DEPTH)  # type: ignore[arg-type]
+    if _count_tests(expression, MAX_FILTER_DEPTH) > MAX_FILTER_TESTS:  # type: ignore[arg-type]
+        raise UserError(f"a filter has at most {MAX_FILTER_TESTS} parts. A list joined by OR counts as one.")
     return expression  # type: ignore[return-value]
 
 
@@ -100,6 +124,8 @@ def sought_terms(expression: Expression | None) -> list[Term]:
     """The words and phrases that a filter looks for, without those that it rules out."""
     if isinstance(expression, And | Or):
         return [term for operand in expression.operands for term in sought_terms(operand)]
+    if isinstance(expression, Near):
+        return [*expression.left, *expression.right]
     return [expression] if isinstance(expression, Term) else []
 
 
@@ -117,7 +143,7 @@ def _required_parts(expression: Expression | None) -> list[Expression]:
 
 
 def _tests_name(expression: Expression, name: str) -> bool:
-    """And nothing else."""
+    """Whether the expression tests this name and nothing else."""
     match expression:
         case Comparison():
             return expression.name.casefold().removeprefix(ATTRIBUTE_PREFIX) == name
@@ -130,8 +156,10 @@ def _tests_name(expression: Expression, name: str) -> bool:
 
 def _written(expression: Expression) -> str:
     match expression:
-        case Term(text, whole):
-            return quoted(text if whole else f"{text}*")
+        case Term(text, whole, in_title, keeps_case):
+            return "title:" * in_title + "exact:" * keeps_case + quoted(text if whole else f"{text}*")
+        case Near(left, right, words_between):
+            return f"({_written(Or(left))} NEAR/{words_between} {_written(Or(right))})"
         case Comparison(name, sign, value):
             return f"{quoted(name)}:{sign}{'*' if value is None else quoted(value)}"
         case Not(operand):
@@ -150,13 +178,33 @@ class _TreeBuilder(Transformer):
     def negation(self, _: Token, operand: Expression) -> Expression:
         return Not(operand)
 
+    def pair(self, left: Expression, operator: Token, right: Expression, *more: object) -> Expression:
+        sides = _alternatives(left), _alternatives(right)
+        if more or not all(sides):
+            raise UserError(
+                "the filter needs a word, a phrase or a bracket of them joined by OR on each side of NEAR. "
+                "For three words, write a NEAR b AND b NEAR c."
+            )
+        words_between = int(operator.partition("/")[2] or _USUAL_WORDS_BETWEEN)
+        if words_between > MAX_WORDS_BETWEEN:
+            raise UserError(f"the filter has {operator}, and NEAR reaches at most {MAX_WORDS_BETWEEN} words")
+        return Near(*sides, words_between)
+
+    def scoped(self, token: Token, operand: Expression) -> Expression:
+        return _scoped(token[:5].lower(), operand)
+
     def phrase(self, token: Token) -> Expression:
         if not (text := _unquoted(token).strip()):
             raise UserError("the filter has quotation marks with nothing between them")
         return Term(text.removesuffix("*") or text, whole=not text.endswith("*"))
 
     def word(self, token: Token) -> Expression:
-        text = token.rstrip("*")
+        if _FOREIGN_OPERATOR.fullmatch(token):
+            raise UserError(
+                f"the filter has {token.value!r}, and its operators are AND, OR, NOT and NEAR/5. "
+                "To find it as text, put it in quotes."
+            )
+        text = re.sub(r"^\+(?=[^\W\d])", "", token.rstrip("*"))  # +word means a required word, as all are
         if not text or "*" in text:
             raise UserError(
                 f"the filter has {token.value!r}, but * can only end a word. To find a *, put it in quotes."
@@ -180,6 +228,32 @@ class _TreeBuilder(Transformer):
         return tests[0] if len(tests) == 1 else Or(tuple(tests))
 
 
+def _alternatives(expression: Expression) -> tuple[Term, ...]:
+    """The terms of which the expression asks for any. Empty if it asks for something else."""
+    if isinstance(expression, Or):
+        parts = [_alternatives(operand) for operand in expression.operands]
+        return sum(parts, ()) if all(parts) else ()
+    return (expression,) if isinstance(expression, Term) else ()
+
+
+def _scoped(scope: str, expression: Expression) -> Expression:
+    """The expression with `title` or `exact` applied to each of its terms."""
+
+    def term(plain: Term) -> Term:
+        return replace(plain, in_title=True) if scope == "title" else replace(plain, keeps_case=True, whole=True)
+
+    match expression:
+        case Term():
+            return term(expression)
+        case Near(left, right, words_between):
+            return Near(tuple(map(term, left)), tuple(map(term, right)), words_between)
+        case Not(operand):
+            return Not(_scoped(scope, operand))
+        case And(operands) | Or(operands):
+            return type(expression)(tuple(_scoped(scope, operand) for operand in operands))
+    raise UserError(f"the filter has {expression.name}: within {scope}:, which takes only words and phrases")
+
+
 class _AmbiguityCheck(PostLex):
     """`refund not received` could be a phrase or a negation, and either guess would quietly give the wrong count."""
 
@@ -189,6 +263,8 @@ class _AmbiguityCheck(PostLex):
             is_plain_not = last.type == "NOT" and last.value not in ("NOT", "-") and before.type not in ("_AND", "_OR")
             if is_plain_not and token.type == "WORD":
                 raise UserError(f'the filter has "{last} {token}": write NOT to leave a word out, or quote the phrase')
+            if token.type == "WORD" and token.endswith("*") and last.type == "SCOPE" and last[0] in "eE":
+                raise UserError(f"the filter has {last}{token}, but exact: finds whole words only")
             before, last = last, token
             yield token
 
@@ -213,9 +289,17 @@ def _explain(text: str, error: UnexpectedInput) -> str:
     return f"cannot have {text[place:].split()[0][:30]!r} at character {place + 1}"
 
 
-def _require_shallow(expression: Expression, depth: int) -> None:
+def _count_tests(expression: Expression, depth: int) -> int:
+    """How many passes over the documents it may take. A plain list that is joined by OR counts as one."""
     if not depth:
         raise UserError(f"a filter's brackets and NOTs are at most {MAX_FILTER_DEPTH} deep")
-    if isinstance(expression, Not | And | Or):
-        for operand in (expression.operand,) if isinstance(expression, Not) else expression.operands:
-            _require_shallow(operand, depth - 1)
+    match expression:
+        case Not(operand):
+            return _count_tests(operand, depth - 1)
+        case Or(operands):
+            return 1 + sum(
+                _count_tests(each, depth - 1) for each in operands if not isinstance(each, Term | Comparison)
+            )
+        case And(operands):
+            return sum(_count_tests(operand, depth - 1) for operand in operands)
+    return 1

@@ -101,6 +101,24 @@ MEANINGS = {
     "attributes.theme:*": "c",
     "story:1": "abc",
     "language:ZH": "eh",
+    "title:head": "h",
+    "title:refund OR title:*": "h",
+    "exact:AI": "eg",
+    "exact:(ai OR MONEY)": "b",
+    "+refund 或 申请": "abeh",
+    "want NEAR/1 refund": "a",
+    "want NEAR/0 refund": "",
+    '"back" near/1 (have OR wait)': "",
+    "back near/2 (have OR wait)": "b",
+    '"back" NEAR/2 please': "c",
+    "(money) NEAR wait": "c",
+    "申请 NEAR/3 没有": "e",
+    "申请 NEAR/2 没有": "",
+    '"AI" NEAR/0 写作': "e",
+    '"air" NEAR/0 fare NOT title:fare': "f",
+    "stars:1-2": "ac",
+    "stars:2 to 5": "bce",
+    "stars:[2.5 TO 5] stars:3+": "e",
 }
 
 
@@ -130,6 +148,21 @@ MISTAKES = {
     "source:>3": "cannot be compared",
     "language:English": "by its code",
     "NOT " * 100 + "a": "at most 40 deep",
+    "source:shop or forum": r"write source:\(shop OR forum\)",
+    "refund region:OR or north east": "north without a name",
+    "stars:1 OR 2": r"stars:\(1 OR 2\)",
+    "region:nort-east": "Did you mean 'North East'",
+    "gate:B12": "put it in quotes",
+    "refund NEAR/5": "must follow",
+    "refund NEAR/5 stars:1": "on each side of NEAR",
+    "a NEAR b NEAR c": "For three words",
+    "a NEAR/500 b": "at most 50 words",
+    "refund w/5 money": "NEAR/5",
+    '"money back"~3': "its operators are",
+    "refund|money": "its operators are",
+    "exact:WHO*": "whole words only",
+    "title:(a source:shop)": "only words and phrases",
+    " ".join(f"w{n}" for n in range(500)): "at most 100 parts",
     "a" * 5000: "at most 4,000 characters",
 }
 
@@ -181,7 +214,11 @@ def test_spans_mark_what_was_sought():
 
 
 @given(
-    st.lists(st.sampled_from([*"()\"'’:<=*-\\[{$ß´\u0301ﷺ 退a1\0", "AND", " NOT ", " or ", "stars", "id"])).map("".join)
+    st.lists(
+        st.sampled_from(
+            [*"()\"'’:<=*-\\[{$ß´\u0301ﷺ 退a1\0", "AND", " NOT ", " or ", " NEAR/1 ", "title:", "stars", "id"]
+        )
+    ).map("".join)
 )
 def test_any_text_is_a_filter_or_a_clear_mistake(snapshot, where):
     try:

@@ -1,0 +1,181 @@
+"""Conditions on what a document belongs to, and on its attributes, with each name looked up in the run."""
+
+import difflib
+import re
+from collections.abc import Collection
+
+from crosscurrent.errors import UserError
+from crosscurrent.query.attributes import attribute_pointer, attribute_types
+from crosscurrent.query.filters.matching import spellings_pattern
+from crosscurrent.query.filters.sql import Condition, bound, one_of
+from crosscurrent.query.filters.syntax import ATTRIBUTE_PREFIX, Comparison, quoted
+from crosscurrent.store.folding import fold
+from crosscurrent.store.snapshot import Snapshot
+
+BUILT_IN_NAMES = ("id", "source", "topic", "theme", "story", "language")
+
+_LISTED_CHOICES = 12
+_ID = re.compile(r"#?(\d{1,18})")
+_NUMBER = re.compile(r"[+-]?(?:\d+\.?\d*|\.\d+)(?:e[+-]?\d{1,2})?")
+# Postcodes and long ids look like numbers, but lose their zeros or last digits as numbers.
+_CODE = re.compile(r"0\d+|\d{16,}")
+_DAY = re.compile(r"\d{4}-\d\d-\d\d")
+_AMOUNT = r"(\d+(?:\.\d+)?)"
+_RANGE = re.compile(rf"\[?{_AMOUNT}(?: ?(?:-|~|\.\.|to) ?{_AMOUNT}\]?|\+)")
+_COMPARED_VALUES = 1_000  # an attribute's commonest, among which a misspelt one is sought
+
+
+class UnknownNameError(UserError):
+    """The run has no such source, topic, theme, story, attribute or value, though a live one may have it later."""
+
+
+class Comparisons:
+    def __init__(self, snapshot: Snapshot, strict: bool) -> None:
+        self.snapshot, self.strict = snapshot, strict
+
+    def has_value_like(self, name: str, word: str) -> bool:
+        """Whether a source, or a value of an attribute, is this word or begins with it."""
+        if fold(name) == "source":
+            values = list(self.snapshot.manifest.progress.documents)
+        elif fold(name) in BUILT_IN_NAMES:
+            return word.isdecimal() and fold(name) != "id"
+        else:
+            values = self._values(self._attribute_names(name.removeprefix(ATTRIBUTE_PREFIX)))
+        return any(f"{fold(value)} ".startswith(f"{fold(word)} ") for value in values)
+
+    def condition(self, comparison: Comparison) -> Condition:
+        name, value = fold(comparison.name), comparison.value
+        if name == "title" and value is None:
+            return Condition("title <> ''")
+        if name not in BUILT_IN_NAMES or self._means_attribute(name, value):
+            return self._attribute(comparison)
+        if comparison.sign != "=":
+            raise UserError(f"{name} cannot be compared with {comparison.sign}: only an attribute's numbers can")
+        if value is None:
+            return Condition(f"{'topic' if name == 'theme' else name} IS NOT NULL")
+        if name == "id":
+            return bound("id = {}", value)
+        if name == "language":
+            return self._language(value)
+        if name == "source":
+            return one_of("source", _spelled_like(value, self.snapshot.manifest.progress.documents, "source"))
+        return self._story(value) if name == "story" else self._topics(name, value)
+
+    def _means_attribute(self, name: str, value: str | None) -> bool:
+        """Themes and stories go by number, so `theme:baggage` can only mean the user's own column."""
+        is_text = name in ("topic", "theme", "story") and value is not None and not _ID.fullmatch(value)
+        return is_text and name in map(fold, attribute_types(self.snapshot))
+
+    def _language(self, value: str) -> Condition:
+        code = fold(value)
+        if not re.fullmatch(r"[a-z]{2,3}(?:-\w+)?", code):
+            raise UserError(f"a language goes by its code, such as en or zh, not {value!r}")
+        return bound("lower(language) = {}", code)
+
+    def _topics(self, level: str, value: str) -> Condition:
+        """Stored documents may carry the id of a topic that has since been merged, so those ids count too."""
+        catalogue = self.snapshot.catalogue
+        entries = catalogue.entries.values()
+        if number := _ID.fullmatch(value):
+            wanted = (catalogue.topics if level == "topic" else catalogue.themes).resolve(int(number[1]))
+            topics = {entry.topic for entry in entries if getattr(entry, level) == wanted}
+        elif level == "topic":
+            topics = {entry.topic for entry in entries if fold(entry.name) == fold(value)}
+        else:
+            themes = self.snapshot.execute("SELECT theme, name FROM themes").fetchall()
+            named = {theme for theme, name in themes if fold(name or "") == fold(value)}
+            topics = {entry.topic for entry in entries if entry.theme in named}
+        if not topics:
+            raise UnknownNameError(f"there is no {level} {value!r}. `crosscurrent topics` shows the ids.")
+        merged = {topic for topic in list(catalogue.topics.target) if catalogue.topics.resolve(topic) in topics}
+        return one_of("topic", topics | merged)
+
+    def _story(self, value: str) -> Condition:
+        if not (number := _ID.fullmatch(value)):
+            raise UserError(f"a story goes by its number, not {value!r}")
+        query = "SELECT coalesce(max(story), $id) FROM stored.story_map WHERE stored_story = $id"
+        [(story,)] = self.snapshot.execute(query, {"id": int(number[1])}).fetchall()
+        merged = self.snapshot.execute("SELECT stored_story FROM stored.story_map WHERE story = ?", [story]).fetchall()
+        condition = one_of("story", [story, *(each for (each,) in merged)])
+        if self.strict and not self._any(condition):
+            raise UnknownNameError(f"there is no story {story}")
+        return condition
+
+    def _attribute(self, comparison: Comparison) -> Condition:
+        sign, value = comparison.sign, comparison.value
+        names = self._attribute_names(comparison.name.removeprefix(ATTRIBUTE_PREFIX))
+        stored, pointers = _value_of(names)
+        if value is None and sign == "=":
+            return bound(f"{stored} <> ''", *pointers)
+        plain = fold(value or "*")
+        if _NUMBER.fullmatch(plain) and not (sign == "=" and _CODE.fullmatch(plain)):
+            number = f"TRY_CAST({stored} AS DOUBLE)"
+            if sign != "=" and self.strict and not self._any(bound(f"{number} IS NOT NULL", *pointers)):
+                raise UserError(f"{names[0]} holds no numbers, so it cannot be compared with {sign}{value}")
+            return bound(f"{number} {sign} {{}}", *pointers, float(plain))
+        if sign == "=":
+            return self._equal_text(names, value or "")
+        if _DAY.fullmatch(plain):
+            return bound(f"TRY_CAST(left({stored}, 10) AS DATE)::VARCHAR {sign} {{}}", *pointers, plain)
+        raise UserError(f"{names[0]}:{sign} needs a number such as 2.5 or a date such as 2026-03-15, not {plain!r}")
+
+    def _equal_text(self, names: list[str], value: str) -> Condition:
+        """`1-5` is a range only where no document has it as its value, as an age group would."""
+        stored, pointers = _value_of(names)
+        condition = bound(f"regexp_full_match({stored}, {{}})", *pointers, rf"\s*{spellings_pattern(value)}\s*")
+        limits = _RANGE.fullmatch(fold(value))
+        if not (self.strict or limits) or self._any(condition):
+            return condition
+        if limits and attribute_types(self.snapshot)[names[0]] == "number":
+            low, high = sorted(limits.groups("1e99"), key=float)
+            name = ATTRIBUTE_PREFIX + names[0]
+            return self._attribute(Comparison(name, ">=", low)) & self._attribute(Comparison(name, "<=", high))
+        choices = _choices(value, self._values(names), "value")
+        raise UnknownNameError(f"no document has {value!r} as its {names[0]}. {choices}")
+
+    def _values(self, names: list[str]) -> list[str]:
+        stored = bound(_value_of(names)[0], *_value_of(names)[1])
+        query = f"""SELECT {stored.sql} AS value FROM stored.all_documents WHERE value <> ''
+            GROUP BY value ORDER BY count(*) DESC, value LIMIT {_COMPARED_VALUES}"""
+        return [value for (value,) in self.snapshot.execute(query, stored.parameters).fetchall()]
+
+    def _attribute_names(self, name: str) -> list[str]:
+        # Finding one document with this very name is far quicker than listing every name.
+        if self._any(bound("json_exists(attributes, {})", attribute_pointer(name))):
+            return [name]
+        known = attribute_types(self.snapshot)
+        if names := [each for each in known if fold(each) == fold(name)]:
+            return names
+        choices = _choices(name, [*BUILT_IN_NAMES, *known], "name")
+        raise UnknownNameError(
+            f"the filter names {name!r}, which is not an attribute of this run. {choices} "
+            f"To find text with a colon, put it in quotes, as in {quoted(f'{name}:…')}."
+        )
+
+    def _any(self, condition: Condition) -> bool:
+        query = f"SELECT 1 FROM stored.all_documents WHERE {condition.sql} LIMIT 1"
+        return bool(self.snapshot.execute(query, condition.parameters).fetchall())
+
+
+def _value_of(names: list[str]) -> tuple[str, list[str]]:
+    """A template for the value of the first of these attributes that a document has, and its parameters."""
+    values = ", ".join(["json_extract_string(attributes, {})"] * len(names))
+    return f"coalesce({values})", [attribute_pointer(name) for name in names]
+
+
+def _spelled_like(value: str, known: Collection[str], kind: str) -> list[str]:
+    if value in known:
+        return [value]
+    plain = fold(value)
+    if found := [name for name in known if fold(name) == plain]:
+        return found
+    raise UnknownNameError(f"there is no {kind} {value!r}. {_choices(value, known, kind)}")
+
+
+def _choices(value: str, known: Collection[str], kind: str) -> str:
+    by_spelling = {fold(name): name for name in known}
+    if close := difflib.get_close_matches(fold(value), by_spelling, n=1, cutoff=0.7):
+        return f"Did you mean {by_spelling[close[0]]!r}?"
+    names = list(dict.fromkeys(known))
+    more = f" and {len(names) - _LISTED_CHOICES:,} more" if len(names) > _LISTED_CHOICES else ""
+    return f"The {kind}s are: {', '.join(names[:_LISTED_CHOICES])}{more}."
