@@ -6,15 +6,25 @@ from typing import Any
 from zoneinfo import ZoneInfo
 
 from crosscurrent.errors import UserError
-from crosscurrent.query.filters.comparisons import Comparisons, UnknownNameError
+from crosscurrent.query.filters.comparisons import BUILT_IN_NAMES, Comparisons, UnknownNameError
 from crosscurrent.query.filters.matching import terms_pattern
 from crosscurrent.query.filters.period import read_time
 from crosscurrent.query.filters.sql import Condition, bound, joined
-from crosscurrent.query.filters.syntax import And, Comparison, Expression, Near, Not, Or, Term, parse_filter
+from crosscurrent.query.filters.syntax import (
+    ATTRIBUTE_PREFIX,
+    And,
+    Comparison,
+    Expression,
+    Near,
+    Not,
+    Or,
+    Term,
+    parse_filter,
+)
 from crosscurrent.query.filters.words import Words
 from crosscurrent.store.snapshot import Snapshot
 
-__all__ = ["Condition", "compile_filter", "words_condition"]
+__all__ = ["ATTRIBUTE_PREFIX", "BUILT_IN_NAMES", "Condition", "compile_filter", "words_condition"]
 
 
 def compile_filter(
