@@ -35,7 +35,7 @@ VIEWS: dict[str, Callable[[Analysis], object]] = {
     "overview": contents.overview,
     "what is new": contents.news,
     "who covers what": contents.coverage,
-    "list of topics": contents.topic_list,
+    "list of topics": lambda analysis: contents.topic_list(analysis, {}),
     "theme": lambda analysis: contents.theme(analysis, 0),
     "largest topic": lambda analysis: contents.topic(analysis, 0),
     "small, scattered topic": lambda analysis: contents.topic(analysis, SMALL_TOPIC),
@@ -44,8 +44,12 @@ VIEWS: dict[str, Callable[[Analysis], object]] = {
     "a topic's documents on one day": lambda analysis: contents.document_list(
         analysis.refocused(since="2026-03-01", until="2026-03-01"), Selection(topic=0)
     ),
-    "search that fills a page": lambda analysis: contents.document_list(analysis, Selection(search="strike")),
-    "search that finds nothing": lambda analysis: contents.document_list(analysis, Selection(search="zyzzyva")),
+    "search that fills a page": lambda analysis: contents.document_list(
+        analysis.refocused(where="strike"), Selection()
+    ),
+    "search that finds nothing": lambda analysis: contents.document_list(
+        analysis.refocused(where="zyzzyva"), Selection()
+    ),
     "health": contents.health,
 }
 

@@ -17,6 +17,7 @@ _COMMANDS = {
     "fit": "fit",
     "run": "run",
     "topics": "topics",
+    "ask": "ask",
     "serve": "serve",
     "report": "report",
     "alerts": "alerts",

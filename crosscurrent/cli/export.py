@@ -2,6 +2,7 @@ import codecs
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from datetime import UTC
 from pathlib import Path
 from typing import IO
 
@@ -27,31 +28,24 @@ def output_options(command: Callable[..., None]) -> Callable[..., None]:
 @run_directory
 @click.argument("table")
 @filter_options
+@click.option(
+    "--timezone", metavar="ZONE", help="Of the period and the times. By default the job's, with times in UTC."
+)
 @output_options
-def export(
-    directory: str,
-    table: str,
-    where: str | None,
-    since: str | None,
-    until: str | None,
-    format_name: str | None,
-    path: Path | None,
-) -> None:
+def export(directory: str, table: str, format_name: str | None, path: Path | None, **scope: str | None) -> None:
     """Write one of a run's tables.
 
     The tables include documents, stories, topics, themes, topic_sources, noise_words, metrics and rejects. With a
     filter or a period, a table holds and counts only the documents that match.
     """
     from crosscurrent.query import export as tables
-    from crosscurrent.query.filters.conditions import compile_filter
-    from crosscurrent.store.commits import Store
-    from crosscurrent.store.snapshot import Snapshot
+    from crosscurrent.query.analysis import Latest
+    from crosscurrent.query.question import analyse
 
     format_name = chosen_format(format_name, path)
-    snapshot = Snapshot(Store(directory), checksums=True)
-    condition = compile_filter(snapshot, where, since, until)
+    analysis = analyse(Latest(directory, checksums=True), scope)
     with destination(path, format_name) as output:
-        tables.export(snapshot, table.lower(), format_name, output, condition)
+        tables.export(analysis, table.lower(), format_name, output, zone=analysis.zone if scope["timezone"] else UTC)
 
 
 def chosen_format(asked: str | None, path: Path | None, formats: Sequence[str] = _FORMATS) -> str:

@@ -1,39 +1,30 @@
-"""From a request's query string to the query layer's arguments."""
+"""The run, as a request's address asks to see it."""
 
-import re
 from contextlib import suppress
 from typing import Any
 from urllib.parse import unquote
 
-from flask import current_app, request
+from flask import abort, current_app, request
 
 from crosscurrent.errors import UserError
-from crosscurrent.query.analysis import Analysis, Focus, Latest
+from crosscurrent.query.analysis import Analysis, Latest
 from crosscurrent.query.axis import read_zone
 from crosscurrent.query.documents import Selection
-from crosscurrent.query.saved_watches import list_watches
+from crosscurrent.query.parameters import read_arguments
+from crosscurrent.query.question import Question, analyse
+from crosscurrent.results.questions import QUESTIONS
 
-_LARGEST_NUMBER = 2**53
+# Addresses that are not a question's name, with the arguments that they stand for.
+_SHORT_NAMES: dict[str, tuple[str, dict[str, Any]]] = {
+    "split": ("split_by", {}),
+    "split-timeline": ("split_by", {"per": "period"}),
+    "edits": ("history", {}),
+    "leanings": ("coverage", {}),
+}
 
 
 def text(name: str) -> str | None:
     return request.args.get(name, "").strip() or None
-
-
-def whole(name: str, least: int = 0) -> int | None:
-    if (given := text(name)) is None:
-        return None
-    if not (given.isdecimal() and len(given) < 20 and least <= int(given) < _LARGEST_NUMBER):
-        raise UserError(f"{name} is a whole number from {least}, not {given[:40]!r}")
-    return int(given)
-
-
-def flag(name: str) -> bool:
-    return (text(name) or "0").lower() not in ("0", "false", "no")
-
-
-def page() -> int:
-    return whole("page", least=1) or 1
 
 
 def latest() -> Latest:
@@ -41,39 +32,29 @@ def latest() -> Latest:
 
 
 def readers_zone() -> str | None:
-    """The address's, or else the browser's."""
+    """Return the time zone that the address names, or else the browser's."""
     with suppress(UserError):  # a zone that the browser knows and we do not
-        return text("zone") or read_zone(unquote(request.cookies.get("zone", ""))).key
+        return text("zone") or text("timezone") or read_zone(unquote(request.cookies.get("zone", ""))).key
     return None
 
 
-def analysis(default_zone: str | None = None) -> Analysis:
-    where, strict = text("where"), True
-    if where:  # a watch's own filter may name a source that has yet to appear
-        strict = all(watch.where != where for watch in list_watches(latest().analysis().snapshot))
-    focus = Focus(where, text("since"), text("until"), strict=strict)
-    return latest().analysis(text("zone") or default_zone, text("unit"), text("end"), focus)
+def analysis() -> Analysis:
+    """Return the run for a program, which gets the job's time zone unless it names another."""
+    return analyse(latest(), request.args)
+
+
+def readers_analysis() -> Analysis:
+    """Return the run for a person, in their browser's time zone."""
+    return analyse(latest(), request.args.to_dict() | {"zone": readers_zone()})
 
 
 def selection() -> Selection:
-    if (fingerprint := text("fingerprint")) and not re.fullmatch(r"-?[0-9]{1,19}", fingerprint):
-        raise UserError(f"a fingerprint is a whole number, not {fingerprint[:40]!r}")
-    drill, subtopic = text("drill"), whole("subtopic")
-    return Selection(
-        topic=whole("topic"),
-        theme=whole("theme"),
-        source=text("source"),
-        search=text("q"),
-        story=whole("story"),
-        id=request.args.get("id") or None,
-        fingerprint=int(fingerprint) if fingerprint else None,
-        subtopic=(drill, subtopic) if drill and subtopic is not None else None,
-    )
+    return Selection(**read_arguments(Selection, request.args))
 
 
-def topic_filters() -> dict[str, Any]:
-    return {"theme": whole("theme"), "source": text("source"), "reach": text("reach"), "hidden": flag("hidden")}
-
-
-def story_filters() -> dict[str, Any]:
-    return {"topic": whole("topic"), "theme": whole("theme"), "source": text("source"), "search": text("q")}
+def question(name: str) -> tuple[Question, dict[str, Any]]:
+    """Return the question at an address, and the request's arguments for it."""
+    name, implied = _SHORT_NAMES.get(name, (name, {}))
+    if name not in QUESTIONS:
+        abort(404, "There is nothing at this address.")
+    return QUESTIONS[name], request.args.to_dict() | implied

@@ -10,30 +10,29 @@ from crosscurrent import curation
 from crosscurrent.curation import Change
 from crosscurrent.dashboard import asking, contents, links
 from crosscurrent.dashboard.edits import EditRequest, make_edit, read_request
-from crosscurrent.dashboard.pages import readers_analysis, show
+from crosscurrent.dashboard.pages import show
 from crosscurrent.errors import UserError
 from crosscurrent.query.analysis import Analysis
 from crosscurrent.query.documents import Selection, names_of
-from crosscurrent.query.filters.syntax import quoted
 
 editing = Blueprint("editing", __name__)
 
 
 @editing.get("/edits")
 def history() -> ResponseReturnValue:
-    return show("history.html", contents.history, asking.page())
+    return show("history.html", contents.history)
 
 
 @editing.get("/topics/<int:topic>/review")
 def review(topic: int) -> ResponseReturnValue:
-    return show("review.html", contents.review, topic)
+    return show("review.html", contents.review, topic=topic)
 
 
 @editing.post("/edits")
 @editing.post("/topics/<int:topic>", endpoint="edit_topic")
 def edit(topic: int | None = None) -> ResponseReturnValue:
     """With `ask` in the form, it only says what would change, on a page that posts the same form again."""
-    analysis, form = readers_analysis(), request.form
+    analysis, form = asking.readers_analysis(), request.form
     fields: dict[str, Any] = {name: form[name] for name in EditRequest.model_fields if name in form}
     fields = {name: value for name, value in fields.items() if value.strip() or name == "name"}
     topic = form.get("topic", type=int) if topic is None else topic
@@ -45,7 +44,9 @@ def edit(topic: int | None = None) -> ResponseReturnValue:
     asked = read_request(fields | {"dry_run": "ask" in form})
     change = make_edit(analysis, asked)
     if asked.dry_run:
-        return show("confirm.html", lambda _: {"change": change, "form": form, "back": _subject_page(asked, topic)})
+        return show(
+            "confirm.html", lambda analysis: {"change": change, "form": form, "back": _subject_page(asked, topic)}
+        )
     return redirect(_destination(asked, change, topic), 303)
 
 
@@ -61,13 +62,9 @@ def _ticked() -> list[Any]:
 
 def _all_listed(analysis: Analysis, selection: Selection) -> curation.Documents:
     """As a filter where one can say it, since the history then shows what was chosen."""
-    named = {name: getattr(selection, name) for name in ("topic", "theme", "story", "source")}
-    if analysis.focus.has_period or selection != Selection(**named):
+    if analysis.focus.has_period or (own := selection.as_filter()) is None:
         return names_of(analysis, selection)
-    terms = [
-        f"{name}:{quoted(value) if name == 'source' else value}" for name, value in named.items() if value is not None
-    ]
-    return analysis.focus.narrowed(" AND ".join(terms)) if terms else analysis.focus.where or ""
+    return analysis.focus.narrowed(own) if own else analysis.focus.where or ""
 
 
 def _subject_page(asked: EditRequest, topic: int | None) -> str:
@@ -83,7 +80,7 @@ def _subject_page(asked: EditRequest, topic: int | None) -> str:
 
 def _destination(asked: EditRequest, change: Change, topic: int | None) -> str:
     """The page that shows what the edit did."""
-    analysis = readers_analysis()
+    analysis = asking.readers_analysis()
     if asked.action == "undo":
         return links.href("editing.history")
     if "review" in request.form and topic is not None:

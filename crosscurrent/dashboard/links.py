@@ -7,22 +7,42 @@ from urllib.parse import urlencode
 from flask import request, url_for
 
 from crosscurrent.dashboard import asking
+from crosscurrent.query.analysis import Focus
+from crosscurrent.query.documents import Selection
+from crosscurrent.query.parameters import SYNONYMS, read_arguments
 
 
 def carried() -> dict[str, str]:
-    """The zone is always spelled out, so that an address shows another reader the same days."""
-    given = {name: asking.text(name) for name in ("where", "since", "until")} | {"zone": asking.readers_zone()}
-    return _written(given)
+    """Return the arguments that go along. The zone is spelled out, so that another reader sees the same days."""
+    search, where = asking.text("q"), asking.text("where")
+    where = Focus(where).narrowed(search) if search else where
+    period = {name: asking.text(name) for name in ("since", "until")}
+    return _written({"where": where, **period, "zone": asking.readers_zone()})
 
 
-def href(view: str, **arguments: Any) -> str:
-    """None removes an argument that would be carried."""
+def page_filter() -> str | None:
+    """Return the filter for the very documents of this page, whose address may also name a topic or a source."""
+    where = carried().get("where")
+    own = Selection(**read_arguments(Selection, request.args.to_dict() | (request.view_args or {}))).as_filter()
+    return Focus(where).narrowed(own) if own else where
+
+
+def href(view: str, /, **arguments: Any) -> str:
+    """Return a view's address. None removes an argument that would be carried."""
     return url_for(view if "." in view else f"pages.{view}", **_written(carried() | arguments))
 
 
+def download(listing: str, extension: str, /, **arguments: Any) -> str:
+    """Return the address of a question's rows, with the arguments that this page was given."""
+    question, given = asking.question(listing)
+    own = {name: value for name, value in given.items() if SYNONYMS.get(name, name) in question.parameters}
+    arguments = own | carried() | {"q": None} | arguments
+    return href("downloads.download", listing=listing, extension=extension, **arguments)
+
+
 def amended(**changes: Any) -> str:
-    """This page's address, with some arguments changed. None removes one."""
-    query = urlencode(_written(carried() | request.args.to_dict() | {"page": None, "edit": None} | changes))
+    """Return this page's address, with some arguments changed. None removes one."""
+    query = urlencode(_written(request.args.to_dict() | carried() | {"q": None, "page": None, "edit": None} | changes))
     return request.path + "?" * bool(query) + query
 
 

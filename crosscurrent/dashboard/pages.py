@@ -1,93 +1,64 @@
 """The pages. Everything that a page shows follows from its address, so any view can be linked to."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
-from flask import Blueprint, Response, redirect, request, session
+from flask import Blueprint, Response, abort, redirect, request, session
 from flask.typing import ResponseReturnValue
 
 from crosscurrent import curation
 from crosscurrent.dashboard import asking, contents, links, periods
-from crosscurrent.dashboard.rendering import Frame
+from crosscurrent.dashboard.rendering import Frame, has_template
 from crosscurrent.errors import UserError
 from crosscurrent.query import saved_watches
 from crosscurrent.query.analysis import Analysis, NotFoundError
 from crosscurrent.query.axis import UNITS
+from crosscurrent.query.parameters import read_arguments
 from crosscurrent.query.stories import has_stories
 
 pages = Blueprint("pages", __name__)
 
-_HEAT_MAP_SOURCES = 12
+Gather = Callable[..., contents.Contents]
+
+# The pages that set several answers together: each one's address, and the function that gathers what it shows.
+# A page's template has its name, and its arguments are the function's.
+_PAGES: dict[str, tuple[str, Gather]] = {
+    "overview": ("/", contents.overview),
+    "news": ("/new", contents.news),
+    "stories": ("/stories", contents.story_list),
+    "story": ("/stories/<int:story>", contents.story),
+    "topics": ("/topics", contents.topic_list),
+    "topic": ("/topics/<int:topic>", contents.topic),
+    "theme": ("/themes/<int:theme>", contents.theme),
+    "tree": ("/tree", contents.tree),
+    "drill": ("/drills/<drill>", contents.drill),
+    "changes": ("/changes", contents.changes),
+    "split": ("/split", contents.split),
+    "sources": ("/sources", contents.coverage),
+    "source_list": ("/sources/all", contents.source_list),
+    "source": ("/source", contents.source),  # its name is not in the path, since it may be anything, such as `..`
+    "watch_list": ("/watches", contents.watch_list),
+    "documents": ("/documents", contents.document_list),
+    "health": ("/health", contents.health),
+    "rejects": ("/rejects", contents.reject_list),
+}
 
 
-@pages.get("/")
-def overview() -> ResponseReturnValue:
-    return show("overview.html", contents.overview)
+@pages.get("/<question>")
+def question(question: str) -> ResponseReturnValue:
+    """Show one question, in its template under questions/ if it has one, and else as a table."""
+    asked, given = asking.question(question)
+    template = f"questions/{asked.name}.html"
+    if not (asked.rows or has_template(template)):
+        abort(404, "There is nothing at this address.")
 
+    def gather(analysis: Analysis, page: int = 1) -> contents.Contents:
+        answer = asked.answer(analysis, given)
+        rows = asked.rows(analysis, answer) if asked.rows else []
+        return {"question": asked, "answer": answer} | contents.paged("rows", rows, page)
 
-@pages.get("/new")
-def news() -> ResponseReturnValue:
-    return show("news.html", contents.news, asking.page(), asking.text("kind"))
-
-
-@pages.get("/stories")
-def stories() -> ResponseReturnValue:
-    order = asking.text("order") or "largest"
-    return show("stories.html", contents.story_list, asking.page(), order, **asking.story_filters())
-
-
-@pages.get("/stories/<int:story>")
-def story(story: int) -> ResponseReturnValue:
-    return show("story.html", contents.story, story, asking.page())
-
-
-@pages.get("/topics")
-def topics() -> ResponseReturnValue:
-    return show("topics.html", contents.topic_list, asking.page(), asking.flag("one_offs"), **asking.topic_filters())
-
-
-@pages.get("/themes/<int:theme>")
-def theme(theme: int) -> ResponseReturnValue:
-    return show("theme.html", contents.theme, theme)
-
-
-@pages.get("/topics/<int:topic>")
-def topic(topic: int) -> ResponseReturnValue:
-    return show("topic.html", contents.topic, topic)
-
-
-@pages.get("/changes")
-def changes() -> ResponseReturnValue:
-    return show("changes.html", contents.changes, asking.page())
-
-
-@pages.get("/split")
-def split() -> ResponseReturnValue:
-    return show(
-        "split.html", contents.split, asking.text("by"), asking.selection(), asking.text("order"), asking.page()
-    )
-
-
-@pages.get("/sources")
-def sources() -> ResponseReturnValue:
-    theme, reach = asking.whole("theme"), asking.text("reach")
-    return show("sources.html", contents.coverage, theme, reach, asking.page(), _HEAT_MAP_SOURCES)
-
-
-@pages.get("/sources/all")
-def source_list() -> ResponseReturnValue:
-    return show("source_list.html", contents.source_list, asking.text("name"), asking.page())
-
-
-@pages.get("/source")
-def source() -> ResponseReturnValue:
-    """Its name is not in the path, since it may be anything, such as `..`."""
-    return show("source.html", contents.source, asking.text("name") or "")
-
-
-@pages.get("/watches")
-def watch_list() -> ResponseReturnValue:
-    return show("watches.html", contents.watch_list, asking.page())
+    return show(template if has_template(template) else "question.html", gather)
 
 
 @pages.post("/watches")
@@ -100,52 +71,28 @@ def edit_watch() -> ResponseReturnValue:
     return redirect(links.href("watch_list", where=None), 303)
 
 
-@pages.get("/tree")
-def tree() -> ResponseReturnValue:
-    return show("tree.html", contents.tree, asking.text("kind"))
-
-
-@pages.get("/drills/<drill>")
-def drill(drill: str) -> ResponseReturnValue:
-    return show("drill.html", contents.drill, drill)
-
-
-@pages.get("/documents")
-def documents() -> ResponseReturnValue:
-    return show("documents.html", contents.document_list, asking.selection(), asking.flag("typical"), asking.page())
-
-
-@pages.get("/health")
-def health() -> ResponseReturnValue:
-    return show("health.html", contents.health)
-
-
-@pages.get("/rejects")
-def rejects() -> ResponseReturnValue:
-    return show("rejects.html", contents.reject_list, asking.text("source"), asking.text("reason"), asking.page())
-
-
 @pages.get("/commit")
 def commit() -> Response:
-    """Lets an open page learn that a live job has moved on."""
+    """Give the latest commit's number, by which an open page learns that a live job has moved on."""
     return Response(str(asking.latest().store.latest().progress.serial))
 
 
-def show(
-    template: str, gather: Callable[..., contents.Contents], *arguments: Any, **options: Any
-) -> ResponseReturnValue:
-    """A mistake in the filter or the period is shown under the bar that it was typed in, where it can be mended."""
+def show(template: str, gather: Gather, **in_path: Any) -> ResponseReturnValue:
+    """Render a page. A mistake in the filter or the period is shown under the bar that it was typed in."""
     try:
-        analysis = readers_analysis()
-        return _framed(template, analysis, gather(analysis, *arguments, **options))
+        analysis = asking.readers_analysis()
+        arguments = read_arguments(gather, request.args.to_dict() | in_path)
+        if "asked" in gather.__annotations__:
+            arguments["asked"] = request.args
+        return _framed(template, analysis, gather(analysis, **arguments))
     except UserError as error:
-        if isinstance(error, NotFoundError) or not any(map(asking.text, ("where", "since", "until"))):
+        if isinstance(error, NotFoundError) or not any(map(asking.text, ("where", "q", "since", "until"))):
             raise
         return _framed("mistake.html", asking.latest().analysis(asking.readers_zone()), {"message": str(error)}), 400
 
 
-def readers_analysis() -> Analysis:
-    return asking.analysis(asking.readers_zone())
+for _name, (_path, _gather) in _PAGES.items():
+    pages.add_url_rule(_path, _name, partial(show, f"{_name}.html", _gather))
 
 
 def _framed(template: str, analysis: Analysis, shown: contents.Contents) -> str:
@@ -154,7 +101,8 @@ def _framed(template: str, analysis: Analysis, shown: contents.Contents) -> str:
         "asked": request.args,
         "amended": links.amended,
         "carried": links.carried(),
-        "page": asking.page(),
+        "download": links.download,
+        "page": request.args.get("page", 1, int),
         "units": UNITS,
         "period": periods.chosen_period(analysis),
         "period_choices": periods.period_choices(analysis),
@@ -167,6 +115,6 @@ def _framed(template: str, analysis: Analysis, shown: contents.Contents) -> str:
 
 def _edited(analysis: Analysis) -> curation.Change | None:
     """The edit that led to this page."""
-    if (number := asking.whole("edit")) is None:
+    if (number := request.args.get("edit", type=int)) is None:
         return None
     return next((change for change in curation.history(analysis) if change.edit == number and not change.undone), None)

@@ -10,6 +10,7 @@ import jinja2
 from crosscurrent.dashboard import charts, formatting
 from crosscurrent.logs import counted
 from crosscurrent.query.analysis import Analysis
+from crosscurrent.query.sheets import cell_text
 
 STATIC = Path(__file__).parent / "static"
 
@@ -22,6 +23,7 @@ _templates = jinja2.Environment(
     undefined=jinja2.StrictUndefined,
 )
 _templates.filters |= {
+    "cell": cell_text,
     "counted": counted,
     "day": formatting.day,
     "direction": formatting.direction,
@@ -60,6 +62,10 @@ class Frame:
         run_name = str(analysis.snapshot.store.folder).rpartition("/")[2]
         palette = charts.palette(analysis.snapshot.manifest.progress.documents)
         return render(template, analysis=analysis, href=self.href, run_name=run_name, palette=palette, **contents)
+
+
+def has_template(template: str) -> bool:
+    return template in _templates.list_templates()
 
 
 def render(template: str, /, **contents: Any) -> str:

@@ -36,12 +36,11 @@ class NotFoundError(UserError):
 
 @dataclass(frozen=True)
 class Focus:
-    """The documents that a question is about: those that match a filter and a search, within a period."""
+    """The documents that a question is about: those that match a filter, within a period."""
 
     where: str | None = None
     since: Bound = None
     until: Bound = None
-    search: str | None = None
     strict: bool = True  # whether an unknown name in the filter is an error, or matches nothing
 
     @property
@@ -50,7 +49,7 @@ class Focus:
 
     @property
     def has_filter(self) -> bool:
-        return bool(self.where or self.search)
+        return bool(self.where)
 
     def narrowed(self, where: str) -> str:
         """The filter for the documents that match another too."""
@@ -84,9 +83,6 @@ class Analysis:
             return self
         return Analysis(self.snapshot, self.zone.key, self.unit, self.end, focus, self.scans)
 
-    def searching(self, search: str | None) -> "Analysis":
-        return self.refocused(search=search) if search else self
-
     def ending(self, end: Bound) -> "Analysis":
         """With charts that show the periods before `end`."""
         return Analysis(self.snapshot, self.zone.key, self.unit, end, self.focus, self.scans)
@@ -95,8 +91,13 @@ class Analysis:
     def whole_run(self) -> "Analysis":
         return self if self.focus == EVERYTHING else self._whole_run
 
+    @property
+    def so_far(self) -> "Analysis":
+        """Every document that had been written by the end of the period, whatever the filter."""
+        return self.whole_run if self.focus.until is None else self._so_far
+
     def entry(self, topic: int) -> Entry:
-        """Follows merges."""
+        """Return a topic's entry in the catalogue, following merges."""
         if entry := self.catalogue.entry(topic):
             return entry
         raise NotFoundError(f"there is no topic {topic}")
@@ -113,9 +114,9 @@ class Analysis:
         raise NotFoundError(f"there is no theme {theme}")
 
     def is_one_off(self, topic: int) -> bool:
-        """Whether a topic has too few documents in the whole run to be a subject, and nobody has named it."""
+        """Return whether a topic had too few documents by the period's end to be a subject, and nobody has named it."""
         entry = self.entry(topic)
-        return not entry.given_name and sum(self.whole_run.totals.get(entry.topic, {}).values()) < _FEWEST_DOCUMENTS
+        return not entry.given_name and sum(self.so_far.totals.get(entry.topic, {}).values()) < _FEWEST_DOCUMENTS
 
     def require_source(self, source: str) -> None:
         if source not in self.sources:
@@ -251,21 +252,32 @@ class Analysis:
         return self.refocused(**vars(EVERYTHING))
 
     @cached_property
+    def _so_far(self) -> "Analysis":
+        # A copy, even of an equal analysis: one that referred to itself would keep its scratch tables until collected.
+        return Analysis(self.snapshot, self.zone.key, self.unit, self.end, Focus(until=self.focus.until), self.scans)
+
+    @cached_property
     def _matches(self) -> ScratchTable | None:
         focus = self.focus
-        return self.scans.matches(focus.where, focus.search, focus.strict) if focus.has_filter else None
+        return self.scans.matches(focus.where, focus.strict) if focus.has_filter else None
 
     def _in_period(self, relation: str) -> str:
         if not self.focus.has_period:
             return relation
-        return f"(FROM {relation} WHERE {self.axis.within(self.focus.since, self.focus.until)})"
+        since, until = self.focus.since, self.focus.until
+        # Too few documents may have times for a chart, and yet a date can choose among those that do.
+        by_date = (
+            not self.scans.span and not str(until if since is None else since).isdecimal() and self.scans.has_times
+        )
+        axis = Axis("day", "epoch_us(time)", [], self.zone) if by_date else self.axis
+        return f"(FROM {relation} WHERE {axis.within(since, until)})"
 
 
 class Latest:
     """Follows a run's commits, and keeps the counts of the last few ways of seeing the newest. Threads may share it."""
 
-    def __init__(self, path: str | os.PathLike[str]) -> None:
-        self.store = Store(path)
+    def __init__(self, path: str | os.PathLike[str], checksums: bool = False) -> None:
+        self.store, self._checksums = Store(path), checksums
         self._lock = threading.Lock()
         self._open()
 
@@ -278,5 +290,5 @@ class Latest:
             return self._analyses(zone, unit, until, focus)
 
     def _open(self) -> None:
-        self._snapshot = Snapshot(self.store)
+        self._snapshot = Snapshot(self.store, self._checksums)
         self._analyses = lru_cache(_KEPT_ANALYSES)(partial(Analysis, self._snapshot, scans=Scans(self._snapshot)))

@@ -1,7 +1,8 @@
-"""The documents behind a topic or a story, and free-text search."""
+"""Choosing, counting and fetching documents."""
 
+import re
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import KW_ONLY, dataclass, field, replace
 from datetime import datetime
 from typing import Any
 
@@ -9,6 +10,7 @@ import orjson
 
 from crosscurrent.errors import UserError
 from crosscurrent.query.analysis import Analysis
+from crosscurrent.query.filters.syntax import quoted
 from crosscurrent.query.scans import in_full
 from crosscurrent.store.views import literal
 
@@ -46,13 +48,22 @@ class Selection:
     """Narrows the documents that are in an analysis's focus."""
 
     topic: int | None = None
+    _: KW_ONLY
     theme: int | None = None
     source: str | None = None
-    search: str | None = None  # a filter
     story: int | None = None
     id: str | None = None
-    fingerprint: int | None = None
-    subtopic: tuple[str, int] | None = None  # a drill's id, and one of its subtopics
+    fingerprint: str | None = None
+    drill: str | None = None
+    subtopic: int | None = None
+
+    def as_filter(self) -> str | None:
+        """Return the filter that picks the same documents, or None if no filter can."""
+        if self.fingerprint is not None or self.subtopic is not None:
+            return None
+        named = {name: getattr(self, name) for name in ("topic", "theme", "story", "source", "id")}
+        terms = ((name, quoted(value) if isinstance(value, str) else value) for name, value in named.items())
+        return " AND ".join(f"{name}:{value}" for name, value in terms if value is not None)
 
 
 def latest_documents(
@@ -93,7 +104,7 @@ def named_documents(analysis: Analysis, names: Sequence[tuple[str, str]]) -> dic
 
 def selected(analysis: Analysis, selection: Selection) -> str:
     """An SQL relation with the narrow columns."""
-    relation, tests = analysis.searching(selection.search).documents, ["true"]
+    relation, tests = analysis.documents, ["true"]
     if selection.topic is not None or selection.theme is not None:
         tests.append(analysis.stored_as(analysis.members(selection.topic, selection.theme)))
     if selection.source is not None:
@@ -104,9 +115,11 @@ def selected(analysis: Analysis, selection: Selection) -> str:
     if selection.id is not None:
         tests.append(_among(f"WHERE id = {literal(selection.id)}"))
     if selection.fingerprint is not None:
-        tests.append(f"fingerprint = {selection.fingerprint:d}")
+        if not re.fullmatch(r"-?[0-9]{1,19}", selection.fingerprint):
+            raise UserError(f"a fingerprint is a whole number, not {selection.fingerprint[:40]!r}")
+        tests.append(f"fingerprint = {selection.fingerprint}")
     if selection.subtopic is not None:
-        tests.append(_in_subtopic(analysis, *selection.subtopic))
+        tests.append(_in_subtopic(analysis, selection.drill or "", selection.subtopic))
     return f"(FROM {relation} WHERE {' AND '.join(tests)})"
 
 

@@ -3,14 +3,17 @@
 import shutil
 import tempfile
 from collections.abc import Iterable, Iterator, Mapping
+from datetime import datetime, tzinfo
 from pathlib import Path
-from typing import IO, Any
+from typing import IO
 
 import orjson
 
 from crosscurrent.errors import UserError
+from crosscurrent.query.analysis import EVERYTHING, Analysis
 from crosscurrent.query.attributes import attribute_types
-from crosscurrent.query.filters.conditions import ATTRIBUTE_PREFIX, Condition
+from crosscurrent.query.documents import Selection, selected
+from crosscurrent.query.filters.syntax import ATTRIBUTE_PREFIX
 from crosscurrent.query.sheets import Row, write_rows
 from crosscurrent.store.snapshot import Snapshot
 from crosscurrent.store.views import ORDER, identifier, literal
@@ -29,15 +32,23 @@ _WITH_TOPIC_NAMES = ("documents", "stories", "topic_sources", "topic_words")
 
 
 def export(
-    snapshot: Snapshot, table: str, format_name: str, output: IO[bytes], condition: Condition | None = None
+    analysis: Analysis,
+    table: str,
+    format_name: str,
+    output: IO[bytes],
+    zone: tzinfo,
+    selection: Selection | None = None,
 ) -> None:
-    """Write a table. With a condition, it holds and counts only the documents that meet it."""
-    query, parameters = _query(snapshot, table, condition), condition.parameters if condition else {}
+    """Write a table, holding and counting only the documents in focus."""
+    snapshot, query = analysis.snapshot, _query(analysis, table, selection or Selection())
     if format_name == "parquet":
-        _write_parquet(snapshot, query, parameters, output)
+        _write_parquet(snapshot, query, output)
         return
-    columns = [name for name, *_ in snapshot.execute(f"DESCRIBE {query}", parameters).fetchall()]
-    rows: Iterable[Row] = snapshot.records(query, parameters)
+    columns = [name for name, *_ in snapshot.execute(f"DESCRIBE {query}").fetchall()]
+    rows: Iterable[Row] = (
+        {name: value.astimezone(zone) if isinstance(value, datetime) else value for name, value in row.items()}
+        for row in snapshot.records(query)
+    )
     if table == "documents" and format_name == "jsonl":
         rows = ({**row, "attributes": orjson.Fragment(row["attributes"] or "{}")} for row in rows)
     elif table == "documents":
@@ -58,21 +69,21 @@ def export_rows(
         write_rows(types, rows, "jsonl", spool.file)
         spool.flush()
         query = f"FROM read_json({literal(spool.name)}, format = 'newline_delimited', columns = {dict(types)})"
-        _write_parquet(snapshot, query, {}, output)
+        _write_parquet(snapshot, query, output)
 
 
-def _query(snapshot: Snapshot, table: str, condition: Condition | None) -> str:
-    snapshot.require_table(table)
+def _query(analysis: Analysis, table: str, selection: Selection) -> str:
+    analysis.snapshot.require_table(table)
     query = f"FROM {identifier(table)}"
-    if condition and condition != Condition():
-        query = _narrowed(table, condition)
+    if analysis.focus != EVERYTHING or selection != Selection():
+        query = _narrowed(table, selected(analysis, selection))
     if table in _WITH_TOPIC_NAMES:
         query = f"FROM ({query}) LEFT JOIN (SELECT topic, name AS topic_name FROM stored.catalogue) USING (topic)"
     return f"FROM ({query}) ORDER BY {ORDER[table]}" if table in ORDER else query
 
 
-def _narrowed(table: str, condition: Condition) -> str:
-    matching = f"FROM documents WHERE {condition.sql}"
+def _narrowed(table: str, chosen: str) -> str:
+    matching = f"FROM documents SEMI JOIN {chosen} USING (source, sequence)"
     if table == "documents":
         return matching
     if table not in _SUMMARIES:
@@ -90,9 +101,9 @@ def _with_attribute_columns(rows: Iterable[Row], headers: Mapping[str, str]) -> 
         yield {**row, **{header: own.get(name) for name, header in headers.items()}}
 
 
-def _write_parquet(snapshot: Snapshot, query: str, parameters: Mapping[str, Any], output: IO[bytes]) -> None:
+def _write_parquet(snapshot: Snapshot, query: str, output: IO[bytes]) -> None:
     with tempfile.TemporaryDirectory() as scratch:
         path = Path(scratch, "table.parquet")
-        snapshot.execute(f"COPY ({query}) TO {literal(str(path))} (FORMAT parquet, COMPRESSION zstd)", parameters)
+        snapshot.execute(f"COPY ({query}) TO {literal(str(path))} (FORMAT parquet, COMPRESSION zstd)")
         with path.open("rb") as file:
             shutil.copyfileobj(file, output)

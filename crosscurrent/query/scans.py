@@ -43,6 +43,12 @@ class Scans:
         return find_span(self.snapshot)
 
     @cached_property
+    def has_times(self) -> bool:
+        return bool(
+            self.snapshot.execute("SELECT 1 FROM stored.all_documents WHERE time IS NOT NULL LIMIT 1").fetchall()
+        )
+
+    @cached_property
     def languages(self) -> dict[str, str]:
         """The language of most of each source's documents. Format 1 has none."""
         query = """SELECT source, arg_max(language, (documents, language)) FROM (
@@ -84,8 +90,8 @@ def in_full(documents: str) -> str:
     return f"(FROM stored.all_documents SEMI JOIN {documents} USING (source, sequence))"
 
 
-def _matches(snapshot: Snapshot, where: str | None, search: str | None, strict: bool) -> ScratchTable:
+def _matches(snapshot: Snapshot, where: str | None, strict: bool) -> ScratchTable:
     """A filter may read all the text, so it runs once, and all counting is done on what it found."""
-    condition = compile_filter(snapshot, where, strict=strict) & compile_filter(snapshot, search, strict=strict)
+    condition = compile_filter(snapshot, where, strict=strict)
     query = f"SELECT {NARROW_COLUMNS} FROM stored.all_documents WHERE {condition.sql}"
     return ScratchTable(snapshot, query, condition.parameters)

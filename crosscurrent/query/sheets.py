@@ -14,7 +14,7 @@ import orjson
 import pandas as pd
 
 from crosscurrent.errors import UserError
-from crosscurrent.logs import counted, log
+from crosscurrent.logs import counted, log, printable
 from crosscurrent.store.schema import WORD_SEPARATOR
 
 Row = Mapping[str, Any]
@@ -49,6 +49,22 @@ def write_rows(columns: Iterable[str], rows: Iterable[Row], format_name: str, ou
 def write_frame(frame: pd.DataFrame, format_name: str, output: IO[bytes]) -> None:
     """As `write_rows`, for a data frame."""
     write_rows(frame.columns, frame.astype(object).where(frame.notna(), None).to_dict("records"), format_name, output)
+
+
+def text_table(frame: pd.DataFrame) -> str:
+    """Lay a data frame out for a terminal."""
+    return frame.astype(object).map(cell_text).to_string(index=False) if len(frame) else "There are no rows."
+
+
+def cell_text(value: Any) -> str:
+    """Return a value as one short line, for people to read."""
+    value = _flat(None if pd.isna(value) is True else value)
+    if isinstance(value, datetime):
+        return f"{value:%Y-%m-%d %H:%M}"
+    if isinstance(value, float):
+        return f"{value:,.0f}" if abs(value) >= 1000 else f"{round(value, 4) + 0.0:g}"
+    text = " ".join(printable("" if value is None else str(value)).split())
+    return text if len(text) <= _WIDEST_COLUMN else text[: _WIDEST_COLUMN - 1] + "…"
 
 
 def _plain(value: Any) -> Any:
@@ -133,8 +149,10 @@ class _WorkbookWriter:
             return self._text(str(value))
         if isinstance(value, date) and value.year < _FIRST_YEAR:
             return self._text(value.isoformat())
-        if isinstance(value, datetime):
-            return value.replace(tzinfo=None)  # a workbook's times have no zone
+        if isinstance(value, datetime):  # a workbook's times have no zone, so the cell's format names it
+            cell = self.openpyxl.cell.WriteOnlyCell(self.sheet, value.replace(tzinfo=None))
+            cell.number_format = f'yyyy-mm-dd hh:mm:ss "{value.tzname() or ""}"'
+            return cell
         return None if isinstance(value, float) and not math.isfinite(value) else value
 
     def _text(self, text: str) -> Any:

@@ -49,6 +49,7 @@ class Split:
     sources: dict[str, dict[str, int]]  # the largest, each by value
     periods: list[Period]
     timeline: dict[str, list[int]]  # by value
+    per: str = "topic"  # what a row of its table is
 
 
 def splitters(analysis: Analysis) -> list[str]:

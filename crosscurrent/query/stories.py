@@ -58,7 +58,7 @@ def list_stories(
             `new` lists the stories that were announced within the period, the latest first.
         limit: How many to give.
         offset: How many to pass over.
-        selection: The `topic` or `theme` that they are filed under, a `source` that has them, or a `search`.
+        selection: The `topic` or `theme` that they are filed under, or a `source` that has them.
     """
     if order not in ORDERS:
         raise UserError(f"the order is one of {', '.join(ORDERS)}, not {order!r}")
@@ -127,7 +127,6 @@ def _listed(
     topic: int | None = None,
     theme: int | None = None,
     source: str | None = None,
-    search: str | None = None,
 ) -> str:
     tests = ["documents > 1"]
     if topic is not None or theme is not None:
@@ -139,10 +138,10 @@ def _listed(
         tests.append(f"story IN (SELECT story FROM (SELECT story, announced AS time FROM {analysis.scans.stories})")
         tests[-1] += f" WHERE time IS NOT NULL AND {period})"
     coverage = str(analysis.scans.coverage)
-    if analysis.focus.has_filter or analysis.focus.has_period or source or search:
+    if analysis.focus.has_filter or analysis.focus.has_period or source:
         coverage = f"""(
             SELECT coalesce(map.story, document.story) AS story, source, count(*) AS documents, min(time) AS first_time
-            FROM {selected(analysis, Selection(source=source, search=search))} AS document
+            FROM {selected(analysis, Selection(source=source))} AS document
             LEFT JOIN stored.story_map AS map ON map.stored_story = document.story GROUP BY ALL)"""
     return f"""(
         FROM {analysis.scans.stories} JOIN (

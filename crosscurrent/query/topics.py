@@ -3,16 +3,15 @@
 from collections import Counter, defaultdict
 from dataclasses import dataclass
 from datetime import UTC, datetime
-from typing import Any
+from typing import Any, Literal
 from weakref import WeakKeyDictionary
 
-from crosscurrent.errors import UserError
 from crosscurrent.models.contract import NO_TOPIC
 from crosscurrent.query.analysis import Analysis, NotFoundError
 from crosscurrent.query.filters.conditions import words_condition
 from crosscurrent.store.schema import WORD_SEPARATOR
 
-REACHES = ("shared", "exclusive")
+Reach = Literal["shared", "exclusive"]
 _SMALL_TOPIC = 10  # documents: in a larger one, a single document from elsewhere is taken for a stray
 _COVERING = 0.1  # of the documents that a source's size would give it, so that a stray or two do not share a topic
 
@@ -99,13 +98,11 @@ def list_topics(
     analysis: Analysis,
     theme: int | None = None,
     source: str | None = None,
-    reach: str | None = None,
+    reach: Reach | None = None,
     hidden: bool = False,
     one_offs: bool = True,
 ) -> list[Topic]:
     """Those that have documents, largest first. With `hidden`, the hidden ones instead of the rest."""
-    if reach not in (None, *REACHES):
-        raise UserError(f"the reach is shared or exclusive, not {reach!r}")
     if source is not None:
         analysis.require_source(source)
     members = set(analysis.members(theme=theme))

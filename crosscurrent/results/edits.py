@@ -8,7 +8,7 @@ import pandas as pd
 from crosscurrent import curation, naming
 from crosscurrent.curation import Change
 from crosscurrent.errors import UserError
-from crosscurrent.query import frames, saved_watches
+from crosscurrent.query import saved_watches
 from crosscurrent.query.analysis import Latest
 
 Name = int | str  # a topic's or a theme's id, or its name
@@ -48,10 +48,6 @@ class Editable:
         """Say that documents are not about a topic."""
         return curation.exclude(self._latest.analysis(), _chosen(documents), topic)
 
-    def questions(self, topic: Name, limit: int = 10) -> pd.DataFrame:
-        """The documents about which a yes (`move`) or a no (`exclude`) would teach the model most."""
-        return frames.records(curation.Question, curation.questions(self._latest.analysis(), topic, limit))
-
     def rename_theme(self, theme: Name, name: str) -> Change:
         """An empty name gives the theme its automatic one back."""
         return curation.rename_theme(self._latest.analysis(), theme, name)
@@ -71,10 +67,6 @@ class Editable:
     def split_story(self, documents: Documents) -> Change:
         """Make a story of their own of these documents."""
         return curation.split_story(self._latest.analysis(), _chosen(documents))
-
-    def history(self) -> pd.DataFrame:
-        """Every edit, the latest first."""
-        return frames.records(Change, curation.history(self._latest.analysis()))
 
     def undo(self, edit: int | Change | None = None) -> Change:
         """Undo an edit, given by its number or its `Change`: by default the latest that still stands."""

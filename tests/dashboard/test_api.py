@@ -24,7 +24,7 @@ def test_it_answers_each_question(client):
     assert [topic["topic"] for topic in get("topics?reach=exclusive&source=social")] == [CUP]
     assert [topic["topic"] for topic in get("topics?q=ORDINANCE")] == [RENT]
     assert get(f"topics/{RENT}")["wording"]["own"]["wire"] == ["ordinance"]
-    assert [(each["shared_topics"], each["exclusive_topics"]) for each in get("sources")] == [(1, 1), (3, 1), (3, 0)]
+    assert [(each["shared_topics"], each["exclusive_topics"]) for each in get("sources")] == [(3, 1), (3, 0), (1, 1)]
     assert get("timeline?theme=1&unit=month")["total"]["documents"] == [31 * 56, 28 * 56, 6 * 56]
     [burst] = get("bursts?zone=Asia/Shanghai")
     assert (burst["topic"], burst["kind"], burst["documents"]) == (SPILL, "new", 21)

@@ -48,7 +48,7 @@ def _scope(analysis: Analysis) -> Line:
     else:
         bounds = [f"{word} {bound}" for word, bound in (("from", focus.since), ("until", focus.until)) if bound]
         period = " ".join(["Documents", *bounds]) if bounds else "The whole run"
-    chosen = {"Filter": focus.where, "Search": focus.search}
+    chosen = {"Filter": focus.where}
     return [period, *(Phrase(f" · {word}: {clipped(text, 200)}") for word, text in chosen.items() if text)]
 
 

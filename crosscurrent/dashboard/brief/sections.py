@@ -9,7 +9,7 @@ from crosscurrent.dashboard.brief.facts import Facts, dates, movers
 from crosscurrent.dashboard.brief.summary import shift
 from crosscurrent.dashboard.formatting import day, moment, number, percent, stretch, web_link
 from crosscurrent.logs import counted
-from crosscurrent.query import leanings, rises, saved_watches, spread, stories, typical
+from crosscurrent.query import coverage, rises, saved_watches, spread, stories, typical
 from crosscurrent.query.documents import Document
 from crosscurrent.query.topics import Topic
 from crosscurrent.query.watches import follow_watch
@@ -142,7 +142,7 @@ def watch_section(facts: Facts) -> Section:
 
 def _source_subjects(facts: Facts, source: str) -> list[Cell]:
     """Its main ones, and those that stand out."""
-    found = leanings.leanings(facts.analysis, source)
+    found = coverage.source_coverage(facts.analysis, source)
     largest: list[Line] = [
         [f"{percent(each.share)} ", Phrase(clipped(each.name, 32))]
         for each in found[:_SOURCE_SUBJECTS]

@@ -25,7 +25,7 @@ def _volume(facts: Facts) -> Iterator[Line]:
     line: list[str | Phrase] = [named(counted(analysis.size, "document"))]
     line.append(f" from {counted(len(analysis.volume), 'source')}")
     if analysis.focus.has_filter:
-        whole = analysis.refocused(where=None, search=None).size
+        whole = analysis.refocused(where=None).size
         line.append(f" match, {percent(analysis.size / whole)} of all {whole:,}")
     line.append(".")
     if comparison:

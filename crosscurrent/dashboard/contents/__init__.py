@@ -5,7 +5,7 @@ from crosscurrent.dashboard.contents.corrections import history, review
 from crosscurrent.dashboard.contents.documents import document_list
 from crosscurrent.dashboard.contents.front import news, overview
 from crosscurrent.dashboard.contents.job import health, reject_list
-from crosscurrent.dashboard.contents.paging import Contents
+from crosscurrent.dashboard.contents.paging import Contents, paged
 from crosscurrent.dashboard.contents.sources import coverage, source, source_list
 from crosscurrent.dashboard.contents.stories import story, story_list
 from crosscurrent.dashboard.contents.topics import comparisons, drill, theme, topic, topic_list, tree
@@ -21,6 +21,7 @@ __all__ = [
     "history",
     "news",
     "overview",
+    "paged",
     "reject_list",
     "review",
     "source",

@@ -1,7 +1,7 @@
 """The history of edits, and the documents that are offered for a yes or a no."""
 
 from crosscurrent import curation
-from crosscurrent.dashboard.contents.paging import PAGE_ROWS, Contents, page_of
+from crosscurrent.dashboard.contents.paging import Contents, paged
 from crosscurrent.query import documents, topics, wording
 from crosscurrent.query.analysis import Analysis
 
@@ -9,8 +9,7 @@ _QUESTIONS = 6
 
 
 def history(analysis: Analysis, page: int = 1) -> Contents:
-    changes = curation.history(analysis)
-    return {"changes": page_of(changes, page), "has_more": len(changes) > page * PAGE_ROWS}
+    return paged("changes", curation.history(analysis), page)
 
 
 def review(analysis: Analysis, topic: int) -> Contents:

@@ -20,7 +20,7 @@ def document_list(analysis: Analysis, selection: Selection, typical: bool = Fals
         fold_copies = selection.fingerprint is None
         found = documents.latest_documents(analysis, selection, PAGE_DOCUMENTS + (not is_at_limit), offset, fold_copies)
     shown = found[:PAGE_DOCUMENTS]
-    search = selection.search if page == 1 and selection == Selection(search=selection.search) else None
+    search = analysis.focus.where if page == 1 and selection == Selection() else None
     is_news = stories.leads_with_stories(analysis)
     in_stories = [document.story for document in shown if document.story is not None and is_news]
     return {
@@ -31,9 +31,7 @@ def document_list(analysis: Analysis, selection: Selection, typical: bool = Fals
         "has_more": len(found) > PAGE_DOCUMENTS,
         "is_at_limit": is_at_limit,
         "matching_topics": topics.search_topics(analysis, search, one_offs=False) if search else [],
-        "matching_stories": (
-            stories.list_stories(analysis, limit=_MATCHING_STORIES, search=search) if search and is_news else []
-        ),
+        "matching_stories": (stories.list_stories(analysis, limit=_MATCHING_STORIES) if search and is_news else []),
         "their_stories": stories.describe_stories(analysis, in_stories),
         "wordings": wording.topic_wordings(analysis, sorted({each.topic for each in shown if each.topic is not None})),
         "suggested_topics": suggested_topics(analysis),

@@ -16,6 +16,6 @@ def health(analysis: Analysis) -> Contents:
     return {"health": found, "measured_sources": sorted(largest), "other_sources": len(measured) - len(largest)}
 
 
-def reject_list(analysis: Analysis, source: str | None, reason: str | None, page: int = 1) -> Contents:
+def reject_list(analysis: Analysis, source: str | None = None, reason: str | None = None, page: int = 1) -> Contents:
     found = list_rejects(analysis, source, reason, _PAGE_REJECTS + 1, (page - 1) * _PAGE_REJECTS)
     return {"rejects": found[:_PAGE_REJECTS], "has_more": len(found) > _PAGE_REJECTS}

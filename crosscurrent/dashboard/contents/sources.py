@@ -3,18 +3,18 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from crosscurrent.dashboard.contents.paging import PAGE_ROWS, Contents, page_of
+from crosscurrent.dashboard.contents.paging import Contents, paged
 from crosscurrent.query import splits, stories, timelines, topics
 from crosscurrent.query.analysis import Analysis
 from crosscurrent.query.changes import compare_periods
-from crosscurrent.query.filters.matching import fold
 from crosscurrent.query.filters.syntax import quoted
-from crosscurrent.query.leanings import leanings
+from crosscurrent.query.questions import subjects
 from crosscurrent.query.timelines import OTHERS
-from crosscurrent.query.topics import Topic
+from crosscurrent.query.topics import Reach, Topic
 
 FEWEST_FOR_SHARES = 30  # of a source's documents: with fewer, one document moves a share by several points
-_LEANINGS = 12
+_MAPPED_SOURCES = 10
+_SHOWN_TOPICS = 12
 _STORIES = 8
 
 
@@ -29,30 +29,19 @@ class HeatMap(NamedTuple):
         return bool(self.rows)
 
 
-def coverage(
-    analysis: Analysis,
-    theme: int | None = None,
-    reach: str | None = None,
-    page: int = 1,
-    most_sources: int = 8,
-) -> Contents:
-    """`sources` are the largest, and the heat map has a column for each."""
-    listed = topics.list_topics(analysis, theme, reach=reach, one_offs=False)
-    largest = dict(analysis.volume.most_common(most_sources))
-    return {
+def coverage(analysis: Analysis, theme: int | None = None, reach: Reach | None = None, page: int = 1) -> Contents:
+    """Gather the largest sources, and a heat map with a column for each."""
+    shown = paged("topics", subjects.topics(analysis, theme=theme, reach=reach), page)
+    largest = dict(analysis.volume.most_common(_MAPPED_SOURCES))
+    return shown | {
         "sources": [source for source in topics.list_sources(analysis) if source.source in largest],
-        "heat_map": _heat_map(analysis, page_of(listed, page), dict(sorted(largest.items()))),
+        "heat_map": _heat_map(analysis, shown["topics"], dict(sorted(largest.items()))),
         "boilerplate": topics.list_boilerplate(analysis),
-        "has_more": len(listed) > page * PAGE_ROWS,
     }
 
 
-def source_list(analysis: Analysis, search: str | None = None, page: int = 1) -> Contents:
-    """Largest first."""
-    sought = fold(search or "")
-    listed = [source for source in topics.list_sources(analysis) if sought in fold(source.source)]
-    listed.sort(key=lambda source: -source.documents)
-    return {"sources": page_of(listed, page), "count": len(listed), "has_more": len(listed) > page * PAGE_ROWS}
+def source_list(analysis: Analysis, name: str | None = None, page: int = 1) -> Contents:
+    return paged("sources", subjects.sources(analysis, name=name), page)
 
 
 def source(analysis: Analysis, name: str) -> Contents:
@@ -60,7 +49,7 @@ def source(analysis: Analysis, name: str) -> Contents:
     where = analysis.focus.narrowed(f"source:{quoted(name)}")
     own, found, is_news = (
         analysis.refocused(where=where),
-        leanings(analysis, name),
+        subjects.coverage(analysis, name),
         stories.leads_with_stories(analysis),
     )
     charted = timelines.around_peak(own)
@@ -70,15 +59,15 @@ def source(analysis: Analysis, name: str) -> Contents:
         "about": next((each for each in topics.list_sources(analysis) if each.source == name), None),
         "boilerplate": topics.list_boilerplate(analysis, name),
         "has_enough": analysis.volume[name] >= FEWEST_FOR_SHARES,
-        "largest": [leaning for leaning in found if leaning.documents][:_LEANINGS],
+        "largest": [row for row in found if row.documents][:_SHOWN_TOPICS],
         "stressed": sorted(
-            (leaning for leaning in found if leaning.kind == "stresses"),
-            key=lambda leaning: (leaning.share_elsewhere or 0) - leaning.share,
-        )[:_LEANINGS],
+            (row for row in found if row.kind == "stresses"),
+            key=lambda row: (row.share_elsewhere or 0) - row.share,
+        )[:_SHOWN_TOPICS],
         "ignored": sorted(
-            (leaning for leaning in found if leaning.kind == "ignores"),
-            key=lambda leaning: -(leaning.share_elsewhere or 0),
-        )[:_LEANINGS],
+            (row for row in found if row.kind == "ignores"),
+            key=lambda row: -(row.share_elsewhere or 0),
+        )[:_SHOWN_TOPICS],
         "comparison": compare_periods(own) if analysis.axis.is_calendar else None,
         "charted": charted,
         "timeline": timelines.timeline(charted),

@@ -1,13 +1,13 @@
 """Lists of stories, and a story's own page."""
 
 from collections.abc import Sequence
-from typing import Any
 
 from crosscurrent.dashboard.charts import COLOURS
 from crosscurrent.dashboard.contents.paging import PAGE_ROWS, Contents
 from crosscurrent.query import documents, splits, spread, stories, timelines
 from crosscurrent.query.analysis import Analysis
 from crosscurrent.query.documents import Selection
+from crosscurrent.query.questions.news import Order
 from crosscurrent.query.stories import Story
 
 _ARRIVALS = 25
@@ -19,7 +19,16 @@ def story_cards(analysis: Analysis, shown: Sequence[Story]) -> Contents:
     return {"stories": shown, "spreads": spread.follow_stories(analysis, shown)}
 
 
-def story_list(analysis: Analysis, page: int = 1, order: str = "largest", **selection: Any) -> Contents:
+def story_list(
+    analysis: Analysis,
+    page: int = 1,
+    order: Order = "largest",
+    *,
+    topic: int | None = None,
+    theme: int | None = None,
+    source: str | None = None,
+) -> Contents:
+    selection = {"topic": topic, "theme": theme, "source": source}
     count = stories.count_stories(analysis, order == "new", **selection)
     return {
         "stories": stories.list_stories(analysis, order, PAGE_ROWS, (page - 1) * PAGE_ROWS, **selection),

@@ -1,13 +1,16 @@
 """Lists of topics, and the pages of a topic, a theme, a drill-down and the tree."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any
 
 from crosscurrent.dashboard.charts import COLOURS
-from crosscurrent.dashboard.contents.paging import PAGE_ROWS, Contents, page_of
+from crosscurrent.dashboard.contents.paging import PAGE_ROWS, Asked, Contents, paged
 from crosscurrent.query import arrivals, rises, splits, stories, subtopics, timelines, topics, typical, wording
 from crosscurrent.query.analysis import Analysis
 from crosscurrent.query.changes import compare_periods
+from crosscurrent.query.parameters import read_arguments
+from crosscurrent.query.questions import QUESTIONS
 from crosscurrent.query.topics import Topic
 from crosscurrent.query.tree import filtered_tree, filtered_trees, trees
 
@@ -17,20 +20,15 @@ _TYPICAL_DOCUMENTS = 3
 _STORIES = 8
 
 
-def topic_list(analysis: Analysis, page: int = 1, one_offs: bool = False, **filters: Any) -> Contents:
-    """With `one_offs`, those instead of the rest."""
-    everything = topics.list_topics(analysis, **filters)
-    listed = [topic for topic in everything if topic.one_off == one_offs or filters.get("hidden")]
-    shown = page_of(listed, page)
-    return {
-        "topics": shown,
-        "count": len(listed),
-        "folded": 0 if one_offs else len(everything) - len(listed),
-        "one_offs": one_offs,
-        "filters": filters,
-        "has_more": len(listed) > page * PAGE_ROWS,
+def topic_list(analysis: Analysis, asked: Asked, page: int = 1) -> Contents:
+    question = QUESTIONS["topics"]
+    filters, shown = read_arguments(question.function, asked), paged("topics", question.answer(analysis, asked), page)
+    about = {
+        "folded": len(question.answer(analysis, {**asked, "one_offs": True})) - shown["count"],
+        "filters": defaultdict(lambda: None, filters),
         "splitters": splits.splitters(analysis),
-    } | topic_rows(analysis, shown)
+    }
+    return about | shown | topic_rows(analysis, shown["topics"])
 
 
 def theme(analysis: Analysis, theme: int) -> Contents:
