@@ -8,12 +8,12 @@ from crosscurrent.query import topics as listing
 from crosscurrent.query.analysis import Analysis
 from crosscurrent.query.arrivals import arrivals_of, first_documents
 from crosscurrent.query.coverage import Coverage, source_coverage
-from crosscurrent.query.filters.matching import fold
 from crosscurrent.query.question import frame, question
 from crosscurrent.query.subtopics import Drill, DrillHeader, describe_drill, latest_drill, list_drills
 from crosscurrent.query.topics import Boilerplate, Reach, Source, Topic
 from crosscurrent.query.tree import filtered_tree, filtered_trees, trees
 from crosscurrent.query.wording import topic_wordings
+from crosscurrent.store.folding import fold
 
 Row = dict[str, Any]
 
