@@ -13,6 +13,7 @@ import aiohttp
 from yarl import URL
 
 from crosscurrent.ingest.feeds.parsing import FeedError
+from crosscurrent.ingest.feeds.redirects import CheckedResolver, RedirectGuard
 from crosscurrent.ingest.feeds.settings import FeedSettings
 from crosscurrent.ingest.secrets import public_url
 
@@ -38,16 +39,16 @@ class Download(NamedTuple):
 
 
 def open_session() -> aiohttp.ClientSession:
-    """With no limits of its own: waiting for a free connection would count against a feed's deadline."""
+    """Open a session with no limits of its own: waiting for a free connection would count against a feed's deadline."""
     return aiohttp.ClientSession(
-        connector=aiohttp.TCPConnector(limit=0),
+        # Each request connects anew, to the address that was checked for it.
+        connector=aiohttp.TCPConnector(limit=0, resolver=CheckedResolver(), use_dns_cache=False, force_close=True),
         headers=_HEADERS,
         timeout=aiohttp.ClientTimeout(),
         trust_env=True,
         max_line_size=_LONGEST_HEADER_BYTES,
         max_field_size=_LONGEST_HEADER_BYTES,
         requote_redirect_url=False,
-        middlewares=[_escape_redirect],
     )
 
 
@@ -66,11 +67,14 @@ async def _escape_redirect(request: aiohttp.ClientRequest, send: aiohttp.ClientH
 async def fetch(
     session: aiohttp.ClientSession, url: str, validators: Mapping[str, str], settings: FeedSettings
 ) -> Download | None:
-    """None if the feed has not changed. Raises `FeedError`."""
+    """Download a feed, or return None if it has not changed. Raises `FeedError`."""
+    middlewares = (_escape_redirect, RedirectGuard())
     try:
         async with (
             asyncio.timeout(settings.fetch_deadline_seconds),
-            session.get(url_as_written(url), headers=validators, max_redirects=_MOST_REDIRECTS) as response,
+            session.get(
+                url_as_written(url), headers=validators, max_redirects=_MOST_REDIRECTS, middlewares=middlewares
+            ) as response,
         ):
             return await _download(response, settings.max_feed_bytes)
     except TimeoutError:
@@ -91,7 +95,7 @@ async def _download(response: aiohttp.ClientResponse, max_bytes: int) -> Downloa
     if response.status == HTTPStatus.GONE:
         raise FeedGoneError("it is gone for good (HTTP 410), and is no longer polled. Remove it from the job.")
     if response.status >= HTTPStatus.MULTIPLE_CHOICES:
-        raise FeedError(f"HTTP {response.status}", _retry_seconds(response.headers.get("Retry-After", "")))
+        raise FeedError(f"HTTP {response.status}", retry_seconds(response.headers.get("Retry-After", "")))
     body = bytearray()
     async for chunk in response.content.iter_any():
         body += chunk
@@ -104,7 +108,8 @@ async def _download(response: aiohttp.ClientResponse, max_bytes: int) -> Downloa
     return Download(bytes(body), charset, public_url(str(response.url)), validators)
 
 
-def _retry_seconds(header: str) -> float:
+def retry_seconds(header: str) -> float:
+    """Return the wait that a `Retry-After` header asks for, up to a day."""
     if header.strip().isdecimal():
         return min(float(header), _LONGEST_RETRY_SECONDS)
     date = parsedate_tz(header)
