@@ -29,8 +29,6 @@ _CONSUMER_DEFAULTS = {
     "auto_offset_reset": "none",
     "isolation_level": "read_committed",
     "allow_auto_create_topics": False,
-    # As in librdkafka. Brokers check each write, and one flipped bit would otherwise block a source for good.
-    "check_crcs": False,
     "fetch_max_wait_ms": 100,
     "fetch_max_bytes": MAX_BATCH_BYTES,
     "metadata_max_age_ms": 30_000,

@@ -4,6 +4,7 @@ The client keeps topic ids and leader epochs to itself, and some of its calls sp
 This module is where we reach into it, so recheck it against a real broker before allowing a newer kafka-python.
 """
 
+import re
 import time
 from collections import defaultdict
 from collections.abc import Awaitable, Callable, Collection, Iterator, Mapping
@@ -12,7 +13,7 @@ from typing import Any, NamedTuple
 
 from kafka import OffsetAndMetadata, TopicPartition
 from kafka.consumer.fetcher import ConsumerRecord, Fetcher
-from kafka.errors import RetriableError, UnknownBrokerIdError
+from kafka.errors import CorruptRecordError, RetriableError, UnknownBrokerIdError
 from kafka.protocol.metadata import MetadataRequest
 
 from crosscurrent.ingest.kafka.clients import BrokerError, Clients
@@ -132,6 +133,13 @@ class PartitionConsumer:
         if self._fetcher._cached_log_truncation:
             return set(self._fetcher._cached_log_truncation.divergent_offsets)
         return {partition for partition, state in self._subscription.assignment.items() if state.awaiting_validation}
+
+    def locate(self, error: CorruptRecordError) -> tuple[TopicPartition, int] | None:
+        """Return the partition and first offset of the batch that failed its checksum, which only the message gives."""
+        for partition in self.assignment():
+            if found := re.search(rf"{re.escape(str(partition))} at offset (\d+) failed crc", str(error)):
+                return partition, int(found[1])
+        return None
 
     def poll(self, partitions: set[TopicPartition]) -> Iterator[dict[TopicPartition, list[ConsumerRecord]]]:
         """What one wait brings, in small chunks. What the caller leaves is kept for the next poll."""

@@ -1,6 +1,7 @@
 """Kafka's messages to documents and rejects."""
 
 import re
+from typing import NamedTuple
 
 from kafka.consumer.fetcher import ConsumerRecord
 
@@ -13,6 +14,16 @@ TOMBSTONE = "tombstone"
 # Schema Registry's serialisers put a zero byte and a schema's id before the value.
 _FRAMED_JSON = re.compile(rb"\0.{4}(?=\s*\{)", re.DOTALL)
 _KEY_CHARACTERS = 200
+_BINARY = re.compile(r"\A(?:[\x00-\x08\x0e-\x1a]|Obj\x01)|\x00[^\x00]")  # C programs end a text with a zero
+_NOT_READ = "it looks like Avro or Protobuf, and only JSON and text are read"
+
+
+class DamagedMessage(NamedTuple):
+    """Stands for a message in a batch whose checksum is wrong."""
+
+    topic: str
+    partition: int
+    offset: int
 
 
 class MessageDecoder:
@@ -21,8 +32,10 @@ class MessageDecoder:
         self._parser = RecordParser(source, records.model_copy(update={"fields": Fields()}) if is_text else records)
         self.layouts: tuple[str, ...] = ()  # other threads may read this, but may not use the parser
 
-    def decode(self, message: ConsumerRecord) -> Record:
+    def decode(self, message: ConsumerRecord | DamagedMessage) -> Record:
         position = f"{message.topic}[{message.partition}]@{message.offset}"
+        if isinstance(message, DamagedMessage):
+            return Reject(self._source, position, MALFORMED, "its batch is damaged: the checksum is wrong")
         if message.value is None:
             key = (message.key or b"")[:_KEY_CHARACTERS].decode(errors="replace")
             return Reject(self._source, position, TOMBSTONE, f"it has no value, and marks the key {key!r} as deleted")
@@ -40,13 +53,16 @@ class MessageDecoder:
             return self._parser.parse_json(value[frame.end() :], position, default_id)
         record = self._parser.parse_json(value, position, default_id)
         if isinstance(record, Reject) and value.startswith(b"\0\0"):
-            detail = "it looks like Schema Registry's Avro or Protobuf, and only its JSON is read"
-            return Reject(self._source, position, MALFORMED, detail)
+            return Reject(self._source, position, MALFORMED, _NOT_READ)
         return record
 
     def _text(self, value: bytes, position: str, default_id: str) -> Record:
         try:
             text = value.decode(self._encoding)
         except UnicodeError:
+            if value.startswith(b"\0\0"):
+                return Reject(self._source, position, MALFORMED, _NOT_READ)
             return Reject(self._source, position, *undecodable(self._encoding))
+        if _BINARY.search(text):
+            return Reject(self._source, position, MALFORMED, _NOT_READ)
         return self._parser.parse({"text": text}, position, default_id)

@@ -3,12 +3,13 @@
 import logging
 import threading
 import time
+from collections import Counter
 from collections.abc import Callable, Mapping
 from contextlib import closing
 
 from kafka import OffsetAndMetadata, TopicPartition
 from kafka.consumer.fetcher import ConsumerRecord
-from kafka.errors import LogTruncationError, OffsetOutOfRangeError, UnsupportedCodecError
+from kafka.errors import CorruptRecordError, LogTruncationError, OffsetOutOfRangeError, UnsupportedCodecError
 
 from crosscurrent.errors import CrosscurrentError
 from crosscurrent.ingest.documents import Record, record_bytes
@@ -16,6 +17,7 @@ from crosscurrent.ingest.kafka import gaps
 from crosscurrent.ingest.kafka.backlog import Backlog, Fetched, PartitionCursor
 from crosscurrent.ingest.kafka.clients import BrokerError, Clients
 from crosscurrent.ingest.kafka.consumer import EARLIEST, LATEST, PartitionConsumer, TopicDescription
+from crosscurrent.ingest.kafka.decoding import DamagedMessage
 from crosscurrent.ingest.kafka.positions import LogPosition, partition_name
 from crosscurrent.ingest.kafka.settings import KafkaSettings
 from crosscurrent.ingest.kafka.topics import select_topics
@@ -24,6 +26,7 @@ log = logging.getLogger(__name__)
 
 PROBE_SECONDS = 0.5  # between two looks at the ends of the partitions
 _FIRST_RETRY_SECONDS, _LAST_RETRY_SECONDS = 0.25, 10.0
+_FETCHES_OF_DAMAGE = 3  # a batch that was damaged on its way comes whole the next time
 
 # Gives the first position of those partitions, not seen before, that are the reader's.
 StartPositions = Callable[[PartitionConsumer, list[TopicPartition]], dict[TopicPartition, LogPosition]]
@@ -41,7 +44,7 @@ class Fetcher(threading.Thread):
         settings: KafkaSettings,
         clients: Clients,
         start_positions: StartPositions,
-        decode: Callable[[ConsumerRecord], Record],
+        decode: Callable[[ConsumerRecord | DamagedMessage], Record],
     ) -> None:
         super().__init__(name="fetch-kafka", daemon=True)
         self.changed = threading.Condition()
@@ -58,6 +61,7 @@ class Fetcher(threading.Thread):
         self._next_survey = 0.0
         self._replaced_ids: set[str] = set()  # a broker that lags may still give one
         self._retry_seconds = _FIRST_RETRY_SECONDS
+        self._damaged = Counter[tuple[TopicPartition, int]]()  # failed checksums, by the batch's first offset
 
     def run(self) -> None:
         while not self.stopping and not self.fatal:
@@ -193,6 +197,8 @@ class Fetcher(threading.Thread):
             self._leave_gaps(consumer, dict.fromkeys(error.args[0]))
         except LogTruncationError as error:
             self._leave_gaps(consumer, error.divergent_offsets)
+        except CorruptRecordError as error:
+            self._set_aside(consumer, error)
         else:
             # Transaction markers and aborted records move a position too.
             for partition in wanted:
@@ -214,6 +220,30 @@ class Fetcher(threading.Thread):
             self.backlog.add(partition, fetched, LogPosition(offset, epoch, topic_id))
             self.advances += 1
             self.changed.notify_all()
+
+    def _set_aside(self, consumer: PartitionConsumer, error: CorruptRecordError) -> None:
+        """Reject the next offset of a batch that stays damaged. Its own count of records cannot be trusted."""
+        if not (batch := consumer.locate(error)):
+            raise error
+        self._damaged[batch] += 1
+        if self._damaged[batch] < _FETCHES_OF_DAMAGE:
+            raise error
+        partition, position = batch[0], self.backlog.cursors[batch[0]].fetched
+        offset = max(position.offset, batch[1])
+        if self._damaged[batch] == _FETCHES_OF_DAMAGE:
+            problem = f"The batch at offset {offset} of {partition_name(partition)} is damaged on the broker."
+            if self._settings.on_expired == "stop":
+                raise CrosscurrentError(f'{problem} Set on_expired = "continue" to reject its records and go on.')
+            log.warning("%s Its records are rejected.", problem)
+        reject = self._decode(DamagedMessage(*partition, offset))
+        after = position._replace(offset=offset + 1)
+        with self.changed:
+            self.backlog.add(
+                partition, [Fetched(reject, record_bytes(reject), offset, after.epoch, after.topic_id)], after
+            )
+            self.advances += 1
+            self.changed.notify_all()
+        consumer.seek(partition, after)
 
     def _leave_gaps(
         self, consumer: PartitionConsumer, refused: Mapping[TopicPartition, OffsetAndMetadata | None]

@@ -5,6 +5,7 @@ import time
 
 import kafka.codec
 import pytest
+from kafka.record.default_records import DefaultRecordBatchBuilder
 
 from crosscurrent.errors import CrosscurrentError, UserError
 from crosscurrent.ingest.kafka.consumer import PartitionConsumer
@@ -142,3 +143,30 @@ def test_a_missing_codec_stops_the_job_and_names_the_package(broker, open_reader
     monkeypatch.setattr(kafka.codec, "has_zstd", lambda: False)
     with pytest.raises(CrosscurrentError, match=r"zstd.*pip install 'kafka-python\["):
         read_until(open_reader(topic), lambda records: records)
+
+
+def test_a_damaged_batch_is_rejected_and_reading_goes_on(broker, topic, open_reader, monkeypatch):
+    build = DefaultRecordBatchBuilder.build
+    monkeypatch.setattr(DefaultRecordBatchBuilder, "build", lambda self: build(self).replace(b"ferry", b"merry"))
+    producer = kafka.KafkaProducer(
+        bootstrap_servers=broker.servers, api_version=(2, 3), linger_ms=10_000, enable_idempotence=False
+    )
+    for _ in range(3):
+        producer.send(topic, b'{"text": "ferry late"}')
+    producer.flush()
+    producer.close()
+    broker.produce(topic, posts(5, first=10))
+    read = read_count(open_reader(topic), 18)
+    assert numbers(read[:10] + read[13:]) == list(range(15))
+    assert [(each.position, "checksum" in each.detail) for each in read[10:13]] == [
+        (f"{topic}[0]@{offset}", True) for offset in (10, 11, 12)
+    ]
+
+
+def test_binary_values_are_not_mined_as_text(broker, open_reader):
+    topic = broker.create_topic("wire")
+    binary = [b"\0\0\0\0\x07\x14ferry late", b"\0\0\0\0\x07\xd2ferry", b"\x02\x14ferry late", b"Obj\x01ferry"]
+    broker.produce(topic, [*binary, b"\tferry late\0"])
+    *rejects, document = read_to_end(open_reader(topic, format="text"))
+    assert ["Avro" in reject.detail for reject in rejects] == [True] * 4
+    assert "ferry late" in document.text
