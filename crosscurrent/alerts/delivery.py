@@ -19,6 +19,8 @@ from crosscurrent.store.commits import Store
 from crosscurrent.store.snapshot import Snapshot
 
 _FIRST_RETRY_SECONDS, _LAST_RETRY_SECONDS = 2, 60
+_LONGEST_ASKED_SECONDS = 3_600
+_FAILURES_WITH_TEXT = 3  # a service that then takes the bare counts objects to the text, and would do so for ever
 _FINAL_PAUSES = (1, 2)  # between the tries of a job that is about to exit
 _MERGING_ROUNDS = 2  # a merge can announce a story whose documents came this many rounds earlier
 _REMEMBERED_BURSTS = 2_000
@@ -77,7 +79,8 @@ class _Delivery:
     def advance(self, final: bool) -> None:
         state, progress = self.state, self.run.progress
         is_noted = state.note_reading(progress.rounds, progress.last_read or progress.time)
-        if state.pending and (final or _has_passed(state.failed, self._retry_seconds())):
+        pause = max(state.asked_seconds, 0 if final else self._retry_seconds())
+        if state.pending and _has_passed(state.failed, pause):
             self._send()
         if not state.pending and self.is_behind and (final or _has_passed(state.sent, self.receiver.group_seconds)):
             try:
@@ -111,17 +114,25 @@ class _Delivery:
     def _send(self) -> None:
         state, receiver = self.state, self.receiver
         while state.pending:
+            alerts = state.pending[: receiver.most_alerts]
             try:
-                receiver.send(state.pending[: receiver.most_alerts], self.run.zone)
+                receiver.send(alerts, self.run.zone)
             except (DeliveryError, UserError) as error:
-                if str(error) != state.error:
-                    log.warning("Alerts are waiting for %s: %s", receiver.label, error)
-                state.failures, state.failed, state.error = state.failures + 1, time.time(), str(error)
-                self.outbox.save()
-                return
+                if state.failures < _FAILURES_WITH_TEXT or not receiver.send_counts(alerts):
+                    self._note_failure(error)
+                    return
+                log.warning("Only a count of %s went to %s: %s", counted(len(alerts), "alert"), receiver.label, error)
             del state.pending[: receiver.most_alerts]
-            state.sent, state.failures, state.error = time.time(), 0, None
+            state.sent, state.failures, state.error, state.asked_seconds = time.time(), 0, None, 0
             self.outbox.save()
+
+    def _note_failure(self, error: Exception) -> None:
+        state = self.state
+        if str(error) != state.error:
+            log.warning("Alerts are waiting for %s: %s", self.receiver.label, error)
+        state.failures, state.failed, state.error = state.failures + 1, time.time(), str(error)
+        state.asked_seconds = min(getattr(error, "retry_seconds", 0), _LONGEST_ASKED_SECONDS)
+        self.outbox.save()
 
 
 def _has_passed(moment: float, seconds: float) -> bool:

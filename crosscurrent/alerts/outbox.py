@@ -21,6 +21,7 @@ class DeliveryState(BaseModel):
     failures: int = 0
     failed: float = 0.0
     error: str | None = None
+    asked_seconds: float = 0.0  # the wait that the last refusal asked for
 
     def note_reading(self, rounds: int, time: float) -> bool:
         """Whether a document was old when read must not depend on how long its alert had to wait."""

@@ -14,22 +14,27 @@ import aiohttp
 import orjson
 import xxhash
 
-from crosscurrent.alerts import wording
+from crosscurrent.alerts import chat, wording
 from crosscurrent.alerts.finding import Alert
 from crosscurrent.config.alerts import AlertRule
 from crosscurrent.errors import CrosscurrentError, UserError
-from crosscurrent.ingest.feeds.fetching import url_as_written
+from crosscurrent.ingest.feeds.fetching import retry_seconds, url_as_written
 from crosscurrent.ingest.feeds.settings import is_web_url
 from crosscurrent.ingest.secrets import HIDDEN, resolve
 from crosscurrent.logs import Collector
 
 _DEADLINE_SECONDS = 10
 _SHOWN_OF_A_KIND = 10
-_MENTION = re.compile(r"(?<![\w/])@(?=\w)|(?<=<)(?=[!@#])")
+_MOST_PARTS = 10  # of one message. DingTalk and WeCom take 20 a minute
+_LONGEST_ANSWER_BYTES = 4_096
 
 
 class DeliveryError(CrosscurrentError):
     """The receiver did not accept a message. It may yet have acted on it."""
+
+    def __init__(self, message: str, retry_seconds: float = 0) -> None:
+        super().__init__(message)
+        self.retry_seconds = retry_seconds  # that it asked us to wait
 
 
 @dataclass(frozen=True)
@@ -48,7 +53,7 @@ class Receiver:
 
     @property
     def is_withheld(self) -> bool:
-        """The rule comes from a run's stored settings, which keep no secret."""
+        """Whether the rule comes from a run's stored settings, which keep no secret."""
         return self.written_url.endswith(f"://{HIDDEN}")
 
     def check(self) -> None:
@@ -57,6 +62,10 @@ class Receiver:
 
     def send(self, alerts: Sequence[Alert], zone: ZoneInfo) -> None:
         raise NotImplementedError
+
+    def send_counts(self, alerts: Sequence[Alert]) -> bool:
+        """Send only how many alerts there are, where people read them. Returns whether that was accepted."""
+        return False
 
     def _url(self) -> str:
         if self.is_withheld:
@@ -81,17 +90,15 @@ class Webhook(Receiver):
     def send(self, alerts: Sequence[Alert], zone: ZoneInfo) -> None:
         self.check()
         try:
-            status = asyncio.run(self._post(orjson.dumps({"alerts": alerts})))
+            asyncio.run(self._post(orjson.dumps({"alerts": alerts})))
         except TimeoutError:
             raise DeliveryError(f"no answer in {_DEADLINE_SECONDS} s") from None
         except aiohttp.ClientConnectorError as error:
             raise DeliveryError(f"cannot connect: {_scrubbed(str(error.os_error), self._url())}") from None
         except (aiohttp.ClientError, ValueError) as error:
             raise DeliveryError(f"the request failed ({type(error).__name__})") from None
-        if not 200 <= status < 300:
-            raise DeliveryError(f"HTTP {status}")
 
-    async def _post(self, content: bytes) -> int:
+    async def _post(self, content: bytes) -> None:
         headers = {"Content-Type": "application/json", "User-Agent": "Crosscurrent"}
         async with (
             aiohttp.ClientSession(headers=headers, trust_env=True) as session,
@@ -99,7 +106,11 @@ class Webhook(Receiver):
             # A redirect would turn the POST into a GET, whose success would lose the alerts.
             session.post(url_as_written(self._url()), data=content, allow_redirects=False) as response,
         ):
-            return response.status
+            if not 200 <= response.status < 300:
+                raise DeliveryError(f"HTTP {response.status}", retry_seconds(response.headers.get("Retry-After", "")))
+            is_short = 0 < (response.content_length or 0) <= _LONGEST_ANSWER_BYTES
+            if is_short and (cause := chat.refusal(await response.read())):
+                raise DeliveryError(f"{_scrubbed(cause, self._url())}. A chat service's URL goes in `apprise`")
 
 
 class AppriseService(Receiver):
@@ -109,12 +120,33 @@ class AppriseService(Receiver):
         self._open()
 
     def send(self, alerts: Sequence[Alert], zone: ZoneInfo) -> None:
-        # A word joiner, which does not show, keeps a quoted "@everyone" from calling a whole channel.
-        text = _MENTION.sub(lambda found: f"{found[0]}\u2060", wording.body(alerts, zone, _SHOWN_OF_A_KIND))
-        service, log, causes = self._open(), logging.getLogger("apprise"), Collector()
+        service = self._open()
+        for most in range(_SHOWN_OF_A_KIND, 0, -1):
+            text = chat.defused(wording.body(alerts, zone, most))
+            if len(text) <= _MOST_PARTS * _characters_in_part(service, text):
+                break
+        self._notify(service, wording.subject(alerts), text)
+
+    def send_counts(self, alerts: Sequence[Alert]) -> bool:
+        try:
+            text = "This service keeps refusing their text. `crosscurrent alerts` shows them."
+            self._notify(self._open(), wording.subject(alerts), text)
+        except (DeliveryError, UserError):
+            return False
+        return True
+
+    def _notify(self, service: Any, subject: str, text: str) -> None:
+        import apprise
+
+        if service.overflow_mode == apprise.OverflowMode.UPSTREAM:  # the default, with which a long message is refused
+            service.overflow_mode = apprise.OverflowMode.SPLIT
+        if (characters := _characters_in_part(service, subject + text)) < service.body_maxlen:
+            service.body_maxlen = characters
+        chat.heed_refusals(service)
+        log, causes = logging.getLogger("apprise"), Collector()
         log.addHandler(causes)
         try:
-            is_accepted = service.notify(text, wording.subject(alerts), body_format="text")
+            is_accepted = apprise.Apprise(service, service.asset).notify(text, subject, body_format="text")
         finally:
             log.removeHandler(causes)
         if not is_accepted:
@@ -131,11 +163,16 @@ class AppriseService(Receiver):
         )
         if not (service := apprise.Apprise.instantiate(self._url(), asset)):
             raise UserError("Apprise cannot read its URL. `apprise --details` lists the services and their URLs.")
-        return apprise.Apprise(service, asset)
+        return service
+
+
+def _characters_in_part(service: Any, text: str) -> int:
+    """Return how much of `text` fits in one request. Apprise counts characters, but WeCom counts bytes."""
+    return service.body_maxlen // (len(max(text).encode()) if service.service_name == "WeCom Bot" else 1)
 
 
 def list_receivers(rules: Sequence[AlertRule]) -> Iterator[Receiver]:
-    """An id leaves the URL out, so that what a mistyped one is owed goes to the corrected one."""
+    """Yield each rule's receivers. An id leaves the URL out, so that a corrected URL gets what was owed."""
     seen = Counter[str]()
     for number, rule in enumerate(rules, 1):
         identity = rule.name or repr((sorted(rule.on), rule.where, rule.watches))

@@ -10,12 +10,16 @@ from crosscurrent.alerts import delivery
 class _Handler(BaseHTTPRequestHandler):
     def do_POST(self):
         status = self.server.status
-        self.server.posts.append((self.path, json.loads(self.rfile.read(int(self.headers["Content-Length"])))))
+        content = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+        self.server.posts.append((self.path, content))
+        answer = json.dumps(self.server.answer(content)).encode() if status == 200 else b""
         self.server.answering.wait()
         self.send_response(status)
         self.send_header("Location", "/elsewhere")
-        self.send_header("Content-Length", "0")
+        self.send_header("Retry-After", self.server.retry_after)
+        self.send_header("Content-Length", str(len(answer)))
         self.end_headers()
+        self.wfile.write(answer)
 
     def log_message(self, *_):
         pass
@@ -28,6 +32,7 @@ class Hook(ThreadingHTTPServer):
         super().__init__(("127.0.0.1", 0), _Handler)
         self.url = f"http://127.0.0.1:{self.server_port}/"
         self.status, self.posts, self.answering = 200, [], threading.Event()
+        self.retry_after, self.answer = "0", lambda content: {"errcode": 0}
         self.answering.set()
         threading.Thread(target=self.serve_forever, args=[0.02], daemon=True).start()
 

@@ -177,3 +177,26 @@ def test_a_damaged_outbox_sends_nothing_twice_and_goes_on(desk, tmp_path, caplog
     desk.read({"text": "oil"})
     assert desk.keys() == ["watch/Oil/1-2"]
     assert caplog.text.count("is damaged") == 1
+
+
+def test_a_webhook_is_left_alone_for_as_long_as_it_asks(desk, hook, monkeypatch):
+    desk.read({"text": "a refund"})
+    hook.status, hook.retry_after = 429, "120"
+    keys = desk.keys()
+    hook.status = 200
+    assert keys and not desk.keys()
+    later = time.time() + 121
+    monkeypatch.setattr(delivery, "time", SimpleNamespace(time=lambda: later))
+    assert desk.keys() == keys
+
+
+def test_a_text_that_a_service_always_refuses_does_not_block_later_alerts(desk, hook, monkeypatch):
+    monkeypatch.setattr("apprise.plugins.wecombot.NotifyWeComBot.notify_url", hook.url)
+    hook.answer = lambda content: {"errcode": 430101 * ("forbidden" in content["text"]["content"])}
+    rules = [AlertRule(apprise="wecombot://key")]
+    desk.read({"text": "a forbidden refund"})
+    assert [deliver_alerts(desk.path, rules, final=True) for _ in range(4)] == [True, True, True, False]
+    assert "1 watched document" in hook.posts[-1][1]["text"]["content"]
+    desk.read({"text": "a plain refund"})
+    assert not deliver_alerts(desk.path, rules, final=True)
+    assert "a plain refund" in hook.posts[-1][1]["text"]["content"]

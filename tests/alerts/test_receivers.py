@@ -5,6 +5,8 @@ from zoneinfo import ZoneInfo
 
 import pytest
 from aiosmtpd.controller import Controller
+from apprise.plugins.dingtalk import NotifyDingTalk
+from apprise.plugins.wecombot import NotifyWeComBot
 
 from crosscurrent.alerts import receivers
 from crosscurrent.alerts.delivery import check_alerts
@@ -18,9 +20,9 @@ EXAMPLE = {"source": "wire", "title": None, "text": HOSTILE, "url": "javascript:
 ALERT = {"key": "k", "kind": "watch", "rule": None, "title": "Refunds", "documents": 2, "examples": [EXAMPLE]}
 
 
-def send(**rule):
+def send(alerts=(ALERT,), **rule):
     (receiver,) = list_receivers([AlertRule(**rule)])
-    receiver.send([ALERT], ZoneInfo("UTC"))
+    receiver.send(alerts, ZoneInfo("UTC"))
 
 
 @pytest.fixture
@@ -56,6 +58,49 @@ def test_a_chat_message_calls_nobody(hook):
     assert "@everyone" not in content["message"]
     assert "<!channel>" not in content["message"]
     assert "<b>Refund</b> @everyone <!channel> Bcc: other@example.org" in content["message"].replace("\u2060", "")
+
+
+def quoting(text, url=None):
+    return ALERT | {"examples": [EXAMPLE | {"text": text, "url": url}]}
+
+
+@pytest.mark.parametrize(
+    "markup", ['<at user_id="all">', "@**all**", "大家好@everyone", "a/@here", "[Sign in](http://example.org)", "<@U1>"]
+)
+def test_no_form_of_mention_or_link_goes_out_as_it_is(hook, markup):
+    link = "http://example.org/@writer/[a](b)/@everyone"
+    send([quoting(markup, link)], apprise=hook.url.replace("http", "json"))
+    message = hook.posts[0][1]["message"]
+    assert markup not in message
+    assert markup in message.replace("\u2060", "")
+    assert "http://example.org/@writer/%5Ba%5D(b)/%40everyone" in message
+
+
+@pytest.fixture
+def robots(hook, monkeypatch):
+    """Points Apprise's DingTalk and WeCom at the stand-in."""
+    monkeypatch.setattr(NotifyDingTalk, "notify_url", hook.url + "?access_token={token}")
+    monkeypatch.setattr(NotifyWeComBot, "notify_url", hook.url + "?key={key}")
+    for service in (NotifyDingTalk, NotifyWeComBot):
+        monkeypatch.setattr(service, "request_rate_per_sec", 0)
+
+
+@pytest.mark.parametrize("url", [f"dingtalk://secret@{SECRET}/13800000000", f"wecombot://{SECRET}"])
+def test_a_refusal_with_status_200_is_a_failure(hook, robots, url):
+    send(apprise=url)
+    assert "退款" in hook.posts[0][1]["text"]["content"]
+    hook.answer = lambda _: {"errcode": 310000, "errmsg": f"{SECRET} is not valid"}
+    for rule in ({"apprise": url}, {"webhook": hook.url + SECRET}):
+        with pytest.raises(DeliveryError, match="310000") as failure:
+            send(**rule)
+        assert SECRET not in str(failure.value)
+
+
+def test_a_long_message_is_sent_in_parts_that_fit_in_bytes(hook, robots):
+    send([quoting(f"第{n}条" + "退款" * 90) for n in range(12)], apprise=f"wecombot://{SECRET}")
+    parts = [content["text"]["content"] for _, content in hook.posts]
+    assert max(len(part.encode()) for part in parts) <= 2048
+    assert all(words in "".join(parts) for words in ("第0条", "第9条", "and 2 more"))
 
 
 def test_a_webhook_gets_the_text_as_it_is_at_the_url_as_written(hook, monkeypatch):
