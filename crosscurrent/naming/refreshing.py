@@ -59,18 +59,26 @@ def _name(
 
 
 def _generate(snapshot: Snapshot, sizes: Mapping[Subject, int], settings: NamingSettings) -> None:
-    """A reply is kept for as long as the subject's phrases and the model stay the same."""
+    """Ask about the largest subjects. A reply is kept until the subject's phrases or the model change."""
     catalogue, namings = snapshot.catalogue, dict(snapshot.catalogue.namings)
     # A theme of one topic goes by that topic's name.
     topics = (s for s in sizes if s[0] == "topic" and (entry := catalogue.entry(s[1])) and not entry.hidden)
     themes = (s for s in sizes if s[0] == "theme" and len(catalogue.members.get(s[1], ())) > 1)
     largest = [*islice(topics, settings.largest), *islice(themes, settings.largest)]
-    if not (due := [s for s in largest if s in namings and namings[s].generated_by != settings.model]):
+    # While a model has named nothing, its settings are the likely cause, and it is asked again.
+    has_worked = any(each.generated_name and each.generated_by == settings.model for each in namings.values())
+    due = [s for s in largest if s in namings and not (has_worked and namings[s].generated_by == settings.model)]
+    if not due:
         return
     samples = draw_samples(snapshot, tokenizer_of(snapshot), sizes, due)
+    model, causes = endpoint.Endpoint(settings), Counter[str]()
     try:
         for subject in due:
-            name, summary = endpoint.describe(settings, namings[subject].words, _excerpts(samples, subject))
+            try:
+                name, summary = model.describe(namings[subject].words, _excerpts(samples, subject))
+            except endpoint.NoNameError as error:
+                name = summary = None
+                causes[str(error)] += 1
             siblings = (namings[other] for other in namings if other[0] == subject[0] and other != subject)
             if name and any(name.casefold() == (other.generated_name or other.name).casefold() for other in siblings):
                 name = None
@@ -78,6 +86,8 @@ def _generate(snapshot: Snapshot, sizes: Mapping[Subject, int], settings: Naming
             namings[subject] = namings[subject]._replace(**generated)  # type: ignore[arg-type]
     except endpoint.EndpointError as error:
         log.warning("%s. Topics keep the names that were found in their documents.", error)
+    for cause, count in causes.items():
+        log.warning("%s did not name %d of %d topics and themes: %s.", settings.model, count, len(due), cause)
     if namings != catalogue.namings:
         snapshot.store.replace({"names": _encoded(catalogue, namings)})
 

@@ -1,5 +1,6 @@
 import json
 import threading
+from contextlib import nullcontext
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from itertools import cycle, islice
 
@@ -12,6 +13,7 @@ from crosscurrent.config import Job, NamingSettings, validated
 from crosscurrent.errors import UserError
 from crosscurrent.ingest.language.settings import TextSettings
 from crosscurrent.ingest.text import Tokenizer
+from crosscurrent.naming.endpoint import Endpoint, NoNameError
 from crosscurrent.query.analysis import Analysis
 from crosscurrent.store.parquet import encode_rows
 from crosscurrent.store.snapshot import Snapshot
@@ -96,17 +98,18 @@ def endpoint(monkeypatch):
         def do_POST(self):
             body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
             server.requests.append((self.path, self.headers["Authorization"], body))
-            self.send_response(server.status)
+            status, reply, finish = server.exception(body) or (server.status, server.reply, "stop")
+            self.send_response(status)
             self.end_headers()
-            content = server.reply and server.reply.format(len(server.requests))
-            self.wfile.write(json.dumps({"choices": [{"message": {"content": content}}] if content else []}).encode())
+            choice = {"message": {"content": reply and reply.format(len(server.requests))}, "finish_reason": finish}
+            self.wfile.write(json.dumps({"choices": [choice] if reply is not None else []}).encode())
 
         def log_message(self, *_):
             pass
 
     monkeypatch.setenv("CROSSCURRENT_NAMING_KEY", KEY)
     with HTTPServer(("127.0.0.1", 0), Handler) as server:
-        server.requests, server.status = [], 200
+        server.requests, server.status, server.exception = [], 200, lambda body: None
         server.reply = f"<think>hm</think>**Name:** Group\x1b {{}}\nSummary: <b>They</b> talk.{KEY}"
         server.settings = NamingSettings(url=f"http://127.0.0.1:{server.server_port}/v1/", model="tiny", largest=2)
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
@@ -138,6 +141,41 @@ def test_a_failing_endpoint_leaves_the_phrases(store, endpoint, caplog, status, 
     assert len(endpoint.requests) == 1
     assert message in caplog.text
     assert KEY not in caplog.text
+
+
+@pytest.mark.parametrize(
+    ("reply", "name"),
+    [
+        ("Sure! Here is my answer:\n\nName: Tour tickets\nSummary: They talk.", "Tour tickets"),
+        ("Name: a draft\nNo.</think>\n- **Name**: Tour tickets.\n- **Summary**: They talk.", "Tour tickets"),
+        ("名称：演唱会门票\n摘要：They talk.", "演唱会门票"),
+        ("Nom : Billets de concert\nRésumé : They talk.", "Billets de concert"),
+        ("Name: Cannot log in\nThey talk.", "Cannot log in"),
+        ("I can't help with that", None),
+        ("抱歉我无法回答", None),
+        ("Here is a name for the group:", None),
+    ],
+)
+def test_only_a_name_is_taken_from_a_reply(endpoint, reply, name):
+    endpoint.reply = reply
+    with nullcontext() if name else pytest.raises(NoNameError):
+        assert Endpoint(endpoint.settings).describe("tour", ["tickets"]) == (name, "They talk.")
+
+
+@pytest.mark.parametrize("answer", [(400, "", None), (200, "", "length"), (200, "Okay so the user wants", "length")])
+def test_a_reasoning_model_is_asked_without_the_default_options(store, endpoint, answer):
+    endpoint.exception = lambda body: "max_tokens" in body and answer
+    assert refreshed(store, endpoint.settings).entry(0).name == "Group 2"
+    assert len(endpoint.requests) == 5
+
+
+def test_one_refused_prompt_stops_no_other_and_a_model_that_names_nothing_is_asked_again(store, endpoint, caplog):
+    endpoint.exception = lambda body: (200, "", "length")
+    assert refreshed(store, endpoint.settings).entry(1).name == "lost bags"
+    assert "did not name 4 of 4 topics and themes: it ran out of tokens" in caplog.text
+    endpoint.exception = lambda body: "Swift" in str(body) and (400, "", None)
+    catalogue = refreshed(store, endpoint.settings)
+    assert (catalogue.entry(0).name, catalogue.entry(1).name[:5]) == ("Taylor Swift", "Group")
 
 
 def test_an_address_with_a_secret_is_refused():
