@@ -50,8 +50,9 @@ def test_a_model_that_has_seen_nothing_says_so(tmp_path):
         _ = TopicMiner().topics_
     TopicMiner().save(tmp_path / "run")
     loaded = TopicMiner.load(tmp_path / "run")
-    assert loaded.predict(["harbour closed"]).tolist() == [-1]
-    assert loaded.assign(["harbour closed"])["reason"].tolist() == ["no topics yet"]
+    for miner in (TopicMiner(), loaded):
+        with pytest.raises(CrosscurrentError, match="no topics yet"):
+            miner.predict(["harbour closed"])
 
 
 def test_partial_fit_gives_every_document_a_result_and_learns_new_words():

@@ -5,9 +5,11 @@ from pathlib import Path
 
 import nbformat
 import numpy as np
+import pandas as pd
 import pytest
 from nbclient import NotebookClient
 from sklearn.base import clone
+from sklearn.exceptions import NotFittedError
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
@@ -54,6 +56,19 @@ def test_a_pipeline_predicts_and_a_grid_search_scores():
     assert len(set(make_pipeline(TopicMiner()).fit(TEXTS).predict(TEXTS))) == len(STORIES)
     pipeline = make_pipeline(TopicMiner(), LogisticRegression())
     assert GridSearchCV(pipeline, {"topicminer__resolution": [2]}, cv=2).fit(TEXTS, LABELS).best_score_ > 0.95
+
+
+@pytest.mark.parametrize("method", ["predict", "assign", "transform", "predict_proba"])
+def test_an_unfitted_estimator_raises_scikit_learns_error(method):
+    with pytest.raises(NotFittedError) as raised:
+        getattr(TopicMiner(), method)(TEXTS)
+    assert isinstance(pickle.loads(pickle.dumps(raised.value)), NotFittedError)
+
+
+def test_a_pipeline_can_ask_for_data_frames():
+    pipeline = clone(make_pipeline(TopicMiner()).set_output(transform="pandas"))
+    features = pipeline.fit_transform(pd.Series(TEXTS, range(5, 165)))
+    assert (features.index[0], list(features)) == (5, list(pipeline.get_feature_names_out()))
 
 
 def test_the_score_is_higher_for_the_right_labels_and_for_coherent_text(fitted):

@@ -1,18 +1,62 @@
 """scikit-learn's conventions for parameters, without needing scikit-learn."""
 
 import inspect
+import sys
 from collections.abc import Iterable, Mapping
+from functools import cache
 from typing import Any, ClassVar, Self, TypeAlias
 
+import numpy as np
 import pandas as pd
 
-from crosscurrent.errors import CrosscurrentError
+from crosscurrent.errors import CrosscurrentError, UserError
 
 Documents: TypeAlias = pd.DataFrame | Iterable[str | Mapping[str, Any]]
 
 
-class NotFittedError(CrosscurrentError, AttributeError, ValueError):
+class NotFittedError(CrosscurrentError, ValueError, AttributeError):
     """Results were asked of an estimator that has seen nothing."""
+
+
+def not_fitted(message: str = "there are no topics yet: call fit or partial_fit first") -> NotFittedError:
+    """Return the error to raise. In a program that uses scikit-learn, it is scikit-learn's `NotFittedError` too."""
+    return (_both_errors() if "sklearn" in sys.modules else NotFittedError)(message)
+
+
+@cache
+def _both_errors() -> type[NotFittedError]:
+    from sklearn import exceptions
+
+    def reduce(error: Exception) -> Any:
+        return not_fitted, error.args
+
+    return type("NotFittedError", (NotFittedError, exceptions.NotFittedError), {"__reduce__": reduce})
+
+
+class Transformer:
+    """scikit-learn's `set_output`, for a class with `get_feature_names_out`."""
+
+    get_feature_names_out: Any
+
+    def set_output(self, *, transform: str | None = None) -> Self:
+        """Make `transform` return an array ("default"), or a data frame of "pandas" or "polars"."""
+        if transform not in (None, "default", "pandas", "polars"):
+            raise UserError(f'transform should be "default", "pandas" or "polars", not {transform!r}')
+        if transform:
+            self._sklearn_output_config = {"transform": transform}  # under this name, `clone` copies it
+        return self
+
+    def _as_output(self, features: np.ndarray, documents: Documents) -> Any:
+        kind = getattr(self, "_sklearn_output_config", {}).get("transform")
+        kind = kind or (sys.modules["sklearn"].get_config()["transform_output"] if "sklearn" in sys.modules else None)
+        if kind == "polars":
+            import polars
+
+            return polars.DataFrame(features, self.get_feature_names_out().tolist(), orient="row")
+        if kind == "pandas":
+            index = documents.index if isinstance(documents, pd.DataFrame | pd.Series) else None
+            return pd.DataFrame(features, index, self.get_feature_names_out())
+        return features
 
 
 class Estimator:

@@ -12,7 +12,7 @@ from crosscurrent.config import Job, validated
 from crosscurrent.drill.dendrogram import tabulate
 from crosscurrent.drill.listing import perplexity_curve
 from crosscurrent.errors import UserError
-from crosscurrent.estimators.base import Documents, Estimator, NotFittedError
+from crosscurrent.estimators.base import Documents, Estimator, not_fitted
 from crosscurrent.estimators.inputs import records_of
 from crosscurrent.estimators.miner import TopicMiner
 from crosscurrent.ingest.documents import Document
@@ -33,20 +33,18 @@ if TYPE_CHECKING:
 
 
 class _MixtureMiner(TopicMiner):
-    def transform(
+    def predict_proba(
         self, documents: Documents, *, source: str = "default", embeddings: ArrayLike | None = None
     ) -> np.ndarray:
         """Each document's mixture: [documents, topic ids]. A row sums to 1, or to 0 if it has no known word."""
         predictor = self._fitted()
         return mixtures(predictor, records_of(documents, source, predictor.job, embeddings), len(self.classes_))
 
-    predict_proba = transform
-
     @property
     def classes_(self) -> np.ndarray:
         parameters = self._fitted().prior.parameters
         if not parameters:
-            raise NotFittedError("there are no topics yet: call fit first")
+            raise not_fitted("there are no topics yet: call fit first")
         return np.arange(int(parameters["topics"][0]))
 
 
@@ -150,7 +148,7 @@ class UVM(Estimator):
 
     def _fitted(self) -> Tree:
         if self._tree is None:
-            raise NotFittedError("there is no tree yet: call fit first")
+            raise not_fitted("there is no tree yet: call fit first")
         return self._tree
 
 

@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 from crosscurrent import curation, naming
 from crosscurrent.config import Job, validated
 from crosscurrent.errors import UserError
-from crosscurrent.estimators.base import Documents, Estimator, NotFittedError
+from crosscurrent.estimators.base import Documents, Estimator, Transformer, not_fitted
 from crosscurrent.estimators.inputs import records_of, warn_of_embeddings
 from crosscurrent.estimators.workspace import Workspace
 from crosscurrent.evaluation.agreement import contingency, nmi
@@ -28,7 +28,7 @@ from crosscurrent.store.commits import Store
 from crosscurrent.store.snapshot import Snapshot
 
 
-class TopicMiner(Estimator, Displayable):
+class TopicMiner(Estimator, Transformer, Displayable):
     """Finds stories, topics and themes across sources.
 
     Documents are strings, mappings or a data frame's rows, with the fields of an input file.
@@ -165,7 +165,7 @@ class TopicMiner(Estimator, Displayable):
         self, documents: Documents, *, source: str = "default", embeddings: ArrayLike | None = None
     ) -> pd.DataFrame:
         """As `predict`, with each topic's theme and name, the confidence, and the reason where there is no topic."""
-        rows = self._current_predictor().predict(records_of(documents, source, self._job(), embeddings))
+        rows = self._fitted().predict(records_of(documents, source, self._job(), embeddings))
         return pd.DataFrame(rows, columns=COLUMNS).astype({"topic": "Int64", "theme": "Int64", "confidence": float})
 
     def predict_proba(
@@ -181,7 +181,7 @@ class TopicMiner(Estimator, Displayable):
         self, documents: Documents, *, source: str = "default", embeddings: ArrayLike | None = None
     ) -> np.ndarray:
         """Topics as features: the same as `predict_proba`."""
-        return self.predict_proba(documents, source=source, embeddings=embeddings)
+        return self._as_output(self.predict_proba(documents, source=source, embeddings=embeddings), documents)
 
     def score(self, documents: Documents, y: Iterable[Any] | None = None) -> float:
         """Higher is better. With labels `y`, their NMI with the predicted topics; without, the key words' NPMI."""
@@ -215,7 +215,7 @@ class TopicMiner(Estimator, Displayable):
     def run_(self) -> Run:
         """Every table of results."""
         if self._workspace.store is None:
-            raise NotFittedError("there are no topics yet: call fit or partial_fit first")
+            raise not_fitted()
         self._flush()
         return Run(str(self._workspace.store.folder))
 
@@ -292,16 +292,13 @@ class TopicMiner(Estimator, Displayable):
         assert self._workspace.store
         return self._workspace.store
 
-    def _current_predictor(self) -> Predictor:
+    def _fitted(self) -> Predictor:
+        if not self.__sklearn_is_fitted__():
+            raise not_fitted()
         store, known = self._committed_store(), self._predictor
         if known is None or known.snapshot.store is not store or not known.snapshot.is_current():
             known = self._predictor = Predictor(Snapshot(store))
         return known
-
-    def _fitted(self) -> Predictor:
-        if not self.__sklearn_is_fitted__():
-            raise NotFittedError("there are no topics yet: call fit or partial_fit first")
-        return self._current_predictor()
 
     def _flush(self) -> None:
         if self._uncommitted:

@@ -3,7 +3,7 @@ import pytest
 from sklearn.base import clone
 
 from crosscurrent import BLDA, LDA, RHDP, UVM, UserError
-from crosscurrent.estimators.miner import NotFittedError
+from crosscurrent.estimators.base import NotFittedError
 from harness.jobs import planted
 from tests.models.planted_mixtures import agreement
 
