@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from itertools import chain, compress
 from typing import Self
 
 import numpy as np
@@ -18,6 +19,17 @@ def word_hash(word: str) -> int:
 
 def is_chinese(words: np.ndarray) -> np.ndarray:
     return (words & np.uint64(1)).astype(bool)
+
+
+def runs_at(offsets: np.ndarray, chosen: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return the places of the chosen runs, where run `r` is `offsets[r]:offsets[r + 1]`, and their new offsets."""
+    starts = offsets[:-1].take(chosen)
+    lengths = offsets[1:].take(chosen) - starts
+    taken = _offsets(lengths)
+    starts -= taken[:-1]
+    places = np.repeat(starts, lengths)
+    places += np.arange(len(places))
+    return places, taken
 
 
 @dataclass(frozen=True)
@@ -63,7 +75,7 @@ class Tokens:
         )
         bases = np.cumsum([0, *(len(part.words) for part in parts[:-1])])
         indices = np.concatenate([merged[base + part.indices] for base, part in zip(bases, parts, strict=True)])
-        spellings = [spelling for part in parts for spelling in part.spellings]
+        spellings = list(chain.from_iterable(part.spellings for part in parts))
         offsets = _offsets(np.concatenate([part.lengths for part in parts]))
         capitals = [np.zeros(len(part.indices), np.int8) if part.capitals is None else part.capitals for part in parts]
         filled = [part for part in parts if len(part)]
@@ -81,9 +93,7 @@ class Tokens:
 
     def take(self, documents: np.ndarray) -> Self:
         """The documents at these indices, with only the words that they use."""
-        lengths = self.lengths[documents]
-        offsets = _offsets(lengths)
-        places = np.repeat(self.offsets[documents] - offsets[:-1], lengths) + np.arange(offsets[-1])
+        places, offsets = runs_at(self.offsets, documents)
         return replace(
             self._at(places, offsets),
             languages=None if self.languages is None else self.languages[documents],
@@ -110,7 +120,7 @@ class Tokens:
             offsets=offsets,
             indices=(np.cumsum(is_used, dtype=np.int32) - 1)[indices],
             words=self.words[is_used],
-            spellings=[self.spellings[i] for i in np.flatnonzero(is_used).tolist()],
+            spellings=list(compress(self.spellings, is_used.tolist())),
             capitals=None if self.capitals is None else self.capitals[places],
         )
 
@@ -121,4 +131,6 @@ def _joined(arrays: Sequence[np.ndarray | None]) -> np.ndarray | None:
 
 
 def _offsets(lengths: np.ndarray) -> np.ndarray:
-    return np.concatenate([[0], np.cumsum(lengths)]).astype(np.int64)
+    offsets = np.zeros(len(lengths) + 1, np.int64)
+    np.cumsum(lengths, out=offsets[1:])
+    return offsets

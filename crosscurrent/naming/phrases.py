@@ -1,13 +1,15 @@
 """Finds the phrases that say most about a set of documents, as those documents write them."""
 
-import math
-from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable, Mapping, Sequence, Set
-from heapq import nlargest
-from itertools import chain, islice
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
-from crosscurrent.naming.passages import STOP_WORD, Passage
+import numpy as np
+
+from crosscurrent.naming.passages import STOP_WORD, Passages
+from crosscurrent.naming.spelling import usual_spelling
 
 _TELLING_WORDS = 15  # a phrase is built around one of these
 _PHRASES = 30  # that a name is chosen from, or fewer for a few documents
@@ -16,15 +18,15 @@ _OUTSIDE_KEY_WORDS = 0.5  # the weight of a word that the model does not list, w
 _LEAST_SHARE = 0.04  # of the documents, and two more, must hold a phrase: a rarer one would misrepresent them
 _LEAST_LIFT = 0.05  # nats, so that the words of a subject that fills the run still rank by how common they are
 # What a phrase's score is multiplied by. A name stands well alone; "gate" says less than "gate agent".
-_PHRASE, _INNER_STOP_WORD, _LONE_COMMON_WORD, _LONE_CHARACTER = 1.35, 0.8, 0.7, 0.3
-_LOWER_CASE_VOTES = 4  # titles and sentences capitalise any word, but a name is hardly ever in lower case
+_PHRASE, _INNER_STOP_WORD, _LONE_COMMON_WORD, _LONE_CHARACTER, _CUT = 1.35, 0.8, 0.7, 0.1, 0.1
 _USUALLY = 0.6  # the share of a phrase's uses that a neighbour must be in to become part of it
-# English stop words that change what a phrase means: "on hold", "no response", "check in".
+_WORDED_USES = 25  # that a phrase's wording is taken from
+# English stop words that change what a phrase means: "on hold", "no response", "call back".
 _OPENERS = frozenset({"on", "off", "no", "not", "never"})
-_CLOSERS = frozenset({"in", "up", "out", "off", "down", "back"})
+_CLOSERS = frozenset({"up", "out", "off", "down", "back"})
+_MIXERS = np.array([0, *(pow(0x9E3779B97F4A7C15, n + 1, 2**64) for n in range(_MOST_FORMS))], np.uint64)
 
-Weights = Mapping[int, float]  # by word
-_Use = tuple[int, int, int]  # a passage, and the phrase's first and last form in it
+_Use = tuple[int, int]  # a phrase's first and last form
 
 
 class Phrase(NamedTuple):
@@ -33,116 +35,130 @@ class Phrase(NamedTuple):
     score: float
 
 
-class WordRates:
-    """The share of a run's documents that hold each word."""
-
-    def __init__(self, passages: Collection[Passage]) -> None:
-        self._counts, self._total = document_counts(passages), len(passages)
-
-    def __getitem__(self, word: int) -> float:
-        return (self._counts.get(word, 0) + 1) / (self._total + 2)
+def word_rates(passages: Passages, run: Sequence[int]) -> np.ndarray:
+    """Return the share of a run's documents that hold each word, from a sample of them."""
+    places = passages.places(run := passages.without_copies(run))
+    counts = np.bincount(passages.words[places], passages.is_first_in_passage[places], len(passages.hashes))
+    return (counts + 1) / (len(run) + 2)
 
 
-def document_counts(passages: Iterable[Passage]) -> Counter[int]:
-    return Counter(chain.from_iterable(passage.vocabulary for passage in passages))
+class Sample:
+    """A subject's passages, with copies counted once.
+
+    A word's weight is how common it is here, times the log of how much more so than in the run.
+    """
+
+    def __init__(self, passages: Passages, own: Sequence[int], rates: np.ndarray, key_words: Sequence[int]) -> None:
+        own = passages.without_copies(own)
+        self.passages, self.size, self.places = passages, len(own), passages.places(own)
+        held = passages.words[self.places[passages.is_first_in_passage[self.places]]]
+        words, counts = np.unique(held, return_counts=True)
+        shares = (counts - 0.5) / max(self.size, 1)
+        weights = shares * np.maximum(np.log(shares / rates[words]), _LEAST_LIFT)
+        if key_words:
+            weights[(words[:, None] != passages.words_of(key_words)).all(axis=1)] *= _OUTSIDE_KEY_WORDS
+        self.ranked = words[np.argsort(-weights, kind="stable")]  # the most telling first
+        self.counts, self.weights = np.zeros(len(rates), np.int32), np.zeros(len(rates), np.float32)  # by word
+        self.counts[words], self.weights[words] = counts, weights
 
 
-def word_weights(passages: Sequence[Passage], rates: WordRates, key_words: Collection[int]) -> dict[int, float]:
-    """How common each word is here, times the log of how much more so than in the run. The most telling come first."""
-    weights = {}
-    for word, count in document_counts(passages).items():
-        share = (count - 0.5) / len(passages)
-        weight = share * max(math.log(share / rates[word]), _LEAST_LIFT)
-        weights[word] = weight if word in key_words or not key_words else _OUTSIDE_KEY_WORDS * weight
-    return dict(sorted(weights.items(), key=lambda pair: (-pair[1], pair[0])))
+class _Uses(NamedTuple):
+    """The places where a sample has phrases."""
+
+    passages: Passages
+    phrases: np.ndarray
+    firsts: np.ndarray
+    lasts: np.ndarray
+    is_whole: np.ndarray
 
 
-def find_phrases(passages: Sequence[Passage], weights: Weights) -> list[Phrase]:
-    """The best first. A phrase is worth its words' weights, as far as those words usually come together."""
-    telling, counts = set(islice(weights, _TELLING_WORDS)), document_counts(passages)
-    least = min(len(passages), 2 + int(_LEAST_SHARE * len(passages)))
-    uses = _uses(passages, {word for word, count in counts.items() if count >= least} | telling, telling)
-    scores: dict[tuple[int, ...], float] = {}
-    for words, own in uses.items():
-        if telling.isdisjoint(words) or (len(words) > 1 and len(own) < least):
-            continue
-        own_weights = [weights[word] for word in words]
-        # The second factor keeps the full name of a side issue from beating the one word that most documents share.
-        score = sum(own_weights) * math.sqrt(max(own_weights))
-        if len(words) == 1:
-            scores[words] = score
-        elif (count := len({use[0] for use in own})) >= least and len(set(words)) == len(words):
-            cohesion = count / math.prod(counts[word] for word in words) ** (1 / len(words))
-            scores[words] = score * _PHRASE * math.sqrt(cohesion * 2 / len(words))
-    phrases = []
-    for words in nlargest(min(_PHRASES, 4 + 2 * len(passages)), scores, key=scores.__getitem__):
-        text, stop_words = _wording(passages, uses[words])
-        score = scores[words] * _INNER_STOP_WORD**stop_words
-        if len(words) == 1 and " " not in text and not text[0].isupper():
+@dataclass
+class Candidate:
+    """A phrase that has not been worded yet. Wording can only lower its score."""
+
+    words: frozenset[int]
+    score: float
+    _number: int
+    _uses: _Uses
+
+    @cached_property
+    def phrase(self) -> Phrase:
+        passages, phrases, firsts, lasts, is_whole = self._uses
+        own = (phrases == self._number).nonzero()[0]
+        own = (whole if len(whole := own[is_whole[own]]) else own)[:_WORDED_USES]
+        text, stop_words = _wording(passages, list(zip(firsts[own].tolist(), lasts[own].tolist(), strict=True)))
+        score = self.score * _INNER_STOP_WORD**stop_words
+        if len(self.words) == 1 and " " not in text and not text[0].isupper():
             score *= _LONE_CHARACTER if len(text) == 1 else _LONE_COMMON_WORD
-        phrases.append(Phrase(text, frozenset(words), score))
-    return sorted(phrases, key=lambda phrase: (-phrase.score, phrase.text))
+        return Phrase(text, self.words, score)
 
 
-def usual_spelling(spellings: Sequence[str]) -> str:
-    """The commonest whatever its case, in the case that it would have in mid-sentence."""
-    if len(set(spellings)) == 1:
-        return spellings[0]
-    counts, totals = Counter(spellings), Counter(map(str.lower, spellings))
-    commonest = min(totals, key=lambda spelling: (-totals[spelling], len(spelling), spelling))
+def find_phrases(sample: Sample) -> list[Candidate]:
+    """Return the best first. A phrase is worth its words' weights, as far as those words usually come together.
 
-    def votes(spelling: str) -> tuple[float, str]:
-        words = spelling.split()
-        return counts[spelling] * _LOWER_CASE_VOTES ** (sum(map(str.islower, words)) - spelling.isupper()), spelling
+    Stop words inside do not count, so "lost my bag" is a use of "lost bags".
+    """
+    if not len(sample.ranked):
+        return []
+    passages, bonds = sample.passages, sample.passages.bonds
+    least = min(sample.size, 2 + int(_LEAST_SHARE * sample.size))
+    is_telling = np.zeros(len(sample.counts), bool)
+    is_telling[sample.ranked[:_TELLING_WORDS]] = True
+    is_usable = is_telling | (sample.counts >= least)
 
-    return max((spelling for spelling in counts if spelling.lower() == commonest), key=votes)
+    # A column for each form that may begin a phrase, and a row for each form that may end it.
+    spans = np.arange(_MOST_FORMS)[:, None] + sample.places[is_usable[passages.words[sample.places]]]
+    words = passages.words.take(spans, mode="clip")
+    is_word = is_usable[words]
+    goes_on = (is_word | (words == STOP_WORD)) & bonds.is_joined.take(spans - 1, mode="clip")
+    goes_on[0] = True
+    lengths = is_word.cumsum(axis=0)
+    is_use = is_word & np.logical_and.accumulate(goes_on) & np.logical_or.accumulate(is_telling[words])
+    rows, columns = (is_use & (lengths <= _MOST_WORDS)).nonzero()
+    keys = (passages.hashes[words] * _MIXERS[lengths]).cumsum(axis=0)[rows, columns]
+    _, examples, phrases = np.unique(keys, return_index=True, return_inverse=True)
+    firsts, lasts = spans[0, columns], spans[rows, columns]
+    uses = _Uses(passages, phrases, firsts, lasts, ~(bonds.needs_previous[firsts] | bonds.needs_next[lasts]))
+
+    # Now a column for each phrase, with its words.
+    words = words[:, columns[examples]] * (np.arange(_MOST_FORMS)[:, None] <= rows[examples])
+    lengths, weights = lengths[rows[examples], columns[examples]], sample.weights[words]
+    holders = np.sort(phrases << 32 | passages.owners[firsts])
+    counts = np.bincount(holders >> 32, np.diff(holders, prepend=-1) > 0)
+    cohesion = counts / np.maximum(sample.counts[words], 1.0).prod(axis=0) ** (1 / lengths)
+    # The second factor keeps the full name of a side issue from beating the one word that most documents share.
+    scores = weights.sum(axis=0) * np.sqrt(weights.max(axis=0))
+    scores = scores * np.where(lengths == 1, 1, (counts >= least) * _PHRASE * np.sqrt(cohesion * 2 / lengths))
+    scores *= _CUT + (1 - _CUT) * np.bincount(phrases, uses.is_whole) / np.bincount(phrases)
+    best = np.argsort(-scores, kind="stable")[: min(_PHRASES, 4 + 2 * sample.size)]
+    found = zip(words[:, best].T.tolist(), scores[best].tolist(), best.tolist(), lengths[best].tolist(), strict=True)
+    return [
+        Candidate(distinct, score, number, uses)
+        for own, score, number, length in found
+        if score and len(distinct := frozenset(filter(None, own))) == length
+    ]
 
 
-def _uses(passages: Sequence[Passage], usable: Set[int], telling: Set[int]) -> dict[tuple[int, ...], list[_Use]]:
-    """Of phrases near a telling word. Stop words inside do not count, so "lost my bag" is a use of "lost bags"."""
-    uses = defaultdict(list)
-    for index, passage in enumerate(passages):
-        if telling.isdisjoint(passage.vocabulary):
-            continue
-        forms = passage.words
-        for first in [place for place, word in enumerate(forms) if word in usable]:
-            if telling.isdisjoint(forms[first : first + _MOST_FORMS]):
-                continue
-            words: tuple[int, ...] = (forms[first],)
-            uses[words].append((index, first, first))
-            for last in range(first + 1, min(first + _MOST_FORMS, len(forms))):
-                is_usable = forms[last] in usable
-                if not (is_usable or forms[last] == STOP_WORD) or len(words) == _MOST_WORDS:
-                    break
-                if not passage.is_joined(last - 1):
-                    break
-                if is_usable:
-                    words += (forms[last],)
-                    uses[words].append((index, first, last))
-    return uses
-
-
-def _wording(passages: Sequence[Passage], uses: list[_Use]) -> tuple[str, int]:
-    """How the phrase is best written, and how many stop words that leaves inside it."""
-    lengths = [last - first for _, first, last in uses]
+def _wording(passages: Passages, uses: list[_Use]) -> tuple[str, int]:
+    """Return how the phrase is best written, and how many stop words that leaves inside it."""
+    lengths = [last - first for first, last in uses]
     length = max(set(lengths), key=lambda length: (lengths.count(length) / 4**length, -length))
-    uses = [use for use in uses if use[2] - use[1] == length]
-    index, first, last = uses[0]
-    stop_words = passages[index].words[first:last].count(STOP_WORD)
-    if len(uses) > 2:
-        uses = _extended(passages, _extended(passages, uses, before=True), before=False)
-    return usual_spelling([passages[index].written(first, last) for index, first, last in uses]), stop_words
+    uses = [use for use in uses if use[1] - use[0] == length]
+    stop_words = passages.words[uses[0][0] : uses[0][1]].tolist().count(STOP_WORD)
+    uses = _extended(passages, _extended(passages, uses, before=True), before=False)
+    return usual_spelling([passages.written(*use) for use in uses]), stop_words
 
 
-def _extended(passages: Sequence[Passage], uses: list[_Use], before: bool) -> list[_Use]:
-    """With the stop word that usually comes next to it, if that belongs there: "Jay Z", "iPhone 6", "on hold"."""
-    longer = defaultdict(list)
-    for index, first, last in uses:
-        passage, place = passages[index], first - 1 if before else last + 1
-        if place >= 0 and passage.is_joined(min(place, last)) and passage.words[place] == STOP_WORD:
-            form = passage.text[passage.starts[place] : passage.ends[place]]
+def _extended(passages: Passages, uses: list[_Use], before: bool) -> list[_Use]:
+    """Add the stop word that usually comes next to a phrase, if it belongs there: "iPhone 6", "on hold", "All-Star"."""
+    longer, bonds = defaultdict(list), passages.bonds
+    for first, last in uses:
+        place, gap = (first - 1, first - 1) if before else (last + 1, last)
+        if bonds.is_joined.item(gap) and passages.words.item(place) == STOP_WORD:
+            form = passages.text[passages.starts.item(place) : passages.ends.item(place)]
             is_label = form.isdecimal() or (len(form) == 1 and form.isupper())
-            if form.lower() in _OPENERS if before else (is_label or form.lower() in _CLOSERS):
-                longer[form.lower()].append((index, min(first, place), max(last, place)))
+            belongs = form.lower() in _OPENERS if before else (is_label or form.lower() in _CLOSERS)
+            if (belongs and len(uses) > 2) or bonds.is_hyphenated.item(gap):
+                longer[form.lower()].append((min(first, place), max(last, place)))
     usual = max(longer.values(), key=len, default=[])
     return usual if len(usual) >= _USUALLY * len(uses) else uses

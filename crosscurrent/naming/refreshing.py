@@ -12,7 +12,6 @@ from crosscurrent.naming.sampling import Samples, Subject, draw_samples
 from crosscurrent.store.catalogue import Catalogue, Naming
 from crosscurrent.store.commits import Store
 from crosscurrent.store.parquet import Encoded, encode_rows
-from crosscurrent.store.schema import WORD_SEPARATOR
 from crosscurrent.store.snapshot import Snapshot
 from crosscurrent.store.texts import tokenizer_of
 
@@ -50,10 +49,9 @@ def _name(
     tokenizer, namings = tokenizer_of(snapshot), dict(snapshot.catalogue.namings)
     samples = draw_samples(snapshot, tokenizer, sizes, due)
     others = [namings[subject] for subject in (namings.keys() & sizes.keys()).difference(due)]
-    namer = Namer(tokenizer, samples.run, others, _stored_spellings(snapshot, key_words))
+    namer = Namer(samples, tokenizer, others, _stored_spellings(snapshot, key_words))
     for subject in due:
-        excerpts = samples.subjects[subject]
-        namings[subject] = namer.name(subject, sizes[subject], excerpts, key_words[subject], namings.get(subject))
+        namings[subject] = namer.name(subject, sizes[subject], key_words[subject], namings.get(subject))
     spellings = encode_rows("spellings", [(*key, spelling) for key, spelling in namer.spellings.items()])
     snapshot.store.replace({"names": _encoded(snapshot.catalogue, namings), "spellings": spellings})
 
@@ -93,7 +91,7 @@ def _generate(snapshot: Snapshot, sizes: Mapping[Subject, int], settings: Naming
 
 
 def _excerpts(samples: Samples, subject: Subject) -> list[str]:
-    texts = dict.fromkeys(" ".join(excerpt.passage.text.split()) for excerpt in samples.subjects[subject][:20])
+    texts = dict.fromkeys(" ".join(samples.passages.cleaned[index].split()) for index in samples.subjects[subject][:20])
     return [text[:_EXCERPT_CHARACTERS] for text in islice(texts, _EXCERPTS)]
 
 
@@ -105,11 +103,11 @@ def _encoded(catalogue: Catalogue, namings: Mapping[Subject, Naming]) -> Encoded
 def _has_changed(naming: Naming, size: int, key_words: Sequence[KeyWord]) -> bool:
     first_words = [each.spelling for each in key_words if each.source is None][:_WATCHED_WORDS]
     is_like_in_size = naming.documents / _GROWTH < size < naming.documents * _GROWTH
-    return not is_like_in_size or not set(first_words) <= set(naming.words.split(WORD_SEPARATOR))
+    return not is_like_in_size or not all(word in naming.words for word in first_words)
 
 
 def _sizes(snapshot: Snapshot) -> dict[Subject, int]:
-    """Largest first, so that the largest has first choice of a name."""
+    """Return each subject's documents, the largest first, since it has first choice of a name."""
     sizes: Counter[Subject] = Counter()
     query = "SELECT topic, theme, count(*) FROM documents WHERE topic IS NOT NULL GROUP BY ALL ORDER BY topic"
     for topic, theme, documents in snapshot.execute(query).fetchall():
@@ -128,7 +126,7 @@ def _key_words(snapshot: Snapshot) -> Mapping[Subject, list[KeyWord]]:
 
 
 def _stored_spellings(snapshot: Snapshot, key_words: Mapping[Subject, list[KeyWord]]) -> Spellings:
-    """Those of words that are still listed."""
+    """Return the stored spellings of the words that are still listed."""
     listed = {(*subject, each.source, each.word) for subject, own in key_words.items() for each in own}
     rows = snapshot.execute("FROM stored.spellings").fetchall()
     return {row[:4]: row[4] for row in rows if row[:4] in listed}

@@ -1,13 +1,11 @@
 """Draws the documents that topics and themes are named from, in one pass over a run."""
 
-from collections import defaultdict
 from collections.abc import Collection, Mapping
-from functools import cached_property
 from typing import NamedTuple
 
 from crosscurrent.ingest.language.identification import identify
 from crosscurrent.ingest.text import Tokenizer
-from crosscurrent.naming.passages import Passage, read_passage
+from crosscurrent.naming.passages import Passages
 from crosscurrent.store.snapshot import Snapshot
 from crosscurrent.store.texts import TEXT, boilerplate_remover
 
@@ -19,30 +17,20 @@ _FEWEST_CHARACTERS = 160  # ...but at least this many of each
 _FETCHED_CHARACTERS = 4_000
 
 
-class Excerpt:
-    """The beginning of a document. Only its first `length` characters are tokenised, and only when needed."""
-
-    def __init__(self, source: str, text: str, language: str, length: int, tokenizer: Tokenizer) -> None:
-        self.source, self.text, self.language = source, text, language
-        self._length, self._tokenizer = length, tokenizer
-
-    @cached_property
-    def passage(self) -> Passage:
-        head = self.text[: self._length]
-        if len(head) < len(self.text) and (space := head.rfind(" ")) > self._length // 2:
-            head = head[:space]
-        return read_passage(self._tokenizer, head + "…" * (len(head) < len(self.text)), self.language)
-
-
 class Samples(NamedTuple):
-    subjects: dict[Subject, list[Excerpt]]
-    run: list[Excerpt]
+    """The documents that were drawn, and each sample as indices of them."""
+
+    passages: Passages
+    sources: list[str]
+    texts: list[str]  # longer than their passages, and not cleaned
+    subjects: dict[Subject, list[int]]
+    run: list[int]
 
 
 def draw_samples(
     snapshot: Snapshot, tokenizer: Tokenizer, sizes: Mapping[Subject, int], wanted: Collection[Subject]
 ) -> Samples:
-    """Each document's place in the draw follows from its id, so a sample changes little as its subject grows."""
+    """Draw a sample of each wanted subject. The draw follows from ids, so a sample changes little as it grows."""
     rates = {subject: _DOCUMENTS[subject[0]] / sizes[subject] for subject in wanted}
     run_rate = _DOCUMENTS["run"] / sum(size for (level, _), size in sizes.items() if level == "topic")
     entries = [entry for entry in snapshot.catalogue.entries.values() if ("topic", entry.topic) in sizes]
@@ -55,16 +43,24 @@ def draw_samples(
         WHERE draw < rate ORDER BY draw, source, sequence""",
         {"topics": [entry.topic for entry in entries], "rates": highest},
     ).fetchall()
-    samples = Samples(defaultdict(list), [])
-    without_boilerplate = boilerplate_remover(snapshot)
+    texts = list(map(boilerplate_remover(snapshot), (row[5] for row in rows)))
     # Format 1 stored no languages.
     told = iter(identify([row[5] for row in rows if row[4] is None]).languages.tolist())
-    for topic, theme, source, draw, language, text in rows:
-        length = max(_FEWEST_CHARACTERS, _TOPIC_CHARACTERS // min(sizes["topic", topic], _DOCUMENTS["topic"]))
-        excerpt = Excerpt(source, without_boilerplate(text), language or next(told), length, tokenizer)
+    subjects: dict[Subject, list[int]] = {subject: [] for subject in wanted}
+    for index, (topic, theme, _, draw, _, _) in enumerate(rows):
         for subject in (("topic", topic), ("theme", theme)):
             if draw < rates.get(subject, 0):
-                samples.subjects[subject].append(excerpt)
-        if draw < run_rate:
-            samples.run.append(excerpt)
-    return samples
+                subjects[subject].append(index)
+    heads = [_head(text, sizes["topic", row[0]]) for text, row in zip(texts, rows, strict=True)]
+    passages = Passages(tokenizer, heads, [row[4] or next(told) for row in rows])
+    run = [index for index, row in enumerate(rows) if row[3] < run_rate]
+    return Samples(passages, [row[2] for row in rows], texts, subjects, run)
+
+
+def _head(text: str, topic_size: int) -> str:
+    """Return the part of a document that is tokenised."""
+    length = max(_FEWEST_CHARACTERS, _TOPIC_CHARACTERS // min(topic_size, _DOCUMENTS["topic"]))
+    if len(text) <= length:
+        return text
+    space = text.rfind(" ", length // 2, length)
+    return text[: length if space < 0 else space] + "…"

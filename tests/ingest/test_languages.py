@@ -115,7 +115,7 @@ def test_names_and_numbers_meet_across_languages():
 @pytest.mark.parametrize("language", ["en", "de", "ja", "th", "zh"])
 def test_words_in_order_lie_at_their_spans_and_agree_with_the_tokens(language):
     text = f"<b>{SAMPLES[language][0]}</b> https://example.org #TramStrike"
-    cleaned, starts, ends, hashes = TOKENIZER.words(text, language)
+    [(cleaned, starts, ends, hashes)] = TOKENIZER.place([text], language)
     written = [cleaned[start:end] for start, end in zip(starts, ends, strict=True)]
     assert "".join(written) == "".join(re.findall(r"[\w\u0e30-\u0e4e]", cleaned))
     assert [word for word in hashes if word] == hashed(text, language)

@@ -183,33 +183,43 @@ def test_a_text_in_one_language_gives_the_same_words_in_any_company(texts):
 
 def test_helper_processes_give_the_same_tokens(monkeypatch):
     monkeypatch.setattr("crosscurrent.ingest.text._SHARED_FROM", 0)
-    options = TextSettings(user_words=["云栖湾"], stop_words=["tram"])
+    monkeypatch.setattr("crosscurrent.ingest.text._TABLE_BYTES", 0)
     texts = [
         "云栖湾停水通知",
         "Tram Drivers strike",
         "",
         "drivers striking 颱風",
-        *(f"item{n % 7}x" for n in range(30)),
+        *(f"渡轮{n % 7}x" for n in range(30)),
     ]
-    alone, shared = (Tokenizer(options, processes).tokenize(texts) for processes in (1, 2))
+    languages = np.full(len(texts), "zh")
+    alone, shared = (Tokenizer(TextSettings(), processes).tokenize(texts, languages) for processes in (1, 2))
     for part in ("offsets", "indices", "words", "spellings"):
         assert list(getattr(shared, part)) == list(getattr(alone, part))
-    assert "云栖湾" in shared.spellings
+    assert "颱風" in shared.spellings
 
 
 PIECES = [*"abnOtT7 \n'’.-&#@_/:é\u0301颱風ก", "don't", "U.S.", "AT&T", "the ", "www.", "😀", "\ud800"]
 
 
+TEXTS = st.lists(st.lists(st.sampled_from(PIECES) | st.characters(), max_size=20).map("".join), min_size=1, max_size=6)
+
+
 @settings(derandomize=True, max_examples=300, deadline=None)
-@given(st.lists(st.lists(st.sampled_from(PIECES) | st.characters(), max_size=20).map("".join), min_size=1, max_size=6))
-def test_the_compiled_scan_gives_the_same_tokens(texts):
-    tokenizer, languages = Tokenizer(TextSettings()), np.full(len(texts), "fr")
-    plain = tokenizer.tokenize(texts, languages)
-    with patch.multiple("crosscurrent.ingest.text", _SCANNED_FROM=0, _SCANNED_CHARACTERS=40):
+@given(TEXTS, TEXTS, st.sampled_from(["fr", "zh", "th"]))
+def test_pieces_give_the_tokens_of_whole_texts_however_they_are_found_and_whatever_came_before(earlier, texts, code):
+    tokenizer, languages = Tokenizer(TextSettings()), np.full(len(texts), code)
+    with patch("crosscurrent.ingest.text._TABLE_BYTES", 0):
+        # With a term to look for, a text is read whole.
+        whole = Tokenizer(TextSettings(user_words=["no such term"])).tokenize(texts, languages)
+        tokenizer.tokenize(earlier, np.full(len(earlier), code))
+    split = tokenizer.tokenize(texts, languages)
+    with patch("crosscurrent.ingest.text._SCANNED_FROM", 0):
         scanned = tokenizer.tokenize(texts, languages)
-    for one, other in ((plain, scanned), (plain.shared, scanned.shared)):
-        for part in ("offsets", "indices", "words", "spellings", "capitals"):
-            assert list(getattr(one, part)) == list(getattr(other, part))
+    for found in (split, scanned):
+        assert list(found.fingerprints) == list(whole.fingerprints)
+        for one, other in ((whole, found), (whole.shared, found.shared)):
+            for part in ("offsets", "indices", "words", "spellings", "capitals"):
+                assert list(getattr(one, part)) == list(getattr(other, part))
 
 
 def test_capitals_are_noted_in_mid_text_and_outside_title_case():

@@ -73,6 +73,21 @@ def test_names_are_steady_until_the_documents_say_something_else(store, tmp_path
     assert "baggage claim" in refreshed(store).entry(1).name
 
 
+@pytest.mark.parametrize(
+    ("texts", "name"),
+    [
+        (["英伟达。{}", "{}：英伟达", "给英伟达。{}"], "英伟达"),
+        (["泽连斯基。{}", "{}，泽连斯基", "见泽连斯基。{}", "是泽连斯基。{}", "与泽连斯基。{}"], "泽连斯基"),
+        (["6级地震。{}", "{}，5级地震", "7级地震。{}"], "地震"),
+        (["A music venue in {}", "The music venue in {}"], "music venue"),
+        (["The students pro-{}"], "students"),
+        (["{}: the All-Star Game", "All-Star Game, {}"], "All-Star Game"),
+    ],
+)
+def test_a_name_begins_and_ends_with_a_whole_word(tmp_path, texts, name):
+    assert refreshed(add(tmp_path, 60, [texts, SUBJECTS[1]])).entry(0).name.split(", ")[0] == name
+
+
 def test_boilerplate_is_no_name(tmp_path):
     footer = "Sent with Acme Mail Client"
     store = add(tmp_path, 24, [[f"{text}\n{footer}" for text in SUBJECTS[1]], SUBJECTS[2]])

@@ -30,7 +30,7 @@ class PassageCutter:
         cleaned = clean(text)
         spans = self._as_written_before(cleaned, runs.values())
         if spans is None:
-            forms = self.tokenizer.placed_tokens(text, language)
+            [forms] = self.tokenizer.place([text], language)
             spans = [_span(forms, *run) for run in runs]
         for key, (start, end) in zip(runs.values(), spans, strict=True):
             passage = Passage(cleaned[start:end][:_LONGEST_PASSAGE], 1, source)
@@ -74,7 +74,7 @@ def _added(first: Passage, second: Passage) -> Passage:
 def _span(forms: PlacedForms, start: int, end: int) -> tuple[int, int]:
     """The place of a run of tokens, with the stop words that complete its first and last sentences."""
     text, starts, ends, hashes = forms
-    places = [index for index, word in enumerate(hashes) if word]
+    places = hashes.nonzero()[0].tolist()
     first, last = places[start], places[end - 1]
 
     def continues(before: int) -> bool:

@@ -1,33 +1,22 @@
-"""The quick way to the forms of a large batch.
+"""Numbers the distinct pieces of a large batch of texts, in a kernel. `indexing` says what a piece is."""
 
-A compiled scan cuts the texts at the ASCII characters that no form can hold, and numbers the distinct pieces. The
-usual rules then run once for each distinct piece, so the two ways have one definition of a form.
-"""
-
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 
-from crosscurrent.ingest.language.indexing import IndexedForms
+from crosscurrent.ingest.language.indexing import BLANKED, JOINERS, Numbered
 from crosscurrent.models.jit import kernel, kernel_part
 
 _SEPARATOR, _JOINER, _LETTER = range(3)
 _ONE, _ODD, _TOP_BIT = np.uint64(1), np.uint64(0x9E3779B97F4A7C15), np.uint64(1 << 63)
-_KINDS = np.array(
-    [_LETTER if byte > 127 or chr(byte).isalnum() else _JOINER * (chr(byte) in "'.-&") for byte in range(256)], np.uint8
-)
+_KINDS = np.array([_SEPARATOR if byte == ord(" ") else _LETTER - (byte in JOINERS) for byte in BLANKED], np.uint8)
 
 
-def scan(texts: Sequence[str], split: Callable[[str], list[str]]) -> IndexedForms:
-    """The same as `IndexedForms.of(map(split, texts))`, for texts with no underscore, and under 2 GB in all."""
-    encoded = [text.encode() for text in texts]
-    joined = b"".join(encoded)
-    text = np.frombuffer(joined, np.uint8)
-    offsets, written, spans = _number_pieces(text, np.cumsum([0, *map(len, encoded)]), _KINDS)
-    pieces = [joined[start:end].decode() for start, end in zip(*spans.T.tolist(), strict=True)]
-    inner = IndexedForms.of([piece] if piece.isascii() and piece.isalnum() else split(piece) for piece in pieces)
-    offsets, written = _expand(offsets, written, inner.offsets, inner.written)
-    return IndexedForms(offsets, written, inner.forms)
+def scan(texts: Sequence[bytes]) -> Numbered[bytes]:
+    """Return the texts, which are under 2 GB in all, as pieces. No piece ends with a joiner."""
+    joined = b"".join(texts)
+    offsets, numbers, spans = _number_pieces(np.frombuffer(joined, np.uint8), np.cumsum([0, *map(len, texts)]), _KINDS)
+    return Numbered(offsets, numbers, [joined[start:end] for start, end in zip(*spans.T.tolist(), strict=True)])
 
 
 @kernel_part
@@ -95,7 +84,7 @@ def _number_pieces(text: np.ndarray, bounds: np.ndarray, kinds: np.ndarray) -> t
 
 @kernel_part
 def _is_same(text: np.ndarray, start: int, end: int, known: np.ndarray, number: int) -> bool:
-    """Of two pieces that have the same key."""
+    """Return whether two pieces that have the same key have the same bytes."""
     if end - start < 8:
         return True
     other, differences = np.uint64(known[number, 0]), np.uint8(0)
@@ -104,21 +93,3 @@ def _is_same(text: np.ndarray, start: int, end: int, known: np.ndarray, number: 
     for place in range(np.uint64(end - start)):
         differences |= text[other + place] ^ text[np.uint64(start) + place]
     return bool(differences == 0)
-
-
-@kernel
-def _expand(
-    offsets: np.ndarray, pieces: np.ndarray, form_offsets: np.ndarray, forms: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """From texts as pieces and pieces as forms, to texts as forms."""
-    count = 0
-    for piece in pieces:
-        count += form_offsets[piece + 1] - form_offsets[piece]
-    ends, written, count = np.zeros_like(offsets), np.empty(count, np.int32), 0
-    for index in range(1, len(offsets)):
-        for piece in pieces[offsets[index - 1] : offsets[index]]:
-            for place in range(form_offsets[piece], form_offsets[piece + 1]):
-                written[count] = forms[place]
-                count += 1
-        ends[index] = count
-    return ends, written
