@@ -18,7 +18,7 @@ _OUTSIDE_KEY_WORDS = 0.5  # the weight of a word that the model does not list, w
 _LEAST_SHARE = 0.04  # of the documents, and two more, must hold a phrase: a rarer one would misrepresent them
 _LEAST_LIFT = 0.05  # nats, so that the words of a subject that fills the run still rank by how common they are
 # What a phrase's score is multiplied by. A name stands well alone; "gate" says less than "gate agent".
-_PHRASE, _INNER_STOP_WORD, _LONE_COMMON_WORD, _LONE_CHARACTER, _CUT = 1.35, 0.8, 0.7, 0.1, 0.1
+_PHRASE, _INNER_STOP_WORD, _LONE_COMMON_WORD, _LONE_CHARACTER, _CUT = 1.35, 0.8, 0.7, 0.1, 0.02
 _USUALLY = 0.6  # the share of a phrase's uses that a neighbour must be in to become part of it
 _WORDED_USES = 25  # that a phrase's wording is taken from
 # English stop words that change what a phrase means: "on hold", "no response", "call back".

@@ -72,6 +72,7 @@ def _generate(snapshot: Snapshot, sizes: Mapping[Subject, int], settings: Naming
     model, causes = endpoint.Endpoint(settings), Counter[str]()
     try:
         for subject in due:
+            name: str | None
             try:
                 name, summary = model.describe(namings[subject].words, _excerpts(samples, subject))
             except endpoint.NoNameError as error:

@@ -36,7 +36,7 @@ class Speller:
         passages = samples.passages
         places, wanted = passages.places(self._own), passages.words_of(list(words))
         places = places[(passages.words[places] == wanted[wanted > 0, None]).any(axis=0)]
-        columns = (passages.hashes[passages.words[places]], passages.owners[places])
+        columns = [passages.hashes[passages.words[places]], passages.owners[places]]
         columns += (passages.starts[places], passages.ends[places])
         self._uses: dict[tuple[int, str | None], list[str]] = defaultdict(list)
         for word, owner, start, end in zip(*(column.tolist() for column in columns), strict=True):
