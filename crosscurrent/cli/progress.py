@@ -17,7 +17,6 @@ from crosscurrent.models.kernel_cache import compiled_kernels
 if TYPE_CHECKING:
     from crosscurrent.actors.messages import RoundResult
     from crosscurrent.pipeline.progress import JobProgress
-    from crosscurrent.store.manifest import Manifest
 
 _SECONDS_BETWEEN_LINES = 10
 _SECONDS_BETWEEN_LOOKS, _SECONDS_OF_LOOKING = 2, 180
@@ -32,7 +31,6 @@ class ProgressBar(Observer):
     def __init__(self) -> None:
         self.bar = tqdm(unit=" documents", leave=False, disable=not sys.stderr.isatty(), dynamic_ncols=True)
         self.last_line, self.last_time = "", 0.0
-        self.live_topics = 0
         self.layouts: set[str] = set()  # already shown
         self.closed = threading.Event()
         threading.Thread(target=self._show_compiling, args=[time.time()], daemon=True).start()
@@ -50,18 +48,14 @@ class ProgressBar(Observer):
             log.info("%s", line)
             self.layouts.add(line)
         lag = sum(state.health.lag or 0 for state in progress.shards.values())
-        notes = [f"{self.live_topics:,} topics"] * bool(self.live_topics) + [f"{lag:,} waiting"] * bool(lag)
-        self.show(progress.total_documents, note=", ".join(notes))
-
-    def on_commit(self, manifest: "Manifest", live_topics: int, seconds: float) -> None:
-        self.live_topics = live_topics
+        self.show(progress.total_documents, note=f"{lag:,} waiting" if lag else "")
 
     def close(self) -> None:
         self.closed.set()
         self.bar.close()
 
     def _show_compiling(self, began: float) -> None:
-        """Kernels are compiled within a round, in any process, so their cache is the one place to watch."""
+        """Say how many kernels have been compiled. Any process may compile them, so their cache is watched."""
         shown = 0
         while not self.closed.wait(_SECONDS_BETWEEN_LOOKS) and time.time() - began < _SECONDS_OF_LOOKING:
             if (compiled := len(compiled_kernels(since=began))) > shown:
@@ -72,32 +66,22 @@ class ProgressBar(Observer):
 
 
 def summarise(output: str) -> None:
-    from crosscurrent.store.commits import Store
-    from crosscurrent.store.snapshot import Snapshot
+    """Log what a run holds, and anything about it that needs attention."""
+    from crosscurrent.query import health, topics
+    from crosscurrent.query.analysis import Latest
 
-    snapshot = Snapshot(Store(output))
-    documents = snapshot.manifest.progress.documents
-    entries, total = snapshot.catalogue.entries.values(), sum(documents.values())
-    log.info(
-        "%s holds %s from %s, in %s and %s.",
-        output,
-        counted(total, "document"),
-        counted(len([count for count in documents.values() if count]), "source"),
-        counted(len(entries), "topic"),
-        counted(len({entry.theme for entry in entries}), "theme"),
-    )
-    if not entries and total:
-        query = "SELECT mode(reason) FROM documents"
-        log.warning("%s", _WHY_NO_TOPICS.get(snapshot.execute(query).fetchall()[0][0], _NOTHING_IN_COMMON))
-    query = "SELECT count(*) FROM stored.story_rows WHERE announced IS NOT NULL"
-    if announced := snapshot.execute(query).fetchall()[0][0]:
+    analysis = Latest(output).analysis()
+    summary, snapshot = topics.summarise(analysis), analysis.snapshot
+    log.info("%s holds %s.", output, summary)
+    if summary.documents and not analysis.catalogue.entries:
+        log.warning("%s", _WHY_NO_TOPICS.get(health.usual_reason_for_no_topic(analysis), _NOTHING_IN_COMMON))
+    if announced := health.announced_stories(analysis):
         log.info("Stories announced: %s.", f"{announced:,}")
-    if namesakes := _near_namesakes(documents):
+    if namesakes := _near_namesakes(snapshot.manifest.progress.documents):
         more = f" The same goes for {counted(len(namesakes) - 1, 'more name')}." if namesakes[1:] else ""
         names = " and ".join(map(repr, namesakes[0]))
         log.warning("%s count as different sources. If they are one, spell it one way.%s", names, more)
-    query = "SELECT count(*), reason, first(position), first(detail) FROM rejects GROUP BY reason ORDER BY reason"
-    for count, reason, position, detail in snapshot.execute(query).fetchall():
+    for count, reason, position, detail in health.rejects_by_reason(analysis):
         log.warning("%s in `rejects` as %s, such as %s: %s", counted(count, "record"), reason, position, detail)
     for name, status in snapshot.manifest.progress.inputs.items():
         if status.error:
@@ -107,7 +91,7 @@ def summarise(output: str) -> None:
 
 
 def _near_namesakes(sources: Iterable[str]) -> list[list[str]]:
-    """Groups of names that differ only in case, width, spaces or punctuation."""
+    """Return the groups of names that differ only in case, width, spaces or punctuation."""
     alike = defaultdict(list)
     for source in sorted(sources):
         alike["".join(filter(str.isalnum, unicodedata.normalize("NFKC", source).casefold()))].append(source)

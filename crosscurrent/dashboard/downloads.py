@@ -57,4 +57,4 @@ def download(listing: str, extension: str) -> Response:
 
 
 def _briefed() -> Analysis:
-    return asking.readers_analysis().refocused(where=links.page_filter())
+    return asking.readers_analysis().refocused(where=links.page_filter() or None)

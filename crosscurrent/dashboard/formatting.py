@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from datetime import date, datetime, timedelta
 from urllib.parse import urlsplit
 
+import numpy as np
 import Stemmer
 from markupsafe import Markup, escape
 
@@ -14,6 +15,7 @@ from crosscurrent.query.filters.matching import spellings_pattern, term_spans
 
 _DURATIONS = (("d", 86_400), ("h", 3600), ("min", 60), ("s", 1))
 _LEAD_IN = 60  # characters of an excerpt before its first key word
+_DECIMALS = 9  # anything smaller is a rounding error
 _LONGEST_WORD = 40
 _JUDGED = 300  # characters of a text, for its script
 _RIGHT_TO_LEFT = ("arabic", "hebrew", "syriac", "thaana", "nko")
@@ -24,7 +26,9 @@ _CAPITALISED = re.compile(r"[A-Z]?[a-z]+")
 def number(value: float | None, digits: int = 3) -> str:
     if value is None:
         return "–"
-    return f"{value:,.0f}" if isinstance(value, int) or abs(value) >= 10 ** (digits - 1) else f"{value:.{digits}g}"
+    if isinstance(value, int) or abs(value) >= 10 ** (digits - 1):
+        return f"{value:,.0f}"
+    return np.format_float_positional(round(value, _DECIMALS) + 0.0, digits, fractional=False, trim="-")
 
 
 def percent(share: float | None) -> str:
@@ -64,7 +68,8 @@ def stretch(start: datetime, end: datetime) -> str:
 
 
 def signed(value: float) -> str:
-    return ("+" if value > 0 else "−" if value < 0 else "") + number(abs(value), 2)
+    size = number(abs(value), 2)
+    return size if size == "0" else ("+" if value > 0 else "−") + size
 
 
 def direction(text: str) -> str:

@@ -21,10 +21,12 @@ def carried() -> dict[str, str]:
 
 
 def page_filter() -> str | None:
-    """Return the filter for the very documents of this page, whose address may also name a topic or a source."""
-    where = carried().get("where")
-    own = Selection(**read_arguments(Selection, request.args.to_dict() | (request.view_args or {}))).as_filter()
-    return Focus(where).narrowed(own) if own else where
+    """Return the filter for this page's very documents, with the topic or source in its address. None if none can."""
+    given = request.args.to_dict() | (request.view_args or {})
+    if request.endpoint == "pages.source":
+        given["source"] = given.get("name")
+    where, own = carried().get("where", ""), Selection(**read_arguments(Selection, given)).as_filter()
+    return Focus(where or None).narrowed(own) if own else None if own is None else where
 
 
 def href(view: str, /, **arguments: Any) -> str:

@@ -1,6 +1,7 @@
 """The pages. Everything that a page shows follows from its address, so any view can be linked to."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
 from typing import Any
 
@@ -8,13 +9,15 @@ from flask import Blueprint, Response, abort, redirect, request, session
 from flask.typing import ResponseReturnValue
 
 from crosscurrent import curation
-from crosscurrent.dashboard import asking, contents, links, periods
+from crosscurrent.dashboard import asking, contents, editing, links, periods, tabs
 from crosscurrent.dashboard.rendering import Frame, has_template
 from crosscurrent.errors import UserError
 from crosscurrent.query import saved_watches
 from crosscurrent.query.analysis import Analysis, NotFoundError
 from crosscurrent.query.axis import UNITS
 from crosscurrent.query.parameters import read_arguments
+from crosscurrent.query.question import analyse
+from crosscurrent.query.splits import common_values
 from crosscurrent.query.stories import has_stories
 
 pages = Blueprint("pages", __name__)
@@ -42,10 +45,12 @@ _PAGES: dict[str, tuple[str, Gather]] = {
     "documents": ("/documents", contents.document_list),
     "health": ("/health", contents.health),
     "rejects": ("/rejects", contents.reject_list),
+    "history": ("/edits", contents.history),
+    "review": ("/topics/<int:topic>/review", contents.review),
 }
 
 
-@pages.get("/<question>")
+@pages.route("/<question>", methods=["GET", "POST"])
 def question(question: str) -> ResponseReturnValue:
     """Show one question, in its template under questions/ if it has one, and else as a table."""
     asked, given = asking.question(question)
@@ -61,16 +66,6 @@ def question(question: str) -> ResponseReturnValue:
     return show(template if has_template(template) else "question.html", gather)
 
 
-@pages.post("/watches")
-def edit_watch() -> ResponseReturnValue:
-    snapshot, form = asking.latest().analysis().snapshot, request.form
-    if form.get("action") == "delete":
-        saved_watches.delete_watch(snapshot, form.get("name", ""))
-    else:
-        saved_watches.save_watch(snapshot, form.get("name", ""), form.get("where", ""))
-    return redirect(links.href("watch_list", where=None), 303)
-
-
 @pages.get("/commit")
 def commit() -> Response:
     """Give the latest commit's number, by which an open page learns that a live job has moved on."""
@@ -78,30 +73,60 @@ def commit() -> Response:
 
 
 def show(template: str, gather: Gather, **in_path: Any) -> ResponseReturnValue:
-    """Render a page. A mistake in the filter or the period is shown under the bar that it was typed in."""
+    """Render a page, or carry out a form that was posted to it. After a mistake, what was typed is still there."""
+    refusal, status = None, 200
+    if request.method == "POST":
+        try:
+            if isinstance(done := editing.submit(in_path.get("topic")), str):
+                return redirect(done, 303)
+            return _framed("confirm.html", asking.readers_analysis(), {"change": done})
+        except UserError as error:
+            refusal, status = error, _status(error)
     try:
         analysis = asking.readers_analysis()
         arguments = read_arguments(gather, request.args.to_dict() | in_path)
         if "asked" in gather.__annotations__:
             arguments["asked"] = request.args
-        return _framed(template, analysis, gather(analysis, **arguments))
+        about = {"refusal": refusal, "is_name_taken": isinstance(refusal, saved_watches.NameTakenError)}
+        return _framed(template, analysis, gather(analysis, **arguments) | about), status
     except UserError as error:
-        if isinstance(error, NotFoundError) or not any(map(asking.text, ("where", "q", "since", "until"))):
-            raise
-        return _framed("mistake.html", asking.latest().analysis(asking.readers_zone()), {"message": str(error)}), 400
+        return _mistake(error), _status(error)
 
 
 for _name, (_path, _gather) in _PAGES.items():
-    pages.add_url_rule(_path, _name, partial(show, f"{_name}.html", _gather))
+    pages.add_url_rule(_path, _name, partial(show, f"{_name}.html", _gather), methods=["GET", "POST"])
+
+
+def _status(error: UserError) -> int:
+    return 404 if isinstance(error, NotFoundError) else 400
+
+
+def _mistake(error: UserError) -> str:
+    """Render a mistake under as much of the period and the zone as can be read."""
+    period = asking.text("since"), asking.text("until")
+    for given in ({"since": period[0], "until": period[1]}, {}):
+        with suppress(UserError):
+            analysis = analyse(asking.latest(), given | {"zone": asking.readers_zone()})
+            return _framed("mistake.html", analysis, {"message": str(error)} | ({} if given else {"period": period}))
+    return _framed("mistake.html", asking.latest().analysis(), {"message": str(error), "period": period})
 
 
 def _framed(template: str, analysis: Analysis, shown: contents.Contents) -> str:
+    view = (request.view_args or {}).get("question") or str(request.endpoint).rpartition(".")[2]
+    is_filtered, is_mistake = view not in tabs.UNFILTERED, template == "mistake.html"
     about = {
-        "view": str(request.endpoint).rpartition(".")[2],
+        "view": view,
+        "tabs": tabs.tabs(analysis, view),
+        "is_filtered": is_filtered,
         "asked": request.args,
+        "typed": request.form,
+        "message": None,
+        "refusal": None,
         "amended": links.amended,
         "carried": links.carried(),
         "download": links.download,
+        "page_filter": None if is_mistake else links.page_filter(),
+        "offered": common_values(analysis) if is_filtered else [],
         "page": request.args.get("page", 1, int),
         "units": UNITS,
         "period": periods.chosen_period(analysis),
@@ -114,7 +139,7 @@ def _framed(template: str, analysis: Analysis, shown: contents.Contents) -> str:
 
 
 def _edited(analysis: Analysis) -> curation.Change | None:
-    """The edit that led to this page."""
+    """Return the edit that led to this page."""
     if (number := request.args.get("edit", type=int)) is None:
         return None
     return next((change for change in curation.history(analysis) if change.edit == number and not change.undone), None)

@@ -1,5 +1,7 @@
 """The periods that the bar above every page offers."""
 
+import re
+from contextlib import suppress
 from datetime import date, datetime, timedelta
 from typing import NamedTuple
 
@@ -18,12 +20,22 @@ class PeriodChoice(NamedTuple):
 
 
 def _written(start: Position | None, end: Position | None) -> tuple[str | None, str | None]:
-    """As `since` and `until`, in the form that a browser's date fields take: plain dates where both can be."""
+    """Return `since` and `until` as a browser's date fields take them: plain dates where both can be."""
     if isinstance(start, int) or isinstance(end, int):
         return None if start is None else str(start), None if end is None else str(end)
     if any(bound and (bound.hour or bound.minute) for bound in (start, end)):
         return start.isoformat()[:16] if start else None, end.isoformat()[:16] if end else None
     return str(start.date()) if start else None, str(end.date() - timedelta(days=1)) if end else None
+
+
+def field_type(written: str, is_calendar: bool) -> str:
+    """Return the type of the input field that can hold a period's bound. Only plain text can hold a mistake."""
+    if not is_calendar:
+        return "number" if re.fullmatch(r"\d*", written) else "text"
+    with suppress(ValueError):
+        if not written or (re.fullmatch(r"[\d-]{10}(T\d\d:\d\d)?", written) and datetime.fromisoformat(written)):
+            return "datetime-local" if "T" in written else "date"
+    return "text"
 
 
 def chosen_period(analysis: Analysis) -> tuple[str | None, str | None]:
@@ -32,7 +44,7 @@ def chosen_period(analysis: Analysis) -> tuple[str | None, str | None]:
 
 
 def period_choices(analysis: Analysis) -> list[PeriodChoice]:
-    """They end with the run's newest document, not today, so that they serve an old export too."""
+    """Return the periods to offer. They end with the newest document, not today, to serve an old export too."""
     if (span := analysis.scans.span) is None:
         return []
     first, last = (moment.astimezone(analysis.zone).date() for moment in (span.first, span.last))

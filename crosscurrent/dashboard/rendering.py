@@ -7,7 +7,7 @@ from typing import Any
 
 import jinja2
 
-from crosscurrent.dashboard import charts, formatting
+from crosscurrent.dashboard import charts, formatting, periods
 from crosscurrent.logs import counted
 from crosscurrent.query.analysis import Analysis
 from crosscurrent.query.sheets import cell_text
@@ -25,6 +25,7 @@ _templates = jinja2.Environment(
 _templates.filters |= {
     "cell": cell_text,
     "counted": counted,
+    "date_field": periods.field_type,
     "day": formatting.day,
     "direction": formatting.direction,
     "duration": formatting.duration,

@@ -11,7 +11,6 @@ from werkzeug.exceptions import HTTPException
 from crosscurrent.dashboard.access import is_loopback, protect
 from crosscurrent.dashboard.api import api, as_json
 from crosscurrent.dashboard.downloads import downloads
-from crosscurrent.dashboard.editing import editing
 from crosscurrent.dashboard.pages import pages
 from crosscurrent.dashboard.rendering import render
 from crosscurrent.errors import CrosscurrentError, UserError
@@ -26,7 +25,7 @@ def create_app(path: str | os.PathLike[str], token: str | None = None) -> Flask:
     app.config["MAX_CONTENT_LENGTH"] = _LARGEST_REQUEST_BYTES
     app.extensions["run"] = Latest(path)
     protect(app, token)
-    for blueprint in (pages, editing, downloads, api):
+    for blueprint in (pages, downloads, api):
         app.register_blueprint(blueprint)
     for kind in (HTTPException, CrosscurrentError, duckdb.IOException):
         app.register_error_handler(kind, _explain)

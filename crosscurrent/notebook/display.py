@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
+from crosscurrent.query.analysis import Analysis
 from crosscurrent.store.snapshot import Snapshot
 
 if TYPE_CHECKING:
@@ -16,10 +17,10 @@ class Displayable:
     def _repr_html_(self) -> str | None:
         from crosscurrent.notebook.summary import summary
 
-        return summary(self._displayed(), repr(self))
+        return summary(Analysis(self._displayed()), repr(self))
 
     def plot_words(self, topics: Sequence[int] | int = 8, words: int = 8) -> "Figure":
-        """A bar chart of each topic's key words.
+        """Draw a bar chart of each topic's key words.
 
         Args:
             topics: Topic ids, or how many of the largest to show.
@@ -27,20 +28,20 @@ class Displayable:
         """
         from crosscurrent.notebook import plots
 
-        return plots.words(self._displayed(), topics, words)
+        return plots.words(Analysis(self._displayed()), topics, words)
 
     def plot_timeline(self, topics: Sequence[int] | int = 6) -> "Figure":
-        """Each topic's documents over time, or over rounds if they have no times.
+        """Draw each topic's documents over time, or over rounds if they have no times.
 
         Args:
             topics: Topic ids, or how many of the largest to show.
         """
         from crosscurrent.notebook import plots
 
-        return plots.timeline(self._displayed(), topics)
+        return plots.timeline(Analysis(self._displayed()), topics)
 
     def plot_sources(self, topics: Sequence[int] | int = 20, sources: int = 12) -> "Figure":
-        """A heat map of the share of each source's documents that each topic holds.
+        """Draw a heat map of the share of each source's documents that each topic holds.
 
         Args:
             topics: Topic ids, or how many of the largest to show.
@@ -48,24 +49,24 @@ class Displayable:
         """
         from crosscurrent.notebook import plots
 
-        return plots.sources(self._displayed(), topics, sources)
+        return plots.sources(Analysis(self._displayed()), topics, sources)
 
     def plot_tree(self, topics: Sequence[int] | int = 40) -> "Figure":
-        """The order in which the model joins topics into themes. Each theme has a colour.
+        """Draw the order in which the model joins topics into themes. Each theme has a colour.
 
         Args:
             topics: Topic ids, or how many of the largest to show.
         """
         from crosscurrent.notebook import plots
 
-        return plots.tree(self._displayed(), topics)
+        return plots.tree(Analysis(self._displayed()), topics)
 
     def plot_map(self, topics: Sequence[int] | int = 60) -> "Figure":
-        """Topics as circles, near one another if they share key words or a theme. Area shows documents.
+        """Draw topics as circles, near one another if they share key words or a theme. Area shows documents.
 
         Args:
             topics: Topic ids, or how many of the largest to show.
         """
         from crosscurrent.notebook import plots
 
-        return plots.topic_map(self._displayed(), topics)
+        return plots.topic_map(Analysis(self._displayed()), topics)

@@ -5,11 +5,9 @@ from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
-import pandas as pd
 
 _OTHER_THEME_DISTANCE = 1.5  # added to 1 - cosine
 _STRESS_STEPS = 200
-_FAR_SPANS = 3
 
 
 class Join(NamedTuple):
@@ -73,10 +71,3 @@ def plane(word_weights: np.ndarray, themes: np.ndarray) -> np.ndarray:
         pull = weights * wanted / np.maximum(np.linalg.norm(points[:, None] - points, axis=2), 1e-9)
         points = laplacian @ (np.diag(pull.sum(1)) - pull) @ points
     return points
-
-
-def is_plausible(times: pd.Series) -> pd.Series:
-    """False for a time far from all the rest, such as 1970, which would squeeze them into one point."""
-    early, late = times.quantile([0.1, 0.9])
-    reach = _FAR_SPANS * (late - early) + pd.Timedelta(days=30)
-    return times.between(early - reach, late + reach)

@@ -3,6 +3,7 @@
 import io
 import math
 from collections.abc import Sequence
+from datetime import datetime
 from typing import Any
 
 import numpy as np
@@ -13,7 +14,12 @@ from matplotlib.text import Text
 
 from crosscurrent.errors import UserError
 from crosscurrent.notebook import layout
-from crosscurrent.store.snapshot import Snapshot
+from crosscurrent.query.analysis import Analysis
+from crosscurrent.query.question import records
+from crosscurrent.query.timelines import activity
+from crosscurrent.query.topics import Topic, describe_topic, list_topics
+from crosscurrent.query.tree import topic_joins
+from crosscurrent.query.wording import word_weights
 
 Chosen = Sequence[int] | int
 
@@ -21,8 +27,6 @@ _PALETTE = [colormaps["tab20"](index) for index in [*range(0, 20, 2), *range(1, 
 _FALLBACK_FONTS = ("Noto Sans CJK", "Noto Sans Thai", "Noto Sans Devanagari", "PingFang SC", "Microsoft YaHei")
 _NAME_CHARACTERS = 34
 _FEWEST_DOCUMENTS = 30  # a smaller source's shares are noise, and would wash out the rest
-_BINS = 60
-_STEPS = [pd.Timedelta(step) for step in ("1min", "10min", "1h", "6h", "1D", "7D", "28D", "364D")]
 
 
 class _Figure(Figure):
@@ -30,20 +34,20 @@ class _Figure(Figure):
         super().__init__((width, height), dpi=100, layout="constrained")
 
     def _repr_png_(self) -> bytes:
-        """Jupyter shows a plain figure only once pyplot has been imported."""
+        """Draw the figure for Jupyter, which shows a plain figure only once pyplot has been imported."""
         image = io.BytesIO()
         self.savefig(image, format="png")
         return image.getvalue()
 
 
-def words(snapshot: Snapshot, chosen: Chosen, count: int) -> Figure:
-    topics = _topics(snapshot, chosen)
+def words(analysis: Analysis, chosen: Chosen, count: int) -> Figure:
+    topics = _topics(analysis, chosen)
     columns = min(4, len(topics))
     rows = math.ceil(len(topics) / columns)
     figure = _Figure(3 * columns, (0.7 + 0.22 * count) * rows)
-    query = "SELECT word, weight FROM topic_words WHERE topic = ? AND source IS NULL ORDER BY rank LIMIT ?"
+    weights = word_weights(analysis, topics["topic"].tolist()).query("source.isna()")
     for place, topic in enumerate(topics.itertuples(), 1):
-        axes, own = figure.add_subplot(rows, columns, place), snapshot.execute(query, [topic.topic, count]).df()
+        axes, own = figure.add_subplot(rows, columns, place), weights[weights["topic"] == topic.topic].head(count)
         axes.barh(range(len(own)), own["weight"], color=topic.colour)
         axes.set_yticks(range(len(own)), own["word"])
         axes.set_title(f"{topic.label} ({topic.documents:,})", fontsize=9, loc="right")
@@ -52,40 +56,29 @@ def words(snapshot: Snapshot, chosen: Chosen, count: int) -> Figure:
     return _finished(figure)
 
 
-def timeline(snapshot: Snapshot, chosen: Chosen) -> Figure:
-    topics, figure = _topics(snapshot, chosen), _Figure(10, 4)
+def timeline(analysis: Analysis, chosen: Chosen) -> Figure:
+    topics, figure = _topics(analysis, chosen), _Figure(10, 4)
     axes = figure.subplots()
-    query = "SELECT topic, time, round FROM documents WHERE topic IN (SELECT unnest(?))"
-    documents = snapshot.execute(query, [topics["topic"].tolist()]).df()
-    if documents["time"].notna().any():
-        documents = documents[layout.is_plausible(documents["time"])]
-        zone = snapshot.manifest.settings.get("timezone", "UTC")
-        times = documents["time"].dt.tz_convert(zone).dt.tz_localize(None)
-        step = next((step for step in _STEPS if times.max() - times.min() <= 2 * _BINS * step), _STEPS[-1])
-        periods = times.dt.floor(step)
-        index: Any = pd.date_range(periods.min(), periods.max(), freq=step)
-        axes.set(xlabel=f"Time ({zone})", ylabel=f"Documents in each {_spoken(step)}")
-    else:
-        periods, index = documents["round"], range(snapshot.manifest.progress.rounds)
-        axes.set(xlabel="Round", ylabel="Documents in each round")
-    lines = []
-    for place, topic in enumerate(topics.itertuples()):
-        counts = periods[documents["topic"] == topic.topic].value_counts().reindex(index, fill_value=0)
-        lines += axes.plot(counts.index, counts, color=_PALETTE[place % len(_PALETTE)], marker=".")
-    if isinstance(index, pd.DatetimeIndex):
+    axis, lines = analysis.axis, []
+    starts: Any = [
+        each.start.replace(tzinfo=None) if isinstance(each.start, datetime) else each.start for each in axis.periods
+    ]
+    for place, topic in enumerate(topics["topic"]):
+        lines += axes.plot(starts, activity(analysis, [topic]), color=_PALETTE[place % len(_PALETTE)], marker=".")
+    axes.set(xlabel=axis.unit.capitalize(), ylabel=f"Documents in each {axis.unit}")
+    if axis.is_calendar:
+        axes.set(xlabel=f"Time ({analysis.zone.key})")
         axes.xaxis.set_major_formatter(dates.ConciseDateFormatter(axes.xaxis.get_major_locator()))
     axes.yaxis.set_major_locator(ticker.MaxNLocator(integer=True))
     figure.legend(lines, topics["label"], loc="outside right upper", frameon=False, fontsize=9)
     return _finished(figure)
 
 
-def sources(snapshot: Snapshot, chosen: Chosen, count: int) -> Figure:
-    topics = _topics(snapshot, chosen)
-    cells = snapshot.execute("SELECT source, topic, count(*) AS documents FROM documents GROUP BY ALL ORDER BY 1").df()
-    volume = cells.groupby("source")["documents"].sum().nlargest(count)
+def sources(analysis: Analysis, chosen: Chosen, count: int) -> Figure:
+    topics = _topics(analysis, chosen)
+    volume = pd.Series(dict(analysis.volume.most_common(count)))
     volume = volume[volume >= min(_FEWEST_DOCUMENTS, volume.max())]
-    shown = cells[cells["source"].isin(volume.index) & cells["topic"].isin(topics["topic"])]
-    table = shown.pivot_table("documents", "topic", "source").reindex(topics["topic"], columns=volume.index)
+    table = pd.DataFrame(topics["sources"].tolist(), columns=volume.index)
     figure = _Figure(5 + 0.5 * len(volume), 2 + 0.25 * len(topics))
     axes = figure.subplots()
     image = axes.imshow(table.fillna(0).to_numpy(float) / volume.to_numpy(), cmap="Blues", aspect="auto", vmin=0)
@@ -96,12 +89,9 @@ def sources(snapshot: Snapshot, chosen: Chosen, count: int) -> Figure:
     return _finished(figure)
 
 
-def tree(snapshot: Snapshot, chosen: Chosen) -> Figure:
-    topics = _topics(snapshot, chosen).set_index("topic")
-    joins = []
-    if "tree" in snapshot.manifest.tables:
-        joins = snapshot.execute('SELECT "left", "right" FROM tree ORDER BY step').fetchall()
-    order, segments = layout.dendrogram(topics["theme"].to_dict(), joins)
+def tree(analysis: Analysis, chosen: Chosen) -> Figure:
+    topics = _topics(analysis, chosen).set_index("topic")
+    order, segments = layout.dendrogram(topics["theme"].to_dict(), [join[:2] for join in topic_joins(analysis)])
     figure = _Figure(9, 0.8 + 0.22 * len(topics))
     axes = figure.subplots()
     for heights, places, topic in segments:
@@ -113,11 +103,10 @@ def tree(snapshot: Snapshot, chosen: Chosen) -> Figure:
     return _finished(figure)
 
 
-def topic_map(snapshot: Snapshot, chosen: Chosen) -> Figure:
-    topics = _topics(snapshot, chosen)
-    query = "SELECT topic, hash, sum(1 / sqrt(rank)) AS weight FROM stored.topic_words GROUP BY ALL ORDER BY ALL"
-    weights = snapshot.execute(query).df()
-    table = weights[weights["topic"].isin(topics["topic"])].pivot_table("weight", "topic", "hash")
+def topic_map(analysis: Analysis, chosen: Chosen) -> Figure:
+    topics = _topics(analysis, chosen)
+    weights = word_weights(analysis, topics["topic"].tolist())
+    table = weights.assign(weight=weights["rank"] ** -0.5).pivot_table("weight", "topic", "hash", aggfunc="sum")
     points = layout.plane(table.reindex(topics["topic"]).fillna(0).to_numpy(), topics["theme"].to_numpy())
     figure = _Figure(10, 7.5)
     axes = figure.subplots()
@@ -133,16 +122,12 @@ def topic_map(snapshot: Snapshot, chosen: Chosen) -> Figure:
     return figure
 
 
-def _topics(snapshot: Snapshot, chosen: Chosen) -> pd.DataFrame:
-    topics = snapshot.execute("FROM topics ORDER BY documents DESC, topic").df()
+def _topics(analysis: Analysis, chosen: Chosen) -> pd.DataFrame:
     if isinstance(chosen, int | np.integer):
-        topics = topics[~topics["hidden"].astype(bool) & (topics["documents"] > 0)].head(chosen)
+        topics = records(Topic, list_topics(analysis)[:chosen])
     else:
-        entries = {topic: snapshot.catalogue.entry(int(topic)) for topic in chosen}
-        if unknown := [topic for topic, entry in entries.items() if not entry]:
-            raise UserError(f"there is no topic {unknown[0]}")
-        ids = dict.fromkeys(entry.topic for entry in entries.values() if entry)
-        topics = topics.set_index("topic").loc[list(ids)].reset_index()
+        ids = dict.fromkeys(analysis.entry(int(topic)).topic for topic in chosen)
+        topics = records(Topic, (describe_topic(analysis, topic) for topic in ids))
     if topics.empty:
         raise UserError("there are no topics to plot")
     colours = [_PALETTE[code % len(_PALETTE)] for code in pd.factorize(topics["theme"])[0]]
@@ -153,11 +138,6 @@ def _topics(snapshot: Snapshot, chosen: Chosen) -> pd.DataFrame:
 def _short(name: str) -> str:
     name = " ".join(name.split())
     return name if len(name) <= _NAME_CHARACTERS else f"{name[: _NAME_CHARACTERS - 1]}…"
-
-
-def _spoken(step: pd.Timedelta) -> str:
-    count, unit = next((n, unit) for n, unit in zip(step.components, ("day", "hour", "minute"), strict=False) if n)
-    return unit if count == 1 else f"{count} {unit}s"
 
 
 def _finished(figure: Figure) -> Figure:
@@ -173,7 +153,7 @@ def _finished(figure: Figure) -> Figure:
 
 
 def _shorten_overlapping(figure: Figure, labels: Sequence[Text]) -> None:
-    """Of two that collide, the later is cut down to its id."""
+    """Cut the later of any two labels that collide down to its id."""
     figure.draw_without_rendering()
     kept: list[Any] = []
     for label in labels:

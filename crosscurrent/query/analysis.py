@@ -5,6 +5,7 @@ import os
 import threading
 from collections import Counter
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache, partial
 from itertools import pairwise
@@ -15,8 +16,18 @@ import numpy as np
 from crosscurrent.errors import UserError
 from crosscurrent.evaluation.bursts import Burst, Counts, find_bursts
 from crosscurrent.models.contract import NO_TOPIC
-from crosscurrent.query.axis import UNITS, Axis, Bound, calendar_axis, number_of, read_zone, reading_order_axis
+from crosscurrent.query.axis import (
+    MOST_PERIODS,
+    UNITS,
+    Axis,
+    Bound,
+    calendar_axis,
+    number_of,
+    read_zone,
+    reading_order_axis,
+)
 from crosscurrent.query.census import Census
+from crosscurrent.query.filters.syntax import Or, parse_filter
 from crosscurrent.query.scans import Scans, ScratchTable, in_full
 from crosscurrent.query.span import MICROSECOND
 from crosscurrent.store.catalogue import Entry
@@ -28,6 +39,7 @@ _COUNTED_SOURCES = 40
 _FEWEST_DOCUMENTS = 3
 _LISTED_SOURCES = 12
 _KEPT_ANALYSES = 8
+_TABLED_PERIODS = 5_000
 
 
 class NotFoundError(UserError):
@@ -52,8 +64,15 @@ class Focus:
         return bool(self.where)
 
     def narrowed(self, where: str) -> str:
-        """The filter for the documents that match another too."""
-        return where if self.where in (None, where) else f"({self.where}) AND ({where})"
+        """Return the filter for the documents that match another too."""
+        return where if self.where in (None, where) else f"{_as_operand(self.where or '')} AND {_as_operand(where)}"
+
+
+def _as_operand(where: str) -> str:
+    with suppress(UserError):  # which is raised when the filter is applied
+        if not isinstance(parse_filter(where), Or):
+            return where
+    return f"({where})"
 
 
 EVERYTHING = Focus()
@@ -70,12 +89,13 @@ class Analysis:
         until: Bound = None,
         focus: Focus = EVERYTHING,
         scans: Scans | None = None,
+        most_periods: int = MOST_PERIODS,
     ) -> None:
         self.snapshot, self.catalogue, self.focus = snapshot, snapshot.catalogue, focus
         self.scans = scans or Scans(snapshot)
         self.zone = read_zone(zone or snapshot.manifest.settings.get("timezone", "UTC"))
         self.sources = self.scans.sources  # all the run's, by name
-        self.unit, self.end = unit and unit.lower(), until
+        self.unit, self.end, self._most_periods = unit and unit.lower(), until, most_periods
 
     def refocused(self, **changes: Any) -> "Analysis":
         """With some fields of the focus changed."""
@@ -86,6 +106,12 @@ class Analysis:
     def ending(self, end: Bound) -> "Analysis":
         """With charts that show the periods before `end`."""
         return Analysis(self.snapshot, self.zone.key, self.unit, end, self.focus, self.scans)
+
+    def with_all_periods(self) -> "Analysis":
+        """Return the analysis with every period of its unit, and not only a chart's worth, unless it has an `end`."""
+        if self.end is not None or not self.axis.has_earlier:
+            return self
+        return Analysis(self.snapshot, self.zone.key, self.axis.unit, None, self.focus, self.scans, _TABLED_PERIODS)
 
     @property
     def whole_run(self) -> "Analysis":
@@ -153,7 +179,9 @@ class Analysis:
         if self.unit is not None and self.unit not in UNITS:
             raise UserError(f"the unit is one of {', '.join(UNITS)}, not {self.unit!r}")
         if span := self.scans.span:
-            axis = calendar_axis(span, self.zone, self.unit, self.focus.since, self.focus.until, self.end)
+            axis = calendar_axis(
+                span, self.zone, self.unit, self.focus.since, self.focus.until, self.end, self._most_periods
+            )
         else:
             axis = reading_order_axis(self.snapshot.manifest.progress, self.zone)
         since, until = axis.read(self.focus.since), axis.read(self.focus.until, is_end=True)
@@ -221,9 +249,9 @@ class Analysis:
     @cached_property
     def counted_sources(self) -> list[str]:
         """The sources of `counts`: the run's largest by name, then POOLED for the rest."""
-        sizes = Counter(self.snapshot.manifest.progress.documents)
-        if len(self.sources) <= _COUNTED_SOURCES + 1:
-            return self.sources
+        sizes = self.so_far.volume
+        if len(sizes) <= _COUNTED_SOURCES + 1:
+            return sorted(sizes)
         return [*sorted(source for source, _ in sizes.most_common(_COUNTED_SOURCES)), POOLED]
 
     @cached_property

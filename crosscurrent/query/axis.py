@@ -16,7 +16,7 @@ from crosscurrent.query.span import EPOCH, MICROSECOND, Span
 from crosscurrent.store.manifest import Progress
 from crosscurrent.store.views import literal
 
-MOST_PERIODS = 120
+MOST_PERIODS = 120  # of a chart
 _USUAL_PERIODS = 100  # the unit is the finest that needs no more
 _PARTS = 20
 _FEWEST_ROUNDS = 8
@@ -128,8 +128,10 @@ def read_zone(name: str) -> ZoneInfo:
         raise UserError(f"{name!r} is not a time zone's name, such as UTC or Asia/Shanghai") from None
 
 
-def calendar_axis(span: Span, zone: ZoneInfo, unit: str | None, since: Bound, until: Bound, end: Bound) -> Axis:
-    """The latest periods from `since` to `until`, or those of them before `end`."""
+def calendar_axis(
+    span: Span, zone: ZoneInfo, unit: str | None, since: Bound, until: Bound, end: Bound, most: int
+) -> Axis:
+    """Return up to `most` periods from `since` to `until`: the latest, or the latest before `end`."""
     start = None if since is None else read_time(since, zone)
     stop = None if until is None else read_time(until, zone, is_end=True) - MICROSECOND
     oldest, last = max(span.first, start or span.first), min(span.last, stop or span.last)
@@ -140,12 +142,12 @@ def calendar_axis(span: Span, zone: ZoneInfo, unit: str | None, since: Bound, un
         length = (last - first).total_seconds()
         unit = next((name for name, each in UNITS.items() if length <= _USUAL_PERIODS * each.seconds), "year")
     shown_last = last if end is None else max(oldest, min(last, read_time(end, zone, is_end=True) - MICROSECOND))
-    periods = _calendar(unit, zone, first if first <= shown_last else oldest, shown_last, span.last)
+    periods = _calendar(unit, zone, first if first <= shown_last else oldest, shown_last, span.last, most)
     drawn_from, drawn_to = cast(datetime, periods[0].start), cast(datetime, periods[-1].end)
     return Axis(unit, "epoch_us(time)", periods, zone, oldest < drawn_from, last >= drawn_to)
 
 
-def _calendar(name: str, zone: ZoneInfo, first: datetime, end: datetime, newest: datetime) -> list[Period]:
+def _calendar(name: str, zone: ZoneInfo, first: datetime, end: datetime, newest: datetime, most: int) -> list[Period]:
     unit = UNITS[name]
 
     def floor(moment: datetime) -> datetime:
@@ -154,7 +156,7 @@ def _calendar(name: str, zone: ZoneInfo, first: datetime, end: datetime, newest:
         return (local + unit.floor).replace(fold=fold).astimezone(UTC)
 
     edges = [floor(floor(end) + timedelta(seconds=1.5 * unit.seconds)), floor(end)]
-    while edges[-1] > first and len(edges) <= MOST_PERIODS:
+    while edges[-1] > first and len(edges) <= most:
         edges.append(floor(edges[-1] - MICROSECOND))
     return [
         Period(unit.label(start.astimezone(zone)), start.astimezone(zone), stop.astimezone(zone), stop > newest)

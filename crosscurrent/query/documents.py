@@ -19,6 +19,7 @@ KEY = "source, sequence, round"
 _COLUMNS = "source, id, time, title, text, url, topic, confidence, reason, story, language, attributes, fingerprint"
 
 Key = tuple[str, int, int]
+Name = tuple[str, str]  # a source and an id
 
 
 @dataclass(frozen=True)
@@ -90,16 +91,26 @@ def count_documents(analysis: Analysis, selection: Selection) -> int:
     return count
 
 
-def names_of(analysis: Analysis, selection: Selection) -> list[tuple[str, str]]:
+def names_of(analysis: Analysis, selection: Selection) -> list[Name]:
     """The source and id of every document selected."""
     return analysis.snapshot.execute(f"SELECT source, id FROM {in_full(selected(analysis, selection))}").fetchall()
 
 
-def named_documents(analysis: Analysis, names: Sequence[tuple[str, str]]) -> dict[tuple[str, str], Document]:
+def names_with_copies(analysis: Analysis, selection: Selection, names: Sequence[Name]) -> list[Name]:
+    """Return some documents' names, followed by those of the selected documents that have the same texts."""
+    prints = {int(found.fingerprint) for found in named_documents(analysis, names).values() if found.fingerprint}
+    copies = f"(FROM {selected(analysis, selection)} WHERE list_contains({list(prints)}::BIGINT[], fingerprint))"
+    return list(
+        dict.fromkeys([*names, *analysis.snapshot.execute(f"SELECT source, id FROM {in_full(copies)}").fetchall()])
+    )
+
+
+def named_documents(analysis: Analysis, names: Sequence[Name]) -> dict[Name, Document]:
     """By source and id."""
     query = f"SELECT {KEY} FROM stored.all_documents WHERE id IN (SELECT unnest(?::VARCHAR[]))"
     keys = analysis.snapshot.execute(query, [[id_ for _, id_ in names]]).fetchall()
-    return {(document.source, document.id): document for document in fetch_documents(analysis, keys)}
+    found = {(document.source, document.id): document for document in fetch_documents(analysis, keys)}
+    return {name: found[name] for name in names if name in found}
 
 
 def selected(analysis: Analysis, selection: Selection) -> str:

@@ -121,6 +121,20 @@ def list_rejects(
     return [RejectedRecord(*row) for row in rows]
 
 
+def rejects_by_reason(analysis: Analysis) -> list[tuple[int, str, str, str]]:
+    """Return how many records were set aside for each reason, the reason, and one's position and detail."""
+    query = "SELECT count(*), reason, first(position), first(detail) FROM rejects GROUP BY reason ORDER BY reason"
+    return analysis.snapshot.execute(query).fetchall()
+
+
+def usual_reason_for_no_topic(analysis: Analysis) -> str:
+    return analysis.snapshot.execute("SELECT mode(reason) FROM documents").fetchall()[0][0]
+
+
+def announced_stories(analysis: Analysis) -> int:
+    return analysis.snapshot.execute("SELECT count(announced) FROM stories").fetchall()[0][0]
+
+
 def _input(name: str, status: InputStatus, job: JobStatus) -> InputHealth:
     state = "failing" if status.error else job.state
     return InputHealth(name, status.lag, status.lost, status.error, state)

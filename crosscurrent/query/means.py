@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 FEWEST_NUMBERS = 5
+_ROUNDING_ERROR = 1e-9  # of the margin: a value so small is zero
 
 
 @dataclass(frozen=True)
@@ -68,4 +69,5 @@ def _estimate(value: float, variance: float, size: float) -> Estimate:
     from scipy.special import stdtrit  # slow to load
 
     margin = stdtrit(size - 1, 0.975) * math.sqrt(variance)
+    value = 0.0 if abs(value) < _ROUNDING_ERROR * margin else value
     return Estimate(float(value), float(value - margin), float(value + margin))

@@ -13,6 +13,10 @@ from crosscurrent.store.parquet import encode_rows
 from crosscurrent.store.snapshot import Snapshot
 
 
+class NameTakenError(UserError):
+    """Another watch has that name."""
+
+
 @dataclass(frozen=True)
 class Watch:
     name: str
@@ -45,26 +49,36 @@ def find_watch(snapshot: Snapshot, name: str) -> Watch:
     raise UserError(f"there is no watch {name!r}.{known}")
 
 
-def save_watch(snapshot: Snapshot, name: str, where: str) -> Watch:
-    """Add a watch, or change the filter of the saved one with this name. A live job need not stop."""
+def save_watch(snapshot: Snapshot, name: str, where: str, was: str | None = None, overwrite: bool = True) -> Watch:
+    """Save a watch. Its topics and themes are kept by id, so that it survives their renaming.
+
+    Args:
+        was: The name of the saved watch that this one is a new version of.
+        overwrite: Whether it may take the place of any other saved watch of the same name.
+    """
     compile_filter(snapshot, where)
     try:
         checked = WatchSettings(name=name, where=where)
     except ValidationError as error:
         raise UserError(error.errors()[0]["msg"].removeprefix("Value error, ")) from None
-    watches = list_watches(snapshot)
-    if existing := _named(watches, checked.name):
-        _require_saved(existing)
-    elif len(watches) >= MAX_WATCHES:
+    watches, old = list_watches(snapshot), find_watch(snapshot, was) if was else None
+    saved, namesake = Watch(checked.name, checked.where, "saved"), _named(watches, checked.name)
+    for watch in filter(None, (old, namesake)):
+        _require_saved(watch)
+    if namesake and namesake not in (old, saved) and not overwrite:
+        raise NameTakenError(
+            f"the watch {namesake.name!r} already catches {namesake.where}. Replace it, or rename yours."
+        )
+    if not (namesake or old) and len(watches) >= MAX_WATCHES:
         raise UserError(f"a run has at most {MAX_WATCHES} watches. Delete one first.")
-    _record(snapshot, checked.name, checked.where)
-    return Watch(checked.name, checked.where, "saved")
+    _record(snapshot, ({old.name: None} if old and old != namesake else {}) | {saved.name: saved.where})
+    return saved
 
 
 def delete_watch(snapshot: Snapshot, name: str) -> None:
     watch = find_watch(snapshot, name)
     _require_saved(watch)
-    _record(snapshot, watch.name, None)
+    _record(snapshot, {watch.name: None})
 
 
 def _named(watches: list[Watch], name: str) -> Watch | None:
@@ -76,9 +90,8 @@ def _require_saved(watch: Watch) -> None:
         raise UserError(f"the watch {watch.name!r} comes from the job file: change it there")
 
 
-def _record(snapshot: Snapshot, name: str, where: str | None) -> None:
+def _record(snapshot: Snapshot, filters: dict[str, str | None]) -> None:
     # Changes apply in the order of their times, which another machine's clock must not upset.
     [(latest,)] = snapshot.execute("SELECT coalesce(epoch(max(time)), 0) FROM stored.watch_edits").fetchall()
-    snapshot.store.append(
-        {"watch_edits": encode_rows("watch_edits", [(max(time.time(), latest + 0.001), name, where)])}
-    )
+    rows = [(max(time.time(), latest + 0.001), name, where) for name, where in filters.items()]
+    snapshot.store.append({"watch_edits": encode_rows("watch_edits", rows)})

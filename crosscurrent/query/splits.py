@@ -21,6 +21,8 @@ from crosscurrent.query.scans import in_full
 MOST_VALUES = 8  # told apart. A number with more is cut into ranges, and other rare values are added up.
 OTHER, MISSING = "(other)", "(none)"
 _RANGES = 5
+_SAMPLED = 50_000  # documents, at most, whose attributes are read for their common values
+_TELLING = 0.2  # of an attribute's documents: where its common values hold less, it is an id or free text
 _RANGE_WORD = " to "
 _SOURCES = 12
 _NUMERIC = 0.9  # of an attribute's values: with so many numbers, a few such as "N/A" do not make it text
@@ -52,6 +54,41 @@ class Split:
     per: str = "topic"  # what a row of its table is
 
 
+@dataclass(frozen=True)
+class CommonValue:
+    attribute: str
+    value: str
+    documents: int | None  # None in a large run, whose values are taken from a sample
+    where: str  # the filter that picks them
+
+
+def common_values(analysis: Analysis) -> list[CommonValue]:
+    """Return the sources, and the attributes' values, that tell the documents in focus apart."""
+    step = 1 + analysis.size // _SAMPLED
+    rows = analysis.snapshot.execute(
+        f"""SELECT key, trim(value ->> '$'), count(*)
+        FROM (SELECT attributes FROM {analysis.full_documents} WHERE sequence % {step} = 0), json_each(attributes)
+        GROUP BY ALL ORDER BY ALL"""
+    ).fetchall()
+    sizes: dict[str, dict[str, int]] = {name: {} for name in attribute_types(analysis.snapshot)}
+    for name, value, documents in rows:
+        if value:
+            sizes[name][value] = documents
+    largest = analysis.volume.most_common(_SOURCES if len(analysis.volume) > 1 else 0)
+    found = [CommonValue("source", source, size, f"source:{_word(source)}") for source, size in largest]
+    for name, own in sizes.items():
+        labels, numeric = _labels(own, is_own=True)
+        totals = Counter[str]()
+        for value, label in labels.items():
+            totals[label] += own[value]
+        if len(totals) > 1 and (numeric or totals.total() >= max(_TELLING * sum(own.values()), 2 * len(totals))):
+            filters = _filters(_filter_name(name), list(totals), numeric)
+            found += [
+                CommonValue(name, label, size if step == 1 else None, filters[label]) for label, size in totals.items()
+            ]
+    return found
+
+
 def splitters(analysis: Analysis) -> list[str]:
     """The names that documents can be split by."""
     return list(dict.fromkeys([*attribute_types(analysis.snapshot), *_COLUMNS]))
@@ -62,10 +99,8 @@ def split_by(analysis: Analysis, attribute: str, selection: Selection | None = N
     name, largest = _spelled(analysis, attribute), [source for source, _ in analysis.volume.most_common(_SOURCES)]
     is_own = name in attribute_types(analysis.snapshot)
     cells = _count(analysis, attribute_value(name) if is_own else name, selection or Selection(), largest)
-    sizes, numbers = cells.groupby("value")["documents"].sum().to_dict(), cells.dropna(subset="number")
-    filled = sum(size for value, size in sizes.items() if value)
-    numeric = is_own and bool(0 < _NUMERIC * filled <= numbers["documents"].sum())
-    labels = _ranges(dict(zip(numbers["value"], numbers["number"], strict=True)), sizes) if numeric else _names(sizes)
+    numbers = cells.dropna(subset="number")
+    labels, numeric = _labels(cells.groupby("value")["documents"].sum().to_dict(), is_own)
     cells["label"] = [labels.get(value, OTHER if value else MISSING) for value in cells["value"]]
     order = [label for label in dict.fromkeys([*labels.values(), OTHER, MISSING]) if (cells["label"] == label).any()]
 
@@ -81,13 +116,12 @@ def split_by(analysis: Analysis, attribute: str, selection: Selection | None = N
         if topic != NO_TOPIC and not analysis.entry(topic).hidden and not analysis.is_one_off(topic)
     ]
     periods, values = analysis.axis.periods, by("topic").sum().astype(int).to_dict()
-    spelled = ATTRIBUTE_PREFIX + name if is_own and fold(name) in BUILT_IN_NAMES else name
     return Split(
         attribute=name,
         numeric=numeric,
         documents=sum(values.values()),
         values=values,
-        filters=_filters(spelled, order, numeric),
+        filters=_filters(_filter_name(name) if is_own else name, order, numeric),
         mean=means.mean(),
         topics=sorted(topics, key=lambda topic: -topic.documents),
         sources={largest[place]: own for place, own in by("source").to_dict("index").items() if place >= 0},
@@ -114,6 +148,15 @@ def _spelled(analysis: Analysis, attribute: str) -> str:
     if found := [name for name in names if name == attribute] or [n for n in names if fold(n) == fold(attribute)]:
         return found[0]
     raise NotFoundError(f"there is no attribute {attribute!r}. Documents can be split by: {', '.join(names)}")
+
+
+def _labels(sizes: dict[str, int], is_own: bool) -> tuple[dict[str, str], bool]:
+    """Return the label of each value that is told apart, and whether the values are numbers."""
+    parsed = pd.to_numeric(pd.Series(list(sizes), list(sizes), object), errors="coerce").astype(float)
+    numbers = parsed[np.isfinite(parsed)].to_dict()
+    filled = sum(size for value, size in sizes.items() if value)
+    numeric = is_own and 0 < _NUMERIC * filled <= sum(sizes[value] for value in numbers)
+    return _ranges(numbers, sizes) if numeric else _names(sizes), numeric
 
 
 def _names(sizes: dict[str, int]) -> dict[str, str]:
@@ -144,11 +187,20 @@ def _ranges(numbers: dict[str, float], sizes: dict[str, int]) -> dict[str, str]:
     return labels
 
 
+def _filter_name(attribute: str) -> str:
+    name = ATTRIBUTE_PREFIX + attribute if fold(attribute) in (*BUILT_IN_NAMES, "title", "exact") else attribute
+    return name if re.fullmatch(r"[^\W\d][\w.-]*", name) else quoted(name)
+
+
+def _word(value: str) -> str:
+    return value if value.isalpha() and value.upper() not in ("AND", "OR", "NOT", "NEAR") else quoted(value)
+
+
 def _filters(name: str, labels: list[str], numeric: bool) -> dict[str, str]:
-    name, filters = name if re.fullmatch(r"[^\W\d][\w.-]*", name) else quoted(name), {}
+    filters = {}
     for label in (label for label in labels if label not in (OTHER, MISSING)):
         low, _, high = label.partition(_RANGE_WORD if numeric else "\0")
         filters[label] = (
-            f"{name}:>={low} AND {name}:<={high}" if high else f"{name}:{label if numeric else quoted(label)}"
+            f"{name}:>={low} AND {name}:<={high}" if high else f"{name}:{label if numeric else _word(label)}"
         )
     return filters | {OTHER: f"{name}:* AND NOT ({' OR '.join(filters.values())})", MISSING: f"NOT {name}:*"}

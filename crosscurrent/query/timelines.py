@@ -7,7 +7,6 @@ import numpy as np
 
 from crosscurrent.query.analysis import Analysis
 from crosscurrent.query.axis import MOST_PERIODS, UNITS, Period
-from crosscurrent.query.census import Census
 
 OTHERS = ""  # the source of a series that adds up all those beyond the largest
 _MOST_SERIES = 100
@@ -26,24 +25,29 @@ class Timeline:
     periods: list[Period]
     total: Series
     sources: list[Series]
+    outside: int  # the documents in none of the periods: earlier, later or undated
 
 
 def timeline(analysis: Analysis, topics: Sequence[int] | None = None, most_sources: int = _MOST_SERIES) -> Timeline:
-    """Of some topics together, or of every document in focus. Beyond `most_sources`, the last series is OTHERS."""
+    """Count some topics together, or every document in focus. Beyond `most_sources`, the last series is OTHERS."""
     census = analysis.census if topics is None else analysis.census.of(topics)
-    documents, volume = (_by_source(analysis, each) for each in (census, analysis.unfiltered_census))
-    sizes = documents.sum(1)
+    is_charted = (census.columns > 0) & (census.columns <= census.periods)
+    sizes = np.bincount(census.sources, census.documents * is_charted, len(analysis.sources))
     covering = np.argsort(-sizes, kind="stable")[: np.count_nonzero(sizes)]
-    apart = len(covering) if len(covering) <= most_sources else most_sources - 1
-    series = [_series(analysis.sources[i], documents[i], volume[i]) for i in sorted(covering[:apart])]
-    if len(rest := covering[apart:]):
-        series.append(_series(OTHERS, documents[rest].sum(0), volume[rest].sum(0)))
-    total = _series(None, documents.sum(0), volume[covering].sum(0))
-    return Timeline(analysis.axis.unit, analysis.axis.periods, total, series)
+    apart = np.sort(covering[: len(covering) if len(covering) <= most_sources else most_sources - 1])
+    names = [analysis.sources[source] for source in apart] + [OTHERS] * (len(apart) < len(covering))
+    rows = np.full(len(sizes), len(names))  # the last row takes the sources that have nothing to chart
+    rows[covering], rows[apart] = len(apart), np.arange(len(apart))
+    documents, volume = (
+        each.by_period(rows[each.sources], len(names) + 1)[:-1] for each in (census, analysis.unfiltered_census)
+    )
+    series = [_series(name, documents[row], volume[row]) for row, name in enumerate(names)]
+    total, outside = _series(None, documents.sum(0), volume.sum(0)), int(census.documents[~is_charted].sum())
+    return Timeline(analysis.axis.unit, analysis.axis.periods, total, series, outside)
 
 
 def timeline_of(analysis: Analysis, topic: int | None, theme: int | None, most_sources: int = _MOST_SERIES) -> Timeline:
-    """Of a topic, or else a theme's visible topics, or else every document."""
+    """Count a topic, or else a theme's visible topics, or else every document."""
     if topic is None and theme is None:
         return timeline(analysis, None, most_sources)
     members = [each for each in analysis.members(topic, theme) if topic is not None or not analysis.entry(each).hidden]
@@ -51,13 +55,13 @@ def timeline_of(analysis: Analysis, topic: int | None, theme: int | None, most_s
 
 
 def activity(analysis: Analysis, topics: Sequence[int]) -> list[int]:
-    """Some topics' documents in each period."""
+    """Count some topics' documents in each period."""
     census = analysis.census.of(topics)
     return census.by_period(np.zeros_like(census.sources), 1)[0].tolist()
 
 
 def around_peak(analysis: Analysis, topics: Sequence[int] | None = None) -> Analysis:
-    """If the unit is too fine to show everything, with its charts moved to where these topics were busiest."""
+    """Move the charts to where some topics were busiest, if the unit is too fine to show everything."""
     axis = analysis.axis
     if analysis.unit is None or analysis.end is not None or not axis.has_earlier:
         return analysis
@@ -68,10 +72,6 @@ def around_peak(analysis: Analysis, topics: Sequence[int] | None = None) -> Anal
         GROUP BY stretch ORDER BY count(*) DESC, stretch DESC LIMIT 1"""
     ).fetchall()
     return analysis.ending(axis.position_of((busiest[0][0] + 3) * quarter)) if busiest else analysis
-
-
-def _by_source(analysis: Analysis, census: Census) -> np.ndarray:
-    return census.by_period(census.sources, len(analysis.sources))
 
 
 def _series(source: str | None, documents: np.ndarray, volume: np.ndarray) -> Series:

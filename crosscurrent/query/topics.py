@@ -1,17 +1,20 @@
 """What is going on, and who covers it: themes, topics and sources."""
 
 from collections import Counter, defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from typing import Any, Literal
 from weakref import WeakKeyDictionary
 
+from crosscurrent.logs import counted
 from crosscurrent.models.contract import NO_TOPIC
-from crosscurrent.query.analysis import Analysis, NotFoundError
+from crosscurrent.query.analysis import EVERYTHING, Analysis, NotFoundError
 from crosscurrent.query.filters.conditions import words_condition
+from crosscurrent.query.scans import in_full
 from crosscurrent.store.schema import WORD_SEPARATOR
 
 Reach = Literal["shared", "exclusive"]
+_QUOTED_DOCUMENTS, _SENTENCE_CHARACTERS = 20, 200
 _SMALL_TOPIC = 10  # documents: in a larger one, a single document from elsewhere is taken for a stray
 _COVERING = 0.1  # of the documents that a source's size would give it, so that a stray or two do not share a topic
 
@@ -28,7 +31,7 @@ class Topic:
     sources: dict[str, int]
     covered_by: list[str]
     one_off: bool
-    sentence: str | None  # a typical one
+    sentence: str | None  # a typical one. Under a filter or a period, `with_sentences` finds it.
     summary: str | None  # by a language model
 
 
@@ -46,7 +49,7 @@ class Theme:
 
     @property
     def lasting(self) -> list[Topic]:
-        """Its topics but for the one-offs."""
+        """The theme's topics that are not one-offs."""
         return [topic for topic in self.topics if not topic.one_off]
 
 
@@ -79,7 +82,12 @@ class Summary:
     hidden_topics: int
     unmatched_seeds: list[str]
     committed: datetime
-    one_off_topics: int  # they are among `topics`
+    one_off_topics: int  # which `topics` leaves out, as it does the hidden ones
+
+    def __str__(self) -> str:
+        held = f"{counted(self.documents, 'document')} from {counted(len(self.sources), 'source')}"
+        one_offs = f" (and {counted(self.one_off_topics, 'one-off')})" if self.one_off_topics else ""
+        return f"{held}, in {counted(self.topics, 'topic')} and {counted(self.themes, 'theme')}{one_offs}"
 
 
 _LISTED: WeakKeyDictionary[Analysis, list[Topic]] = WeakKeyDictionary()  # most views ask several times
@@ -91,7 +99,29 @@ def describe_topic(analysis: Analysis, topic: int) -> Topic:
     sizes = sum(sources.values()), sources, _covering(analysis, sources)
     one_off = analysis.is_one_off(entry.topic)
     described = entry.name, words, entry.state, entry.hidden
-    return Topic(entry.topic, entry.theme, *described, *sizes, one_off, entry.sentence, entry.summary)
+    return Topic(entry.topic, entry.theme, *described, *sizes, one_off, *_quotations(analysis, entry))
+
+
+def with_sentences(analysis: Analysis, topics: list[Topic]) -> list[Topic]:
+    """Give each topic a sentence from the documents in focus: of its surest, the opening that has most key words."""
+    if analysis.focus == EVERYTHING or not topics:
+        return topics
+    surest = f"""(FROM {analysis.documents} WHERE {analysis.stored_as(topic.topic for topic in topics)}
+        QUALIFY row_number() OVER (PARTITION BY topic ORDER BY confidence DESC, source, sequence)
+                <= {_QUOTED_DOCUMENTS})"""
+    query = rf"""SELECT topic, arg_max(line, (score, -length(line), line)) FROM (
+        SELECT map.topic, coalesce(nullif(title, ''), regexp_extract(text, '\S[^\n]*')) AS whole,
+               if(length(whole) <= {_SENTENCE_CHARACTERS}, whole, left(whole, {_SENTENCE_CHARACTERS}) || '…') AS line,
+               len([word FOR word IN string_split(lower(words), ', ') IF contains(lower(line), word)]) AS score
+        FROM {in_full(surest)} AS document JOIN stored.topic_map AS map ON map.stored_topic = document.topic
+        JOIN stored.catalogue ON catalogue.topic = map.topic) GROUP BY topic"""
+    sentences = dict(analysis.snapshot.execute(query).fetchall())
+    return [replace(topic, sentence=sentences.get(topic.topic)) for topic in topics]
+
+
+def _quotations(analysis: Analysis, described: Any) -> tuple[str | None, str | None]:
+    """Return the stored sentence and summary, unless they may come from documents that are out of focus."""
+    return (described.sentence, described.summary) if analysis.focus == EVERYTHING else (None, None)
 
 
 def list_topics(
@@ -102,7 +132,7 @@ def list_topics(
     hidden: bool = False,
     one_offs: bool = True,
 ) -> list[Topic]:
-    """Those that have documents, largest first. With `hidden`, the hidden ones instead of the rest."""
+    """Return the topics that have documents, largest first. With `hidden`, return the hidden ones instead."""
     if source is not None:
         analysis.require_source(source)
     members = set(analysis.members(theme=theme))
@@ -113,7 +143,7 @@ def list_topics(
 
 
 def search_topics(analysis: Analysis, search: str, **filters: Any) -> list[Topic]:
-    """The topics whose name, or key words in any source, match the words of a filter."""
+    """Return the topics whose name, or key words in any source, match the words of a filter."""
     condition = words_condition(search, "words")
     query = f"""
         SELECT topic FROM (
@@ -127,7 +157,7 @@ def search_topics(analysis: Analysis, search: str, **filters: Any) -> list[Topic
 
 
 def list_themes(analysis: Analysis, only: int | None = None) -> list[Theme]:
-    """Largest first. Hidden topics count in none."""
+    """Return the themes, largest first. Hidden topics count in none."""
     members = defaultdict(list)
     for topic in list_topics(analysis, only):
         members[topic.theme].append(topic)
@@ -142,7 +172,7 @@ def list_themes(analysis: Analysis, only: int | None = None) -> list[Theme]:
         shown = topics[0] if len(topics) == 1 and not analysis.catalogue.given_theme_names.get(theme) else entry
         counts = dict(sorted(sources.items()))
         sizes = sources.total(), counts, _covering(analysis, counts)
-        themes.append(Theme(theme, shown.name, words, *sizes, topics, shown.sentence, shown.summary))
+        themes.append(Theme(theme, shown.name, words, *sizes, topics, *_quotations(analysis, shown)))
     return sorted(themes, key=lambda theme: (-theme.documents, theme.theme))
 
 
@@ -155,7 +185,9 @@ def describe_theme(analysis: Analysis, theme: int) -> Theme:
 def list_sources(analysis: Analysis) -> list[Source]:
     query = "SELECT source, list(word ORDER BY rank)[:30] FROM stored.noise_words GROUP BY source"
     noise = dict(analysis.snapshot.execute(query).fetchall())
-    reached = Counter((source, _reach(topic)) for topic in list_topics(analysis) for source in topic.covered_by)
+    reached = Counter(
+        (source, _reach(topic)) for topic in list_topics(analysis, one_offs=False) for source in topic.covered_by
+    )
     return [
         Source(source, documents, reached[source, "shared"], reached[source, "exclusive"], noise.get(source, []))
         for source, documents in analysis.volume.items()
@@ -163,7 +195,7 @@ def list_sources(analysis: Analysis) -> list[Source]:
 
 
 def list_boilerplate(analysis: Analysis, source: str | None = None) -> list[Boilerplate]:
-    """The most repeated first: all of it, or one source's own."""
+    """Return all the repeated text, or one source's own, the most repeated first."""
     if not analysis.snapshot.manifest.tables.get("boilerplate"):
         return []
     query = """SELECT text, documents, source FROM boilerplate WHERE $source::VARCHAR IS NULL OR source = $source
@@ -172,14 +204,14 @@ def list_boilerplate(analysis: Analysis, source: str | None = None) -> list[Boil
 
 
 def summarise(analysis: Analysis) -> Summary:
-    visible = list_topics(analysis)
+    visible, lasting = list_topics(analysis), list_topics(analysis, one_offs=False)
     return Summary(
         documents=analysis.volume.total(),
         unassigned=sum(analysis.totals.get(NO_TOPIC, {}).values()),
         sources=dict(analysis.volume),
-        themes=len({topic.theme for topic in visible}),
-        topics=len(visible),
-        shared_topics=sum(_reach(topic) == "shared" for topic in visible),
+        themes=len({topic.theme for topic in lasting}),
+        topics=len(lasting),
+        shared_topics=sum(_reach(topic) == "shared" for topic in lasting),
         hidden_topics=len(analysis.totals.keys() - {NO_TOPIC}) - len(visible),
         unmatched_seeds=unmatched_seeds(analysis),
         committed=datetime.fromtimestamp(analysis.snapshot.manifest.progress.time, UTC).astimezone(analysis.zone),
@@ -188,7 +220,7 @@ def summarise(analysis: Analysis) -> Summary:
 
 
 def unmatched_seeds(analysis: Analysis) -> list[str]:
-    """The names of the job's seed topics that no document has joined."""
+    """Return the names of the job's seed topics that no document has joined."""
     grown = analysis.snapshot.execute("SELECT seed, topic FROM stored.live_topics WHERE seed IS NOT NULL").fetchall()
     matched = {seed for seed, topic in grown if analysis.catalogue.topics.resolve(topic) in analysis.whole_run.totals}
     seeds = analysis.snapshot.manifest.settings.get("seed_topics", [])

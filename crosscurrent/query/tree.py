@@ -56,13 +56,18 @@ def filtered_tree(analysis: Analysis, tree: str) -> list[Branch]:
     return _dendrogram(analysis, f"filtered_dendrograms WHERE tree = {literal(tree)}")
 
 
+def topic_joins(analysis: Analysis) -> list[tuple[int, int, bool]]:
+    """Return the pairs of topics that the model joined, in order, and whether each join is within a theme."""
+    if "tree" not in analysis.snapshot.manifest.tables:
+        return []
+    return analysis.snapshot.execute('SELECT "left", "right", within_theme FROM tree ORDER BY step').fetchall()
+
+
 def _themes(analysis: Analysis) -> list[Branch]:
     joins = defaultdict(list)
-    if "tree" in analysis.snapshot.manifest.tables:
-        query = 'SELECT "left", "right" FROM tree WHERE within_theme ORDER BY step'
-        for left, right in analysis.snapshot.execute(query).fetchall():
-            if entry := analysis.catalogue.entry(left):
-                joins[entry.theme].append((left, right))
+    for left, right, within_theme in topic_joins(analysis):
+        if within_theme and (entry := analysis.catalogue.entry(left)):
+            joins[entry.theme].append((left, right))
     return [_theme(theme, joins[theme.theme]) for theme in list_themes(analysis)]
 
 

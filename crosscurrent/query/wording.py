@@ -6,13 +6,16 @@ from dataclasses import dataclass
 from itertools import chain, zip_longest
 from typing import Literal
 
+import pandas as pd
+
 from crosscurrent.ingest.language.scripts import count_letters, main_script
 from crosscurrent.ingest.language.table import LANGUAGES
-from crosscurrent.query.analysis import Analysis
+from crosscurrent.query.analysis import EVERYTHING, Analysis
+from crosscurrent.query.documents import Selection
+from crosscurrent.query.word_counts import Words, count_words
 from crosscurrent.store.schema import WORD_SEPARATOR
 
 Level = Literal["topic", "theme"]
-Words = dict[str, int]  # spellings, most telling first, with their hashes: sources may spell one word differently
 
 FEWEST_FOR_WORDING = 4  # of a source's documents: the words of fewer are those documents', and not the source's
 _LEAST_LANGUAGE_SHARE = 0.02  # of a topic's documents
@@ -29,7 +32,7 @@ class Wording:
 
 
 def _stored_words(analysis: Analysis, level: Level, ids: Sequence[int]) -> dict[int, dict[str | None, Words]]:
-    """By id and source. The words of all sources together are under None."""
+    """Return the model's words by id and source. Those of all sources together are under None."""
     query = f"""
         SELECT {level}, source, list((word, hash) ORDER BY rank) FROM stored.{level}_words
         WHERE rank <= {_WORDS} AND {level} IN (SELECT unnest(?::BIGINT[]))
@@ -40,40 +43,67 @@ def _stored_words(analysis: Analysis, level: Level, ids: Sequence[int]) -> dict[
     return words
 
 
-def topic_wordings(analysis: Analysis, topics: Sequence[int]) -> dict[int, Wording]:
-    """A source that came to a topic by a user's merge keeps the words of the topic that it was in."""
+def topic_wordings(analysis: Analysis, topics: Sequence[int], most_sources: int = 0) -> dict[int, Wording]:
+    """Return how each topic is worded.
+
+    The model's words describe all of a run, and it keeps none for small sources. Wherever they do not describe the
+    documents in focus, words are counted in those documents.
+
+    Args:
+        most_sources: How many of a topic's largest sources to count words for. With 0, nothing is read, and the
+            model's words are given whatever is in focus, as labels.
+    """
     redirects, wanted = analysis.catalogue.topics, set(topics)
     merged = [topic for topic in list(redirects.target) if redirects.resolve(topic) in wanted]
     words = _stored_words(analysis, "topic", [*topics, *merged])
-    for topic in merged:
+    for topic in merged:  # a source that came by a merge keeps the words of the topic that it was in
         survivor = redirects.resolve(topic)
         words[survivor] = words[topic] | words[survivor]
-    wordings, languages, totals = {}, _source_languages(analysis), analysis.whole_run.totals
-    for topic in topics:
-        last_known = {word: hash(word) for word in analysis.entry(topic).words.split(WORD_SEPARATOR) if word}
-        stored = {None: last_known} | words[topic]  # a retired topic has only those
-        wordings[topic] = _wording(stored, totals.get(topic, {}), languages)
+    for topic in topics:  # a retired topic has only its last words
+        words[topic].setdefault(None, {w: hash(w) for w in analysis.entry(topic).words.split(WORD_SEPARATOR) if w})
+    return _wordings(analysis, {topic: Selection(topic) for topic in topics}, words, most_sources)
+
+
+def theme_wordings(analysis: Analysis, themes: Sequence[int], most_sources: int = 0) -> dict[int, Wording]:
+    """Return how each theme is worded, by the rules of `topic_wordings`."""
+    items = {theme: Selection(theme=theme) for theme in themes}
+    return _wordings(analysis, items, _stored_words(analysis, "theme", themes), most_sources)
+
+
+def _wordings(
+    analysis: Analysis, items: dict[int, Selection], stored: dict[int, dict[str | None, Words]], most_sources: int
+) -> dict[int, Wording]:
+    analysis = analysis if most_sources else analysis.whole_run
+    is_whole, sizes, wanted = analysis.focus == EVERYTHING, {id_: Counter[str]() for id_ in items}, {}
+    for id_, item in items.items():
+        for topic in analysis.members(item.topic, item.theme):
+            sizes[id_].update(analysis.totals.get(topic, {}))
+        enough = [source for source, size in sizes[id_].most_common(most_sources) if size >= FEWEST_FOR_WORDING]
+        if (missing := [source for source in enough if not (is_whole and stored[id_].get(source))]) or not is_whole:
+            wanted[item] = missing
+    found = count_words(analysis, wanted, _WORDS) if wanted else {}
+    wordings, languages = {}, _source_languages(analysis)
+    for id_, item in items.items():
+        words = found.get(item, {}) | {source: own for source, own in stored[id_].items() if own and is_whole}
+        wordings[id_] = _wording(words, sizes[id_], languages)
     return wordings
 
 
-def theme_wordings(analysis: Analysis, themes: Sequence[int]) -> dict[int, Wording]:
-    words, languages = _stored_words(analysis, "theme", themes), _source_languages(analysis)
-    sizes: dict[int, Counter[str]] = {theme: Counter() for theme in themes}
-    for topic, sources in analysis.whole_run.totals.items():
-        if (entry := analysis.catalogue.entry(topic)) and entry.theme in sizes:
-            sizes[entry.theme].update(sources)
-    return {theme: _wording(words[theme], sizes[theme], languages) for theme in themes}
+def word_weights(analysis: Analysis, topics: Sequence[int]) -> pd.DataFrame:
+    """Return the model's words for some topics, by `topic`, `source` (null for all together) and `rank`."""
+    query = "FROM stored.topic_words WHERE topic IN (SELECT unnest(?::BIGINT[])) ORDER BY topic, source, rank"
+    return analysis.snapshot.execute(query, [list(topics)]).df()
 
 
 def _source_languages(analysis: Analysis) -> dict[str, str]:
-    """Where documents carry no language, it is judged from the first word of each of the source's topics."""
+    """Return each source's main language. Where documents carry none, it is judged from its topics' first words."""
     query = r"""SELECT source, if(avg(regexp_matches(word, '\p{Han}')::INT) >= 0.5, 'zh', 'en')
         FROM stored.topic_words WHERE rank = 1 AND source IS NOT NULL GROUP BY source"""
     return dict(analysis.snapshot.execute(query).fetchall()) | analysis.scans.languages
 
 
 def _wording(stored: dict[str | None, Words], sizes: Mapping[str, int], languages: dict[str, str]) -> Wording:
-    common, worded = stored.get(None, {}), {source: words for source, words in stored.items() if source}
+    common, worded = stored.get(None, {}), {source: words for source, words in stored.items() if source and words}
     sources = {source: words for source, words in worded.items() if sizes.get(source, 0) >= FEWEST_FOR_WORDING}
     listers = Counter(key for words in sources.values() for key in words.values())
     own = {
@@ -87,7 +117,8 @@ def _wording(stored: dict[str | None, Words], sizes: Mapping[str, int], language
     least = _LEAST_LANGUAGE_SHARE * sum(sizes.values())
     spoken = {language: lists for language, lists in sorted(by_language.items()) if documents[language] >= least}
     listed = {source: list(words) for source, words in sources.items()}
-    return Wording(list(common), listed, own, _by_language(common, spoken), sorted(worded.keys() - sources.keys()))
+    too_few = sorted(source for source, size in sizes.items() if size < FEWEST_FOR_WORDING)
+    return Wording(list(common), listed, own, _by_language(common, spoken), too_few)
 
 
 def _by_language(common: Words, lists: dict[str, list[Words]]) -> dict[str, list[str]]:

@@ -56,10 +56,11 @@ def test_from_what_is_going_on_to_the_documents_behind_it(stored_city, serve, vi
 
     follow(page, "Month")
     page.locator(".u-over").click()  # the middle one of three months
+    page.get_by_text("Narrow by…").click()
     expect(page.get_by_label("From")).to_have_value("2026-02-01")
     expect(page.get_by_label("To", exact=True)).to_have_value("2026-02-28")
-    page.locator("select[name=source]").select_option("forum")
-    page.get_by_role("button", name="Show").click()
+    follow(page, "forum", page.locator("#narrow"))
+    expect(page.get_by_role("searchbox")).to_have_value("source:forum")
     expect(page.locator(".document").first).to_contain_text(re.compile(r"房东又涨房租了.*28 Feb 2026", re.S))
     assert visit(page.url, timezone_id="Asia/Tokyo").locator("main").inner_text() == page.locator("main").inner_text()
 
@@ -67,6 +68,7 @@ def test_from_what_is_going_on_to_the_documents_behind_it(stored_city, serve, vi
 def test_the_tree_leads_to_a_themes_subtopics(city, serve, visit):
     store_drill(city)
     page = visit(serve(city))
+    follow(page, "Topics")
     follow(page, "Tree")
     expect(page.locator(".tree ul .label")).to_have_text(["tram, strike, drivers", "渡轮, 票价, 码头"])
     follow(page, "theme 1")
@@ -91,6 +93,8 @@ def test_search_by_keyboard_on_a_narrow_screen_in_the_readers_zone(stored_city, 
     page.keyboard.press("/")
     page.keyboard.type("渡轮")
     page.keyboard.press("Enter")
+    expect(page.locator(".topics .name")).to_have_text(["渡轮, 票价, 码头"])
+    follow(page, "Documents")
     expect(page.locator("#matching-topics a")).to_have_text(["渡轮, 票价, 码头"])
     expect(page.locator(".document mark").first).to_have_text("渡轮")
     paths = "/ /new /sources /source?name=wire /changes /split /themes/1 /topics/3 /documents?q=tanker /tree /health"
@@ -154,11 +158,11 @@ def test_an_editor_follows_a_story_from_the_overview(newsroom, serve, visit):
 @pytest.mark.slow
 def test_an_analysts_filter_goes_from_page_to_page_and_into_a_watch(city, serve, visit):
     page = visit(f"{serve(city)}/topics")
-    page.get_by_label("Filter", exact=True).fill("(tanker OR")
-    press(page, "Apply")
+    page.get_by_role("searchbox").fill("(tanker OR")
+    press(page, "Search")
     expect(page.get_by_role("alert")).to_be_visible()
-    page.get_by_label("Filter", exact=True).fill('(tanker OR "oil spill") AND NOT source:forum')
-    press(page, "Apply")
+    page.get_by_role("searchbox").fill('(tanker OR "oil spill") AND NOT source:forum')
+    press(page, "Search")
     follow(page, "7 days")
     expect(page.locator(".topics .name")).to_have_text(["oil, spill, tanker"])
     with page.expect_download() as download:

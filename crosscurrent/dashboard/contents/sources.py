@@ -31,7 +31,7 @@ class HeatMap(NamedTuple):
 
 def coverage(analysis: Analysis, theme: int | None = None, reach: Reach | None = None, page: int = 1) -> Contents:
     """Gather the largest sources, and a heat map with a column for each."""
-    shown = paged("topics", subjects.topics(analysis, theme=theme, reach=reach), page)
+    shown = paged("topics", topics.list_topics(analysis, theme, reach=reach, one_offs=False), page)
     largest = dict(analysis.volume.most_common(_MAPPED_SOURCES))
     return shown | {
         "sources": [source for source in topics.list_sources(analysis) if source.source in largest],

@@ -18,6 +18,7 @@ CHARTED_SOURCES = COLOURS
 _SUGGESTIONS = 300
 _TYPICAL_DOCUMENTS = 3
 _STORIES = 8
+_WORDED_SOURCES = 12
 
 
 def topic_list(analysis: Analysis, asked: Asked, page: int = 1) -> Contents:
@@ -40,7 +41,7 @@ def theme(analysis: Analysis, theme: int) -> Contents:
             "whole": whole,
             "theme": found,
             "topics": shown,
-            "wording": wording.theme_wordings(analysis, [whole.theme])[whole.theme],
+            "wording": wording.theme_wordings(analysis, [whole.theme], _WORDED_SOURCES)[whole.theme],
         }
         | _subject(analysis, _ids(whole.topics), theme=whole.theme)
         | topic_rows(analysis, shown)
@@ -48,7 +49,7 @@ def theme(analysis: Analysis, theme: int) -> Contents:
 
 
 def topic(analysis: Analysis, topic: int) -> Contents:
-    found = topics.describe_topic(analysis, topic)
+    [found] = topics.with_sentences(analysis, [topics.describe_topic(analysis, topic)])
     themes, question = topics.list_themes(analysis.whole_run), (found.topic, None)
     subject = _subject(analysis, [found.topic], topic=found.topic)
     return (
@@ -78,7 +79,7 @@ def suggested_topics(analysis: Analysis, near: Topic | None = None) -> list[tupl
 def comparisons(analysis: Analysis, compared: Sequence[Topic], each: int) -> Contents:
     """For setting topics' sources side by side."""
     return {
-        "compared_wordings": wording.topic_wordings(analysis, _ids(compared)),
+        "compared_wordings": wording.topic_wordings(analysis, _ids(compared), _WORDED_SOURCES),
         "typical": typical.typical_documents(analysis, _ids(compared), each),
     }
 

@@ -32,6 +32,10 @@
     }
   });
 
+  document.addEventListener("click", (event) => {
+    if (!event.target.closest("#narrow")) document.getElementById("narrow")?.removeAttribute("open");
+  });
+
   document.addEventListener("submit", (event) => {
     const question = event.target.dataset.confirm;
     if (question && !confirm(question)) event.preventDefault();

@@ -64,7 +64,9 @@ def _timeline_rows(analysis: Analysis, found: Timeline) -> pd.DataFrame:
         for n, period in enumerate(found.periods)
         for series in found.sources
     ]
-    return pd.DataFrame(rows, columns=["start", "source", "documents", "share", "unfinished"])
+    table = pd.DataFrame(rows, columns=["start", "source", "documents", "share", "unfinished"])
+    table.attrs = {"outside": found.outside}
+    return table
 
 
 @question(_timeline_rows)
@@ -73,11 +75,12 @@ def timeline(
 ) -> Timeline:
     """Count a topic's, a theme's, a story's or all documents, and their share, by source and period.
 
-    Past 100 sources, the smaller ones are added up under the source "".
+    Past 100 sources, the smaller ones are added up under the source "". `outside` counts the documents in no
+    period: those without a time or with a stray one, or before the latest 5,000 periods.
     """
     if story is not None:
         analysis = around_story(analysis, describe_story(analysis, story))
-    return timeline_of(analysis, topic, theme)
+    return timeline_of(analysis.with_all_periods(), topic, theme)
 
 
 def _change_rows(analysis: Analysis, answer: Row) -> pd.DataFrame:
@@ -135,8 +138,15 @@ def split_by(
             overall mean, with their 95% confidence intervals.
         order: Put first the topics that pull the mean `down`, or `up`. By default the largest come first.
     """
+    analysis = analysis.with_all_periods() if per == "period" else analysis
     found, sign = splits.split_by(analysis, by, selection), {None: 0, "down": 1, "up": -1}[order]
     return replace(found, per=per, topics=sorted(found.topics, key=lambda t: sign * t.pull.value if t.pull else 0))
+
+
+@question()
+def common_values(analysis: Analysis) -> list[splits.CommonValue]:
+    """List the largest sources and each attribute's common values, with the filter that picks each."""
+    return splits.common_values(analysis)
 
 
 def _watch_rows(analysis: Analysis, listed: list[WatchTrend]) -> pd.DataFrame:

@@ -17,6 +17,8 @@ from crosscurrent.store.folding import fold
 
 Row = dict[str, Any]
 
+_WORDED_SOURCES = 500
+
 
 def _topic_rows(analysis: Analysis, listed: list[Topic]) -> pd.DataFrame:
     themes = {theme.theme: theme.name for theme in listing.list_themes(analysis.whole_run)}
@@ -48,15 +50,15 @@ def topics(
         one_offs: List the topics of one or two documents too, or `only` those.
     """
     listed = listing.list_topics(analysis, theme, source, reach, hidden, one_offs=bool(one_offs or hidden))
-    return [topic for topic in listed if topic.one_off or one_offs != "only"]
+    return listing.with_sentences(analysis, [topic for topic in listed if topic.one_off or one_offs != "only"])
 
 
 @question()
 def topic(analysis: Analysis, topic: int) -> Row:
     """Describe one topic, with each source's wording and who had it first."""
-    found = listing.describe_topic(analysis, topic)
+    [found] = listing.with_sentences(analysis, [listing.describe_topic(analysis, topic)])
     return vars(found) | {
-        "wording": topic_wordings(analysis, [found.topic])[found.topic],
+        "wording": topic_wordings(analysis, [found.topic], _WORDED_SOURCES)[found.topic],
         "arrivals": arrivals_of(analysis, [(found.topic, None)])[0],
         "first_document": first_documents(analysis, [(found.topic, None)])[0],
     }
@@ -69,8 +71,9 @@ def _theme_rows(analysis: Analysis, listed: list[Row]) -> pd.DataFrame:
 
 @question(_theme_rows)
 def themes(analysis: Analysis) -> list[Row]:
-    """List the themes, largest first, with their topics' ids."""
-    return [vars(each) | {"topics": [topic.topic for topic in each.topics]} for each in listing.list_themes(analysis)]
+    """List the themes, largest first, with their topics' ids. Those that have only one-offs are left out."""
+    listed = (theme for theme in listing.list_themes(analysis) if theme.lasting)
+    return [vars(theme) | {"topics": [topic.topic for topic in theme.topics]} for theme in listed]
 
 
 @question()
@@ -94,7 +97,7 @@ def coverage(
         source: A source's name. Without one, every topic has a row for each source that has it.
         reach: Only `shared` or `exclusive` topics.
     """
-    return source_coverage(analysis, source, topics(analysis, theme=theme, reach=reach))
+    return source_coverage(analysis, source, listing.list_topics(analysis, theme, reach=reach, one_offs=False))
 
 
 @question()
