@@ -3,12 +3,17 @@
 import logging
 import os
 import secrets
+import signal
+import site
 import sys
 import tempfile
-import traceback
+import threading
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import Any
+
+import psutil
 
 from crosscurrent.errors import CrosscurrentError
 
@@ -18,22 +23,19 @@ _STARTS = 4  # Ray gives each 30 s, which a busy machine can miss
 _OBJECT_STORE_BYTES = 512 * 2**20
 # Ray's socket paths lie under its temporary directory, and a socket's path holds about a hundred bytes.
 _LONGEST_TEMPORARY_PATH = 20
-# Spare workers, and the reports that nobody reads on one machine, would be most of an idle job's cost.
+# Ray's own settings: no spare workers, and none of the reports that nobody reads on one machine.
 _QUIET = {
     "RAY_enable_worker_prestart": "0",
     "RAY_prestart_worker_first_driver": "0",
     "RAY_enable_metrics_collection": "0",
     "RAY_event_stats": "0",
-    "RAY_enable_pipe_based_agent_to_parent_health_check": "1",
-    "RAY_raylet_check_gc_period_milliseconds": "1000",
-    "RAY_memory_monitor_refresh_ms": "1000",
     "RAY_task_events_report_interval_ms": "0",
-    "RAY_raylet_report_resources_period_milliseconds": "1000",
 }
+_TOKEN = secrets.token_hex(32)
 
 
 def loopback_environment(home: Path) -> dict[str, str]:
-    """What Ray must find in its environment before it is imported. These rest on its internals."""
+    """Return what Ray must find in its environment before it is imported. These rest on its internals."""
     # Without this file in the home directory, Ray asks three cloud metadata services where it is running.
     (home / "ray_bootstrap_config.yaml").write_text("{}")
     return {
@@ -54,31 +56,25 @@ def loopback_environment(home: Path) -> dict[str, str]:
     }
 
 
-_TOKEN = secrets.token_hex(32)
-
-
 @contextmanager
 def embedded_ray() -> Iterator[None]:
+    """Start Ray and connect to it. On leaving, none of its processes or files is left."""
     parent = tempfile.gettempdir() if len(tempfile.gettempdir()) <= _LONGEST_TEMPORARY_PATH else "/tmp"
-    real_home = os.environ.get("HOME", os.path.expanduser("~"))  # noqa: PTH111 (Path.home raises when there is none)
+    real_home = os.path.expanduser("~")  # noqa: PTH111 (Path.home raises when there is none)
     with tempfile.TemporaryDirectory(prefix="cc", dir=parent, ignore_cleanup_errors=True) as home:
         variables = loopback_environment(Path(home))
-        private_home = {"HOME": variables.pop("HOME"), "CROSSCURRENT_USER_HOME": real_home}
+        private_home = {"HOME": variables.pop("HOME"), "PYTHONUSERBASE": site.getuserbase()}
         with _environment(variables | _QUIET):
             _require_loopback()
-            import ray
-
-            from crosscurrent.cluster.lean_node import lean_node
-
             try:
-                with _environment(private_home), lean_node():
-                    _start(home)
+                with _environment(private_home), _sigterm_blocked():
+                    _start(home, real_home)
                 yield
             finally:
-                ray.shutdown()
+                _stop(home)
 
 
-def _start(folder: str) -> None:
+def _start(folder: str, real_home: str) -> None:
     import ray
 
     for attempt in range(1, _STARTS + 1):
@@ -87,15 +83,16 @@ def _start(folder: str) -> None:
                 address="local",
                 include_dashboard=False,
                 object_store_memory=_OBJECT_STORE_BYTES,
+                runtime_env={"env_vars": {"HOME": real_home}},  # workers need the user's credentials and caches
                 _temp_dir=folder,
                 logging_level=logging.ERROR,
                 log_to_driver=False,
             )
             return
         except Exception as error:  # Ray's timeout is a bare Exception
-            _stop_half_started(error)
+            _stop(folder)
             cause = str(error).strip().partition("\n")[0]
-            if not _is_timeout(error):
+            if not isinstance(error, TimeoutError | ConnectionError) and "timed out" not in str(error).lower():
                 raise CrosscurrentError(f"Ray could not start: {cause}") from error
             log.debug("Ray did not start: %s", cause)
             if attempt < _STARTS:
@@ -103,20 +100,43 @@ def _start(folder: str) -> None:
     raise CrosscurrentError(f"Ray did not start in time, in {_STARTS} tries. Try again when this machine is less busy.")
 
 
-def _is_timeout(error: Exception) -> bool:
-    return isinstance(error, TimeoutError | ConnectionError) or "timed out" in str(error).lower()
-
-
-def _stop_half_started(error: Exception) -> None:
-    """Ray keeps no hold of a node whose constructor raised, so `shutdown` alone would leave its processes running."""
+def _stop(folder: str) -> None:
+    """End Ray, also one that only half started, which `ray.shutdown` alone would leave running."""
     import ray
-    from ray._private.node import Node
 
-    for frame, _ in traceback.walk_tb(error.__traceback__):
-        if isinstance(node := frame.f_locals.get("self"), Node):
-            node.kill_all_processes(check_alive=False, wait=True)
-            break
+    # Ray would give each helper a second to heed a SIGTERM that it cannot receive.
+    _kill_children(folder, sparing=("gcs_server", "raylet"))
     ray.shutdown()
+    _kill_children(folder)
+
+
+def _kill_children(folder: str, sparing: tuple[str, ...] = ()) -> None:
+    """Kill the processes that we started with Ray's temporary folder among their arguments."""
+    for child in psutil.Process().children():
+        with suppress(psutil.Error):
+            if child.name() not in sparing and any(folder in argument for argument in child.cmdline()):
+                child.kill()
+                child.wait(10)
+
+
+@contextmanager
+def _sigterm_blocked() -> Iterator[None]:
+    """Block SIGTERM for good in the processes that are started meanwhile.
+
+    systemd sends it to all of a service's processes at once, and Ray's must live until the driver has committed.
+    """
+    handler, mask = signal.getsignal(signal.SIGTERM), signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGTERM})
+    try:
+        yield
+    finally:
+        restore_sigterm(handler)
+        signal.pthread_sigmask(signal.SIG_SETMASK, mask)
+
+
+def restore_sigterm(handler: Any) -> None:
+    """Undo `ray.init`'s own handler, which would exit without a commit."""
+    if threading.current_thread() is threading.main_thread():
+        signal.signal(signal.SIGTERM, handler)
 
 
 def _require_loopback() -> None:

@@ -7,7 +7,7 @@ from urllib.parse import quote, urlencode, urlsplit
 
 from flask import Flask, Response, abort, redirect, request, session
 from flask.typing import ResponseReturnValue
-from werkzeug.datastructures import ImmutableMultiDict
+from werkzeug.datastructures import ImmutableMultiDict, MultiDict
 
 from crosscurrent.dashboard.rendering import render
 
@@ -104,7 +104,7 @@ class _Gate:
         return hmac.compare_digest(offered.strip().encode(), self._token.encode())
 
 
-def _without_token(fields: ImmutableMultiDict[str, str]) -> list[tuple[str, str]]:
+def _without_token(fields: MultiDict[str, str]) -> list[tuple[str, str]]:
     return [(name, value) for name, value in fields.items(multi=True) if name != "token"]
 
 

@@ -49,7 +49,7 @@ class Endpoint:
     def __init__(self, settings: NamingSettings) -> None:
         self._settings, self._options = settings, settings.options
 
-    def describe(self, key_words: str, excerpts: Sequence[str]) -> tuple[str, str | None]:
+    def describe(self, key_words: str, excerpts: Sequence[str]) -> tuple[str | None, str | None]:
         """Return a name and a summary, as plain text of bounded length."""
         group = json.dumps({"key_words": key_words, "excerpts": list(excerpts)}, ensure_ascii=False)
         turns = zip(("system", "user", "assistant", "user"), (_INSTRUCTIONS, *_EXAMPLE, group), strict=True)

@@ -235,7 +235,7 @@ class Fetcher(threading.Thread):
             if self._settings.on_expired == "stop":
                 raise CrosscurrentError(f'{problem} Set on_expired = "continue" to reject its records and go on.')
             log.warning("%s Its records are rejected.", problem)
-        reject = self._decode(DamagedMessage(*partition, offset))
+        reject = self._decode(DamagedMessage(partition.topic, partition.partition, offset))
         after = position._replace(offset=offset + 1)
         with self.changed:
             self.backlog.add(
