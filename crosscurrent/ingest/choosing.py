@@ -86,7 +86,7 @@ class ColumnChooser:
             while found := {name for name in columns.text_candidates if name in judged and evidence.is_no_text(name)}:
                 columns = columns_with(not_text := not_text | found)
             if self.evidence and (columns.is_makeshift or not columns.text_candidates):
-                name = evidence.text_column(columns, had_candidate=bool(not_text))
+                name = evidence.text_column(columns)
                 chosen |= {"text": str(name)} if name in names and (name,) not in columns.text else {}
             elif columns.text_candidates and (name := evidence.whole_text(columns.text_candidates)) in names:
                 chosen["text"] = str(name)

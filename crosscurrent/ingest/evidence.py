@@ -10,8 +10,10 @@ from typing import Any
 
 from crosscurrent.ingest.columns import TIME_NAMES, Columns, column_key, count_words, is_time_of_day
 from crosscurrent.ingest.exports import POSTING_APP, untagged
-from crosscurrent.ingest.times import AmbiguousDateError, TimeParser, parse_zone, zone_in_name
+from crosscurrent.ingest.language.platforms import is_placeholder
+from crosscurrent.ingest.times import AmbiguousDateError, TimeParser, UnclearZoneError
 from crosscurrent.ingest.values import as_name, is_missing
+from crosscurrent.ingest.zones import find_zone, zone_in_name
 
 _NEARLY_ALL = 0.9
 _PROSE_WORDS = 3  # a cell, on average
@@ -20,12 +22,14 @@ _FEW_VALUES = 3  # fewer show nothing
 _NO_WORDS = re.compile(r"[\d\s.,:/%$€£+-]+|true|false", re.IGNORECASE)
 _LINK_OR_CODE = re.compile(r"https?://\S+|(?=\D*\d)[!-~]+")
 _ELLIPSIS = re.compile(r" ?(?:…|\.\.\.) ?(?:https?://\S+)?$")
-_TEXT_WORD = re.compile(r"text|content|body|review|comment|message|tweet|post|feedback|正文|内容|內容|评论|評論|评价")
+_TEXT_WORD = re.compile(
+    r"text|content|body|review|comment|message|tweet|post|feedback|^desc$|正文|内容|內容|评论|評論|评价"
+)
 _TIME_WORD = re.compile(r"time|date|stamp|created|published|posted|epoch|utc|^ts$|^when$|edat$|时间|時間|日期")
 _SMALL_NUMBER = re.compile(r"\d{1,6}(?:[.,]\d+)?")
 _DATE_WORD = re.compile(r"date|created|published|posted|日期")
 _FIRST_WRITTEN = re.compile(r"creat|publi|post|sent|submit|writ|review|open|发布|發[布佈]|发表|创建|评论")
-_LATER = re.compile(r"updat|edit|modif|last|crawl|scrap|fetch|index|retriev|collect|更新|采集")
+_LATER = re.compile(r"reply|updat|edit|modif|last|crawl|scrap|fetch|index|retriev|collect|更新|采集")
 _BARE_TIME_NAME = re.compile(r"^(?:unix|utc|epoch|iso)?(?:time|timestamp|datetime|date|ts)(?:ms|iso)?$")
 _CLOCK_NAMES = ("time", "uhrzeit", "zeit", "heure", "hora", "ora", "时间", "時間")
 _ZONE_NAMES = ("zone", "offset", "zoneid", "zonename", "zoneoffset")
@@ -57,8 +61,9 @@ class Evidence:
         """The columns that hold running text, wordiest first."""
         words = {
             name: sum(count_words(as_name(value)) for value in values if _has_words(value)) / len(values)
-            for name, values in self.filled.items()
+            for name, filled in self.filled.items()
             if not self._nearly_all(name, self._is_date)
+            and (values := [value for value in filled if not (isinstance(value, str) and is_placeholder(value))])
         }
         return sorted((name for name in words if words[name] >= _PROSE_WORDS), key=lambda name: -words[name])
 
@@ -72,11 +77,19 @@ class Evidence:
         is_category = 5 * len(set(map(str, values))) <= len(values) > 0 and name not in self.prose
         return is_category and column_key(name) != "text" and any(map(_is_named_like_text, self.prose))
 
-    def text_column(self, columns: Columns, had_candidate: bool) -> Any | None:
-        """The one column of prose that is named like a text, or any one if a usual name held no text."""
+    def text_column(self, columns: Columns) -> Any | None:
+        """Return the one column of prose that is named like a text or, with no better candidate, the only one."""
         free = [name for name in self.prose if name not in columns.used or (name,) in columns.text]
-        found = [name for name in free if _is_named_like_text(name)] or (free if had_candidate else [])
+        found = [name for name in free if _is_named_like_text(name)]
+        if not found and not columns.text and not self._lacks_header(columns):
+            found = free
         return found[0] if len(found) == 1 else None
+
+    def _lacks_header(self, columns: Columns) -> bool:
+        """Return whether the columns' names look like a record: a number, a date, or a sentence that asks nothing."""
+        names = [str(name) for name in self.filled]
+        is_statement = any(count_words(name) > _PROSE_WORDS and not re.search("[?？:：]", name) for name in names)
+        return not columns.others and (is_statement or any(not _has_words(name) for name in names))
 
     def whole_text(self, candidates: Sequence[Any]) -> Any | None:
         """The column that goes on where a candidate's texts break off."""
@@ -104,7 +117,7 @@ class Evidence:
         return next((n for n in self.filled if column_key(n) in keys and self._nearly_all(n, is_time_of_day)), None)
 
     def zone_column(self) -> Any | None:
-        """Of those whose names could mean something else."""
+        """Return the column of zones among those whose names, such as `offset`, could mean something else."""
         named = (name for name in self.filled if column_key(name) in _ZONE_NAMES)
         return next((name for name in named if self._nearly_all(name, _is_zone)), None)
 
@@ -137,6 +150,7 @@ class Evidence:
             return [named]
         free = [name for name in dated if name not in columns.used and not self._is_an_amount(name)]
         found = [name for name in free if _FIRST_WRITTEN.search(column_key(name))] or free
+        found = [name for name in found if not _LATER.search(column_key(name))] or found
         return [name for name in found if zone_in_name(name)] or found
 
     @cached_property
@@ -168,7 +182,7 @@ class Evidence:
     def _is_time(self, value: Any) -> bool:
         try:
             return self._times.parse_strictly(value) is not None
-        except AmbiguousDateError:
+        except (AmbiguousDateError, UnclearZoneError):
             return True
 
     def _exactness(self, name: Any) -> tuple[bool, bool, bool]:
@@ -188,7 +202,7 @@ def _has_words(value: Any) -> bool:
 
 
 def _is_zone(value: Any) -> bool:
-    return isinstance(value, str) and bool(_WRITTEN_ZONE.fullmatch(value) and parse_zone(value))
+    return isinstance(value, str) and bool(_WRITTEN_ZONE.fullmatch(value) and find_zone(value))
 
 
 def _is_named_like_text(name: Any) -> bool:

@@ -10,9 +10,13 @@ from typing import Any
 _TABLE = tomllib.loads((files(__package__) / "exports.toml").read_text("utf-8"))
 _TYPE_TAG = re.compile(_TABLE["type_tags"])
 _COMPANIONS = frozenset(_TABLE["type_companions"])
+_ORIGINALS = {path.split(".")[0]: path.split(".")[1:] for path in _TABLE["originals"]}
 _DEEPEST = 8
 
 ENVELOPES: tuple[str, ...] = tuple(_TABLE["envelopes"])
+SUBHEADER = re.compile(_TABLE["subheaders"])
+THREADS: tuple[str, ...] = tuple(_TABLE["threads"])
+REPOST_STUB = re.compile(_TABLE["repost_stubs"])
 POSTING_APP = re.compile(_TABLE["posting_apps"])
 
 
@@ -38,7 +42,7 @@ class Export:
 
     def places(self) -> dict[str, list[str]]:
         """Where to look for each field of which something is known."""
-        text = self.full_text + self.text
+        text = self.full_text + self.text or None
         known = {"id": self.id, "text": text, "time": self.time, "title": self.title, "source": self.source}
         return {name: places for name, places in known.items() if places is not None}
 
@@ -52,6 +56,26 @@ class Export:
 
 
 EXPORTS = tuple(Export(**row) for row in _TABLE["export"])
+
+
+def original_in(record: Mapping, page: Mapping | None = None) -> Mapping | None:
+    """Return the post that a repost holds, or that it refers to among the `includes` of its page of X's API."""
+    if _ORIGINALS.keys().isdisjoint(record):
+        return None
+    for key, path in _ORIGINALS.items():
+        inner = record.get(key)
+        for step in path:
+            inner = inner[0] if step == "0" and isinstance(inner, list) and inner else _part(inner, step)
+        if not isinstance(inner, Mapping) or (key == "referenced_tweets" and inner.get("type") != "retweeted"):
+            continue
+        included = _part((page or record).get("includes"), "tweets")
+        posts = included if isinstance(included, list) else []
+        return next((post for post in posts if _part(post, "id") == inner.get("id", "")), inner)
+    return None
+
+
+def _part(value: Any, key: str) -> Any:
+    return value.get(key) if isinstance(value, Mapping) else None
 
 
 def untagged(value: Any) -> Any:

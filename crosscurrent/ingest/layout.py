@@ -9,8 +9,9 @@ from crosscurrent.ingest.choosing import Choice
 from crosscurrent.ingest.columns import Columns, Path, count_words, find_path, is_time_of_day, value_at
 from crosscurrent.ingest.exports import with_bytes_decoded
 from crosscurrent.ingest.settings import Fields, RecordSettings
-from crosscurrent.ingest.times import TimeParser, zone_in_name
+from crosscurrent.ingest.times import TimeParser
 from crosscurrent.ingest.values import as_id, as_name
+from crosscurrent.ingest.zones import zone_in_name
 
 _LISTED_COLUMNS = 40
 _SPREADSHEET_DIGITS = 15
@@ -29,6 +30,7 @@ class Layout(NamedTuple):
     assumed_zone: str | None
     source: tuple[str, ...]
     attributes: tuple[str, ...]
+    left_out: tuple[str, ...]
     absent_attributes: tuple[str, ...]  # which the settings name, and the first records lack
 
     def __str__(self) -> str:
@@ -39,12 +41,19 @@ class Layout(NamedTuple):
             f"time from {listed(self.time)}{zone}" if self.time else "no time column",
             f"source from {listed(self.source)}" if self.source else "no source column",
             f"attributes kept: {listed(self.attributes) or 'none'}",
+            *([f"left out: {listed(self.left_out)}"] if self.left_out else []),
             *([f"attributes not found: {listed(self.absent_attributes)}"] if self.absent_attributes else []),
         ]
         return "; ".join(parts)
 
 
-def describe(sample: Sample, settings: RecordSettings, attributes: tuple[str, ...], uses_source: bool) -> Layout:
+def describe(
+    sample: Sample,
+    settings: RecordSettings,
+    uses_source: bool,
+    attributes: tuple[str, ...] = (),
+    left_out: tuple[str, ...] = (),
+) -> Layout:
     found = [choice.columns for _, choice in sample]
     record, timed = next(
         ((record, choice.columns) for record, choice in sample if "time" in choice.columns.others), ({}, None)
@@ -63,6 +72,7 @@ def describe(sample: Sample, settings: RecordSettings, attributes: tuple[str, ..
         assumed_zone=settings.timezone if timed and is_local and "timezone" not in timed.others else None,
         source=_dotted(columns.others.get("source") for columns in found if uses_source),
         attributes=attributes,
+        left_out=left_out[:_LISTED_COLUMNS],
         absent_attributes=tuple(name for name in settings.attributes or () if name not in attributes),
     )
 
@@ -73,7 +83,7 @@ def doubts(sample: Sample, settings: RecordSettings, uses_source: bool) -> list[
     if times := next((choice.unsure_times for _, choice in sample if choice.unsure_times), ()):
         found.append(f"the time could be in {listed(times, ' or ')}, so none is read. Name it with fields.time")
     usual = next((choice.export.usual_timezone for _, choice in sample if choice.export), None)
-    if usual and describe(sample, settings, (), uses_source).assumed_zone == "UTC":
+    if usual and describe(sample, settings, uses_source).assumed_zone == "UTC":
         found.append(
             f'its times state no zone, and are taken as UTC. This platform\'s mostly need timezone = "{usual}"'
         )

@@ -15,10 +15,11 @@ from crosscurrent.ingest.choosing import Choice, ColumnChooser
 from crosscurrent.ingest.columns import value_at
 from crosscurrent.ingest.dating import TimeReader
 from crosscurrent.ingest.documents import Document, Record, Reject
+from crosscurrent.ingest.exports import REPOST_STUB, original_in
 from crosscurrent.ingest.language.table import language_code
 from crosscurrent.ingest.layout import Layout, describe, doubts, explain_columns, has_rounded_ids
 from crosscurrent.ingest.settings import DateOrder, Fields, RecordSettings
-from crosscurrent.ingest.times import AmbiguousDateError
+from crosscurrent.ingest.times import AmbiguousDateError, order_of_dates
 from crosscurrent.ingest.values import as_id, as_name, as_prose, as_string, as_vector, is_missing, storable  # noqa: F401
 
 log = logging.getLogger(__name__)
@@ -35,6 +36,7 @@ SAMPLED_RECORDS = 100  # how many of an input's first records show what its colu
 JSON = json.JSONDecoder(strict=False)
 
 _LONGEST_NAME = 2_000
+_DEEPEST_REPOST = 5
 
 
 class Fault(NamedTuple):
@@ -48,7 +50,8 @@ class RecordParser:
     """`source` names every document, unless `fields.source` or `use_source_column` lets a record name its own.
 
     `sample` is the input's first records, where they can be read ahead. Their values settle what names leave open.
-    `find_date_order` looks through the whole input, should a date need it.
+    `find_date_order` looks through the whole input, should a date need it. With it, a date whose order stays unclear
+    is a reject; without it, as in a stream, the document is kept with no time.
     """
 
     def __init__(
@@ -67,7 +70,9 @@ class RecordParser:
         self._chooser = ColumnChooser(settings.fields, sample, self._times.parser)
         self._sample = self._chooser.sample
         self._first: list[tuple[Mapping, Choice]] = []  # which stands in for a stream's sample
-        self._attributes = AttributeReader(settings.attributes, [record for record, _ in self._sample])
+        self._attributes = AttributeReader(settings, [record for record, _ in self._sample])
+        for record, choice in self._sample:
+            self._attributes.read(record, choice.columns)
         self._has_rounded_ids = has_rounded_ids(self._sample)
         with_text = [record for record, choice in self._sample if choice.columns.has_proper_text]
         self._usual_keys = {key for record in with_text for key in record}
@@ -137,11 +142,12 @@ class RecordParser:
         return doubts(self._sample, self._settings, self._use_source_column)
 
     def layout(self) -> Layout | None:
-        """What the sample shows or, without one, the first document."""
+        """Return how the sample, or else the first document, was read, with every attribute that was kept so far."""
         if not (found := self._sample or self._first):
             return None
-        kept = dict.fromkeys(name for record, choice in found for name in self._attributes.read(record, choice.columns))
-        return describe(found, self._settings, tuple(kept), self._use_source_column)
+        kept, left_out = self._attributes.kept, self._attributes.left_out
+        left_out = {name: None for name in left_out if name not in kept}
+        return describe(found, self._settings, self._use_source_column, tuple(kept), tuple(left_out))
 
     def _source_of(self, named: str, position: str) -> str:
         if self._use_source_column:
@@ -153,23 +159,32 @@ class RecordParser:
                 log.warning("%s: records name several sources, but all count as %r. %s", position, self._source, advice)
         return self._source
 
-    def _text(self, record: Mapping, choice: Choice, position: str) -> str | Fault:
+    def _text(self, record: Mapping, choice: Choice, position: str, depth: int = 0) -> str | Fault:
         columns = choice.columns
-        if choice.export and (notice := choice.export.notice(record)):
-            return Fault(NOTICE, f"it is the platform's own, of the kind {notice!r}")
+        if choice.export and (notice := choice.export.notice(record)) is not None:
+            return Fault(NOTICE, "it is the platform's own" + (f", of the kind {notice!r}" if notice else ""))
         if not (columns.has_proper_text or choice.export) and self._has_lost_its_text(record, choice):
             bare = replace(columns, text=())
             return Fault(NO_TEXT_FIELD, explain_columns([(record, bare)], self._settings.fields) or "")
-        if choice.is_cut and not self._has_warned_of_cut:
+        if choice.is_cut and not self._has_warned_of_cut and original_in(record) is None:
             self._has_warned_of_cut = True
             advice = "If a column has the whole text, name it in fields.text"
             log.warning("%s: the platform cut this text short, and perhaps others. %s", position, advice)
         if len(columns.text) == 1 and type(text := value_at(record, columns.text[0])) is str:
-            return as_string(text)
+            return self._with_original(as_string(text), record, position, depth)
         parts = [as_prose(value_at(record, path)) for path in columns.text]
         if None in parts:
             return Fault(MALFORMED, "its text is an object: name the part of it to read, as in fields.text = 'a.b'")
-        return "\n".join(filter(None, parts))
+        return self._with_original("\n".join(filter(None, parts)), record, position, depth)
+
+    def _with_original(self, text: str, record: Mapping, position: str, depth: int) -> str:
+        """Return a repost's own comment, if it has one, and then the text of the post that it holds."""
+        if (original := original_in(record)) is None or depth == _DEEPEST_REPOST:
+            return text
+        reposted = self._text(*self._chooser.choose(original), position, depth + 1)
+        if isinstance(reposted, Fault) or not reposted:
+            return text
+        return reposted if REPOST_STUB.fullmatch(text) or reposted.startswith(text[:60]) else f"{text}\n{reposted}"
 
     def _has_lost_its_text(self, record: Mapping, choice: Choice) -> bool:
         """Programs leave out an empty text. But a string under a key that no whole record has may be a misspelt one."""
@@ -194,7 +209,12 @@ def parse_rows(rows: Any, source: str, settings: RecordSettings, first_number: i
     contents = (as_content(item, settings.fields) for item in items)
     sample = list(islice(contents, SAMPLED_RECORDS))
     mappings = [content for content in sample if isinstance(content, Mapping)]
-    parser = RecordParser(source, settings, use_source_column=True, sample=mappings)
+
+    def find_date_order() -> DateOrder | None:
+        again = _frame_rows(rows) if hasattr(rows, "itertuples") else rows if isinstance(rows, Sequence) else mappings
+        return order_of_dates(parser.field(row, "time") for row in again if isinstance(row, Mapping))
+
+    parser = RecordParser(source, settings, use_source_column=True, sample=mappings, find_date_order=find_date_order)
     if problem := parser.problem():
         raise UserError(problem)
     for doubt in parser.doubts():

@@ -9,8 +9,11 @@ from pydantic import Field, field_validator
 from crosscurrent.ingest.language.table import language_code
 from crosscurrent.settings import Settings
 
-FileFormat = Literal["csv", "tsv", "jsonl", "json", "parquet", "xlsx", "mail", "lines", "document"]
+FileFormat = Literal[
+    "csv", "tsv", "jsonl", "json", "parquet", "xlsx", "mail", "lines", "paragraphs", "chat", "document"
+]
 DateOrder = Literal["dmy", "mdy", "ymd"]
+DecimalMark = Literal[".", ","]
 
 MAX_ATTRIBUTES = 100
 
@@ -39,12 +42,13 @@ class Fields(Settings):
 class RecordSettings(Settings):
     fields: Fields = Fields()
     attributes: tuple[str, ...] | None = Field(
-        None, max_length=MAX_ATTRIBUTES, description="Your own columns to keep; unset, every flat one"
+        None, max_length=MAX_ATTRIBUTES, description="Your own columns to keep; unset, numbers, dates and categories"
     )
     language: str | None = Field(None, description="Of documents that state none, such as de; unset, it is detected")
     encoding: str = Field("utf-8", description="Of text files and messages, such as gb18030, big5 or cp1252")
     timezone: str = Field("UTC", description="Of times that state none, such as Asia/Shanghai")
     date_order: DateOrder | None = Field(None, description="How to read dates such as 03/04/2024")
+    decimal_mark: DecimalMark | None = Field(None, description="How to read numbers such as 1.250")
     max_document_characters: int = Field(1_000_000, ge=1, description="A longer document is rejected")
     format: FileFormat | None = Field(None, description="Of files, where their extension does not say")
     delimiter: str | None = Field(None, min_length=1, max_length=1, description="Of CSV files; else the header's")

@@ -5,9 +5,11 @@ import numpy as np
 from crosscurrent.models.contract import State
 
 DAY = 86_400.0
-QUORUM = 15  # a smaller round is judged together with the dates before it
+QUORUM = 101  # a smaller round is judged together with the dates before it
 WITNESSES = 3  # the clock shows the latest time that this many documents have reached
-MAX_STEP = 7 * DAY  # a longer jump is believed only once most documents have made it
+# A longer jump is believed only once most documents have made it. Within these bounds, a step is as long as the
+# stretch of time that the earlier half of the dates covers.
+MIN_STEP, MAX_STEP = 1.5 * DAY, 7 * DAY
 MAX_ERROR = 3_652 * DAY  # a clock this far ahead of most documents was misled, and is set back
 
 
@@ -32,16 +34,18 @@ class StreamClock:
         times = np.sort(times[is_dated(times)])
         if not len(times):
             return 0.0
+        is_young = len(self._recent) < QUORUM
         heard = np.sort(np.concatenate([self._recent, times])[-max(QUORUM, len(times)) :])
         # An even sample, since the round's latest dates are where the wrong ones would be.
         self._recent = np.concatenate([self._recent, _even_sample(times)])[-QUORUM:]
         if len(heard) < WITNESSES:
             return 0.0
         middle = (len(heard) - 1) // 2
-        jumps = np.flatnonzero(np.diff(heard[middle:]) > MAX_STEP)
+        step = np.clip(heard[middle] - heard[middle // 4], MIN_STEP, MAX_STEP)
+        jumps = np.flatnonzero(np.diff(heard[middle:]) > step)
         believed = middle + jumps[0] + 1 if len(jumps) else len(heard)
         before, reached = self.now, float(heard[max(middle, believed - WITNESSES)])
-        self.now = before if reached < before < reached + MAX_ERROR else reached
+        self.now = before if reached < before < reached + (MAX_STEP if is_young else MAX_ERROR) else reached
         return self.now - before if self.now > before else 0.0
 
     def state(self) -> State:

@@ -16,6 +16,7 @@ _SHORTEST_STRAY_GAP = 30 * 24 * _HOUR
 _MOST_STRAYS = 0.1  # of the dated documents, at either end
 _MOST_PLACEHOLDERS = 0.5  # dated 1970 or earlier
 _END_OF_1970 = 365 * 24 * _HOUR
+_FEW_STRAYS = 50
 _THIN_START = 0.02
 EPOCH = datetime.fromtimestamp(0, UTC)
 MICROSECOND = timedelta(microseconds=1)
@@ -30,18 +31,37 @@ class Span(NamedTuple):
 def find_span(snapshot: Snapshot) -> Span | None:
     """None if at least half of the documents have no time."""
     rows = snapshot.execute(
-        f"""SELECT count(*), min(epoch_us(time)) AS low, max(epoch_us(time)) FROM stored.all_documents
+        f"""SELECT count(*), min(epoch_us(time)) AS low, max(epoch_us(time)),
+            if(min(source) = max(source), hash(min(source)) >> 2, 0) FROM stored.all_documents
         GROUP BY epoch_us(time) // {_HOUR} ORDER BY low"""
     ).fetchall()
-    hours = np.array([row for row in rows if row[1] is not None], np.int64).reshape(-1, 3)
+    hours = np.array([row for row in rows if row[1] is not None], np.int64).reshape(-1, 4)
     if 2 * hours[:, 0].sum() <= sum(row[0] for row in rows):
         return None
     is_past = hours[:, 1] < (time.time() + _CLOCK_SKEW_SECONDS) * 1e6
-    counts, lows, highs = _without_strays(hours[is_past] if is_past.any() else hours).T
+    counts, lows, highs = _without_strays(_without_one_sources_strays(hours[is_past] if is_past.any() else hours)).T
     first, last = lows[0], highs[-1]
     early = lows[np.searchsorted(counts.cumsum(), _THIN_START * counts.sum())]
     start = first if last - first < 2 * (last - early) else early
     return Span(*(EPOCH + int(number) * MICROSECOND for number in (first, start, last)))
+
+
+def _without_one_sources_strays(hours: np.ndarray) -> np.ndarray:
+    """Leave out a few documents at either end that are all of one source, and lie far beyond every other source.
+
+    `hours` has a row for each hour: its documents, first and last time, and a hash of its only source, or else 0.
+    """
+    counts, lows, highs, sources = hours.T
+    gaps, start, end = lows[1:] - highs[:-1], 0, len(hours)
+    few = min(_FEW_STRAYS, _MOST_STRAYS * counts.sum())
+    is_live = highs[-1] > (time.time() - _LIVE_SECONDS) * 1e6
+    for cut in (np.flatnonzero(gaps >= _SHORTEST_STRAY_GAP) + 1).tolist():
+        for own, rest in ((slice(cut), slice(cut, None)), (slice(cut, None), slice(cut))):
+            is_apart = gaps[cut - 1] > _STRAY_GAP * (lows[rest][1:] - highs[rest][:-1]).max(initial=0)
+            is_alone = sources[own][0] and (sources[own] == sources[own][0]).all()
+            if is_apart and is_alone and counts[own].sum() <= few and (sources[rest] != sources[own][0]).any():
+                start, end = (max(start, cut), end) if own.stop else (start, end if is_live else min(end, cut))
+    return hours[start:end, :3]
 
 
 def _without_strays(hours: np.ndarray) -> np.ndarray:

@@ -41,20 +41,30 @@ def kept(record, **options):
 
 @pytest.mark.parametrize("name", [*SAVE, "frame"])
 def test_every_kind_of_input_gives_the_same_typed_values(tmp_path, name):
+    settings = RecordSettings(attributes=list(TYPED[0]))
     if name in SAVE:
         SAVE[name](pd.DataFrame(TABLE), tmp_path / name)
-        documents = read_files([str(tmp_path / name)], RecordSettings())
+        documents = read_files([str(tmp_path / name)], settings)
     else:
-        documents = parse_rows(pd.DataFrame(TABLE), "wire", RecordSettings())
+        documents = parse_rows(pd.DataFrame(TABLE), "wire", settings)
     assert [document.attributes for document in documents] == [json.dumps(row, separators=(",", ":")) for row in TYPED]
 
 
 @pytest.mark.parametrize(
     ("cell", "value"),
     [
-        *[(" 3 ", 3), ("3.0", 3), ("-0.5", -0.5), ("1,234", 1234), ("12 345", 12345), (Decimal("4.50"), 4.5)],
+        *[
+            (" 3 ", 3),
+            ("3.0", 3.0),
+            ("3.10", "3.10"),
+            ("$4.50", "$4.50"),
+            ("-0.5", -0.5),
+            ("1,234", 1234),
+            ("12 345", 12345),
+            (Decimal("4.50"), 4.5),
+        ],
         *[(np.float32(0.1), 0.1), (np.int8(3), 3), (np.True_, True), (date(2024, 3, 15), "2024-03-15")],
-        *[(2**70, str(2**70)), ("1e+999", "1e+999"), ("+4420", "+4420"), ("1.2.3", "1.2.3"), ("a\0\ud83d", "a\ufffd")],
+        *[(2**70, None), ("1e+999", "1e+999"), ("+4420", "+4420"), ("1.2.3", "1.2.3"), ("a\0\ud83d", "a\ufffd")],
         *[(absent, None) for absent in ("", None, float("nan"), float("inf"), pd.NA, pd.NaT, [1], {"a": 1}, b"\0")],
     ],
 )
@@ -63,11 +73,11 @@ def test_a_cells_type(cell, value):
     assert (found, type(found)) == (value, type(value))
 
 
-def test_numbers_as_a_spreadsheet_shows_them(tmp_path):
+def test_numbers_as_a_spreadsheet_shows_them_are_kept_as_typed(tmp_path):
     rows = ["one,$3.50,NA", "two,４,EU", "three,n/a,EU", "four,#DIV/0!,EU", "five,5 %,EU"]
     (tmp_path / "a.csv").write_text("\n".join(["id,text,price,region", *(f",{row}" for row in rows), "Total,,12.5,"]))
     found = [json.loads(document.attributes) for document in read_files([str(tmp_path)], RecordSettings())]
-    assert [values.get("price") for values in found] == [3.5, 4, None, None, 5]
+    assert [values.get("price") for values in found] == ["$3.50", "４", "n/a", "#DIV/0!", "5 %"]
     assert found[0]["region"] == "NA"
 
 
@@ -84,8 +94,8 @@ def test_an_exported_document_keeps_its_attributes():
 
 
 def test_the_limits_hold_and_are_said(caplog):
-    found = kept({"notes": "x" * 10_000} | {f"q{number}": 1 for number in range(300)})
-    assert (len(found), len(found["notes"])) == (100, 500)
+    assert len(kept({f"q{number}": 1 for number in range(300)})) == 100
+    assert len(kept({"notes": "x" * 10_000}, attributes=["notes"])["notes"]) == 500
     assert "'notes' are cut" in caplog.text
     assert "Only 100 attributes" in caplog.text
 

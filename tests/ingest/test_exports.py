@@ -184,7 +184,7 @@ def test_what_is_neither_prose_nor_readable_is_refused(tmp_path, content):
 def test_a_column_of_numbers_or_codes_is_never_the_text(tmp_path, answers):
     rows = "".join(f"Black Dot,{text},{answer}\n" for text in (FERRY, TRAM, RENT) * 2 for answer in answers)
     document = read_all(write(tmp_path / "a.csv", f"variation,verified_reviews,feedback\n{rows}"))[0]
-    assert (document.text, list(json.loads(document.attributes))) == (FERRY, ["variation", "feedback"])
+    assert (document.text, json.loads(document.attributes)["variation"]) == (FERRY, "Black Dot")
 
 
 def test_numbers_alone_are_refused(tmp_path):
@@ -210,7 +210,7 @@ def test_rounded_ids_lose_no_post(caplog):
         ("id,text\n7,one\n7,two\n", "'7' stands for several texts"),
         ("text,start,end\none,2024-03-15,2024-03-16\n", "'start' or 'end', so none is read"),
         ("text,seen\none,03/04/2024\n", "date_order"),
-        ("text,time,tz\none,2024-03-15 14:30,CST\n", "cannot read the zone 'CST'"),
+        ("text,time,tz\none,2024-03-15 14:30,CST\n", "the zone 'CST'"),
         ("id_str,created_at,text,truncated\n1,2024-03-15,one…,True\n", "cut this text short"),
         ('message\n"{""text"": ""one""}"\n', "its texts are JSON"),
         ("text\n" + "one two… [+214 chars]\n" * 3, "as if they were cut short"),
@@ -228,11 +228,9 @@ def test_a_doubt_is_warned_of_once(tmp_path, caplog, content, warning):
     [
         ((EXPORTS / "bare-cr.csv").read_bytes(), ["Water damage on floor three\nlift is out", TRAM]),
         ("id,text\n1,one\rtwo\n2,three\n", ["one\ntwo", "three"]),
-        ("id,text,stars\n1,one\n\nand two,5\n2,three,4\n", ["one\n\nand two", "three"]),
-        ("id,text,stars\na1,one\nthanks,5\na2,two,4\n", ["one\nthanks", "two"]),
         ("id,text,stars\n1,one\n2,two\n3,three,4\n", ["one", "two", "three"]),
         ("id,text,stars\n1,one,3\r2,two,4\n", ["one", "two"]),
     ],
 )
-def test_a_line_end_in_a_text_without_quotes(tmp_path, content, texts):
+def test_only_a_bare_carriage_return_joins_short_rows(tmp_path, content, texts):
     assert outcomes(read_all(write(tmp_path / "a.csv", content))) == texts

@@ -86,7 +86,6 @@ def test_an_empty_text_is_still_a_document(text):
         ({"id": 1, "content": "Ferry", "body": "halted"}, "no text field", "'content' or 'body'"),
         ({"id": 1, "text": {"en": "Ferry"}}, "malformed", "fields.text"),
         ({"id": 1, "text": "Ferry halted again"}, "too large", "max_document_characters is 12"),
-        ({"id": 1, "text": "Ferry", "time": "03/04/2024"}, "ambiguous date", "date_order"),
     ],
 )
 def test_a_bad_record_is_set_aside_with_the_cause(record, reason, detail):

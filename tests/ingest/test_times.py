@@ -27,6 +27,17 @@ def parser(**options):
         "Fri Mar 15 06:30:00 +0000 2024",
         "Fri Mar 15 2024 14:30:00 GMT+0800 (China Standard Time)",
         "2024-03-15 14:30 UTC+8",
+        "Fri, 15 Mar 2024 13:30:00 WIB",
+        "Fri Mar 15 09:30:00 MSK 2024",
+        "2024-03-15 12:15 NPT",
+        "2024-03-14 22:30 (PST)",
+        "2024-03-15 14:30 (GMT+8)",
+        "2024-03-15 14:30:00 CST+0800",
+        "2024-03-15 14:30:00 +0800 CST",
+        "March 15, 2024 2:30 a.m. ET",
+        "2024-03-14 11:30 PM Pacific Time",
+        "2024-03-15T07:30:00+01:00[Europe/Paris]",
+        "2024-03-15 15:30 Asia/Tokyo",
         1710484200,
         "1710484200.0",
         1710484200000,
@@ -49,7 +60,6 @@ def test_times_that_state_their_zone(written):
         "15.03.2024, 14:30",
         "March 15th, 2024 at 2:30pm",
         "15-Mar-24 14:30",
-        "Fri, 15 Mar 2024 14:30:00 CST",
         "2024年3月15日 14:30",
         "2024年03月15日14时30分",
         "２０２４年３月１５日 星期五 下午2：30",
@@ -88,6 +98,16 @@ def test_date_order_settles_a_date_and_is_never_overruled():
     assert parser(date_order="ymd").parse("24/03/15").seconds == MIDNIGHT
     assert parser(date_order="mdy").parse("15/03/2024") is None
     assert parser().parse("04/04/2024") == parser().parse("2024-04-04")
+
+
+@pytest.mark.parametrize(
+    ("written", "zone"),
+    [("14:30 CST", "Asia/Shanghai"), ("00:30 CST", "America/Chicago"), ("12:00 IST", "Asia/Kolkata")],
+)
+def test_a_name_of_several_zones_is_read_only_where_the_setting_has_it(written, zone):
+    assert parser(timezone=zone).parse(f"15 Mar 2024 {written}") == (MOMENT, "record")
+    assert parser().parse(f"15 Mar 2024 {written}") is None
+    assert parser(timezone="Europe/Paris").parse(f"15 Mar 2024 {written}") is None
 
 
 def test_an_unknown_zone_is_refused_by_name():

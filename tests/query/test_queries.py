@@ -74,6 +74,14 @@ def test_wrong_dates_leave_the_axis_as_it_was(tmp_path, wrong, every):
     assert (starts.min().date(), starts.max().date(), starts.nunique()) == (date(2026, 1, 1), date(2026, 3, 6), 65)
 
 
+@pytest.mark.parametrize("wrong", ["2025-10-01", "2026-05-01"])
+def test_one_sources_few_wild_dates_leave_the_axis_as_it_was(tmp_path, wrong):
+    documents = city_documents()
+    documents.loc[documents.index[documents.source == "wire"][:10], "time"] = at(wrong)
+    starts = run_of(tmp_path, documents).timeline().start
+    assert (starts.min().date(), starts.max().date()) == (date(2026, 1, 1), date(2026, 3, 6))
+
+
 @pytest.mark.parametrize("rounds", [1, 20])
 def test_without_times_a_late_topic_is_still_new(tmp_path, rounds):
     topics = [SPILL if n >= 900 and n % 2 else TRAM for n in range(1000)]

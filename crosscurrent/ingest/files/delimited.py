@@ -48,9 +48,15 @@ def delimited_rows(stream: IO[bytes], settings: RecordSettings, resume: tuple[in
         raise UserError(fault.detail)
     if not top[header.row].terminated:
         return
-    lines = read_lines(stream, settings, max(resume, top[header.row].resume))
-    pieces = _Records(lines, delimiter, len(header.names), longest_record(settings))
-    for cells, taken, ending in _rejoined(pieces, len(header.names), top[header.row].text.endswith("\r")):
+
+    def pieces_from(start: tuple[int, int]) -> Iterable[_Piece]:
+        pieces = _Records(read_lines(stream, settings, start), delimiter, len(header.names), longest_record(settings))
+        return pieces if top[header.row].text.endswith("\r") else _across_returns(pieces, len(header.names))
+
+    first = list(islice(pieces_from(start := top[header.row].resume), SEARCHED_ROWS))
+    if extra := header.extra_rows([piece.cells for piece in first]):
+        start = first[extra - 1].lines[-1].resume
+    for cells, taken, ending in pieces_from(max(resume, start)):
         if content := next((line.fault for line in taken if line.fault), None) or header.record(cells):
             yield Row(taken[0].number, content, ending, taken[-1].resume)
 
@@ -59,53 +65,19 @@ def _ends(line: str) -> str:
     return line if len(line) <= _LONGEST_HEADER else line[:_LONGEST_HEADER] + line[-2:]
 
 
-def _rejoined(pieces: Iterable[_Piece], width: int, rows_end_in_return: bool) -> Iterator[_Piece]:
-    """A line end in a text without quotes breaks a row into short ones, which together have the header's width."""
-    held: list[_Piece] = []
+def _across_returns(pieces: Iterable[_Piece], width: int) -> Iterator[_Piece]:
+    """Join the pieces of a row whose text holds a bare carriage return, in a file whose rows end otherwise."""
+    held = None
     for piece in pieces:
-        if not held and len(piece.cells) >= width and not _ends_in_return(piece):
+        if held and len(held.cells) + len(piece.cells) - 1 <= width and len(held.lines) < _MOST_PIECES:
+            joint = f"{''.join(held.cells[-1:])}\n{''.join(piece.cells[:1])}".strip("\n")
+            piece = _Piece([*held.cells[:-1], joint, *piece.cells[1:]], held.lines + piece.lines, piece.ending)
+        elif held:
+            yield held
+        if not (held := piece if piece.lines[-1].text.endswith("\r") else None):
             yield piece
-            continue
-        if held and not _continues(held, piece, width, rows_end_in_return):
-            yield from _joined(held, width)
-            held = []
-        held.append(piece)
-        if _width(held) > width or (_width(held) == width and (rows_end_in_return or not _ends_in_return(piece))):
-            yield from _joined(held, width)
-            held = []
-    yield from _joined(held, width)
-
-
-def _continues(held: list[_Piece], piece: _Piece, width: int, rows_end_in_return: bool) -> bool:
-    """Some programs leave out a row's empty last cells, so two short rows are one only if they begin unalike."""
-    if not held[0].cells or _width([*held, piece]) > width or len(held) >= _MOST_PIECES:
-        return False
-    if not piece.cells or (_ends_in_return(held[-1]) and not rows_end_in_return):
-        return True
-    first, later = held[0].cells[0], piece.cells[0]
-    return " " not in first and bool(first) and (" " in later or _has_digit(first) > _has_digit(later))
-
-
-def _has_digit(cell: str) -> bool:
-    return any(map(str.isdigit, cell[:100]))
-
-
-def _joined(held: list[_Piece], width: int) -> list[_Piece]:
-    if len(held) < 2 or _width(held) != width:
-        return held
-    cells = list(held[0].cells)
-    for piece in held[1:]:
-        cells[-1:] = [f"{cells[-1]}\n{''.join(piece.cells[:1])}", *piece.cells[1:]]
-    lines = [line for piece in held for line in piece.lines]
-    return [_Piece([cell.rstrip("\n") for cell in cells], lines, max(piece.ending for piece in held))]
-
-
-def _width(pieces: list[_Piece]) -> int:
-    return 1 + sum(len(piece.cells) - 1 for piece in pieces if piece.cells)
-
-
-def _ends_in_return(piece: _Piece) -> bool:
-    return piece.lines[-1].text.endswith("\r")
+    if held:
+        yield held
 
 
 class _Records:

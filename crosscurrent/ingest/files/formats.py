@@ -13,7 +13,7 @@ from crosscurrent.ingest.files.json_rows import SCRIPT_OPENING, json_line_rows, 
 from crosscurrent.ingest.files.json_shapes import is_page
 from crosscurrent.ingest.files.lines import as_text, read_lines
 from crosscurrent.ingest.files.mail import is_mbox, is_message, mail_rows
-from crosscurrent.ingest.files.plain import document_rows, line_rows
+from crosscurrent.ingest.files.plain import chat_rows, document_rows, line_rows, paragraph_rows, plain_format
 from crosscurrent.ingest.files.rows import Row
 from crosscurrent.ingest.records import decode_object
 from crosscurrent.ingest.settings import FileFormat, RecordSettings
@@ -33,7 +33,7 @@ EXTENSIONS: Mapping[str, FileFormat] = {
     ".txt": "lines",
     ".md": "lines",
 }
-APPENDABLE = ("csv", "tsv", "jsonl", "lines")
+APPENDABLE = ("csv", "tsv", "jsonl", "lines", "paragraphs", "chat")
 
 _SIGNATURES: Mapping[bytes, FileFormat] = {b"PAR1": "parquet", b"PK\3\4": "xlsx"}
 _UNREAD = {".xls", ".ods", ".numbers", ".doc", ".docx", ".rtf", ".pdf", ".xml", ".html", ".htm"}
@@ -84,7 +84,7 @@ def find_format(name: str, stream: IO[bytes], settings: RecordSettings) -> FileF
             "it looks like markup, or JSON among other text. Save its records as CSV or JSON Lines, "
             'or set format = "lines" to take each line as a document'
         )
-    return "lines"
+    return plain_format(top)
 
 
 def read_rows(
@@ -101,6 +101,10 @@ def read_rows(
             return mail_rows(stream, settings)
         case "lines":
             return line_rows(stream, settings, resume)
+        case "paragraphs":
+            return paragraph_rows(stream, settings, resume)
+        case "chat":
+            return chat_rows(stream, settings, resume)
         case "document":
             return document_rows(stream, settings)
         case "xlsx":

@@ -1,15 +1,24 @@
 """Finds the row that names a table's columns, which may lie below a title or the details of an export."""
 
+import re
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
-from crosscurrent.ingest.columns import find_columns
+from crosscurrent.ingest.columns import count_words, find_columns
+from crosscurrent.ingest.exports import SUBHEADER
+from crosscurrent.ingest.numbers import NO_NUMBER
 from crosscurrent.ingest.records import MALFORMED, Fault
 from crosscurrent.ingest.settings import Fields
 
 SEARCHED_ROWS = 30
 _LONGEST_NAME = 200
-_TOTALS = {"total", "totals", "grand total", "sum", "合计", "合計", "总计", "總計"}
+_MOST_EXTRA_ROWS = 3
+_TOTAL = re.compile(
+    r"(?i)\W*(?:(?:grand |sub-?)?total[se]?|totaal|sum|summe|suma|gesamt(?:ergebnis|summe)?|average|mean|итого|всего"
+    r"|[合总總小][计計]|平均值?|합계)(?: général| general)?\W*(?:\d+ \w+\W*)?"
+)
+_FIGURE = re.compile(r"\W*\d[\d\W]*(?:T[\d\W]+Z?|[AP]M)?")  # a number or a date
+_UNIT = re.compile(r"(?i)[(\[].*[)\]]|\W*|(?:free )?text|str(?:ing)?|(?:n?var)?char.*|object")
 
 
 class Header(NamedTuple):
@@ -28,13 +37,29 @@ class Header(NamedTuple):
         """None for a row that is no record: an empty one, a total, or the header again where files were joined."""
         if all(map(is_blank, cells)) or (str(cells[0]).strip() == self.names[0] and _names(cells) == self.names):
             return None
-        if not self.text_is_first and _is_total(cells):
+        if _is_total(cells):
             return None
         is_stray_line = len(cells) == 1 < self.width and not self.text_is_first
         if is_stray_line or not all(map(is_blank, cells[len(self.names) :])):
             counts = f"the header has {len(self.names)} cells, and it has {len(cells)}"
             return Fault(MALFORMED, f"{counts}: a text that holds the separator or a line end needs quotes")
         return dict(zip(self.names, [*cells, *[None] * (len(self.names) - len(cells))], strict=False))
+
+    def extra_rows(self, rows: Sequence[Sequence[Any]]) -> int:
+        """Return how many of the rows under the header belong to it, as a survey's questions or a row of units do.
+
+        Such a row has words, and no figure, in the columns that hold only numbers or dates further down.
+        """
+        table = [[_written(cell) for cell in (*row, *[None] * len(self.names))[: len(self.names)]] for row in rows]
+        known = [n for n, row in enumerate(table[:_MOST_EXTRA_ROWS], 1) if any(map(SUBHEADER.fullmatch, row))]
+        if known:
+            return known[-1]
+        for count in range(min(_MOST_EXTRA_ROWS, len(table) - 2), 0, -1):
+            below = zip(*(row for row in table[count:] if not _is_total(row)), strict=True)
+            figures = [any(column) and all(map(_FIGURE.fullmatch, filter(None, column))) for column in below]
+            if figures and all(_describes_columns(row, figures) for row in table[:count]):
+                return count
+        return 0
 
 
 def find_header(rows: Sequence[Sequence[Any]], fields: Fields) -> Header | None:
@@ -57,10 +82,30 @@ def is_blank(cell: Any) -> bool:
     return cell is None or (isinstance(cell, str) and not cell.strip())
 
 
-def _is_total(cells: Sequence[Any]) -> bool:
-    if str(cells[0]).strip(": ").lower() not in _TOTALS:
+def _written(cell: Any) -> str:
+    text = "" if cell is None else str(cell).strip()[:_LONGEST_NAME]
+    return "" if re.fullmatch(NO_NUMBER, text) else text
+
+
+def _describes_columns(row: Sequence[str], figures: Sequence[bool]) -> bool:
+    labels = [cell for cell, is_figure in zip(row, figures, strict=True) if cell and is_figure]
+    others = [cell for cell, is_figure in zip(row, figures, strict=True) if not (is_figure or _UNIT.fullmatch(cell))]
+    if any(_FIGURE.fullmatch(label) and not re.fullmatch(r"\W*\d ?[-–] ?\d+\W*", label) for label in labels):
         return False
-    return not any(character.isalpha() for cell in cells[1:] if isinstance(cell, str) for character in cell)
+    # The more that it says in the other columns, the more it takes to show that it is no record.
+    return len(labels) > bool(others) + any(count_words(cell) > 3 for cell in others)
+
+
+def _is_total(cells: Sequence[Any]) -> bool:
+    """Return whether a row has a word such as "Total", and then only numbers."""
+    first = next((str(cell) for cell in cells if not is_blank(cell)), "")
+    if len(first) > 40 or not _TOTAL.fullmatch(first):
+        return False
+    others = [text for cell in cells if (text := _written(cell))][1:]
+    is_bare = not any(re.search(r"[^\W\d]|\d[-/:]\d", cell) for cell in others)
+    return (
+        is_bare and (len(others) < len(cells) - 1 or "tota" in first.lower() or not first.isascii()) and len(cells) > 1
+    )
 
 
 def _names(cells: Sequence[Any]) -> tuple[str, ...]:

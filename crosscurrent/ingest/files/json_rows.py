@@ -2,11 +2,11 @@
 
 import json
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from typing import IO, Any
 
 from crosscurrent.errors import UserError
-from crosscurrent.ingest.files.json_shapes import records_in, records_in_item
+from crosscurrent.ingest.files.json_shapes import records_in, records_in_item, with_replies
 from crosscurrent.ingest.files.lines import as_text, decoding_fault, longest_record, read_lines
 from crosscurrent.ingest.files.rows import Ending, Row
 from crosscurrent.ingest.records import JSON, Fault, as_content, decode_object
@@ -29,7 +29,10 @@ def json_line_rows(stream: IO[bytes], settings: RecordSettings, resume: tuple[in
         if text := line.text.strip():
             content = line.fault or decode_object(text.removesuffix(","))
             ending = Ending.CUT_SHORT if isinstance(content, Fault) and not line.terminated else Ending.WHOLE
-            yield Row(line.number, content, ending, line.resume)
+            *earlier, last = with_replies(content, settings.fields)
+            yield from (Row(line.number, post, ending, resume) for post in earlier)  # a line is passed only as a whole
+            yield Row(line.number, last, ending, line.resume)
+        resume = line.resume
 
 
 def json_rows(stream: IO[bytes], settings: RecordSettings) -> Iterator[Row]:
@@ -42,13 +45,16 @@ def _contents(values: "_Values", fields: Fields) -> Iterator[Mapping | Fault]:
     values.skip_script()
     while values.peek():
         if not values.skip("["):
-            value, fault = values.take()
-            items = records_in(value, fields)
-            yield from [fault] if fault else (as_content(item, fields) for item in items)
+            yield from _records(*values.take(), records_in, fields)
             continue
         while not values.skip("]"):
-            value, fault = values.take()
-            yield from [fault] if fault else (as_content(item, fields) for item in records_in_item(value, fields))
+            yield from _records(*values.take(), records_in_item, fields)
+
+
+def _records(value: Any, fault: Fault | None, find: Callable, fields: Fields) -> list[Mapping | Fault]:
+    if fault:
+        return [fault]
+    return [as_content(post, fields) for item in find(value, fields) for post in with_replies(item, fields)]
 
 
 class _Values:

@@ -1,32 +1,46 @@
 """Finds the records in a JSON value that is no record itself: an API's reply, an export, or a saved data frame."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from itertools import islice
 from typing import Any
 
 from crosscurrent.ingest.choosing import export_of, has_text
 from crosscurrent.ingest.columns import count_words, find_columns
-from crosscurrent.ingest.exports import ENVELOPES, untagged
+from crosscurrent.ingest.exports import ENVELOPES, THREADS, original_in, untagged
 from crosscurrent.ingest.records import SAMPLED_RECORDS
 from crosscurrent.ingest.settings import Fields
 
 _SURELY_TEXT = {"text", "content", "body"}
 _DEEPEST = 5
+_DEEPEST_THREAD = 200
 
 
 def records_in(value: Any, fields: Fields) -> list:
-    """Of a whole file's value. Where nothing has a text, the longest list, so that a message can name its keys."""
+    """Return the records in a whole file's value or, where nothing has a text, its longest list, for a message."""
     if not isinstance(value, dict) or _is_surely_document(value, fields):
+        return [value]
+    if isinstance(inner := value.get("data"), dict) and _is_surely_document(inner, fields):
         return [value]
     records = _table(value, fields) or _documents_inside(value, fields, _DEEPEST)
     return records or (not has_text(value, fields) and _longest_list(value, _DEEPEST)) or [value]
 
 
 def records_in_item(item: Any, fields: Fields) -> list:
-    """Of an array's item, which is mostly a record, but may be a page of them."""
+    """Return the records in an array's item, which is mostly a record, but may be a page of them."""
     if isinstance(item, dict) and not _is_document(item, fields):
         return _documents_inside(item, fields, _DEEPEST) or [item]
     return [item]
+
+
+def with_replies(item: Any, fields: Fields, depth: int = _DEEPEST_THREAD) -> Iterator[Any]:
+    """Yield a record, and then the replies that it holds, each followed by its own."""
+    yield item
+    post = item.get("data", item) if isinstance(item, dict) else None
+    for key in THREADS if depth and isinstance(post, dict) else ():
+        if (thread := post.get(key)) and isinstance(thread, list | dict):  # type: ignore[union-attr]
+            for reply in _documents_inside({key: thread}, fields, _DEEPEST):
+                if _is_document(reply, fields):
+                    yield from with_replies(reply, fields, depth - 1)
 
 
 def is_page(value: Any, fields: Fields) -> bool:
@@ -61,10 +75,15 @@ def _documents_inside(value: dict, fields: Fields, depth: int) -> list:
         found = [items for items in lists if any(_is_document(item, fields) for item in items[:SAMPLED_RECORDS])]
         if found:
             exported = [items for items in found if isinstance(items[0], dict) and export_of(tuple(items[0]))]
-            return [item for items in exported or found for item in items]
+            return [_with_original(item, value) for items in exported or found for item in items]
         level = [inner for outer in level for inner in outer.values() if isinstance(inner, dict)]
         level += [item for items in lists for item in items if isinstance(item, dict)]
     return []
+
+
+def _with_original(item: Any, page: dict) -> Any:
+    original = original_in(item, page) if "includes" in page and isinstance(item, dict) else None
+    return item | {"repost": original, "referenced_tweets": None} if original else item
 
 
 def _longest_list(value: dict, depth: int) -> list:

@@ -11,6 +11,7 @@ from typing import IO
 
 from selectolax.lexbor import LexborHTMLParser
 
+from crosscurrent.ingest.charsets import codec_for
 from crosscurrent.ingest.files.rows import Row
 from crosscurrent.ingest.records import MALFORMED, Fault, undecodable
 from crosscurrent.ingest.settings import RecordSettings
@@ -89,8 +90,7 @@ def _body(message: EmailMessage, settings: RecordSettings) -> str:
         return ""
     charset = part.get_content_charset() or settings.encoding
     payload = part.get_payload(decode=True)
-    # Mail that says gb2312 is mostly in its superset.
-    text = payload.decode({"gb2312": "gb18030"}.get(charset, charset)) if isinstance(payload, bytes) else ""
+    text = payload.decode(codec_for(charset)) if isinstance(payload, bytes) else ""
     if part.get_content_subtype() == "html":
         page = LexborHTMLParser(text)
         page.strip_tags(["head", "script", "style"])

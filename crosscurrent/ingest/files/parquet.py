@@ -20,7 +20,7 @@ def parquet_rows(path: Path) -> Iterator[Row]:
         database.execute("SET threads = 1")
         try:
             ((total,),) = database.execute("SELECT num_rows FROM parquet_file_metadata(?)", pattern).fetchall()
-            result = database.execute("SELECT * FROM read_parquet(?)", pattern)
+            result = database.execute("SELECT * FROM read_parquet(?, hive_partitioning = false)", pattern)
             names = [column[0] for column in result.description]
             rows = (row for batch in iter(lambda: result.fetchmany(_FETCHED_ROWS), []) for row in batch)
             for number, row in enumerate(rows, 1):

@@ -40,6 +40,7 @@ def workbook_rows(stream: IO[bytes], settings: RecordSettings) -> Iterator[Row]:
             if table := _find_table(workbook, settings):
                 header, sheet, last = table
                 first = header.row + 2
+                first += header.extra_rows(list(sheet.iter_rows(first, first + SEARCHED_ROWS, values_only=True)))
                 for number, cells in enumerate(
                     sheet.iter_rows(first, max_col=len(header.names), values_only=True), first
                 ):

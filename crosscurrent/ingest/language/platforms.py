@@ -48,16 +48,23 @@ _CAPITALISED_PHRASES = tuple(
 _ENDING = 6  # characters, by which most texts are ruled out at one look
 _PHRASE_ENDINGS = frozenset(phrase[-_ENDING:] for phrase in _CAPITALISED_PHRASES)
 _LONGEST_PLACEHOLDER = 80
+_NON_ANSWER_SPACES = 6
 _PLACEHOLDERS = frozenset(_LISTS["placeholders"])
+_NON_ANSWERS = frozenset(_LISTS["non_answers"])
 _BRACKETED = re.compile(rf"[\[<] ?(?:[^\W{HAN}]{{1,20}}+[ ']?){{1,4}}[\]>]|[\[<][{HAN}]{{1,6}}[\]>]")
 
 
 def is_placeholder(text: str) -> bool:
-    """Such as "[deleted]" or "<Media omitted>"."""
+    """Return whether a text says nothing, as "[deleted]", "<Media omitted>" and "Not sure" do."""
     if len(text) > _LONGEST_PLACEHOLDER:
         return False
     bare = text.strip(" \t\r\n.!。！*_\u200e").lower()
-    return bare in _PLACEHOLDERS or (bare.endswith(("]", ">")) and _BRACKETED.fullmatch(bare) is not None)
+    if bare in _PLACEHOLDERS or (bare.endswith(("]", ">")) and _BRACKETED.fullmatch(bare)):
+        return True
+    if bare.count(" ") > _NON_ANSWER_SPACES:
+        return False
+    clauses = (" ".join(re.findall(r"\w+", clause)) for clause in re.split("[,，;]", re.sub("['’]", "", bare)))
+    return all(clause in _NON_ANSWERS or clause in _PLACEHOLDERS for clause in clauses)
 
 
 def without_markup(text: str) -> str:

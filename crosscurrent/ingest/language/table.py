@@ -39,7 +39,7 @@ _ROWS = (
     Language("sr", "serbian srp sh", "cyrillic latin", "serbian", "hr"),
     Language("ar", "arabic ara arz العربية", "arabic", "arabic"),
     Language("fa", "persian farsi fas per", "arabic", "persian"),
-    Language("ur", "urdu urd", "arabic"),
+    Language("ur", "urdu urd", "arabic", stop_list=None),
     Language("he", "hebrew heb iw", "hebrew"),
     Language("yi", "yiddish yid", "hebrew", "yiddish"),
     Language("hi", "hindi hin", "devanagari", "hindi"),
@@ -69,7 +69,7 @@ _ROWS = (
     Language("it", "italian ita italiano", stemmer="italian"),
     Language("lt", "lithuanian lit", stemmer="lithuanian"),
     Language("lv", "latvian lav", stem_letters=6),
-    Language("ms", "malay msa may", stemmer="indonesian"),
+    Language("ms", "malay msa may", stemmer="indonesian", stop_list=None),
     Language("nl", "dutch nld dut nederlands", stemmer="dutch"),
     Language("no", "norwegian nor nob nno nb nn norsk", stemmer="norwegian"),
     Language("pl", "polish pol polski", stemmer="polish"),
@@ -109,12 +109,16 @@ def languages_written_in(script: str) -> tuple[Language, ...]:
 
 @cache
 def word_lists(language: Language) -> WordLists:
-    """stopwordsiso's list, mended by our file: `stop` adds to it, and `keep` names its words that carry a subject."""
+    """Return stopwordsiso's list, mended by our file.
+
+    There `stop` adds to it, `keep` names its words that carry a subject, and `garbled` the letters that it has wrong.
+    """
     path = files(__package__) / "lists" / f"{language.code}.toml"
     own = tomllib.loads(path.read_text("utf-8")) if path.is_file() else {}
     stop, keep, endings, prefixes = (own.get(key, "").split() for key in ("stop", "keep", "endings", "prefixes"))
     if language.stop_list is not None:
         from stopwordsiso import stopwords
 
-        stop += sorted(stopwords(language.stop_list or language.code).difference(keep))
+        mended = str.maketrans(own.get("garbled", {}))
+        stop += sorted({word.translate(mended) for word in stopwords(language.stop_list or language.code)} - set(keep))
     return WordLists(stop, endings, prefixes, own.get("letters", {}))

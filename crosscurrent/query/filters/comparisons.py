@@ -5,7 +5,13 @@ import re
 from collections.abc import Collection
 
 from crosscurrent.errors import UserError
-from crosscurrent.query.attributes import attribute_pointer, attribute_types
+from crosscurrent.query.attributes import (
+    are_labels,
+    attribute_number,
+    attribute_pointer,
+    attribute_types,
+    require_numbers,
+)
 from crosscurrent.query.filters.matching import spellings_pattern
 from crosscurrent.query.filters.sql import Condition, bound, one_of
 from crosscurrent.query.filters.syntax import ATTRIBUTE_PREFIX, Comparison, quoted
@@ -30,8 +36,8 @@ class UnknownNameError(UserError):
 
 
 class Comparisons:
-    def __init__(self, snapshot: Snapshot, strict: bool) -> None:
-        self.snapshot, self.strict = snapshot, strict
+    def __init__(self, snapshot: Snapshot, strict: bool, where: str) -> None:
+        self.snapshot, self.strict, self.where = snapshot, strict, where
 
     def has_value_like(self, name: str, word: str) -> bool:
         """Whether a source, or a value of an attribute, is this word or begins with it."""
@@ -108,16 +114,22 @@ class Comparisons:
         if value is None and sign == "=":
             return bound(f"{stored} <> ''", *pointers)
         plain = fold(value or "*")
-        if _NUMBER.fullmatch(plain) and not (sign == "=" and _CODE.fullmatch(plain)):
-            number = f"TRY_CAST({stored} AS DOUBLE)"
-            if sign != "=" and self.strict and not self._any(bound(f"{number} IS NOT NULL", *pointers)):
-                raise UserError(f"{names[0]} holds no numbers, so it cannot be compared with {sign}{value}")
-            return bound(f"{number} {sign} {{}}", *pointers, float(plain))
+        if _NUMBER.fullmatch(plain) and not (sign == "=" and self._is_label(names[0], plain)):
+            for name in names if sign != "=" and self.strict else ():
+                require_numbers(self.snapshot, name, self.where)
+            limit = bound(f"{sign} {{}}", float(plain))
+            return Condition(f"coalesce({', '.join(map(attribute_number, names))}) {limit.sql}", limit.parameters)
         if sign == "=":
             return self._equal_text(names, value or "")
         if _DAY.fullmatch(plain):
-            return bound(f"TRY_CAST(left({stored}, 10) AS DATE)::VARCHAR {sign} {{}}", *pointers, plain)
+            day = f"TRY_CAST(left({stored}, 10) AS DATE)"
+            if self.strict and self._any(bound(f"{day} IS NULL AND regexp_matches({stored}, '[0-9]')", *pointers * 2)):
+                raise UserError(f"{names[0]} has values not written like 2026-03-15, which a comparison would skip")
+            return bound(f"{day}::VARCHAR {sign} {{}}", *pointers, plain)
         raise UserError(f"{names[0]}:{sign} needs a number such as 2.5 or a date such as 2026-03-15, not {plain!r}")
+
+    def _is_label(self, name: str, number: str) -> bool:
+        return bool(_CODE.fullmatch(number)) or are_labels(self.snapshot, name)
 
     def _equal_text(self, names: list[str], value: str) -> Condition:
         """`1-5` is a range only where no document has it as its value, as an age group would."""

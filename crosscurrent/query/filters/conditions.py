@@ -49,7 +49,7 @@ def compile_filter(
     expression = parse_filter(where or "")
     conditions = _period(snapshot, since, until, zone)
     if expression is not None:
-        conditions.append(_Compiler(snapshot, strict).compile(expression))
+        conditions.append(_Compiler(snapshot, strict, where or "").compile(expression))
     return joined("AND", conditions) if conditions else Condition()
 
 
@@ -70,8 +70,8 @@ def words_condition(where: str, column: str) -> Condition:
 
 
 class _Compiler:
-    def __init__(self, snapshot: Snapshot, strict: bool) -> None:
-        self.words, self.comparisons, self.strict = Words(snapshot), Comparisons(snapshot, strict), strict
+    def __init__(self, snapshot: Snapshot, strict: bool, where: str) -> None:
+        self.words, self.comparisons, self.strict = Words(snapshot), Comparisons(snapshot, strict, where), strict
 
     def compile(self, expression: Expression) -> Condition:
         match expression:

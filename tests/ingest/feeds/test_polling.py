@@ -128,7 +128,7 @@ def test_every_date_is_kept_and_says_where_it_came_from(feed_server, open_reader
     url = feed_server.serve("/a", rss(*({"title": f"Story {n}", "pubDate": date} for n, date in enumerate(dates))))
     started = time.time()
     documents = read_to_end(open_reader(url, records={"timezone": "Asia/Shanghai"}))[::-1]
-    assert [document.time_origin for document in documents] == ["fetch", "fetch", "zone", "zone", "record"]
+    assert [document.time_origin for document in documents] == ["fetch", "fetch", "zone", "record", "record"]
     assert all(started <= document.time <= time.time() for document in documents[:2])
     assert {document.time for document in documents[2:]} == {1_709_596_800}
 

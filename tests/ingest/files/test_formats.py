@@ -129,7 +129,7 @@ def test_parquet_with_structs_lists_and_zones(tmp_path):
     [
         ("a.txt", "Well, time is up\n\n [Live] ferry \r\n", ["Well, time is up", "[Live] ferry"]),
         ("a.json", '["one", "two", 3]', ["one", "two", "[malformed]"]),
-        ("a.json", '{"text": "post", "replies": [{"text": "reply"}]}', ["post"]),
+        ("a.json", '{"text": "post", "replies": [{"text": "reply"}]}', ["post", "reply"]),
         ("a.csv", "title,photo\nFerry halted,https://a.example/ferry-halted.jpg\n", ["Ferry halted"]),
         ("a.csv", "review\nslow, and cold\n", ["slow, and cold"]),
         ("a.csv", "id,text\n1,\n2\tstray\n3,a,b\n4,ok,,\n", ["", "[malformed]", "[malformed]", "ok"]),

@@ -23,7 +23,7 @@ def open_sink(broker, options=None, **topics):
 def test_published_documents_are_read_back_whole(broker, open_reader):
     topic = broker.create_topic("wire", 2)
     sent = Document("wire", "7", "渡轮停航", "a.csv:2", 86_400.5, "record", "Ferry", "http://news.example/7", "sea")
-    sent = sent._replace(attributes='{"stars":2,"zip":"02134","text":"short"}', language="zh")
+    sent = sent._replace(attributes='{"stars":2,"area":"02134","text":"short"}', language="zh")
     assert publish([sent], broker.servers, topic, broker.options) == 1
     (read,) = read_to_end(open_reader(topic))
     assert read._replace(position=sent.position) == sent

@@ -113,7 +113,7 @@ def test_counts_fade_by_the_documents_times_and_no_stray_date_moves_them(rng):
     rounds = start(half_life_hours=24)
     topic = homes(STORIES * 10, play(rounds, STORIES * 10, rng, times=np.full(80, START)))["story0"]
     for hours in (48, 2):
-        play(rounds, STORIES[1:] * 3, rng, times=START + 3600.0 * np.array([1e6, np.nan, *[hours] * 19]))
+        play(rounds, STORIES[1:] * 9, rng, times=START + 3600.0 * np.array([1e6, np.nan, *[hours] * 61]))
         assert live(rounds)[topic].weight == pytest.approx(2.5, abs=0.05)
     after_a_gap = play(rounds, STORIES * 10, rng, times=np.full(80, 1e10))
     assert homes(STORIES * 10, after_a_gap)["story0"] == topic
