@@ -11,9 +11,6 @@ from crosscurrent.store.snapshot import Parameters, Snapshot
 
 NARROW_COLUMNS = "source, sequence, round, time, topic, story, confidence, number, fingerprint"
 _KEPT_SCANS = 8
-_LEAST_IN_STORIES = 0.1  # of the documents, in announced stories
-_LEAST_PASSING = 0.7  # of those, in stories that come and go
-_PASSING_SPREAD = 0.7 / 12**0.5  # of their places in the stream: 0.7 of the standard deviation of evenly spread ones
 _serials = itertools.count()
 
 
@@ -55,34 +52,6 @@ class Scans:
             SELECT source, language, count(*) AS documents FROM stored.all_documents WHERE language <> 'und'
             GROUP BY ALL) GROUP BY source"""
         return dict(self.snapshot.execute(query).fetchall())
-
-    @cached_property
-    def stories(self) -> ScratchTable:
-        return ScratchTable(self.snapshot, "FROM stories")
-
-    @cached_property
-    def is_news(self) -> bool:
-        """Events come and go. Complaints gather in stories too, but the large ones run from end to end."""
-        [(in_stories, passing)] = self.snapshot.execute(
-            f"""SELECT sum(documents) FILTER (announced IS NOT NULL) / sum(documents),
-                   sum(documents) FILTER (announced IS NOT NULL AND spread < {_PASSING_SPREAD})
-                   / sum(documents) FILTER (announced IS NOT NULL)
-            FROM (SELECT story, count(*) AS documents, stddev_pop(place) AS spread
-                  FROM (SELECT story, percent_rank() OVER (ORDER BY time) AS place
-                        FROM documents WHERE story IS NOT NULL)
-                  GROUP BY story)
-            LEFT JOIN (SELECT story, announced FROM stored.story_rows) USING (story)"""
-        ).fetchall()
-        return (in_stories or 0) >= _LEAST_IN_STORIES and (passing or 0) >= _LEAST_PASSING
-
-    @cached_property
-    def coverage(self) -> ScratchTable:
-        """What each source has of each story."""
-        return ScratchTable(
-            self.snapshot,
-            """SELECT story, source, count(*) AS documents, min(time) AS first_time, max(time) AS last_time
-            FROM documents WHERE story IS NOT NULL GROUP BY ALL""",
-        )
 
 
 def in_full(documents: str) -> str:

@@ -1,13 +1,13 @@
 """How a story spread: who had it first, who followed, and who has not."""
 
-from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 from crosscurrent.query.analysis import Analysis
-from crosscurrent.query.arrivals import Arrival
-from crosscurrent.query.documents import KEY, Document, Key, fetch_documents
+from crosscurrent.query.arrivals import Arrival, story_arrivals
+from crosscurrent.query.documents import KEY, Document, fetch_documents
 from crosscurrent.query.stories import Story
+from crosscurrent.query.story_tables import story_tables
 
 LIFE_STEPS = 36
 _PEERS, _FEWEST_PEERS = 20, 5
@@ -35,90 +35,87 @@ class Spread:
     arrivals: list[Arrival]  # from the first report on: anything earlier is not surely about the story
     activity: list[int]  # documents in LIFE_STEPS equal steps from its first report to its last
     absent: list[Absence]
+    can_tell: bool  # whether enough stories are like it to say who is absent
+    left_out: list[str]  # the sources that are not among the arrivals, since they have only a stray or a preview
+
+    @property
+    def firsts(self) -> list[str]:
+        """The source that had it first, or those that are tied."""
+        return [arrival.source for arrival in self.arrivals if arrival.is_first]
 
 
 def follow_stories(analysis: Analysis, stories: Sequence[Story]) -> dict[int, Spread]:
-    """By id. No filter, period or zone changes the answer."""
-    if not stories:
+    """Return each story's spread by its id, up to the end of the period. No filter changes the answer."""
+    if not (ids := tuple(story.story for story in stories)):
         return {}
-    arrivals, activity, absent = _arrivals(analysis, stories), _activity(analysis, stories), _absent(analysis, stories)
-    firsts = fetch_documents(analysis, [arrivals[story.story][0][1] for story in stories])
+    tables, arrivals = story_tables(analysis), story_arrivals(analysis, ids)
+    activity, absent = _activity(analysis, ids), _absent(analysis, ids)
+    left_out = analysis.snapshot.execute(
+        f"""SELECT story, list(source ORDER BY source) FROM {tables.coverage} ANTI JOIN {tables.arrivals}
+        USING (story, source) WHERE story IN {ids} GROUP BY story"""
+    )
+    strays = dict(left_out.fetchall())
     return {
-        story.story: Spread(
-            first, [arrival for arrival, _ in arrivals[story.story]], activity[story.story], absent[story.story]
+        story: Spread(
+            first_report=first,
+            arrivals=[arrival for arrival, _ in arrivals[story]],
+            activity=activity[story],
+            absent=absent.get(story, []),
+            can_tell=story in absent,
+            left_out=strays.get(story, []),
         )
-        for story, first in zip(stories, firsts, strict=True)
+        for story, first in zip(ids, first_documents(analysis, stories), strict=True)
     }
 
 
 def first_documents(analysis: Analysis, stories: Sequence[Story]) -> list[Document]:
-    """Each story's first report."""
-    if not stories:
+    """Return each story's first report."""
+    if not (ids := tuple(story.story for story in stories)):
         return []
-    rows = analysis.snapshot.execute(
-        f"""SELECT head.story, {KEY} FROM stored.all_documents JOIN {analysis.scans.stories} AS head
-        ON number = first_report WHERE head.story IN {tuple(story.story for story in stories)}"""
-    ).fetchall()
-    keys = {row[0]: row[1:] for row in rows}
-    return fetch_documents(analysis, [keys[story.story] for story in stories])
+    query = f"SELECT story, {KEY} FROM {story_tables(analysis).arrivals} WHERE place = 1 AND story IN {ids}"
+    keys = {row[0]: row[1:] for row in analysis.snapshot.execute(query).fetchall()}
+    return fetch_documents(analysis, [keys[story] for story in ids])
 
 
 def first_reports(analysis: Analysis, story: Story, limit: int, offset: int = 0) -> list[tuple[Arrival, Document]]:
-    """Each source's first document on a story, in order of arrival."""
-    shown = _arrivals(analysis, [story])[story.story][offset : offset + limit]
+    """Return each source's first document on a story, in order of arrival."""
+    shown = story_arrivals(analysis, [story.story])[story.story][offset : offset + limit]
     documents = fetch_documents(analysis, [key for _, key in shown])
     return [(arrival, document) for (arrival, _), document in zip(shown, documents, strict=True)]
 
 
-def _reports(analysis: Analysis, stories: Sequence[Story]) -> str:
-    """An SQL relation of the stories' documents, from their first reports on."""
-    is_theirs = analysis.stored_as_stories(story.story for story in stories)
-    return f"""(
-        SELECT head.story, {KEY}, time, number <> first_report AS is_later, number,
-               epoch(time) - epoch(first_time) AS delay
-        FROM (FROM stored.all_documents WHERE {is_theirs}) AS document
-        LEFT JOIN stored.story_map AS map ON map.stored_story = document.story
-        JOIN {analysis.scans.stories} AS head ON head.story = coalesce(map.story, document.story)
-        WHERE number = first_report OR (time >= first_time AND {analysis.plausibly_dated}))"""
-
-
-def _arrivals(analysis: Analysis, stories: Sequence[Story]) -> dict[int, list[tuple[Arrival, Key]]]:
-    rows = analysis.snapshot.execute(
-        f"""SELECT story, {KEY}, epoch_us(time), delay FROM {_reports(analysis, stories)}
-        QUALIFY row_number() OVER (PARTITION BY story, source ORDER BY is_later, time, number) = 1
-        ORDER BY is_later, time, number"""
-    ).fetchall()
-    arrivals = defaultdict(list)
-    for story, source, sequence, round_, time, delay in rows:
-        arrivals[story].append((Arrival(source, analysis.axis.position_of(time), delay), (source, sequence, round_)))
-    return arrivals
-
-
-def _activity(analysis: Analysis, stories: Sequence[Story]) -> dict[int, list[int]]:
+def _activity(analysis: Analysis, stories: tuple[int, ...]) -> dict[int, list[int]]:
+    tables = story_tables(analysis)
     rows = analysis.snapshot.execute(
         f"""SELECT story, step, count(*) FROM (
             SELECT story, floor({LIFE_STEPS} * delay / (max(delay) OVER (PARTITION BY story) + 1))::INT AS step
-            FROM {_reports(analysis, stories)}) GROUP BY ALL"""
+            FROM (SELECT story, greatest(epoch(time) - epoch(first_time), 0) AS delay
+                  FROM {tables.documents} JOIN (SELECT story, first_time FROM {tables.stories}) USING (story)
+                  WHERE story IN {stories} AND {analysis.plausibly_dated})) GROUP BY ALL"""
     ).fetchall()
-    activity = {story.story: [0] * LIFE_STEPS for story in stories}
+    activity = {story: [0] * LIFE_STEPS for story in stories}
     for story, step, documents in rows:
         activity[story][step] = documents
     return activity
 
 
-def _absent(analysis: Analysis, stories: Sequence[Story]) -> dict[int, list[Absence]]:
-    """A source counts only if it was being read at the time, and writes about the story's topic at other times."""
-    coverage = analysis.scans.coverage
+def _absent(analysis: Analysis, stories: tuple[int, ...]) -> dict[int, list[Absence]]:
+    """Return the absences from each story that has enough others like it.
+
+    A source counts only if it was being read at the time, and writes about the story's topic at other times.
+    """
+    tables = story_tables(analysis)
+    coverage = tables.coverage
     rows = analysis.snapshot.execute(
         f"""WITH spread AS (
             SELECT story, topic, theme, sources, first_time, last_time
-            FROM (FROM {analysis.scans.stories} WHERE sources >= {_FEWEST_SOURCES})
+            FROM (SELECT * REPLACE (main_topic AS topic) FROM {tables.stories} WHERE sources >= {_FEWEST_SOURCES})
             LEFT JOIN (SELECT topic, theme FROM stored.catalogue) USING (topic)),
         peers AS (
             SELECT own.story, own.topic, peer.story AS peer, own.first_time, own.last_time
             FROM spread AS own JOIN spread AS peer
               ON peer.sources BETWEEN own.sources / 4 AND own.sources * {_LARGEST_PEER} AND peer.story <> own.story
-            WHERE own.story IN {tuple(story.story for story in stories)}
+            WHERE own.story IN {stories}
             QUALIFY row_number() OVER (PARTITION BY own.story ORDER BY
                 abs(ln(peer.sources / own.sources)) + {_OTHER_TOPIC} * (peer.topic IS DISTINCT FROM own.topic)::INT
                 + {_OTHER_THEME} * (peer.theme IS DISTINCT FROM own.theme)::INT,
@@ -129,19 +126,23 @@ def _absent(analysis: Analysis, stories: Sequence[Story]) -> dict[int, list[Abse
             SELECT head.topic, source,
                    sum(theirs.documents) / sum(sum(theirs.documents)) OVER (PARTITION BY head.topic) AS share,
                    sum(sum(theirs.documents)) OVER (PARTITION BY source) / sum(sum(theirs.documents)) OVER () AS size
-            FROM {coverage} AS theirs JOIN {analysis.scans.stories} AS head USING (story)
+            FROM {coverage} AS theirs
+            JOIN (SELECT story, main_topic AS topic FROM {tables.stories}) AS head USING (story)
             GROUP BY head.topic, source),
         usual AS (
             SELECT peers.story, peers.topic, source, count(*) AS covered
             FROM peers JOIN {coverage} AS theirs ON theirs.story = peer JOIN lives USING (source)
-            WHERE began <= peers.last_time AND ended >= peers.first_time - INTERVAL 1 DAY GROUP BY ALL)
-        SELECT story, source, covered, comparable FROM usual JOIN sizes USING (story)
-        ANTI JOIN {coverage} USING (story, source) LEFT JOIN beats USING (topic, source)
-        WHERE comparable >= {_FEWEST_PEERS} AND covered >= {_USUALLY} * comparable
-          AND (share >= {_ON_ITS_BEAT} * size OR covered >= {_ALWAYS} * comparable)
-        ORDER BY covered DESC, source"""
+            WHERE began <= peers.last_time AND ended >= peers.first_time - INTERVAL 1 DAY GROUP BY ALL),
+        absent AS (
+            SELECT story, source, covered FROM usual JOIN sizes USING (story)
+            ANTI JOIN {coverage} USING (story, source) LEFT JOIN beats USING (topic, source)
+            WHERE covered >= {_USUALLY} * comparable
+              AND (share >= {_ON_ITS_BEAT} * size OR covered >= {_ALWAYS} * comparable))
+        SELECT story, source, covered, comparable FROM sizes LEFT JOIN absent USING (story)
+        WHERE comparable >= {_FEWEST_PEERS} ORDER BY covered DESC, source"""
     ).fetchall()
-    absent = defaultdict(list)
+    absent: dict[int, list[Absence]] = {story: [] for story, *_ in rows}
     for story, *absence in rows:
-        absent[story].append(Absence(*absence))
+        if absence[0] is not None:
+            absent[story].append(Absence(*absence))
     return absent

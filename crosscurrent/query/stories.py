@@ -1,19 +1,21 @@
 """Stories: single events, as many sources report them."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from datetime import datetime, timedelta
 from typing import Any
 
 from crosscurrent.errors import UserError
 from crosscurrent.query.analysis import Analysis, NotFoundError
 from crosscurrent.query.documents import Selection, selected
+from crosscurrent.query.story_tables import story_tables
+from crosscurrent.store.views import literal
 
 ORDERS = ("largest", "current", "new")
 MOST_STORIES = 100_000  # that a listing can reach
 _SHORTEST_CHART = timedelta(minutes=20)
-_HALF_LIVES = 60  # in the length of the run: how fast a report stops counting as current...
-_SHORTEST_HALF_LIFE, _LONGEST_HALF_LIFE = 6 * 3600, 3 * 86_400  # ...within these seconds
+_LATELY_HOURS = 24
+_BIG_STORY = 3  # sources
 
 
 @dataclass(frozen=True)
@@ -29,10 +31,14 @@ class Story:
     announced: datetime | None  # the stream's time when it was called new
     open: bool  # whether documents can still join it
     related: list[int]  # earlier stories, the closest first
-    matching: int  # those of its documents that are in focus. The other figures are the whole story's.
+    first_standing: str  # whether `first_source` was first: "sure", "tied" or "unsure"
+    # Of its documents that are in focus. The figures above are of all that had been written by the period's end.
+    matching: int
+    matching_sources: int
+    recent_sources: int  # with a report in the 24 hours up to the period's end, or up to the newest document
 
 
-_STORED = ", ".join(f'"{field.name}"' for field in fields(Story)[:-1])
+_STORED = ", ".join(f'"{field.name}"' for field in fields(Story)[:-3])
 
 
 def has_stories(analysis: Analysis) -> bool:
@@ -42,23 +48,24 @@ def has_stories(analysis: Analysis) -> bool:
 
 
 def leads_with_stories(analysis: Analysis) -> bool:
-    """Unless the job says, whether the run is news, and not reviews or complaints."""
+    """Return whether the run is news, and not reviews or complaints, unless the job says."""
     chosen = analysis.snapshot.manifest.settings.get("lead_with")
-    return has_stories(analysis) and (chosen == "stories" if chosen else analysis.scans.is_news)
+    return has_stories(analysis) and (chosen == "stories" if chosen else story_tables(analysis.whole_run).is_news)
 
 
 def list_stories(
     analysis: Analysis, order: str = "largest", limit: int = 20, offset: int = 0, **selection: Any
 ) -> list[Story]:
-    """Those with a document in focus, but for single reports and the stories of hidden topics.
+    """Return the stories with a document in focus, but for single reports and the stories of hidden topics.
 
     Args:
-        analysis: What is in focus.
-        order: `largest` has the most sources first. `current` is the same, with reports fading as they age.
-            `new` lists the stories that were announced within the period, the latest first.
+        analysis: What is in focus. Each story is as it stood at the end of the period.
+        order: `largest` goes by `matching_sources`, and `current` by `recent_sources`. `new` lists the stories that
+            were announced within the period, the latest first.
         limit: How many to give.
         offset: How many to pass over.
-        selection: The `topic` or `theme` that they are filed under, or a `source` that has them.
+        selection: The `topic` or `theme` that they are filed under, a `source` that has them, or one that they are
+            `missed_by`.
     """
     if order not in ORDERS:
         raise UserError(f"the order is one of {', '.join(ORDERS)}, not {order!r}")
@@ -68,32 +75,32 @@ def list_stories(
         return []
     ranks = {
         "largest": "matching_sources DESC, matching DESC",
-        "current": "currency DESC",
+        "current": "recent_sources DESC, if(recent_sources > 0, matching_sources, 0) DESC, matching_time DESC",
         "new": "announced DESC, sources DESC",
     }
-    rows = analysis.snapshot.execute(
-        f"""SELECT {_STORED}, matching FROM {_listed(analysis, order == "new", **selection)}
-        ORDER BY {ranks[order]}, story LIMIT {limit} OFFSET {offset}"""
-    ).fetchall()
-    return [_story(analysis, row) for row in rows]
+    listed = _listed(analysis, order == "new", **selection)
+    return _stories(analysis, f"{listed} ORDER BY {ranks[order]}, story LIMIT {limit} OFFSET {offset}")
+
+
+def front_page(analysis: Analysis, limit: int) -> tuple[str, list[Story]]:
+    """Return an order and the top stories by it: the largest of a period with a start, or else the current ones."""
+    order = "current" if analysis.focus.since is None else "largest"
+    return order, list_stories(analysis, order, limit)
 
 
 def count_stories(analysis: Analysis, only_new: bool = False, **selection: Any) -> int:
-    """How many `list_stories` has."""
+    """Return how many stories `list_stories` has."""
     if not has_stories(analysis):
         return 0
-    [(count,)] = analysis.snapshot.execute(
-        f"SELECT count(*) FROM {_listed(analysis, only_new, **selection)}"
-    ).fetchall()
+    [(count,)] = analysis.snapshot.execute(f"SELECT count(*) {_listed(analysis, only_new, **selection)}").fetchall()
     return count
 
 
 def describe_stories(analysis: Analysis, stories: Iterable[int]) -> dict[int, Story]:
-    """By the ids given, which may have been merged away. Unknown ones are left out."""
+    """Return stories by the ids given, which may have been merged away. Unknown ones are left out."""
     if not (ids := analysis.story_ids(stories)):
         return {}
-    query = f"SELECT {_STORED}, documents FROM {analysis.scans.stories} WHERE story IN {tuple(ids.values())}"
-    found = {row[0]: _story(analysis, row) for row in analysis.snapshot.execute(query).fetchall()}
+    found = {story.story: story for story in _whole_stories(analysis, f"story IN {tuple(ids.values())}")}
     return {given: found[story] for given, story in ids.items() if story in found}
 
 
@@ -104,21 +111,30 @@ def describe_story(analysis: Analysis, story: int) -> Story:
 
 
 def around_story(analysis: Analysis, story: Story) -> Analysis:
-    """Narrowed to a story's documents and, unless there is a period in focus, to its own time."""
+    """Return the analysis narrowed to a story's documents and, unless its period has a start, to their own time."""
     own = analysis.refocused(where=analysis.focus.narrowed(f"story:{story.story}"))
-    if analysis.focus.has_period:
+    if analysis.focus.since is not None:
         return own
-    last = max(story.last_time, story.first_time + _SHORTEST_CHART)
-    return own.refocused(since=story.first_time, until=last + timedelta(seconds=1))
-
-
-def later_stories(analysis: Analysis, story: int, limit: int) -> list[Story]:
-    """Those that name this one as related, the largest first."""
-    rows = analysis.snapshot.execute(
-        f"""SELECT {_STORED}, documents FROM {analysis.scans.stories} WHERE list_contains(related, {story:d})
-        ORDER BY sources DESC, documents DESC, story LIMIT {limit}"""
+    [(first, last)] = analysis.snapshot.execute(
+        f"""SELECT min(time), max(time) FROM {story_tables(analysis).documents}
+        WHERE story = {story.story:d} AND {analysis.plausibly_dated}"""
     ).fetchall()
-    return [_story(analysis, row) for row in rows]
+    first = first or story.first_time
+    end = max(last or first, first + _SHORTEST_CHART) + timedelta(seconds=1)
+    return own.refocused(since=first, until=min(end, story_tables(analysis).end or end))
+
+
+def related_stories(analysis: Analysis, story: Story, limit: int) -> list[Story]:
+    """Return the largest of the stories that this one names as related or that name it, in order of time."""
+    test = f"list_contains(related, {story.story:d}) OR list_contains({story.related}::BIGINT[], story)"
+    found = _whole_stories(analysis, f"documents > 1 AND ({test})", limit)
+    return sorted(found, key=lambda other: other.first_time)
+
+
+def _whole_stories(analysis: Analysis, test: str, limit: int = MOST_STORIES) -> list[Story]:
+    tables = story_tables(analysis)
+    counted = _counted(analysis, str(tables.coverage))
+    return _stories(analysis, f"{counted} WHERE {test} ORDER BY sources DESC, documents DESC, story LIMIT {limit}")
 
 
 def _listed(
@@ -127,42 +143,48 @@ def _listed(
     topic: int | None = None,
     theme: int | None = None,
     source: str | None = None,
+    missed_by: str | None = None,
 ) -> str:
-    tests = ["documents > 1"]
+    tables, tests = story_tables(analysis), ["documents > 1"]
     if topic is not None or theme is not None:
         tests.append(analysis.stored_as(analysis.members(topic, theme)))
     if topic is None:
-        tests.append("(topic IS NULL OR topic NOT IN (SELECT topic FROM stored.catalogue WHERE hidden))")
+        tests.append("(main_topic IS NULL OR main_topic NOT IN (SELECT topic FROM stored.catalogue WHERE hidden))")
     if only_new:
         period = analysis.axis.within(analysis.focus.since, analysis.focus.until)
-        tests.append(f"story IN (SELECT story FROM (SELECT story, announced AS time FROM {analysis.scans.stories})")
+        tests.append(f"story IN (SELECT story FROM (SELECT story, announced AS time FROM {tables.stories})")
         tests[-1] += f" WHERE time IS NOT NULL AND {period})"
-    coverage = str(analysis.scans.coverage)
-    if analysis.focus.has_filter or analysis.focus.has_period or source:
+    if missed_by is not None:
+        analysis.require_source(missed_by)
+        own = f"FROM {tables.coverage} WHERE source = {literal(missed_by)}"
+        # A source has not missed what happened before it was first read.
+        tests.append(f"""sources >= {_BIG_STORY} AND story NOT IN (SELECT story {own})
+            AND last_time >= (SELECT min(first_time) {own})""")
+    coverage = str(tables.coverage)
+    if analysis.focus.has_filter or analysis.focus.since is not None or source:
         coverage = f"""(
-            SELECT coalesce(map.story, document.story) AS story, source, count(*) AS documents, min(time) AS first_time
+            SELECT coalesce(map.story, document.story) AS story, source, count(*) AS documents, max(time) AS last_time
             FROM {selected(analysis, Selection(source=source))} AS document
             LEFT JOIN stored.story_map AS map ON map.stored_story = document.story GROUP BY ALL)"""
-    return f"""(
-        FROM {analysis.scans.stories} JOIN (
-            SELECT story, sum(documents)::BIGINT AS matching, count(*) AS matching_sources,
-                   sum(sqrt(documents) * {_freshness(analysis)}) AS currency
-            FROM {coverage} GROUP BY story) USING (story)
-        WHERE {" AND ".join(tests)})"""
+    return f"{_counted(analysis, coverage)} WHERE {' AND '.join(tests)}"
 
 
-def _freshness(analysis: Analysis) -> str:
-    """SQL: 1 for a source that took a story up at the end of the period, and less the earlier it did."""
-    span = analysis.scans.span
-    assert span
-    until = analysis.axis.read(analysis.focus.until, is_end=True)
-    end = min(span.last, until) if isinstance(until, datetime) else span.last
-    half_life = min(
-        max((span.last - span.start).total_seconds() / _HALF_LIVES, _SHORTEST_HALF_LIFE), _LONGEST_HALF_LIFE
-    )
-    return f"pow(0.5, least(abs({end.timestamp()} - epoch(first_time)) / {half_life}, 1000))"
+def _counted(analysis: Analysis, coverage: str) -> str:
+    """Return a FROM clause for the stories in a relation like `StoryTables.coverage`, with its counts of them."""
+    tables, span = story_tables(analysis), analysis.scans.span
+    end = min(span.last, tables.end or span.last).timestamp() if span else 0
+    is_recent = f"epoch(last_time) BETWEEN {end - 3600 * _LATELY_HOURS} AND {end}"
+    return f"""FROM {tables.stories} JOIN (
+        SELECT story, sum(documents)::BIGINT AS matching, count(*) AS matching_sources,
+               count(*) FILTER ({is_recent}) AS recent_sources, max(last_time) AS matching_time
+        FROM {coverage} GROUP BY story) USING (story)"""
 
 
-def _story(analysis: Analysis, row: tuple[Any, ...]) -> Story:
-    values: list[Any] = [value.astimezone(analysis.zone) if isinstance(value, datetime) else value for value in row]
-    return Story(*values)
+def _stories(analysis: Analysis, clauses: str) -> list[Story]:
+    query = f"SELECT {_STORED}, matching, matching_sources, recent_sources {clauses}"
+    found = []
+    for row in analysis.snapshot.execute(query).fetchall():
+        values: list[Any] = [each.astimezone(analysis.zone) if isinstance(each, datetime) else each for each in row]
+        found.append(Story(*values))
+    earlier = story_tables(analysis).stand_in_headlines([story.story for story in found if story.headline is None])
+    return [replace(story, headline=earlier.get(story.story, story.headline)) for story in found]

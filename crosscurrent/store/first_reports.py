@@ -3,22 +3,19 @@
 The first report is the earliest that is surely about the story, is no preview, and has a time that can be believed.
 """
 
-from crosscurrent.store.views import literal
-
 DOUBT_SECONDS = 86_400  # a report whose time is in doubt counts as this much later
 _PACK_SECONDS = 2 * 3600  # within which three sources have a story that has broken
 _LARGEST_OFFSET_SECONDS = 14 * 3600  # of any time zone
-_FEWEST_LEADS, _LEAST_LEADING = 4, 0.25  # of the packs that a source is in: more such leads are a wrong clock
+_FEWEST_LEADS, _LEAST_LEADING = 4, 0.2  # of the packs that a source is in: more such leads are a wrong clock
 _PREVIEW_SECONDS = 12 * 3600  # the least silence after a preview...
 _PREVIEW_GAP = 3  # ...which is also this many times as long as half of the other reports then took
 _MOST_PREVIEWS = 1 / 3  # of a story's reports
-_CLOSE_LEAD_SECONDS = 3 * 3600  # a longer lead may be a preview's, unless the story was slow throughout
+_PROMPT_SECONDS = 12 * 3600  # if half of the sources took longer, the first report may be of what led up to it
 
 
-def lacks_hour(zone: str) -> str:
-    """Return SQL for whether a document's time is a bare date, which is stored as midnight in UTC or the run's zone."""
-    return f"""CASE WHEN epoch_us(time) % 900000000 <> 0 THEN false
-        ELSE epoch_us(time) % 86400000000 = 0 OR timezone({literal(zone)}, time)::TIME = TIME '00:00' END"""
+# A date with no hour is stored as midnight, in UTC or in the run's zone. The first test spares most rows the second.
+LACKS_HOUR = """CASE WHEN epoch_us(time) % 900000000 <> 0 THEN false
+    ELSE epoch_us(time) % 86400000000 = 0 OR timezone(run_zone(), time)::TIME = TIME '00:00' END"""
 
 
 def wrong_clocks(documents: str) -> str:
@@ -29,18 +26,18 @@ def wrong_clocks(documents: str) -> str:
         packs AS (
             SELECT story, min(second) AS broke FROM (
                 FROM firsts WINDOW later AS (PARTITION BY story ORDER BY second)
-                QUALIFY lead(second, 2) OVER later - second <= {_PACK_SECONDS // 2} AND row_number() OVER later <= 3)
+                QUALIFY lead(second, 2) OVER later - second <= {_PACK_SECONDS} AND row_number() OVER later <= 3)
             GROUP BY story)
         SELECT source FROM firsts JOIN packs USING (story) GROUP BY source
         HAVING count(*) FILTER (broke - second BETWEEN {_PACK_SECONDS} AND {_LARGEST_OFFSET_SECONDS})
                >= greatest({_FEWEST_LEADS}, {_LEAST_LEADING} * count(*))"""
 
 
-def arrivals(documents: str, zone: str) -> str:
+def arrivals(documents: str) -> str:
     """Return a query for each source's first report of each story, from a relation like the view `documents`.
 
     `place` counts from 1. `doubt` is null, "date" (it has no hour) or "clock" (its source's is wrong). `standing` is
-    that of the story's first report: "sure", "tied" (to the minute) or "unsure".
+    that of the story's first report: "sure", "tied" (to the minute, with all that have `is_first`) or "unsure".
     """
     return f"""
         WITH nominated AS (
@@ -51,28 +48,31 @@ def arrivals(documents: str, zone: str) -> str:
         reports AS MATERIALIZED (
             SELECT *, epoch(time) + if(doubt IS NULL, 0, {DOUBT_SECONDS}) AS second FROM (
                 SELECT story, source, sequence, round, number, time,
-                       CASE WHEN {lacks_hour(zone)} THEN 'date'
+                       CASE WHEN {LACKS_HOUR} THEN 'date'
                             WHEN source IN ({wrong_clocks(documents)}) THEN 'clock' END AS doubt
                 FROM {documents} LEFT JOIN surely USING (story)
                 WHERE story IS NOT NULL AND time >= coalesce(since, time))),
         starts AS (
-            SELECT story, seconds[previews + 1] AS start, previews,
-                   seconds[(previews + 2 + len(seconds)) // 2] AS halfway
+            SELECT story, previews, seconds[previews + 1] AS start
             FROM (SELECT story, seconds, coalesce(list_max([
                       n FOR n IN range(1, floor({_MOST_PREVIEWS} * len(seconds))::BIGINT + 1)
                       IF seconds[n + 1] - seconds[n] > greatest(
                           {_PREVIEW_SECONDS}, {_PREVIEW_GAP} * (seconds[(n + 2 + len(seconds)) // 2] - seconds[n + 1]))
                       ]), 0) AS previews
-                  FROM (SELECT story, list_sort(list(second)) AS seconds FROM reports GROUP BY story))),
+                  FROM (SELECT story, list_sort(list(epoch(time))) AS seconds FROM reports GROUP BY story))),
         firsts AS (
             FROM reports JOIN starts USING (story) WHERE second >= start
-            QUALIFY row_number() OVER (PARTITION BY story, source ORDER BY second, number) = 1)
-        SELECT story, source, sequence, round, number, time, doubt, row_number() OVER story AS place,
-               CASE WHEN floor(nth_value(second, 2) OVER story / 60) = floor(start / 60) THEN 'tied'
-                    WHEN previews > 0
-                      OR min(epoch(time)) FILTER (doubt = 'date' AND second > start) OVER story <= start
-                      OR nth_value(second, 2) OVER story - start > {_CLOSE_LEAD_SECONDS} THEN 'unsure'
-                    ELSE 'sure' END AS standing
-        FROM firsts
-        WINDOW story AS (PARTITION BY story ORDER BY second, number
-                         ROWS BETWEEN UNBOUNDED PRECEDING AND UNBOUNDED FOLLOWING)"""
+            QUALIFY row_number() OVER (PARTITION BY story, source ORDER BY second, number) = 1),
+        placed AS (
+            SELECT *, row_number() OVER (PARTITION BY story ORDER BY second, number) AS place,
+                   min(second) OVER (PARTITION BY story) AS won
+            FROM firsts),
+        judged AS (
+            SELECT story, CASE
+                WHEN any_value(previews) > 0 OR bool_or(doubt = 'date' AND second > won AND epoch(time) <= won)
+                  OR quantile_disc(second - won, 0.51) FILTER (doubt IS NULL) > {_PROMPT_SECONDS} THEN 'unsure'
+                WHEN count(*) FILTER (floor(second / 60) = floor(won / 60)) > 1 THEN 'tied' ELSE 'sure' END AS standing
+            FROM placed GROUP BY story)
+        SELECT story, source, sequence, round, number, time, doubt, place,
+               floor(second / 60) = floor(won / 60) AS is_first, standing
+        FROM placed JOIN judged USING (story)"""

@@ -7,28 +7,37 @@ import numpy as np
 import pandas as pd
 
 from crosscurrent.store.catalogue import Edit, Redirects
+from crosscurrent.store.first_reports import arrivals
+from crosscurrent.store.headlines import with_headline
+from crosscurrent.store.schema import WORD_SEPARATOR
 
-_HEADLINE_CHARACTERS = 240
-_FIRST_LINE = "coalesce(nullif(title, ''), regexp_extract(text, '\\S[^\\n]*'))"
+_LEAD_CHARACTERS, _STEM_LETTERS = 200, 5
 
-# If the document that the tracker named has expired, or left the story, the story's earliest takes its place.
-STORIES = f"""
+
+def stories_of(documents: str, first_reports: str) -> str:
+    """Return a query for the stories of a relation like the view `documents`, given its `first_reports.arrivals`.
+
+    If the document that the tracker named as the headline is not there, the story's earliest takes its place.
+    `main_topic` has most of a story's documents. It is the story's `topic` only if it has half of them and is about
+    the story: it is mostly this story, or the headline or the lead has its first key word.
+    """
+    return f"""
     WITH tracked AS (FROM stored.story_rows),
     counted AS (
         SELECT story, count(*) AS documents, count(DISTINCT source) AS sources, max(time) AS last_time,
-               min({{'other': number IS DISTINCT FROM headline, 'time': time, 'number': number}}) AS central,
-               min({{'other': number IS DISTINCT FROM first_report, 'time': time, 'number': number, 'source': source}})
-                   AS first
-        FROM documents LEFT JOIN tracked USING (story) WHERE story IS NOT NULL GROUP BY story),
+               min({{'other': number IS DISTINCT FROM headline, 'time': time, 'number': number}}) AS central
+        FROM {documents} LEFT JOIN tracked USING (story) WHERE story IS NOT NULL GROUP BY story),
     filed AS (
-        SELECT story, min({{'fewer': -documents, 'topic': topic}}).topic AS topic
-        FROM (SELECT story, topic, count(*) AS documents FROM documents WHERE topic IS NOT NULL GROUP BY ALL)
-        GROUP BY story),
+        SELECT story, topic AS main_topic, count(*) AS held, sum(held) OVER (PARTITION BY topic) AS topic_size
+        FROM {documents} WHERE topic IS NOT NULL
+        GROUP BY story, topic QUALIFY row_number() OVER (PARTITION BY story ORDER BY held DESC, topic) = 1),
+    subjects AS (
+        SELECT topic AS main_topic, split_part(lower(words), '{WORD_SEPARATOR}', 1)[:{_STEM_LETTERS}] AS key_word
+        FROM stored.catalogue),
     headlines AS (
-        SELECT number, if(length(line) <= {_HEADLINE_CHARACTERS}, line,
-                          regexp_replace(left(line, {_HEADLINE_CHARACTERS}), '\\s+\\S{{0,30}}$', '') || '…') AS headline
-        FROM (SELECT number, {_FIRST_LINE} AS line
-              FROM stored.all_documents SEMI JOIN counted ON number = central.number)),
+        SELECT number, headline, regexp_replace(
+                   lower(concat(' ', headline, ' ', left(text, {_LEAD_CHARACTERS}))), '\\pP', ' ', 'g') AS lead
+        FROM ({with_headline("(FROM stored.all_documents SEMI JOIN counted ON number = central.number)")})),
     relations AS (
         SELECT story, list(earlier ORDER BY place) AS related
         FROM (SELECT link.story, coalesce(map.story, link.earlier) AS earlier, min(place) AS place
@@ -36,11 +45,20 @@ STORIES = f"""
                     FROM (SELECT story, string_split(related, ',') AS ids FROM tracked WHERE related <> '')) AS link
               LEFT JOIN stored.story_map AS map ON map.stored_story = link.earlier GROUP BY ALL)
         WHERE earlier <> story AND earlier IN (SELECT story FROM counted) GROUP BY story)
-    SELECT story, topic, headlines.headline, documents, sources, first.source AS first_source, first.time AS first_time,
+    SELECT story,
+           if(2 * held >= documents
+              AND (2 * held > topic_size OR contains(lead, if(unicode(key_word) < 768, ' ', '') || key_word)),
+              main_topic, NULL) AS topic,
+           headlines.headline, documents, sources, first.source AS first_source, first.time AS first_time,
            last_time, announced, central.number AS headline_number, first.number AS first_report,
-           coalesce(related.related, []) AS related, coalesce(open, false) AS open
-    FROM counted LEFT JOIN tracked USING (story) LEFT JOIN filed USING (story)
+           coalesce(related.related, []) AS related, coalesce(open, false) AS open,
+           first.standing AS first_standing, main_topic
+    FROM counted LEFT JOIN tracked USING (story) LEFT JOIN filed USING (story) LEFT JOIN subjects USING (main_topic)
+    JOIN (FROM {first_reports} WHERE place = 1) AS first USING (story)
     LEFT JOIN relations AS related USING (story) LEFT JOIN headlines ON headlines.number = central.number"""
+
+
+STORIES = stories_of("documents", f"({arrivals('documents')})")
 
 
 def add_story_tables(database: duckdb.DuckDBPyConnection, edits: Sequence[Edit]) -> None:

@@ -102,6 +102,7 @@ def connect(
     catalogue = overlays.read_catalogue(database)
     overlays.add_catalogue(database, catalogue)
     database.execute(f"CREATE VIEW stored.all_documents AS {overlays.with_moves(database, catalogue.edits)}")
+    database.execute(f"CREATE MACRO run_zone() AS {literal(manifest.settings.get('timezone') or 'UTC')}")
     add_story_tables(database, catalogue.edits)
     plain = {name: f"FROM stored.{identifier(name)}" for name in table_names(manifest) if name not in _VIEWS}
     for name, query in (_VIEWS | plain).items():

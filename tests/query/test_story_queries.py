@@ -32,7 +32,7 @@ def test_a_story_begins_with_its_first_sure_report_and_follows_merges(news):
     assert arrivals[["source", "delay"]].values.tolist() == [["post", 0], ["wire", 1800]]
     assert arrivals.id[0] == "scoop"
     assert set(news.documents(story=BANK).story) == {BANK}
-    assert news.timeline(story=BANK).documents.sum() == 2
+    assert news.timeline(story=BANK).documents.sum() == 3
     with pytest.raises(UserError, match="no story 500"):
         news.arrivals(story=500)
 

@@ -40,13 +40,12 @@ def story_list(
 
 
 def story(analysis: Analysis, story: int, page: int = 1) -> Contents:
-    """Of the whole story, whatever is in focus."""
-    whole = analysis.whole_run
+    """Gather a story up to the end of the period, whatever the filter."""
+    whole = analysis.so_far
     found = stories.describe_story(whole, story)
-    followed, related = spread.follow_stories(whole, [found]), stories.describe_stories(whole, found.related[:_RELATED])
+    followed, related = spread.follow_stories(whole, [found]), stories.related_stories(whole, found, _RELATED)
     charted = timelines.around_peak(stories.around_story(whole, found))
-    later = stories.later_stories(whole, found.story, _RELATED)
-    near = [*related.values(), *later, *stories.list_stories(whole, "new", PAGE_ROWS, topic=found.topic)]
+    near = [*related, *stories.list_stories(whole, "new", PAGE_ROWS, topic=found.topic)]
     return {
         "story": found,
         "spread": followed[found.story],
@@ -55,8 +54,8 @@ def story(analysis: Analysis, story: int, page: int = 1) -> Contents:
         "reports": spread.first_reports(whole, found, _ARRIVALS, (page - 1) * _ARRIVALS),
         "first_place": (page - 1) * _ARRIVALS + 1,
         "has_more": len(followed[found.story].arrivals) > page * _ARRIVALS,
-        "earlier": list(related.values()),
-        "later": later,
+        "earlier": [other for other in related if other.first_time < found.first_time],
+        "later": [other for other in related if other.first_time >= found.first_time],
         "suggested_stories": [(other.story, other.headline) for other in near if other.story != found.story],
         "documents": documents.latest_documents(whole, Selection(story=found.story), _DOCUMENTS, fold_copies=True),
         "splitters": splits.splitters(whole),

@@ -32,18 +32,19 @@ def stories(
     topic: int | None = None,
     theme: int | None = None,
     source: str | None = None,
+    missed_by: str | None = None,
     limit: int | None = 100,
     offset: int = 0,
 ) -> list[Row]:
     """List the stories of at least two documents, each with its headline and its first report.
 
     Args:
-        order: `largest` has the most sources first, and `current` the most lately. `new` lists those that
-            broke in the period, the latest first.
+        order: `largest` has the most sources first, and `current` the most in the last 24 hours of the period. `new`
+            lists those that broke in the period, the latest first.
+        missed_by: Only the stories of three or more sources that this source has nothing on.
     """
-    listed = list_stories(
-        analysis, order, limit or MOST_STORIES - offset, offset, topic=topic, theme=theme, source=source
-    )
+    selection = {"topic": topic, "theme": theme, "source": source, "missed_by": missed_by}
+    listed = list_stories(analysis, order, limit or MOST_STORIES - offset, offset, **selection)
     firsts = spread.first_documents(analysis, listed)
     return [vars(story) | {"first_report": first} for story, first in zip(listed, firsts, strict=True)]
 

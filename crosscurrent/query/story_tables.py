@@ -1,0 +1,104 @@
+"""The tables that questions about stories share, as they stood at the end of a period."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Callable, Sequence
+from datetime import UTC, datetime
+from functools import cached_property, lru_cache, partial
+from weakref import WeakKeyDictionary
+
+from crosscurrent.query.analysis import Analysis
+from crosscurrent.query.scans import Scans, ScratchTable
+from crosscurrent.store import first_reports
+from crosscurrent.store.headlines import with_headline
+from crosscurrent.store.snapshot import Snapshot
+from crosscurrent.store.story_views import stories_of
+
+_KEPT_ENDS = 4
+_LEAST_IN_STORIES = 0.1  # of the documents, in announced stories
+_LEAST_PASSING = 0.7  # of those, in stories that come and go
+_PASSING_SPREAD = 0.7 / 12**0.5  # of their places in the stream: 0.7 of the standard deviation of evenly spread ones
+_MANY_SOURCES = 3  # an event may fill a short run. It passes if so many have it within a day or so, or about once each.
+_WORD = re.compile(r"[\u3040-\u9fff]|[^\W\u3040-\u9fff]{3,}")
+
+
+class StoryTables:
+    """Only the documents written before `end` count. Each table is made when first needed, and threads may share it."""
+
+    def __init__(self, snapshot: Snapshot, end: datetime | None) -> None:
+        self._snapshot, self.end = snapshot, end
+        self._end = f"TIMESTAMPTZ '{end.astimezone(UTC).isoformat() if end else 'infinity'}'"
+        self.documents = f"(FROM documents WHERE story IS NOT NULL AND time < {self._end})"
+
+    @cached_property
+    def arrivals(self) -> ScratchTable:
+        """Each source's first report of each story, with the columns of `first_reports.arrivals`."""
+        return ScratchTable(self._snapshot, first_reports.arrivals(self.documents))
+
+    @cached_property
+    def coverage(self) -> ScratchTable:
+        """What each source has of each story."""
+        return ScratchTable(
+            self._snapshot,
+            f"""SELECT story, source, count(*) AS documents, min(time) AS first_time, max(time) AS last_time
+            FROM {self.documents} GROUP BY ALL""",
+        )
+
+    @cached_property
+    def stories(self) -> ScratchTable:
+        """The view `stories`. A headline that was written after the end is null: see `stand_in_headlines`."""
+        query = stories_of(self.documents, str(self.arrivals))
+        if self.end is not None:
+            query = f"""SELECT * REPLACE (
+                if(announced < {self._end}, announced, NULL) AS announced,
+                if(headline_number IN (SELECT headline FROM stored.story_rows), headline, NULL) AS headline)
+            FROM ({query})"""
+        return ScratchTable(self._snapshot, query)
+
+    @cached_property
+    def is_news(self) -> bool:
+        """Whether events come and go. Complaints may gather in stories too, but the large ones run from end to end."""
+        [(in_stories, passing)] = self._snapshot.execute(
+            f"""SELECT sum(documents) FILTER (announced IS NOT NULL) / sum(documents),
+                   sum(documents) FILTER (announced IS NOT NULL AND is_passing)
+                   / sum(documents) FILTER (announced IS NOT NULL)
+            FROM (SELECT story, count(*) AS documents, stddev_pop(place) < {_PASSING_SPREAD} OR (
+                             count(DISTINCT source) >= if(stddev_pop(epoch(time)) < 86400, 0, count(*) / 2)
+                             AND count(DISTINCT source) >= {_MANY_SOURCES}) AS is_passing
+                  FROM (SELECT story, source, time, percent_rank() OVER (ORDER BY time) AS place FROM {self.documents})
+                  GROUP BY story)
+            LEFT JOIN (SELECT story, announced FROM stored.story_rows) USING (story)"""
+        ).fetchall()
+        return (in_stories or 0) >= _LEAST_IN_STORIES and (passing or 0) >= _LEAST_PASSING
+
+    def stand_in_headlines(self, stories: Sequence[int]) -> dict[int, str]:
+        """Return the most typical headline that each story had by the end."""
+        if not stories:
+            return {}
+        query = with_headline(f"(FROM {self.documents} WHERE story IN {tuple(stories)})")
+        rows = self._snapshot.execute(f"SELECT story, headline FROM ({query}) ORDER BY time, number").fetchall()
+        headlines = defaultdict(list)
+        for story, headline in rows:
+            headlines[story].append(headline)
+        return {story: _most_typical(own) for story, own in headlines.items()}
+
+
+_TABLES: WeakKeyDictionary[Scans, Callable[[datetime | None], StoryTables]] = WeakKeyDictionary()
+
+
+def story_tables(analysis: Analysis) -> StoryTables:
+    """Return the tables as they stood at the end of the period in focus."""
+    end = analysis.axis.read(analysis.focus.until, is_end=True)
+    kept = _TABLES.setdefault(analysis.scans, lru_cache(_KEPT_ENDS)(partial(StoryTables, analysis.snapshot)))
+    return kept(end if isinstance(end, datetime) else None)
+
+
+def words_of(headline: str) -> set[str]:
+    """Return a headline's words of three letters or more, and its Chinese and Japanese characters."""
+    return set(_WORD.findall(headline.casefold()))
+
+
+def _most_typical(headlines: Sequence[str]) -> str:
+    worded = {headline: words_of(headline) for headline in headlines}
+    users = Counter(word for words in worded.values() for word in words)
+    return max(worded, key=lambda each: sum(users[word] - 1 for word in worded[each]) / (len(worded[each]) + 8))
