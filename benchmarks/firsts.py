@@ -22,6 +22,13 @@ ZONES = ("UTC", "America/Los_Angeles", "Asia/Shanghai")
 FEWEST_DOCUMENTS = 8
 
 
+def fitted_run(stream: Path, folder: Path) -> Path:
+    """Return the stream's run in the folder, fitting it first if it is not there."""
+    if not (path := folder / stream.name.partition(".")[0]).exists():
+        subprocess.run(command_line("fit", stream, "--out", path, "--batch-size", "200"), check=True)
+    return path
+
+
 def labelled_documents(analysis: Analysis, stream: Path) -> pd.DataFrame:
     """In order of time."""
     labels = pd.read_json(stream, lines=True, dtype=False).rename(columns={"story": "label"})[["id", "label"]]
@@ -93,10 +100,8 @@ def main(argv: Sequence[str] | None = None) -> None:
     firsts, others = [], []
     with tempfile.TemporaryDirectory() as scratch:
         for name in STREAMS:
-            stream, path = arguments.streams / f"{name}.jsonl.gz", (arguments.keep or Path(scratch)) / name
-            if not path.exists():
-                subprocess.run(command_line("fit", stream, "--out", path), check=True)
-            run = Latest(path)
+            stream = arguments.streams / f"{name}.jsonl.gz"
+            run = Latest(fitted_run(stream, arguments.keep or Path(scratch)))
             documents = labelled_documents(run.analysis(), stream)
             firsts += [(name, level, *score_firsts(run.analysis(), documents, level)) for level in ("topic", "story")]
             others.append((name, *score_agreement(run), *score_wording(run.analysis(), documents)))

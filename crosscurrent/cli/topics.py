@@ -52,7 +52,7 @@ def print_topics(
     # A run so small that it has nothing but one-offs should still show what it found.
     is_folded = theme is None and any(each.lasting for each in themes)
     listed = [(each, each.lasting if is_folded else each.topics) for each in themes]
-    wordings = topic_wordings(analysis, [topic.topic for _, own in listed for topic in own[:most]])
+    wordings = topic_wordings(analysis, [topic.topic for _, own in listed for topic in own[:most]], most_sources=6)
     risen, sources = risen_topics(analysis), _SOURCES_UNDER_STORIES if is_news else _SHOWN_SOURCES
     for each, own in listed:
         if own:
@@ -72,11 +72,11 @@ def print_topics(
 def _story_lines(analysis: "Analysis", most: int) -> Iterator[str]:
     from crosscurrent.dashboard.formatting import duration, moment
     from crosscurrent.query.spread import follow_stories
-    from crosscurrent.query.stories import count_stories, list_stories
+    from crosscurrent.query.stories import count_stories, front_page
 
-    has_period = analysis.focus.has_period
-    shown = list_stories(analysis, "largest" if has_period else "current", most)
-    spreads, title = follow_stories(analysis, shown), "The leading stories" if has_period else "Stories leading now"
+    order, shown = front_page(analysis, most)
+    spreads, is_current = follow_stories(analysis, shown), order == "current"
+    title = "Stories leading now" if is_current and analysis.focus.until is None else "The leading stories"
     yield (
         click.style(title, bold=True) + f"  ({len(shown)} of {count_stories(analysis):,}; times in {analysis.zone.key})"
     )
@@ -85,10 +85,17 @@ def _story_lines(analysis: "Analysis", most: int) -> Iterator[str]:
             spreads[story.story],
             f"{counted(story.sources, 'source')}, {counted(story.documents, 'report')}",
         )
+        if is_current:
+            sizes = f"{counted(story.recent_sources, 'source')} in the last 24 hours; in all, {sizes}"
+        elif story.matching != story.documents:
+            sizes = f"{counted(story.matching_sources, 'source')} here; in all, {sizes}"
         yield _line(f"  Story {story.story}: {story.headline}  ({sizes})")
-        yield _line(f"    first    {story.first_source}, {moment(story.first_time)}  {spread.first_report.url or ''}")
-        if later := [f"{arrival.source} (+{duration(arrival.delay)})" for arrival in spread.arrivals[1:]]:
-            yield _line(f"    then     {_few(later)}")
+        firsts = ", ".join([story.first_source, *story.tied_with])
+        doubt = {"sure": "", "tied": " (tied)", "unsure": " (not sure)"}[story.first_standing]
+        yield _line(f"    first    {firsts}{doubt}, {moment(story.first_time)}  {spread.first_report.url or ''}")
+        later = (arrival for arrival in spread.arrivals if not arrival.is_first)
+        if delays := [f"{one.source} ({'time in doubt' if one.doubt else '+' + duration(one.delay)})" for one in later]:
+            yield _line(f"    then     {_few(delays)}")
         if spread.absent:
             yield _line(f"    not in   {_few([absence.source for absence in spread.absent])}")
     yield ""

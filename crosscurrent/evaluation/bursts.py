@@ -39,7 +39,7 @@ class Burst(NamedTuple):
 
 
 def find_bursts(counts: Counts) -> list[Burst]:
-    """A period is judged by itself and earlier ones alone, so later documents never withdraw an alarm."""
+    """Return every topic's bursts. A period is judged by itself and earlier ones alone."""
     by_topic = defaultdict(list)
     for burst in _find_together(counts, LEAST_RISE):
         by_topic[burst.topic].append(burst)
@@ -50,11 +50,12 @@ def find_bursts(counts: Counts) -> list[Burst]:
         for burst in _find_together(pairs, LEAST_RISE_IN_ONE_SOURCE):
             topic, source = int(counts.topics[burst.topic]), int(counts.sources[burst.topic])
             by_topic[topic].append(burst._replace(topic=topic, source=source))
-    return [burst for topic in sorted(by_topic) for burst in _each_once(counts.of(topic), by_topic[topic])]
+    found = (burst for topic in sorted(by_topic) for burst in _each_once(counts.of(topic), by_topic[topic]))
+    return [burst for burst in found if burst.documents >= LEAST_RISE * burst.expected]
 
 
 def _each_once(own: Counts, bursts: list[Burst]) -> Iterator[Burst]:
-    """Of one topic's bursts that overlap, gives those of single sources if they explain it all, or else one for all."""
+    """Yield, for a topic's bursts that overlap, those of single sources if they explain it all, or else one for all."""
     groups: list[list[Burst]] = []
     for burst in sorted(bursts, key=lambda burst: burst.start):
         if groups and any(map(burst.overlaps, groups[-1])):

@@ -15,6 +15,7 @@ from crosscurrent.store.views import literal
 AttributeType = Literal["number", "boolean", "text"]
 
 _TYPES: dict[str, AttributeType] = {"UBIGINT": "number", "BIGINT": "number", "DOUBLE": "number", "BOOLEAN": "boolean"}
+_SAMPLED_DOCUMENTS = 5_000
 _NAMED_VALUES = 5
 _known_types: WeakKeyDictionary[Snapshot, dict[str, AttributeType]] = WeakKeyDictionary()
 
@@ -107,3 +108,15 @@ def _words(snapshot: Snapshot, name: str, limit: int) -> list[str]:
     query = f"""SELECT {"DISTINCT" * (limit > 1)} {attribute_value(name)} AS value FROM stored.all_documents
         WHERE {attribute_number(name)} IS NULL AND NOT regexp_full_match(value, {literal(NO_NUMBER)}) LIMIT {limit}"""
     return [value for (value,) in snapshot.execute(query).fetchall()]
+
+
+def count_values(snapshot: Snapshot) -> dict[str, int]:
+    """Return how many values each attribute has in a sample, for those that most documents have and that repeat."""
+    if not (names := list(attribute_types(snapshot))):
+        return {}
+    measures = (f"[count(DISTINCT {value}), count({value}), count(*)]" for value in map(attribute_value, names))
+    stride = 1 + sum(snapshot.manifest.progress.documents.values()) // _SAMPLED_DOCUMENTS
+    sample = f"FROM stored.all_documents WHERE attributes IS NOT NULL AND hash(source, sequence) % {stride} = 0"
+    [counts] = snapshot.execute(f"SELECT {', '.join(measures)} {sample}").fetchall()
+    found = zip(names, counts, strict=True)
+    return {name: values for name, (values, filled, documents) in found if filled > max(documents / 2, values)}

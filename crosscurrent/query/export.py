@@ -15,6 +15,7 @@ from crosscurrent.query.attributes import attribute_types
 from crosscurrent.query.documents import Selection, selected
 from crosscurrent.query.filters.syntax import ATTRIBUTE_PREFIX
 from crosscurrent.query.sheets import Row, write_rows
+from crosscurrent.query.story_tables import story_tables
 from crosscurrent.store.snapshot import Snapshot
 from crosscurrent.store.views import ORDER, identifier, literal
 
@@ -76,13 +77,13 @@ def _query(analysis: Analysis, table: str, selection: Selection) -> str:
     analysis.snapshot.require_table(table)
     query = f"FROM {identifier(table)}"
     if analysis.focus != EVERYTHING or selection != Selection():
-        query = _narrowed(table, selected(analysis, selection))
+        query = _narrowed(analysis, table, selected(analysis, selection))
     if table in _WITH_TOPIC_NAMES:
         query = f"FROM ({query}) LEFT JOIN (SELECT topic, name AS topic_name FROM stored.catalogue) USING (topic)"
     return f"FROM ({query}) ORDER BY {ORDER[table]}" if table in ORDER else query
 
 
-def _narrowed(table: str, chosen: str) -> str:
+def _narrowed(analysis: Analysis, table: str, chosen: str) -> str:
     matching = f"FROM documents SEMI JOIN {chosen} USING (source, sequence)"
     if table == "documents":
         return matching
@@ -91,7 +92,8 @@ def _narrowed(table: str, chosen: str) -> str:
     keys, counts = _SUMMARIES[table]
     counted = ", ".join([keys, *(f"{count} AS {name}" for name, count in counts.items())])
     replaced = f"REPLACE ({', '.join(f'matching.{name} AS {name}' for name in counts)})" if counts else ""
-    return f"""SELECT whole.* {replaced} FROM {table} AS whole
+    whole = story_tables(analysis).stories if table == "stories" else table
+    return f"""SELECT whole.* {replaced} FROM {whole} AS whole
         JOIN (SELECT {counted} {matching} GROUP BY {keys}) AS matching USING ({keys})"""
 
 

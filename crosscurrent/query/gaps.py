@@ -28,30 +28,33 @@ class Gap:
 def find_gaps(analysis: Analysis, sources: Collection[str], start: Position, end: Position) -> list[Gap]:
     """Return the gaps at either end of a stretch of time, judged on all the sources' documents, whatever the filter.
 
-    A silence counts if the source has nothing beyond it either, or if it takes up half of the stretch.
+    A silence counts if the source has nothing beyond it either, or if it takes up half of the stretch. Time beyond
+    the run's own ends is left out.
     """
     if not sources or (span := analysis.scans.span) is None:
         return []
-    low, high = number_of(start), min(number_of(end), number_of(span.last) + 1)
+    low, high = max(number_of(start), number_of(span.first)), min(number_of(end), number_of(span.last) + 1)
     if (width := -((low - high) // _STEPS)) <= 0:
         return []
     rows = analysis.snapshot.execute(
-        f"""SELECT source, least(greatest(floor((epoch_us(time) - {low}) / {width}), -1), {_STEPS})::INT + 1, count(*)
+        f"""SELECT source, least(greatest(floor((epoch_us(time) - {low}) / {width}), -1), {_STEPS})::INT + 1,
+               count(*), min(epoch_us(time)), max(epoch_us(time))
         FROM stored.all_documents WHERE source IN ({", ".join(map(literal, sources))}) AND {analysis.plausibly_dated}
         GROUP BY ALL"""
     ).fetchall()
-    counts = {source: np.zeros(_STEPS + 2) for source in sources}
-    for source, step, documents in rows:
-        counts[source][step] = documents
+    steps = {source: np.zeros((_STEPS + 2, 3), np.int64) for source in sources}
+    for source, step, *figures in rows:
+        steps[source][step] = figures
 
-    def gaps_of(source: str, own: np.ndarray) -> Iterator[Gap]:
-        steps, is_edge = _silence(own)
-        if steps:
-            yield Gap(source, "begins" if is_edge else "resumes", analysis.axis.position_of(low + steps * width))
-        elif steps := _silence(own[::-1])[0]:
-            yield Gap(source, "stops", analysis.axis.position_of(low + (_STEPS - steps) * width))
+    def gaps_of(source: str, counts: np.ndarray, firsts: np.ndarray, lasts: np.ndarray) -> Iterator[Gap]:
+        silent, is_edge = _silence(counts)
+        if silent:
+            first = int(firsts[silent + 1 :][counts[silent + 1 :] > 0][0])
+            yield Gap(source, "begins" if is_edge else "resumes", analysis.axis.position_of(first))
+        elif silent := _silence(counts[::-1])[0]:
+            yield Gap(source, "stops", analysis.axis.position_of(int(lasts[1 : -silent - 1].max())))
 
-    return [gap for source, own in counts.items() for gap in gaps_of(source, own)]
+    return [gap for source, own in steps.items() for gap in gaps_of(source, *own.T)]
 
 
 def _silence(counts: np.ndarray) -> tuple[int, bool]:

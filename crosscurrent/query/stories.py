@@ -1,7 +1,7 @@
 """Stories: single events, as many sources report them."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, fields
 from datetime import datetime, timedelta
 from typing import Any
 
@@ -32,10 +32,20 @@ class Story:
     open: bool  # whether documents can still join it
     related: list[int]  # earlier stories, the closest first
     first_standing: str  # whether `first_source` was first: "sure", "tied" or "unsure"
+    tied_with: list[str]
     # Of its documents that are in focus. The figures above are of all that had been written by the period's end.
     matching: int
     matching_sources: int
     recent_sources: int  # with a report in the 24 hours up to the period's end, or up to the newest document
+
+    @property
+    def first_claim(self) -> str:
+        """Who had it first, in words that claim no more than is known."""
+        names = [self.first_source, *self.tied_with]
+        who = " and ".join(names) if len(names) <= 2 else f"{names[0]} and {len(names) - 1:,} others"
+        if self.first_standing == "unsure":
+            return f"Not sure who was first: perhaps {who}"
+        return f"Tied for first: {who}" if self.tied_with else f"First at {who}"
 
 
 _STORED = ", ".join(f'"{field.name}"' for field in fields(Story)[:-3])
@@ -177,7 +187,8 @@ def _counted(analysis: Analysis, coverage: str) -> str:
     return f"""FROM {tables.stories} JOIN (
         SELECT story, sum(documents)::BIGINT AS matching, count(*) AS matching_sources,
                count(*) FILTER ({is_recent}) AS recent_sources, max(last_time) AS matching_time
-        FROM {coverage} GROUP BY story) USING (story)"""
+        FROM {coverage} GROUP BY story) USING (story)
+        JOIN (SELECT story, tied_with FROM {tables.arrivals} WHERE place = 1) USING (story)"""
 
 
 def _stories(analysis: Analysis, clauses: str) -> list[Story]:
@@ -186,5 +197,4 @@ def _stories(analysis: Analysis, clauses: str) -> list[Story]:
     for row in analysis.snapshot.execute(query).fetchall():
         values: list[Any] = [each.astimezone(analysis.zone) if isinstance(each, datetime) else each for each in row]
         found.append(Story(*values))
-    earlier = story_tables(analysis).stand_in_headlines([story.story for story in found if story.headline is None])
-    return [replace(story, headline=earlier.get(story.story, story.headline)) for story in found]
+    return found

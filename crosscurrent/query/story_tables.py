@@ -1,8 +1,8 @@
 """The tables that questions about stories share, as they stood at the end of a period."""
 
 import re
-from collections import Counter, defaultdict
-from collections.abc import Callable, Sequence
+from collections import Counter
+from collections.abc import Callable
 from datetime import UTC, datetime
 from functools import cached_property, lru_cache, partial
 from weakref import WeakKeyDictionary
@@ -46,14 +46,12 @@ class StoryTables:
 
     @cached_property
     def stories(self) -> ScratchTable:
-        """The view `stories`. A headline that was written after the end is null: see `stand_in_headlines`."""
-        query = stories_of(self.documents, str(self.arrivals))
+        """The view `stories`. A headline that was written after the end gives way to the most typical before it."""
+        table = ScratchTable(self._snapshot, stories_of(self.documents, str(self.arrivals)))
         if self.end is not None:
-            query = f"""SELECT * REPLACE (
-                if(announced < {self._end}, announced, NULL) AS announced,
-                if(headline_number IN (SELECT headline FROM stored.story_rows), headline, NULL) AS headline)
-            FROM ({query})"""
-        return ScratchTable(self._snapshot, query)
+            self._snapshot.execute(f"UPDATE {table} SET announced = NULL WHERE announced >= {self._end}")
+            self._choose_headlines(table)
+        return table
 
     @cached_property
     def is_news(self) -> bool:
@@ -71,16 +69,18 @@ class StoryTables:
         ).fetchall()
         return (in_stories or 0) >= _LEAST_IN_STORIES and (passing or 0) >= _LEAST_PASSING
 
-    def stand_in_headlines(self, stories: Sequence[int]) -> dict[int, str]:
-        """Return the most typical headline that each story had by the end."""
-        if not stories:
-            return {}
-        query = with_headline(f"(FROM {self.documents} WHERE story IN {tuple(stories)})")
-        rows = self._snapshot.execute(f"SELECT story, headline FROM ({query}) ORDER BY time, number").fetchall()
-        headlines = defaultdict(list)
-        for story, headline in rows:
-            headlines[story].append(headline)
-        return {story: _most_typical(own) for story, own in headlines.items()}
+    def _choose_headlines(self, table: ScratchTable) -> None:
+        lacking = f"SELECT story FROM {table} WHERE headline_number NOT IN (SELECT headline FROM stored.story_rows)"
+        query = with_headline(f"(FROM {self.documents} WHERE story IN ({lacking} AND documents > 1))")
+        rows = self._snapshot.execute(
+            f"SELECT story, list((number, headline) ORDER BY time, number) FROM ({query}) GROUP BY story"
+        ).fetchall()
+        if chosen := [{"story": story} | _most_typical(dict(own)) for story, own in rows]:
+            self._snapshot.execute(
+                f"""UPDATE {table} AS own SET headline = chosen.headline, headline_number = chosen.number
+                FROM (SELECT unnest($chosen, recursive := true)) AS chosen WHERE own.story = chosen.story""",
+                {"chosen": chosen},
+            )
 
 
 _TABLES: WeakKeyDictionary[Scans, Callable[[datetime | None], StoryTables]] = WeakKeyDictionary()
@@ -98,7 +98,9 @@ def words_of(headline: str) -> set[str]:
     return set(_WORD.findall(headline.casefold()))
 
 
-def _most_typical(headlines: Sequence[str]) -> str:
-    worded = {headline: words_of(headline) for headline in headlines}
+def _most_typical(headlines: dict[int, str]) -> dict[str, object]:
+    """Return the headline whose words the others use most, from headlines by their documents' numbers."""
+    worded = {number: words_of(headline) for number, headline in headlines.items()}
     users = Counter(word for words in worded.values() for word in words)
-    return max(worded, key=lambda each: sum(users[word] - 1 for word in worded[each]) / (len(worded[each]) + 8))
+    best = max(worded, key=lambda each: sum(users[word] - 1 for word in worded[each]) / (len(worded[each]) + 8))
+    return {"number": best, "headline": headlines[best]}

@@ -18,11 +18,10 @@ LACKS_HOUR = """CASE WHEN epoch_us(time) % 900000000 <> 0 THEN false
     ELSE epoch_us(time) % 86400000000 = 0 OR timezone(run_zone(), time)::TIME = TIME '00:00' END"""
 
 
-def wrong_clocks(documents: str) -> str:
-    """Return a query for the sources that time and again lead, by hours, stories that all others then have at once."""
-    return f"""
+# The sources that time and again lead, by hours, stories that all the others then have at once.
+WRONG_CLOCKS = f"""
         WITH firsts AS (
-            SELECT story, source, epoch(min(time)) AS second FROM {documents} WHERE story IS NOT NULL GROUP BY ALL),
+            SELECT story, source, epoch(min(time)) AS second FROM documents WHERE story IS NOT NULL GROUP BY ALL),
         packs AS (
             SELECT story, min(second) AS broke FROM (
                 FROM firsts WINDOW later AS (PARTITION BY story ORDER BY second)
@@ -37,7 +36,7 @@ def arrivals(documents: str) -> str:
     """Return a query for each source's first report of each story, from a relation like the view `documents`.
 
     `place` counts from 1. `doubt` is null, "date" (it has no hour) or "clock" (its source's is wrong). `standing` is
-    that of the story's first report: "sure", "tied" (to the minute, with all that have `is_first`) or "unsure".
+    that of the story's first report: "sure", "tied" (to the minute, with those in `tied_with`) or "unsure".
     """
     return f"""
         WITH nominated AS (
@@ -49,7 +48,7 @@ def arrivals(documents: str) -> str:
             SELECT *, epoch(time) + if(doubt IS NULL, 0, {DOUBT_SECONDS}) AS second FROM (
                 SELECT story, source, sequence, round, number, time,
                        CASE WHEN {LACKS_HOUR} THEN 'date'
-                            WHEN source IN ({wrong_clocks(documents)}) THEN 'clock' END AS doubt
+                            WHEN source IN ({WRONG_CLOCKS}) THEN 'clock' END AS doubt
                 FROM {documents} LEFT JOIN surely USING (story)
                 WHERE story IS NOT NULL AND time >= coalesce(since, time))),
         starts AS (
@@ -65,14 +64,14 @@ def arrivals(documents: str) -> str:
             QUALIFY row_number() OVER (PARTITION BY story, source ORDER BY second, number) = 1),
         placed AS (
             SELECT *, row_number() OVER (PARTITION BY story ORDER BY second, number) AS place,
-                   min(second) OVER (PARTITION BY story) AS won
+                   min(second) OVER (PARTITION BY story) AS won, floor(second / 60) = floor(won / 60) AS is_first
             FROM firsts),
         judged AS (
             SELECT story, CASE
                 WHEN any_value(previews) > 0 OR bool_or(doubt = 'date' AND second > won AND epoch(time) <= won)
                   OR quantile_disc(second - won, 0.51) FILTER (doubt IS NULL) > {_PROMPT_SECONDS} THEN 'unsure'
-                WHEN count(*) FILTER (floor(second / 60) = floor(won / 60)) > 1 THEN 'tied' ELSE 'sure' END AS standing
+                WHEN count_if(is_first) > 1 THEN 'tied' ELSE 'sure' END AS standing,
+                coalesce(list(source ORDER BY place) FILTER (is_first AND place > 1), []) AS tied_with
             FROM placed GROUP BY story)
-        SELECT story, source, sequence, round, number, time, doubt, place,
-               floor(second / 60) = floor(won / 60) AS is_first, standing
+        SELECT story, source, sequence, round, number, time, doubt, place, is_first, standing, tied_with
         FROM placed JOIN judged USING (story)"""

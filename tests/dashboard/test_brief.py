@@ -1,6 +1,8 @@
 import re
 
+import numpy as np
 import orjson
+import pandas as pd
 import pytest
 from click.testing import CliRunner
 from selectolax.lexbor import LexborHTMLParser
@@ -12,7 +14,8 @@ from crosscurrent.cli.report import write_report
 from crosscurrent.errors import UserError
 from crosscurrent.store.commits import Store
 from crosscurrent.store.parquet import encode_rows
-from tests.city import MARKUP, RENT, SPILL, THEMES, WORDS, city_documents
+from harness.claims import check_briefs
+from tests.city import CUP, FERRY, MARKUP, RENT, SPILL, THEMES, TRAM, WORDS, at, city_documents
 
 LAST_DAYS = ("--since", "2026-03-05")
 
@@ -53,12 +56,63 @@ def test_the_sentences_hold_the_periods_counts(stored_city):
     assert "oil, spill, tanker appeared: 0% to 9.5% of documents (0 to 21)" in text
 
 
-def test_a_filter_on_the_attribute_still_shows_its_split(moods):
-    text = markdown(moods, "--where", "mood:negative AND NOT source:forum", "--by", "Mood")
-    assert "96 documents from 2 sources match, 16% of all 600" in text
-    assert "Of all 480, whatever their mood: 20% negative, 80% positive" in text
-    assert "from 16% for social to 27% for wire" in text
+def test_a_brief_under_a_filter_speaks_only_of_the_documents_chosen(moods):
+    text = markdown(moods, "--where", "stars:<3 AND NOT source:forum", "--by", "Stars")
+    assert text.startswith(r"# Brief: stars:\<3 AND NOT source:forum")
+    assert "96 documents from 2 sources match, 16% of all 600" in text and "By stars: the mean is 1." in text
     assert "tram" not in text and "Strikes: 0 documents" in text
+    assert markdown(moods, "--where", "strike").startswith("# Brief: Strikes")
+
+
+@pytest.fixture(scope="module")
+def unruly(tmp_path_factory):
+    """Twelve days in which `late` begins on the 7th, a new version takes over on the 9th and the topics drift."""
+    rng, size = np.random.default_rng(0), 4_000
+    days = np.sort(rng.uniform(0, 12, size))
+    source = rng.choice(["wire", "social", "forum", "late"], size, p=[0.3, 0.25, 0.05, 0.4])
+    topic = np.where(rng.random(size) < 0.5 * (days < 4), TRAM, rng.choice([RENT, CUP, FERRY], size, p=[0.6, 0.3, 0.1]))
+    topic = np.where((rng.random(size) < 0.4) & (days.astype(int) == 5), SPILL, topic)
+    is_new = rng.random(size) < np.where(days < 8, 0.1, 0.9)
+    attributes = [
+        orjson.dumps({"stars": int(rng.integers(1, 4 if own == RENT else 6)), "version": "new" if new else "old"})
+        for own, new in zip(topic, is_new, strict=True)
+    ]
+    documents = pd.DataFrame(
+        {
+            "source": source,
+            "time": at("2026-03-01T00:00") + 86_400 * days,
+            "topic": topic,
+            "story": 5 * (2 * days + rng.random(size)).astype(int) + topic,
+            "text": [f"A report on {WORDS[own, None][0]}, number {n}" for n, own in enumerate(topic)],
+            "attributes": [own.decode() for own in attributes],
+        }
+    )
+    documents = documents[(source != "late") | (days >= 6)].reset_index(drop=True)
+    stories = [
+        (story, None, own.time.min(), own.index[-1], own.index[0], "") for story, own in documents.groupby("story")
+    ]
+    return store_run(tmp_path_factory.mktemp("unruly"), documents, WORDS, THEMES, stories=stories).folder.url("")
+
+
+def test_every_claim_holds_for_random_filters_and_periods(unruly):
+    checked, false = check_briefs(unruly, 8, seed=1)
+    assert not false
+    assert {"growth", "gap", "story", "rose or fell", "took off", "mean", "quotation"} <= checked.keys()
+
+
+def test_a_source_that_only_begins_is_not_growth(unruly):
+    period = ("--since", "2026-03-08", "--until", "2026-03-10")
+    text = markdown(unruly, *period)
+    assert re.search(r"do not compare. late's data only begins on 7 Mar 2026, 00:.*Without late, volume is", text)
+    text = markdown(unruly, *period, "--where", "source:late")
+    assert "late's data only begins" in text and "volume is" not in text and "| Before |" not in text
+
+
+def test_a_filter_that_grows_makes_no_topic_take_off(unruly):
+    run = open_run(unruly)
+    assert run.bursts(where="version:new", since="2026-03-08").empty
+    [spill] = run.bursts(where="version:old", since="2026-03-06", until="2026-03-06").itertuples()
+    assert spill.topic == SPILL
 
 
 def test_a_rating_is_chosen_by_default_and_has_a_mean(moods):

@@ -10,6 +10,7 @@ from crosscurrent.query.analysis import Analysis
 from crosscurrent.query.changes import Comparison, Stretch, TopicChange, compare_periods
 from crosscurrent.query.filters.syntax import quoted
 
+FEWEST_DOCUMENTS = 30  # for shares to mean something
 _NOTABLE_SHARE = 0.01  # a smaller subject is not worth a line, however surely it moved
 _LISTED_STORIES = 7
 
@@ -29,40 +30,64 @@ class Facts:
 
     @cached_property
     def stories(self) -> list[stories.Story]:
-        """Chosen by the period's documents, and ordered by the whole story's counts, which are the ones shown."""
-        chosen = stories.list_stories(self.analysis, "largest", _LISTED_STORIES) if self.is_news else []
-        return sorted(chosen, key=lambda story: (-story.sources, -story.documents))
+        """The most widely covered among the documents chosen."""
+        return stories.list_stories(self.analysis, "largest", _LISTED_STORIES) if self.is_news else []
 
     @cached_property
     def comparison(self) -> Comparison | None:
-        """None without documents on both sides."""
+        """The period against the one before. None without documents on both sides."""
         if not self.analysis.axis.is_calendar:
             return None
         found = compare_periods(self.analysis)
         return found if found.now.documents and found.before.documents else None
 
+    @cached_property
+    def fair_comparison(self) -> Comparison | None:
+        """The same without the sources whose data begins or stops. None if too few documents are left."""
+        if (whole := self.comparison) is None:
+            return None
+        fair = whole
+        if whole.gaps:
+            others = " AND ".join(f"NOT source:{quoted(source)}" for source in whole.uneven_sources)
+            fair = compare_periods(self.analysis.refocused(where=self.analysis.focus.narrowed(others)))
+        return fair if is_fair(fair) else None
+
     @property
     def compares_whole_period(self) -> bool:
-        """If the brief has no start, only its latest stretch is set against the one before."""
+        """Whether the comparison is of the brief's own period. One with no start compares only its latest stretch."""
         return self.comparison is not None and self.analysis.focus.since is not None
+
+    @property
+    def shares_before(self) -> dict[int, float] | None:
+        """Each topic's share of the period before, if that can stand beside its share of this one."""
+        if self.comparison and self.compares_whole_period and is_fair(self.comparison):
+            return {topic: change.share_before for topic, change in self.comparison.topics.items()}
+        return None
 
     @cached_property
     def volume_before(self) -> dict[str, int]:
-        """By source, in the earlier of the compared periods."""
-        return dict(self.within(self.comparison.before).volume) if self.comparison else {}
-
-    def within(self, period: Stretch) -> Analysis:
-        return self.analysis.refocused(since=period.start, until=period.end)
+        """Each source's documents in the earlier of the compared periods."""
+        if not self.comparison:
+            return {}
+        return dict(
+            self.analysis.refocused(since=self.comparison.before.start, until=self.comparison.before.end).volume
+        )
 
     def changes_in(self, source: str) -> list[TopicChange]:
-        if not self.comparison:
+        """Return what moved in one source, if the brief's own period is the one compared."""
+        if not self.compares_whole_period:
             return []
-        where = self.analysis.focus.narrowed(f"source:{quoted(source)}")
-        return movers(compare_periods(self.analysis.refocused(where=where)))
+        own = compare_periods(self.analysis.refocused(where=self.analysis.focus.narrowed(f"source:{quoted(source)}")))
+        return movers(own) if is_fair(own) else []
+
+
+def is_fair(comparison: Comparison) -> bool:
+    """Return whether both periods have enough documents for shares, from sources that were read throughout."""
+    return not comparison.gaps and min(comparison.now.documents, comparison.before.documents) >= FEWEST_DOCUMENTS
 
 
 def movers(comparison: Comparison) -> list[TopicChange]:
-    """The largest change of share first."""
+    """Return the topics whose share clearly changed, the largest change first."""
     moved = (change for change in comparison.topics.values() if change.kind != "steady")
     moved = (change for change in moved if max(change.share, change.share_before) >= _NOTABLE_SHARE)
     return sorted(moved, key=lambda change: (-abs(change.share - change.share_before), change.topic))

@@ -13,7 +13,9 @@ from crosscurrent.logs import counted
 from crosscurrent.query import timelines
 from crosscurrent.query.analysis import Analysis
 from crosscurrent.query.axis import number_of
+from crosscurrent.query.saved_watches import list_watches
 from crosscurrent.query.splits import split_by
+from crosscurrent.query.stories import leads_with_stories
 
 _CHARTED_SOURCES = 6
 _SECTIONS = (
@@ -26,7 +28,7 @@ _SECTIONS = (
 
 
 def compose(analysis: Analysis, by: str | None) -> Brief:
-    title = f"Brief: {clipped(str(analysis.snapshot.store.folder).rpartition('/')[2], 40)}"
+    title = _title(analysis)
     if not analysis.size:
         return Brief(title, _scope(analysis), [["No document matches."]], method=_method(analysis))
     facts = Facts(analysis, break_down(analysis, by))
@@ -35,6 +37,14 @@ def compose(analysis: Analysis, by: str | None) -> Brief:
         {clipped(value, 18): colour for value, colour in facts.breakdown.colours.items()} if facts.breakdown else {}
     )
     return Brief(title, _scope(analysis), summarise(facts), _chart(facts), made, legend, _method(analysis))
+
+
+def _title(analysis: Analysis) -> str:
+    """Name the brief after its watch or its filter."""
+    if not (where := analysis.focus.where):
+        return "News brief" if leads_with_stories(analysis) else "Brief"
+    names = {watch.where: watch.name for watch in list_watches(analysis.snapshot)}
+    return f"Brief: {clipped(names.get(where, where), 60)}"
 
 
 def _scope(analysis: Analysis) -> Line:
@@ -60,7 +70,7 @@ def _chart(facts: Facts) -> BarChart | None:
     if facts.comparison and facts.compares_whole_period:
         start = number_of(facts.comparison.now.start)
         analysis = analysis.refocused(since=facts.comparison.before.start)
-    if breakdown and not breakdown.is_wider:
+    if breakdown:
         counts = split_by(analysis, breakdown.split.attribute).timeline if start else breakdown.split.timeline
         # Over two periods, the rarer values or a number's ranges may be grouped differently.
         colours = breakdown.colours if counts.keys() == breakdown.colours.keys() else {}

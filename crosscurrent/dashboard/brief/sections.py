@@ -6,7 +6,7 @@ from datetime import datetime
 
 from crosscurrent.dashboard.brief.blocks import Cell, Column, Line, Phrase, Section, clipped, named
 from crosscurrent.dashboard.brief.facts import Facts, dates, movers
-from crosscurrent.dashboard.brief.summary import shift
+from crosscurrent.dashboard.brief.summary import left_out, shift
 from crosscurrent.dashboard.formatting import day, moment, number, percent, stretch, web_link
 from crosscurrent.logs import counted
 from crosscurrent.query import coverage, rises, saved_watches, spread, stories, typical
@@ -22,7 +22,7 @@ _QUOTED_SOURCES = 3
 _STRESSED_SHARE = 0.03
 _QUOTE_WIDTH = 160
 _ADDRESSEES = re.compile(r"\A(?:@\w+\s+)+(?=\S)")
-_VERBS = {"rose": "rose", "fell": "fell", "came": "appeared", "went": "all but vanished"}
+_VERBS = {"rose": "rose", "fell": "fell", "came": "rose", "went": "all but vanished"}
 
 
 def story_section(facts: Facts) -> Section:
@@ -31,14 +31,16 @@ def story_section(facts: Facts) -> Section:
     rows: list[Sequence[Cell]] = []
     for story, first in zip(shown, spread.first_documents(analysis, shown), strict=True):
         is_new = isinstance(since, datetime) and story.announced is not None and story.announced >= since
-        origin = Phrase(f"{clipped(story.first_source, 28)}, {moment(story.first_time)}", "quiet", web_link(first.url))
-        lines = [[named(story.headline, 95)], [Phrase("New. First at " if is_new else "First at ", "quiet"), origin]]
-        rows.append([lines, [[number(story.sources)]], [[number(story.documents)]]])
+        when = moment(story.first_time)
+        origin = Phrase(f"{'New. ' * is_new}{clipped(story.first_claim, 90)}, {when}", "quiet", web_link(first.url))
+        lines = [[named(story.headline, 95)], [origin]]
+        rows.append([lines, [[number(story.matching_sources)]], [[number(story.matching)]]])
     note = ""
     if shown:
         note = f"The {len(shown)} most widely covered of {stories.count_stories(analysis):,} stories"
         note += f", of which {stories.count_stories(analysis, only_new=True):,} broke in this period." if since else "."
-        note += " The counts are of the whole story." * any(story.matching != story.documents for story in shown)
+        if any(story.matching != story.documents for story in shown):
+            note += " The counts are of this brief's documents. Headlines and firsts are those of the whole story."
     columns = [Column("Story"), Column("Sources", "count"), Column("Reports", "count")]
     return Section("Leading stories", columns=columns, rows=rows, note=note)
 
@@ -48,15 +50,15 @@ def subject_section(facts: Facts) -> Section:
     shown = facts.topics[: _NEWS_SUBJECTS if facts.stories else _SUBJECTS]
     examples = typical.typical_documents(analysis, [topic.topic for topic in shown], 2, most_sources=_QUOTED_SOURCES)
     columns = [Column("Subject, and a typical document"), Column("Documents", "count"), Column("Share", "count")]
-    columns += [Column("Before", "count")] * facts.compares_whole_period
+    columns += [Column("Before", "count")] * (facts.shares_before is not None)
     columns += [Column(breakdown.name, "mix")] if breakdown else []
     rows = []
     for topic in shown:
         candidates = [document for own in examples[topic.topic].values() for document in own]
         row: list[Cell] = [[[named(topic.name, 70)], *_quotation(topic, candidates)]]
         row += [[[number(topic.documents)]], [[percent(topic.documents / analysis.size)]]]
-        if facts.comparison and facts.compares_whole_period:
-            row.append([[percent(change.share_before)]] if (change := facts.comparison.topics.get(topic.topic)) else [])
+        if (before := facts.shares_before) is not None:
+            row.append([[percent(before[topic.topic])]])
         if breakdown:
             own = breakdown.topics.get(topic.topic)
             row.append(breakdown.mix(own.values, own.mean.value if own.mean else None) if own else [])
@@ -64,31 +66,35 @@ def subject_section(facts: Facts) -> Section:
     notes = []
     if rest := analysis.size - sum(topic.documents for topic in shown):
         others = len(facts.topics) - len(shown)
-        where = f"in {counted(others, 'smaller subject')} or in none" if others else "in no listed subject"
+        where = f"in {counted(others, 'more subject')} or in none" if others else "in no listed subject"
         notes.append(f"The other {percent(rest / analysis.size)} of the documents are {where}.")
-    if breakdown and breakdown.is_wider:
-        notes.append(f"The split counts documents of any {breakdown.name}.")
     return Section("Main subjects", columns=columns, rows=rows, note=" ".join(notes))
 
 
 def change_section(facts: Facts) -> Section:
-    analysis, comparison = facts.analysis, facts.comparison
-    moved = movers(comparison) if comparison else []
-    items: list[Line] = [
-        [named(each.name), f" {_VERBS[each.kind]}: {shift(each)} of documents ({each.before:,} to {each.documents:,})."]
-        for each in moved[:_CHANGES]
-    ]
+    analysis, comparison = facts.analysis, facts.fair_comparison
+    moved, items = movers(comparison) if comparison else [], list[Line]()
+    for each in moved[:_CHANGES]:
+        verb = _VERBS[each.kind] if each.before else "appeared"
+        items.append(
+            [named(each.name), f" {verb}: {shift(each)} of documents ({each.before:,} to {each.documents:,})."]
+        )
     found = rises.rises_in(analysis) if analysis.axis.is_calendar else []
+    until = analysis.axis.read(analysis.focus.until, is_end=True)
     for rise in sorted(found, key=lambda rise: rise.expected - rise.documents)[:_BURSTS]:
         place: Line = [" at ", Phrase(clipped(rise.source, 28))] if rise.source else []
-        when = stretch(rise.start.start, rise.last.end)  # type: ignore[arg-type]
+        when = stretch(rise.start.start, min(rise.last.end, until or rise.last.end))  # type: ignore[arg-type]
         usual = f"about {rise.expected:,.0f}" if rise.expected >= 1 else "almost none"
         items.append(
             [named(rise.name), " took off", *place, f", {when}: {rise.documents:,}, where {usual} would be usual."]
         )
-    notes = [f"{dates(comparison.now)} against {dates(comparison.before)}."] if comparison and moved else []
+    notes = []
+    if comparison and facts.comparison and moved:
+        scope = f", without {left_out(facts.comparison)}" if facts.comparison.gaps else ""
+        sides = (f"{dates(period)} ({period.documents:,})" for period in (comparison.now, comparison.before))
+        notes.append(f"Shares of {' against '.join(sides)}{scope}.")
     more = {"change": len(moved) - _CHANGES, "burst": len(found) - _BURSTS}
-    if unlisted := [counted(count, f"smaller {noun}") for noun, count in more.items() if count > 0]:
+    if unlisted := [counted(count, f"more {noun}") for noun, count in more.items() if count > 0]:
         notes.append(f"Not listed: {' and '.join(unlisted)}.")
     return Section("What changed", items, note=" ".join(notes))
 
@@ -117,9 +123,7 @@ def source_section(facts: Facts) -> Section:
     note = ""
     if others := len(analysis.volume) - len(shown):
         rest = analysis.size - sum(documents for _, documents in shown)
-        note = (
-            f"Not listed: {counted(others, 'smaller source')}, with {percent(rest / analysis.size)} of the documents."
-        )
+        note = f"Not listed: {counted(others, 'more source')}, with {percent(rest / analysis.size)} of the documents."
     return Section("By source", columns=columns, rows=rows, note=note)
 
 
@@ -131,7 +135,7 @@ def watch_section(facts: Facts) -> Section:
         if facts.comparison and watch.latest + watch.before:
             lately = "" if facts.compares_whole_period else f"{watch.latest:,} in {dates(facts.comparison.now)}, "
             line.append(f" ({lately}{watch.before:,} before)")
-        if watch.topics:
+        if watch.topics and watch.topics[0].documents > 2:
             line += [", most often in ", Phrase(clipped(watch.topics[0].name, 36))]
         if watch.bursts and isinstance(start := watch.bursts[0].start.start, datetime):
             line.append(f"; took off on {day(start)}")
@@ -141,12 +145,12 @@ def watch_section(facts: Facts) -> Section:
 
 
 def _source_subjects(facts: Facts, source: str) -> list[Cell]:
-    """Its main ones, and those that stand out."""
+    """Return a cell with a source's main subjects, and one with those that stand out."""
     found = coverage.source_coverage(facts.analysis, source)
     largest: list[Line] = [
         [f"{percent(each.share)} ", Phrase(clipped(each.name, 32))]
         for each in found[:_SOURCE_SUBJECTS]
-        if each.documents
+        if each.documents > 2
     ]
     notes = []
     if stressed := [each for each in found if each.kind == "stresses" and each.share >= _STRESSED_SHARE]:

@@ -3,13 +3,18 @@
 from collections.abc import Iterator
 
 from crosscurrent.dashboard.brief.blocks import Line, Phrase, clipped, named, series
-from crosscurrent.dashboard.brief.facts import Facts, dates, movers
-from crosscurrent.dashboard.formatting import number, percent, signed
+from crosscurrent.dashboard.brief.facts import FEWEST_DOCUMENTS, Facts, dates, is_fair, movers
+from crosscurrent.dashboard.formatting import moment, number, percent, signed
 from crosscurrent.logs import counted
 from crosscurrent.query.changes import Comparison, TopicChange
 
 _NAMED = 3
-_FEWEST_DOCUMENTS = 30  # for a source to be called the highest or lowest
+_FEWEST_OF_A_SUBJECT = 3  # documents
+_GAPS = {
+    "begins": "'s data only begins on",
+    "resumes": " has almost nothing before",
+    "stops": " has almost nothing after",
+}
 
 
 def summarise(facts: Facts) -> list[Line]:
@@ -18,6 +23,12 @@ def summarise(facts: Facts) -> list[Line]:
 
 def shift(change: TopicChange) -> str:
     return f"{percent(change.share_before)} to {percent(change.share)}"
+
+
+def left_out(comparison: Comparison) -> str:
+    """Return the words for the sources that a fair comparison leaves out."""
+    names = comparison.uneven_sources
+    return clipped(names[0], 28) if len(names) == 1 else f"the {len(names)} sources that were not read throughout"
 
 
 def _volume(facts: Facts) -> Iterator[Line]:
@@ -43,14 +54,16 @@ def _against_before(facts: Facts, comparison: Comparison) -> Iterator[str | Phra
         yield f" {dates(now)} had {now.documents:,}, and {dates(before)} had {before.documents:,}"
     if short := [dates(period) for period in (before, now) if period.partial]:
         yield f", but the data covers only part of {' and '.join(short)}."
-    else:
+    elif comparison.gaps:
+        yield ", but the two do not compare."
+    elif is_fair(comparison):
         yield f", so volume is {_growth(now.documents, before.documents)}."
-    # A source that starts or stops moves every total, and the reader must know.
-    for source in comparison.uneven_sources[:1]:
-        own, own_before = (facts.within(period).volume[source] for period in (now, before))
-        yield from (" ", named(source, 28), f" alone went from {own_before:,} to {own:,}")
-        rest, rest_before = now.documents - own, before.documents - own_before
-        yield f"; without it, volume is {_growth(rest, rest_before)}." if rest_before and not short else "."
+    else:
+        yield "."
+    for gap in comparison.gaps[:_NAMED]:
+        yield from (" ", named(gap.source, 28), f"{_GAPS[gap.kind]} {moment(gap.time)}.")  # type: ignore[arg-type]
+    if comparison.gaps and not short and (fair := facts.fair_comparison):
+        yield f" Without {left_out(comparison)}, volume is {_growth(fair.now.documents, fair.before.documents)}."
 
 
 def _growth(now: int, before: int) -> str:
@@ -61,17 +74,14 @@ def _growth(now: int, before: int) -> str:
 
 
 def _leaders(facts: Facts) -> Iterator[Line]:
-    if facts.stories:
-        story = facts.stories[0]
-        reach = f"{counted(story.sources, 'source')}, first at "
-        yield [
-            "The largest story is ",
-            named(story.headline, 110),
-            f" ({reach}",
-            Phrase(clipped(story.first_source, 28)),
-            ").",
-        ]
-    if largest := facts.topics[:_NAMED]:
+    if facts.stories and (story := facts.stories[0]).matching_sources > 1:
+        is_alone = all(other.matching_sources < story.matching_sources for other in facts.stories[1:])
+        opening = "The most widely covered story is " if is_alone else "No story is more widely covered than "
+        yield [opening, named(story.headline, 110), f" ({counted(story.matching_sources, 'source')})."]
+    largest = [topic for topic in facts.topics[:_NAMED] if topic.documents >= _FEWEST_OF_A_SUBJECT]
+    if facts.analysis.size < FEWEST_DOCUMENTS:
+        yield ["These are too few documents to name their main subjects."]
+    elif largest:
         shares: list[Line] = [
             [named(topic.name), f" ({percent(topic.documents / facts.analysis.size)})"] for topic in largest
         ]
@@ -79,37 +89,39 @@ def _leaders(facts: Facts) -> Iterator[Line]:
 
 
 def _changes(facts: Facts) -> Iterator[Line]:
-    if not facts.comparison:
+    if not (whole := facts.comparison):
         return
-    moved = movers(facts.comparison)
+    if not (fair := facts.fair_comparison):
+        yield ["Too few documents can be compared to say which subjects rose or fell."]
+        return
     parts: list[Line] = []
-    for verb, is_up in (("rose", True), ("fell", False)):
-        if change := next((each for each in moved if (each.share > each.share_before) == is_up), None):
-            parts.append([named(change.name), f" {verb} most, from {shift(change)} of documents"])
-    opening = "Against the period before, " if facts.compares_whole_period else f"In {dates(facts.comparison.now)}, "
-    yield [opening, *(series(parts, "; ") or ["no subject's share changed by more than chance allows"]), "."]
+    for verb, sign in (("rose", 1), ("fell", -1)):
+        moves = {topic: sign * (each.share - each.share_before) for topic, each in fair.topics.items()}
+        if change := next((each for each in movers(fair) if moves[each.topic] > 0), None):
+            # A larger subject may have moved further, though not by more than chance allows.
+            most = " most," * (moves[change.topic] == max(moves.values()))
+            parts.append([named(change.name), f" {verb}{most} from {shift(change)} of documents"])
+    opening = "Against the period before, " if facts.compares_whole_period else f"In {dates(whole.now)}, "
+    scope = [Phrase(f"without {left_out(whole)}, ")] if whole.gaps else []
+    yield [opening, *scope, *(series(parts, "; ") or ["no sizeable subject's share clearly changed"]), "."]
 
 
 def _split(facts: Facts) -> Iterator[Line]:
     if not (breakdown := facts.breakdown):
         return
     split = breakdown.split
-    name = Phrase(breakdown.name)
-    line: list[str | Phrase] = [
-        f"Of all {split.documents:,}, whatever their " if breakdown.is_wider else "By ",
-        name,
-        ": ",
-    ]
+    line: list[str | Phrase] = ["By ", Phrase(breakdown.name), ": "]
     if split.mean:
         line.append(f"the mean is {number(split.mean.value)}.")
-        pulls = [(each.pull.value, each.name) for each in split.topics if each.pull and each.pull.high < 0]
-        if pulls:
-            line += [" ", named(min(pulls)[1]), f" pulls it down most ({signed(min(pulls)[0])})."]
+        pulls = [(each.pull, each.name) for each in split.topics if each.pull]
+        pull, name = min(pulls, key=lambda pair: pair[0].value, default=(None, ""))
+        if pull and pull.high < 0:
+            line += [" ", named(name), f" pulls it down most ({signed(pull.value)})."]
         yield line
         return
     shares = zip(breakdown.colours, breakdown.mix(split.values).shares, strict=True)
     line.append(Phrase(", ".join(f"{percent(share)} {breakdown.label(value)}" for value, share in shares) + "."))
-    sized = {source: own for source, own in split.sources.items() if sum(own.values()) >= _FEWEST_DOCUMENTS}
+    sized = {source: own for source, own in split.sources.items() if sum(own.values()) >= FEWEST_DOCUMENTS}
     ranked = sorted((breakdown.mix(own).shares[0], source) for source, own in sized.items())
     if len(ranked) > 1 and percent(ranked[0][0]) != percent(ranked[-1][0]):
         (low, lowest), (high, highest) = ranked[0], ranked[-1]
