@@ -40,6 +40,17 @@ class Folder:
         with self._plain_errors():
             return self.fs.cat_file(self._at(path))
 
+    def read_ranges(self, path: str, starts: list[int], ends: list[int]) -> list[bytes]:
+        """Return parts of a file. An object store is asked for them side by side."""
+        if self.is_local:
+            with Path(self._at(path)).open("rb", buffering=0) as file:
+                return [os.pread(file.fileno(), end - start, start) for start, end in zip(starts, ends, strict=True)]
+        with self._plain_errors():
+            pieces = self.fs.cat_ranges([self._at(path)] * len(starts), starts, ends)
+            if errors := [piece for piece in pieces if isinstance(piece, Exception)]:
+                raise errors[0]
+            return pieces
+
     def names(self, path: str) -> list[str]:
         try:
             with self._plain_errors():

@@ -12,7 +12,7 @@ from crosscurrent.models.group import SamplerKey
 from crosscurrent.store.catalogue import Entry
 from crosscurrent.store.parquet import Encoded, States, encode_states
 
-_WHOLE_PARTS = ("coordinator", "stories", "recent_ids")
+_WHOLE_PARTS = ("coordinator", "stories", "overlaps")
 
 
 @dataclass
@@ -22,8 +22,7 @@ class SavedState:
     lexicon: dict[str, State] = field(default_factory=dict)  # by source
     texts: TextMemories = field(default_factory=dict)
     stories: State | None = None
-    recent_ids: State | None = None
-    ids_by_source: dict[str, State] = field(default_factory=dict)  # in place of `recent_ids`; never written
+    overlaps: State | None = None
 
     def encode(self) -> Encoded:
         parts: dict[tuple, State] = {
@@ -47,8 +46,6 @@ class SavedState:
                     saved.lexicon[source] = state
                 case ["texts", source, shard]:
                     saved.texts[InputShard(source, shard)] = TextMemory.from_state(state)
-                case ["ledger", source]:  # format 1
-                    saved.ids_by_source[source] = state
         return saved
 
 

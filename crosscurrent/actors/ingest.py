@@ -9,7 +9,7 @@ from itertools import pairwise
 import numpy as np
 import pandas as pd
 
-from crosscurrent.actors.deduplicator import hash_ids
+from crosscurrent.actors.identity import Identities, identify
 from crosscurrent.actors.messages import BatchHeader, Delivery, Parcel, Part, ShardStatus, Spellings, TextMemories
 from crosscurrent.actors.pooling import FEW_SOURCES, POOL, unpooled
 from crosscurrent.config import Job
@@ -61,8 +61,10 @@ class IngestActor:
             by_source = _by_source(record_filter(self.job, records) if record_filter else records)
             groups = [self._with_fitting_vectors(own) for own in by_source.values()]
             parts, self.memories[shard] = pack(groups, self.tokenizer, self.memories[shard])
-            for source, part in zip(by_source, parts, strict=True):
-                headers.append(_header(shard, part))
+            settings = self.job.input(shard.input).records if shard.input in self.job.sources else self.job
+            for source, part, group in zip(by_source, parts, groups, strict=True):
+                documents = [record for record in group if isinstance(record, Document)]
+                headers.append(_header(shard, part, identify(documents, settings.timezone)))
                 parcel.append(part)
                 spellings.append((source, part.tokens.words, list(part.tokens.spellings)))
         return Delivery(headers, states), parcel, spellings, dict(self.memories)
@@ -123,13 +125,13 @@ def _by_source(records: list[Record]) -> dict[str, list[Record]]:
     return groups
 
 
-def _header(shard: InputShard, part: Part) -> BatchHeader:
+def _header(shard: InputShard, part: Part, identities: Identities) -> BatchHeader:
     source_indices, sources = pd.factorize(part.rows["source"])
     return BatchHeader(
         shard,
         list(sources),
         source_indices,
-        hash_ids(part.rows["id"]),
+        identities,
         Counter(reject.source for reject in part.rejects),
         vector_dimension=None if part.vectors is None else part.vectors.shape[1],
         has_times=not np.isnan(part.rows["time"]).all(),
@@ -192,7 +194,7 @@ def with_fitting_vector(record: Record, dimension: int | None) -> Record:
     if dimension is None:
         return record._replace(vector=None)
     detail = f"it has {len(record.vector)} numbers, and this run's have {dimension}"
-    return Reject(record.source, record.position, "bad vector", detail, record.id)
+    return Reject.of(record, "bad vector", detail)
 
 
 def _stack_vectors(documents: list[Document]) -> np.ndarray | None:

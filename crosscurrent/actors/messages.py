@@ -5,10 +5,12 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from enum import IntEnum
 from typing import NamedTuple
 
 import numpy as np
 
+from crosscurrent.actors.identity import Identities
 from crosscurrent.ingest.documents import Health, Positions, Reject
 from crosscurrent.ingest.sources import InputShard
 from crosscurrent.ingest.stream_text import TextMemory
@@ -39,7 +41,7 @@ class BatchHeader(NamedTuple):
     shard: InputShard
     sources: list[str]  # distinct
     source_indices: np.ndarray  # each document's, into `sources`
-    id_hashes: np.ndarray
+    identities: Identities
     rejects: Counter[str]  # by source
     vector_dimension: int | None
     has_times: bool
@@ -56,6 +58,15 @@ class Delivery(NamedTuple):
     shards: dict[InputShard, ShardStatus]
 
 
+class Verdict(IntEnum):
+    """Why a document is not stored."""
+
+    DUPLICATE = -1
+    EDITED = -2
+    ERASED = -3
+    TOO_MANY_SOURCES = -4
+
+
 class Order(NamedTuple):
     """Tells a source actor to give some of a part's documents to a sampler."""
 
@@ -63,8 +74,9 @@ class Order(NamedTuple):
     parcel: int
     part: int
     documents: np.ndarray  # indices into the part
-    sequence: np.ndarray  # each one's number within its source; DUPLICATE for a repeat
+    sequence: np.ndarray  # each one's number within its source; or the Verdict that keeps it out
     numbers: np.ndarray  # and within the run
+    namesakes: np.ndarray  # the different documents that already have its id
     with_rejects: bool  # of the orders for a part, one takes its rejects
 
 
@@ -80,8 +92,6 @@ class RoundResult:
         yield
         self.seconds[stage] = self.seconds.get(stage, 0) + time.monotonic() - started
 
-
-DUPLICATE = -1
 
 Parcel = list[Part]
 TextMemories = dict[InputShard, TextMemory]

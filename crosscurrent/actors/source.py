@@ -8,10 +8,10 @@ import numpy as np
 import pandas as pd
 
 from crosscurrent.actors.checkpoint import Contribution, SavedState
-from crosscurrent.actors.deduplicator import hash_ids
-from crosscurrent.actors.messages import DUPLICATE, Order, Parcel, Part, Rows, join_rows, join_vectors, take_rows
+from crosscurrent.actors.identity import hash_texts
+from crosscurrent.actors.messages import Order, Parcel, Part, Rows, Verdict, join_rows, join_vectors, take_rows
 from crosscurrent.config import Job
-from crosscurrent.ingest.documents import Reject
+from crosscurrent.ingest.documents import Document, Reject
 from crosscurrent.ingest.language.platforms import is_placeholder
 from crosscurrent.models.contract import NO_TOPIC, Assignments, Batch, HeldOut, Report, State, Step, Update
 from crosscurrent.models.group import SamplerGroup, SamplerKey
@@ -22,10 +22,14 @@ from crosscurrent.tokens import Tokens
 
 # A window of very long documents holds fewer of them.
 _CHARACTERS_A_PLACE, _FEWEST_PLACES = 10_000, 5_000
-_REPEATED_ID = (
-    "this source has already had a document with this id. "
-    'If the texts differ, the column is no id: set fields.id to another, or to ""'
-)
+_REFUSALS = {
+    Verdict.DUPLICATE: ("duplicate", "the run already stores this record"),
+    Verdict.EDITED: ("duplicate", "the run stores another version of this record"),
+    Verdict.TOO_MANY_SOURCES: (
+        "too many sources",
+        "the run has max_sources already. If the source column holds authors or ids, choose another in fields.source",
+    ),
+}
 
 
 class SourceActor:
@@ -71,7 +75,7 @@ class SourceActor:
 
     def story_batches(self) -> list[StoryBatch]:
         return [
-            StoryBatch(batch.tokens, rows["time"], rows["number"], hash_ids(rows["source"]), batch.vectors)
+            StoryBatch(batch.tokens, rows["time"], rows["number"], hash_texts(rows["source"]), batch.vectors)
             for rows, batch in zip(self.arrivals.values(), self.batches.values(), strict=True)
         ]
 
@@ -97,7 +101,7 @@ class SourceActor:
         if self.departures:
             appended["documents"] = encode_table("documents", join_rows(self.departures))
         if self.rejects:
-            rows = [(each.source, each.id, each.position, each.reason, each.detail) for each in self.rejects]
+            rows = [(r.source, r.id, r.position, r.reason, r.detail, r.record) for r in self.rejects]
             appended["rejects"] = encode_rows("rejects", rows)
         if self.windows:
             replaced = self._encode_windows()
@@ -108,12 +112,13 @@ class SourceActor:
     def _accept(self, part: Part, order: Order) -> Part:
         """The order's documents, with their numbers. Repeats are set aside."""
         self.rejects += part.rejects if order.with_rejects else []
-        is_accepted = order.sequence != DUPLICATE
-        for i in order.documents[~is_accepted]:
-            self.rejects.append(
-                Reject(part.rows["source"][i], part.places[i], "duplicate", _REPEATED_ID, part.rows["id"][i])
-            )
+        is_accepted = order.sequence >= 0
+        refused = zip(order.documents[~is_accepted].tolist(), order.sequence[~is_accepted].tolist(), strict=True)
+        self.rejects += [_refusal(part, index, Verdict(verdict)) for index, verdict in refused]
         numbered = {"sequence": order.sequence[is_accepted], "number": order.numbers[is_accepted]}
+        # Edits, drill-downs and links name a document by its source and id.
+        numbered["id"], namesakes = part.rows["id"][order.documents[is_accepted]], order.namesakes[is_accepted]
+        numbered["id"][namesakes > 0] += np.array([f"~{count + 1}" for count in namesakes[namesakes > 0]], object)
         kept = order.documents[is_accepted]
         if len(kept) == len(part.tokens):
             return Part(part.rows | numbered, [], part.tokens, part.vectors, [])
@@ -138,6 +143,14 @@ class SourceActor:
             if assigned.mixtures is not None
         ]
         return tables | ({"mixtures": encode_frame(pd.concat(mixtures))} if mixtures else {})
+
+
+def _refusal(part: Part, index: int, verdict: Verdict) -> Reject:
+    fields = {name: part.rows[name][index] for name in Document._fields if name in part.rows}
+    if verdict == Verdict.ERASED:
+        return Reject(fields["source"], part.places[index], "erased", "it was erased from this run")
+    fields["time"] = None if math.isnan(fields["time"]) else fields["time"]
+    return Reject.of(Document(**fields, position=part.places[index]), *_REFUSALS[verdict])
 
 
 def batch_of(parts: Sequence[Part]) -> Batch:

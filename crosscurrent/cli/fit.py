@@ -10,12 +10,20 @@ from crosscurrent.cli.options import overrides
 @click.argument("files", nargs=-1, required=True, metavar="FILE...")
 @click.option("--out", required=True, metavar="DIR", help="Where the run is stored.")
 @click.option("--append", is_flag=True, help="Add the files to the run in DIR, with its stored settings.")
+@click.option("--source", metavar="NAME", help="The source of records that name none; by default, their file's.")
 @click.option("--model", metavar="NAME", help="lift (the default), mcdmafp, lda, blda or rhdp.")
 @click.option("--topics", type=int, metavar="K", help="For the models that need a number of topics.")
 @click.option("--seed", type=int, metavar="N", help="The same files and seed give the same result.")
 @click.option("--batch-size", type=int, metavar="N", help="Make one pass, N documents a round in time order.")
 @overrides
-def fit(files: tuple[str, ...], out: str, append: bool, overrides: tuple[str, ...], **flags: str | int | None) -> None:
+def fit(
+    files: tuple[str, ...],
+    out: str,
+    append: bool,
+    source: str | None,
+    overrides: tuple[str, ...],
+    **flags: str | int | None,
+) -> None:
     """Mine files in one process.
 
     A FILE may also be a folder, a pattern, or - for standard input.
@@ -27,8 +35,8 @@ def fit(files: tuple[str, ...], out: str, append: bool, overrides: tuple[str, ..
     from crosscurrent.logs import log
     from crosscurrent.models.precompile import compiling_ahead
     from crosscurrent.pipeline.local import fit_records
+    from crosscurrent.pipeline.sequels import continued_source
     from crosscurrent.store.commits import Store
-    from crosscurrent.store.stored_records import RunRecords
 
     given = {key: value for key, value in flags.items() if value is not None}
     store = Store(out)
@@ -37,7 +45,8 @@ def fit(files: tuple[str, ...], out: str, append: bool, overrides: tuple[str, ..
     elif store.manifest_numbers():
         raise UserError(f"{store.folder} already holds a run. Add to it with --append, or choose another place.")
     job = config.validated(config.Job, config.overridden(given, overrides))
-    records = read_files(files, job, partial(log.info, "%s"), RunRecords(out, any_name=True) if append else None)
+    name_source = (lambda file: source) if source else partial(continued_source, store, job) if append else None
+    records = read_files(files, job, partial(log.info, "%s"), name_source)
     if job.alerts:
         from crosscurrent.alerts import delivery
 

@@ -30,7 +30,7 @@ def reject_poison_records(job: Job, records: list[Record]) -> list[Record]:
         raise CrosscurrentError("every document makes the actors fail, so the fault does not lie in the input")
     fatal = {id(document) for document in find_poison_records(job, documents)}
     detail = "working on it crashed the process every time"
-    return [Reject(r.source, r.position, "fatal", detail, r.id) if id(r) in fatal else r for r in records]
+    return [Reject.of(r, "fatal", detail) if isinstance(r, Document) and id(r) in fatal else r for r in records]
 
 
 def find_poison_records(job: Job, documents: list[Document]) -> Iterator[Document]:

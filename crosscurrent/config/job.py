@@ -5,7 +5,6 @@ import os
 import re
 import tomllib
 from collections.abc import Iterable, Mapping
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, Self, TypeVar
@@ -79,8 +78,8 @@ class Job(ModelSettings, TextSettings, RecordSettings):
     batch_size: int = Field(
         2_000, ge=1, le=1_000_000, description="Documents a round, at most, for each of a few sources"
     )
-    duplicate_horizon: int = Field(100_000, ge=0, description="A source's latest ids, whose repeats are rejected")
-    max_sources: int = Field(50_000, ge=1, description="Input that names more sources is refused")
+    duplicate_horizon: int | None = Field(None, ge=0, description="Judge repeats by this many latest ids alone")
+    max_sources: int = Field(50_000, ge=1, description="A record of any further source is rejected")
     stories: bool = Field(True, description="Follow single events in the documents that have times")
     lead_with: Literal["stories", "topics"] | None = Field(None, description="What views show first; unset, what fits")
 
@@ -154,10 +153,7 @@ class Job(ModelSettings, TextSettings, RecordSettings):
         return [InputShard(name, shard) for name in sorted(self.sources) for shard in range(self.sources[name].shards)]
 
     def open_reader(self, until_idle: bool, shard: InputShard, positions: Positions) -> Reader:
-        from crosscurrent.store.stored_records import RunRecords
-
-        own = replace(self.input(shard.input), stored=RunRecords(self.output))
-        return own.open(shard.shard, positions, until_idle)
+        return self.input(shard.input).open(shard.shard, positions, until_idle)
 
     def build_model(self) -> "Model":
         """The same seed words reach it in every process, since they travel with the settings."""

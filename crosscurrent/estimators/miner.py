@@ -9,6 +9,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from crosscurrent import curation, naming
+from crosscurrent.actors.identity import hash_text
 from crosscurrent.config import Job, validated
 from crosscurrent.errors import UserError
 from crosscurrent.estimators.base import Documents, Estimator, Transformer, not_fitted
@@ -243,9 +244,13 @@ class TopicMiner(Estimator, Transformer, Displayable):
     @property
     def labels_(self) -> np.ndarray:
         """The topic id, or -1, of each document of the last `fit` or `partial_fit`, in the order given."""
-        found = self.run_.sql("SELECT source, id, topic FROM documents WHERE topic IS NOT NULL ORDER BY round")
-        topic_of = {(source, id_): topic for source, id_, topic in found.itertuples(index=False)}
-        return np.array([topic_of.get(key, NO_TOPIC) for key in self._latest], np.int64)
+        # A record under a used id is stored as "id~2", and an edited one has the topic of its first version.
+        query = r"SELECT source, id, regexp_replace(id, '~\d+$', ''), text, topic FROM documents ORDER BY round"
+        topic_of: dict[tuple, int] = {}
+        for source, id_, given_id, text, topic in self.run_.sql(query).fillna({"topic": NO_TOPIC}).itertuples(False):
+            topic_of[source, id_] = topic_of[source, given_id, hash_text(text)] = topic
+        keys = [key or () for key in self._latest]
+        return np.array([topic_of.get(key, topic_of.get(key[:2], NO_TOPIC)) for key in keys], np.int64)
 
     def __sklearn_is_fitted__(self) -> bool:
         store = self._workspace.store
@@ -313,4 +318,4 @@ class MCDMAfp(TopicMiner):
 
 
 def _keys(records: Iterable[Record]) -> list[Any]:
-    return [(record.source, record.id) if isinstance(record, Document) else None for record in records]
+    return [(each.source, each.id, hash_text(each.text)) if isinstance(each, Document) else None for each in records]

@@ -1,7 +1,9 @@
 """What a reader yields, and what every reader promises."""
 
+import json
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from datetime import UTC, datetime
 from typing import Any, NamedTuple, Protocol
 
 # Where reading resumes, as JSON values by file, partition or spool. Never by shard, so that shards can change.
@@ -9,6 +11,7 @@ Positions = Mapping[str, Any]
 
 # A batch is full once its records come to this, however few they are. The record that passes it is still included.
 MAX_BATCH_BYTES = 16 * 2**20
+_KEPT_FIELDS = ("source", "id", "title", "text", "url", "label", "vector")
 
 
 class Document(NamedTuple):
@@ -24,6 +27,9 @@ class Document(NamedTuple):
     vector: list[float] | None = None  # the user's own embedding
     attributes: str | None = None  # the user's own columns, as a JSON object; they never reach a model
     language: str | None = None  # a code such as "de", where the record or the settings state one
+    file: int = 0  # a token for the file that it was read from
+    ordinal: int = 0  # its place in that file, from 1, if it has no id of its own
+    in_log: bool = False  # the file goes on from a rotated one
 
 
 class Reject(NamedTuple):
@@ -34,6 +40,17 @@ class Reject(NamedTuple):
     reason: str  # a short fixed phrase, such as "duplicate" or "malformed"
     detail: str = ""
     id: str | None = None
+    record: str | None = None  # as it was written or, once decoded, as a JSON object
+
+    @classmethod
+    def of(cls, document: Document, reason: str, detail: str) -> "Reject":
+        """Return a reject that keeps the document's fields."""
+        fields = {name: value for name in _KEPT_FIELDS if (value := getattr(document, name)) is not None}
+        if document.time is not None:
+            fields["time"] = datetime.fromtimestamp(document.time, UTC).isoformat()
+        fields |= {"attributes": json.loads(document.attributes)} if document.attributes else {}
+        record = json.dumps(fields, ensure_ascii=False)
+        return cls(document.source, document.position, reason, detail, document.id, record)
 
 
 Record = Document | Reject
@@ -42,7 +59,7 @@ Record = Document | Reject
 def record_bytes(record: Record) -> int:
     """What a record counts towards MAX_BATCH_BYTES. It depends on the record alone, so a replay cuts alike."""
     if isinstance(record, Reject):
-        return len(record.detail)
+        return len(record.detail) + len(record.record or "")
     size = 4 * len(record.vector or ())
     for text in (record.text, record.title, record.url, record.attributes):
         if text:

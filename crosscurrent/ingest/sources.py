@@ -19,7 +19,7 @@ from crosscurrent.ingest.settings import RecordSettings
 from crosscurrent.settings import located
 
 if TYPE_CHECKING:
-    from crosscurrent.ingest.files.repeats import StoredRecords
+    from crosscurrent.ingest.files.listing import InputFile
 
 _CHUNK_RECORDS = 10_000
 
@@ -66,7 +66,6 @@ class ResolvedInput:
     settings: Input
     records: RecordSettings
     output: str
-    stored: "StoredRecords | None" = None
 
     @property
     def kind(self) -> "InputKind":
@@ -102,7 +101,7 @@ def _open_files(own: ResolvedInput, shard: int, positions: Positions, until_idle
     from crosscurrent.ingest.files import FileReader
 
     files, shards = own.settings.files, own.settings.shards
-    return FileReader(own.name, files, own.records, positions, shard, shards, not until_idle, own.stored)
+    return FileReader(own.name, files, own.records, positions, shard, shards, not until_idle)
 
 
 def _check_files(own: ResolvedInput, until_idle: bool) -> None:
@@ -159,16 +158,15 @@ def read_files(
     patterns: Sequence[str],
     settings: RecordSettings,
     on_layout: Callable[[str], None] = lambda line: None,
-    stored: "StoredRecords | None" = None,
+    name_source: "Callable[[InputFile], str] | None" = None,
 ) -> Iterator[Record]:
-    """Every record, once. Without a source column, each file is a source.
+    """Yield every record once. Without a source column, each file is a source, which `name_source` may name.
 
     `on_layout` is given a line for each kind of file, which says what columns were taken for what.
-    With `stored`, records without an id that the run already holds are rejected as duplicates.
     """
     from crosscurrent.ingest.files import FileReader
 
-    with closing(FileReader(None, patterns, settings, {}, stored=stored)) as reader:
+    with closing(FileReader(None, patterns, settings, {}, name_source=name_source)) as reader:
         shown = 0
         while records := reader.read(_CHUNK_RECORDS):
             for line in reader.health().layouts[shown:]:

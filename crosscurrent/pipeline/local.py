@@ -60,7 +60,7 @@ def fit_records(
     in_batches = "batch_size" in job.model_fields_set
     if in_batches or append:
         require_streaming(job)
-    staging = Staging(records, job.max_sources)
+    staging = Staging(records)
     total, done = len(staging), 0
     if not total:
         raise UserError("the input holds no records")

@@ -5,16 +5,20 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from crosscurrent.actors.deduplicator import Deduplicator
-from crosscurrent.actors.messages import DUPLICATE, BatchHeader, ShardStatus
+from crosscurrent.actors.deduplicator import NO_ROOM, Deduplicator, Numbering
+from crosscurrent.actors.identity import Identities
+from crosscurrent.actors.messages import BatchHeader, ShardStatus
 from crosscurrent.errors import UserError
 from crosscurrent.ingest.sources import InputShard
+from crosscurrent.logs import log
 from crosscurrent.store.manifest import InputStatus, Progress
+
+_FURTHER_SOURCES = "(past max_sources)"  # their rejects are counted together, which bounds the manifest
 
 
 class JobProgress:
-    def __init__(self, start: Progress, deduplicator: Deduplicator, max_sources: int) -> None:
-        self.start, self.deduplicator, self.max_sources = start, deduplicator, max_sources
+    def __init__(self, start: Progress, deduplicator: Deduplicator) -> None:
+        self.start, self.deduplicator = start, deduplicator
         self.rounds = start.rounds
         self.restarts = start.restarts
         self.rejects = Counter(start.rejects)
@@ -22,20 +26,27 @@ class JobProgress:
         self.embedding_revision = start.embedding_revision
         self.shards: dict[InputShard, ShardStatus] = {}
 
-    def count(self, headers: Sequence[BatchHeader]) -> list[np.ndarray]:
-        """Returns the sequence numbers of each part's documents."""
+    def count(self, headers: Sequence[BatchHeader]) -> list[Numbering]:
+        """Number each part's documents, and count its rejects."""
         codes = []
         for header in headers:
             self.require_dimension(header.vector_dimension)
-            self.rejects.update(header.rejects)
             codes.append(self.deduplicator.encode([*header.sources, *header.rejects])[header.source_indices])
-        require_few_enough(len(self.deduplicator.codes), self.max_sources)
-        id_hashes = np.concatenate([header.id_hashes for header in headers])
-        sequence = self.deduplicator.number(np.concatenate(codes), id_hashes)
-        sequences = np.split(sequence, np.cumsum([len(each) for each in codes[:-1]], dtype=int))
-        for header, own in zip(headers, sequences, strict=True):
-            self.rejects.update(header.sources[index] for index in header.source_indices[own == DUPLICATE])
-        return sequences
+        sources = np.concatenate(codes)
+        if NO_ROOM in sources and not self.rejects[_FURTHER_SOURCES]:
+            log.warning(
+                "The documents name more than %s sources, and those of any further one are rejected. If their source "
+                "column holds authors or ids, choose another with fields.source; otherwise raise max_sources.",
+                f"{self.deduplicator.max_sources:,}",
+            )
+        whole = self.deduplicator.number(sources, Identities.joined([header.identities for header in headers]))
+        ends = np.cumsum([len(each) for each in codes[:-1]], dtype=int)
+        numberings = list(map(Numbering, np.split(whole.sequence, ends), np.split(whole.namesakes, ends)))
+        for header, own in zip(headers, numberings, strict=True):
+            refused = Counter(header.sources[index] for index in header.source_indices[own.sequence < 0].tolist())
+            for source, count in (header.rejects + refused).items():
+                self.rejects[source if source in self.deduplicator.codes else _FURTHER_SOURCES] += count
+        return numberings
 
     def require_dimension(self, dimension: int | None) -> None:
         if dimension and self.vector_dimension not in (None, dimension):
@@ -86,11 +97,3 @@ class JobProgress:
         errors = dict.fromkeys(state.health.error for state in states if state.health.error)
         lost = self.start.inputs.get(name, InputStatus()).lost + sum(state.health.lost for state in states)
         return InputStatus(lag=sum(lags) if lags else None, error="; ".join(errors) or None, lost=lost)
-
-
-def require_few_enough(sources: int, max_sources: int) -> None:
-    if sources > max_sources:
-        raise UserError(
-            f"the documents name more than {max_sources:,} sources. If their source column holds authors or ids, "
-            "choose another with fields.source; otherwise raise max_sources."
-        )

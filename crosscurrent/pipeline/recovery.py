@@ -1,6 +1,7 @@
 """How a job is restored from its last commit."""
 
 import logging
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
@@ -8,20 +9,26 @@ import numpy as np
 import pandas as pd
 
 from crosscurrent.actors.checkpoint import Rollback, SavedState
-from crosscurrent.actors.deduplicator import hash_ids
+from crosscurrent.actors.deduplicator import Deduplicator
+from crosscurrent.actors.identity import identify
 from crosscurrent.actors.messages import ASSIGNED_COLUMNS, Rows, take_rows
 from crosscurrent.config import Job
+from crosscurrent.ingest.documents import Document
+from crosscurrent.ingest.files.marks import DEFAULT_ID, named_token
 from crosscurrent.models.contract import Event, State
 from crosscurrent.models.group import SamplerKey
 from crosscurrent.store.catalogue import Entry
 from crosscurrent.store.commits import Store
 from crosscurrent.store.damage import Damage
+from crosscurrent.store.identities import IdentityIndex, places
 from crosscurrent.store.manifest import Checkpoint, DamagedFileError, Manifest, StoredFile
 from crosscurrent.store.overlays import LIVE_ENTRIES
 from crosscurrent.store.parquet import decode_states, decode_table
 from crosscurrent.store.snapshot import Snapshot
 
 log = logging.getLogger(__name__)
+
+_INDEXED_AT_ONCE = 10_000
 
 
 @dataclass
@@ -41,9 +48,7 @@ def restore(store: Store, manifest: Manifest, job: Job, shards: Mapping[str, int
     checkpoint, saved = load_checkpoint(store, manifest)
     restored = Restored(saved, checkpoint)
     if checkpoint.rounds != manifest.progress.rounds:
-        snapshot = Snapshot(store)
-        restored.rollback = _rollback(snapshot, checkpoint)
-        saved.recent_ids, saved.ids_by_source = None, _stored_ids(snapshot, job.duplicate_horizon)
+        restored.rollback = _rollback(Snapshot(store), checkpoint)
     if restored.rollback or not job.stories:
         # An older tracker would go on with stories that have since ended.
         saved.stories = None
@@ -60,6 +65,14 @@ def restore(store: Store, manifest: Manifest, job: Job, shards: Mapping[str, int
     else:
         restored.windows = windows
     return restored
+
+
+def restore_deduplicator(store: Store, manifest: Manifest, job: Job, state: State | None) -> Deduplicator:
+    index = IdentityIndex(store, manifest.identities)
+    deduplicator = Deduplicator(index, manifest.progress.documents, job.max_sources, job.duplicate_horizon, state)
+    if index.is_damaged or (deduplicator.total and not manifest.identities):
+        _index_documents(Snapshot(store), deduplicator)
+    return deduplicator
 
 
 def load_checkpoint(store: Store, manifest: Manifest) -> tuple[Checkpoint, SavedState]:
@@ -115,10 +128,22 @@ def _rollback(snapshot: Snapshot, checkpoint: Checkpoint) -> Rollback:
     return Rollback(progress.rounds, progress.next_ids, events, live)
 
 
-def _stored_ids(snapshot: Snapshot, horizon: int) -> dict[str, State]:
-    query = """SELECT source, id, sequence FROM stored.all_documents
-               QUALIFY sequence > max(sequence) OVER (PARTITION BY source) - ?"""
-    return {
-        source: {"hashes": hash_ids(own["id"]), "sequence": own["sequence"].to_numpy(np.int64)}
-        for source, own in snapshot.execute(query, [horizon]).df().groupby("source")
-    }
+def _index_documents(snapshot: Snapshot, deduplicator: Deduplicator) -> None:
+    """Add the stored documents that the index lacks: in a run of format 1 or 2, all of them."""
+    index = deduplicator.index
+    cursor = snapshot.execute(
+        "SELECT source, id, text, '', epoch(time), time_origin, title, sequence FROM stored.modelled_documents"
+    )
+    while chunk := cursor.fetchmany(_INDEXED_AT_ONCE):
+        documents = [_as_it_was_read(Document(*row[:-1]), may_be_renamed=index.is_damaged) for row in chunk]
+        rows = identify(documents).rows
+        rows["place"] = places(deduplicator.encode([row[0] for row in chunk]), np.array([row[-1] for row in chunk]))
+        index.add(rows[~np.isin(rows["place"], index.find(rows["key"])["place"])])
+
+
+def _as_it_was_read(document: Document, may_be_renamed: bool) -> Document:
+    id_ = re.sub(r"~\d+$", "", document.id) if may_be_renamed else document.id
+    if not (parts := DEFAULT_ID.fullmatch(id_)):
+        return document._replace(id=id_)
+    file = named_token(parts["name"], int(parts["generation"] or 1))
+    return document._replace(id=id_, file=file, ordinal=int(parts["ordinal"]))

@@ -9,7 +9,6 @@ from typing import NamedTuple
 
 from crosscurrent.actors.checkpoint import Contribution, SavedState
 from crosscurrent.actors.coordinator import CoordinatorActor
-from crosscurrent.actors.deduplicator import Deduplicator
 from crosscurrent.actors.embedder import EmbedderActor
 from crosscurrent.actors.ingest import IngestActor, OpenReader, RecordFilter, boilerplate_table
 from crosscurrent.actors.messages import Delivery, Order, RoundResult
@@ -23,7 +22,7 @@ from crosscurrent.models.contract import State, Step
 from crosscurrent.models.group import SamplerKey
 from crosscurrent.pipeline.guidance import Guide, keep_names_of_dropped_seeds
 from crosscurrent.pipeline.progress import JobProgress
-from crosscurrent.pipeline.recovery import Restored, restore
+from crosscurrent.pipeline.recovery import Restored, restore, restore_deduplicator
 from crosscurrent.pipeline.routing import route
 from crosscurrent.pipeline.runtime import Host, Pending, Runtime
 from crosscurrent.store.commits import CHECKPOINTS, Store
@@ -52,9 +51,7 @@ class Pipeline:
         job.require_compatible(manifest.settings)
         keep_names_of_dropped_seeds(job, store, manifest)
         start, restored = manifest.progress, restore(store, manifest, job, Counter(shard.input for shard in shards))
-        deduplicator = Deduplicator(job.duplicate_horizon, start.documents, restored.saved.recent_ids)
-        deduplicator.load(restored.saved.ids_by_source)
-        self.progress = JobProgress(start, deduplicator, job.max_sources)
+        self.progress = JobProgress(start, restore_deduplicator(store, manifest, job, restored.saved.overlaps))
         self.settings = job.stored()
         self.serial, self.checkpoint = start.serial, restored.checkpoint  # of the last commit
         self.closed = restored.closed
@@ -144,6 +141,7 @@ class Pipeline:
                     files[name].append(self.store.write(name, content))
         states = [self.store.write("state", each.checkpoint, CHECKPOINTS) for each in contributions]
         checkpoint = Checkpoint(rounds=progress.rounds, files=states)
+        identities = self.progress.deduplicator.index.save()
 
         # 3. One new manifest lists them, with the positions that they were reached at.
         def advance(latest: Manifest) -> Manifest:
@@ -158,6 +156,7 @@ class Pipeline:
                     settings=self.settings,
                     progress=progress.replace(time=now, last_read=last_read),
                     checkpoints=[checkpoint, self.checkpoint] if self.checkpoint else [checkpoint],
+                    identities=identities,
                 )
             )
 
@@ -177,7 +176,7 @@ class Pipeline:
     def _contribute(self) -> Contribution:
         for memories in self.runtime.get(self.memories_played):
             self.memories |= memories
-        saved = SavedState(recent_ids=self.progress.deduplicator.state(), texts=self.memories)
+        saved = SavedState(overlaps=self.progress.deduplicator.state(), texts=self.memories)
         return Contribution(saved.encode(), {}, boilerplate_table(self.memories))
 
     def _start_ingester(self, index: int, shards: Sequence[InputShard], open_reader: OpenReader) -> Host:

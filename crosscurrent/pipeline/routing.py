@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from crosscurrent.actors.messages import DUPLICATE, Delivery, Order
+from crosscurrent.actors.messages import Delivery, Order
 from crosscurrent.actors.pooling import POOL, unpooled
 from crosscurrent.pipeline.progress import JobProgress
 
@@ -24,10 +24,10 @@ def route(deliveries: Sequence[Delivery], progress: JobProgress) -> Routes:
     headers = [deliveries[parcel].headers[part] for parcel, part in places]
     if not headers:
         return Routes([], Counter(), set())
-    next_number, sequences = progress.total_documents, progress.count(headers)
+    next_number, numberings = progress.total_documents, progress.count(headers)
     routes = Routes([], Counter(), unpooled(progress.deduplicator.documents))
-    for (parcel, part), header, sequence in zip(places, headers, sequences, strict=True):
-        is_accepted = sequence != DUPLICATE
+    for (parcel, part), header, (sequence, namesakes) in zip(places, headers, numberings, strict=True):
+        is_accepted = sequence >= 0
         numbers = next_number + is_accepted.cumsum() - 1
         next_number += int(is_accepted.sum())
         accepted = np.bincount(header.source_indices[is_accepted], minlength=len(header.sources))
@@ -36,5 +36,6 @@ def route(deliveries: Sequence[Delivery], progress: JobProgress) -> Routes:
         for index, name in enumerate(dict.fromkeys(samplers or [POOL])):
             own = np.flatnonzero(np.array([each == name for each in samplers], bool)[header.source_indices])
             key = (name, header.shard.shard)
-            routes.orders.append(Order(key, parcel, part, own, sequence[own], numbers[own], with_rejects=not index))
+            order = Order(key, parcel, part, own, sequence[own], numbers[own], namesakes[own], with_rejects=not index)
+            routes.orders.append(order)
     return routes

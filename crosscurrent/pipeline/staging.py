@@ -10,16 +10,16 @@ import pandas as pd
 
 from crosscurrent.actors.pooling import FEW_SOURCES
 from crosscurrent.ingest.documents import MAX_BATCH_BYTES, Document, Health, Positions, Record, record_bytes
-from crosscurrent.pipeline.progress import require_few_enough
 
 _HELD_BYTES = 2**26
+_UNTIMED_TOGETHER = 20  # an overlap with the store shows only in rows that come together
 _RECORD_BYTES = 150  # about what a record takes besides its text: its id, source, time and position
 
 
 class Staging:
     """Keeps a bounded number of bytes in memory, and the rest in a nameless temporary file."""
 
-    def __init__(self, records: Iterable[Record], max_sources: int) -> None:
+    def __init__(self, records: Iterable[Record]) -> None:
         self._file = tempfile.SpooledTemporaryFile(1)  # noqa: SIM115 (it lives as long as the object)
         codes: dict[str, int] = {}
         self._held: list[Record] = []  # the first
@@ -33,7 +33,6 @@ class Staging:
                 offsets.append(offsets[-1] + self._file.write(pickle.dumps(record)))
             sources.append(codes.setdefault(record.source, len(codes)))
             times.append(record.time if isinstance(record, Document) and record.time is not None else np.nan)
-            require_few_enough(len(codes), max_sources)
         self._offsets, self._sizes, self._sources, self._times = offsets, *map(np.array, (sizes, sources, times))
 
     def __len__(self) -> int:
@@ -59,12 +58,12 @@ class Staging:
                 yield from map(self._read, np.split(indices, np.flatnonzero(np.diff(pieces)) + 1))
 
     def _time_order(self) -> np.ndarray:
-        """Records without a time keep their order, and are spread evenly among the rest."""
+        """Return the records' order by time. Those with none keep their order, and are spread among the rest."""
         is_timed = ~np.isnan(self._times)
         places = np.empty(len(self))
         by_time = np.flatnonzero(is_timed)[np.argsort(self._times[is_timed], kind="stable")]
-        for indices in (by_time, np.flatnonzero(~is_timed)):
-            places[indices] = np.linspace(0, 1, len(indices), endpoint=False)
+        for indices, together in ((by_time, 1), (np.flatnonzero(~is_timed), _UNTIMED_TOGETHER)):
+            places[indices] = np.arange(len(indices)) // together * together / max(1, len(indices))
         return np.argsort(places, kind="stable")
 
     def _read(self, indices: np.ndarray) -> list[Record]:

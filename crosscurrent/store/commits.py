@@ -64,9 +64,9 @@ class Store:
         if self.manifest_numbers():
             raise UserError(f"{self.folder} already holds a run. Choose another place, or delete it first.")
 
-    def write(self, name: str, content: Encoded, section: str = TABLES) -> StoredFile:
+    def write(self, name: str, content: Encoded, section: str = TABLES, extension: str = "parquet") -> StoredFile:
         now = time.time()
-        path = f"{section}/{name}-{int(now)}-{secrets.token_hex(6)}.parquet"
+        path = f"{section}/{name}-{int(now)}-{secrets.token_hex(6)}.{extension}"
         self._create(path, content.data)
         checksum = hashlib.sha256(content.data).hexdigest()
         return StoredFile(

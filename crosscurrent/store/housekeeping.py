@@ -31,7 +31,7 @@ _PERMANENT_TABLES = ("events", "edits", "moves", "watch_edits", "losses")
 _GROWING_TABLES = (*_EXPIRING_TABLES, *chain(*_DRILL_TABLES), "ended_stories", *_PERMANENT_TABLES)
 _MANIFEST_SECONDS = 120  # whatever the grace period: a commit under way relies on its base being there
 _ORPHAN_SECONDS = 24 * 3600  # a younger file that no manifest lists may be part of a commit under way
-_WRITTEN_AT = re.compile(r".*-(\d+)-[0-9a-f]{12}\.parquet(\.\w+\.partial)?")
+_WRITTEN_AT = re.compile(r".*-(\d+)-[0-9a-f]{12}\.\w+(\.\w+\.partial)?")
 
 
 def tidy(store: Store, grace_seconds: float, retention_days: float | None) -> None:

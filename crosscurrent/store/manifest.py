@@ -10,6 +10,7 @@ from pydantic import BaseModel, ConfigDict
 from crosscurrent.errors import CrosscurrentError, UserError
 
 FORMAT_VERSION = 3
+_FORMER_HORIZON = 100_000  # formats 1 and 2 stored this default as if it had been chosen
 
 JobState = Literal["running", "stopped", "finished"]  # "finished": it read its inputs to their end
 
@@ -75,13 +76,15 @@ class Manifest(_Frozen):
     progress: Progress = Progress()
     tables: dict[str, list[StoredFile]] = {}
     checkpoints: list[Checkpoint] = []  # newest first
+    identities: list[StoredFile] = []  # see `IdentityIndex`; formats 1 and 2 have none
     rounds_published: int = 0  # to the Kafka sink
 
     def table_files(self) -> list[StoredFile]:
         return [file for files in self.tables.values() for file in files]
 
     def checkpoint_files(self) -> list[StoredFile]:
-        return [file for checkpoint in self.checkpoints for file in checkpoint.files]
+        """Return the files that only the job reads."""
+        return [file for checkpoint in self.checkpoints for file in checkpoint.files] + self.identities
 
     def appending(self, tables: Mapping[str, Sequence[StoredFile]]) -> Self:
         return self.replacing({name: [*self.tables.get(name, []), *files] for name, files in tables.items()})
@@ -108,6 +111,8 @@ class Manifest(_Frozen):
             )
         if content.pop("sha256", None) != _checksum(content):
             raise damaged
+        if content["format"] < 3 and content["settings"].get("duplicate_horizon") == _FORMER_HORIZON:
+            content["settings"]["duplicate_horizon"] = None
         return cls.model_validate(content)
 
 

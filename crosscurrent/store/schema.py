@@ -44,6 +44,7 @@ SCHEMAS: dict[str, dict[str, str]] = {
         "position": "VARCHAR",
         "reason": "VARCHAR",
         "detail": "VARCHAR",
+        "record": "VARCHAR",
     },
     "events": {
         "round": "BIGINT",

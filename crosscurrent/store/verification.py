@@ -76,7 +76,9 @@ def describe(verification: Verification, rebuilt: set[str]) -> Iterator[str]:
         yield "  A job reads those records again, if its inputs still have them."
     for table, file, problem in verification.damage:
         yield problem
-        if table == CHECKPOINT:
+        if file in manifest.identities:
+            yield "  The job indexes the stored documents again. It forgets those that were deleted or erased."
+        elif table == CHECKPOINT:
             yield f"  {_checkpoint_loss(verification)}"
         elif table in rebuilt:
             yield f"  Nothing is lost for good: the table {table} can be rebuilt from the checkpoint."

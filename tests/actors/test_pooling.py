@@ -1,8 +1,6 @@
 """Thousands of sources."""
 
-import pytest
-
-from crosscurrent import TopicMiner, UserError
+from crosscurrent import TopicMiner
 from crosscurrent.actors.pooling import POOL
 from crosscurrent.evaluation.agreement import contingency, nmi
 from harness.jobs import STORIES, job_for, local_pipeline, mine_locally, planted, write_jsonl
@@ -34,7 +32,9 @@ def test_a_source_that_grows_leaves_the_pool_and_stopping_changes_nothing(tmp_pa
     assert samplers == {("wire", 0), (POOL, 0)}
 
 
-def test_too_many_sources_are_refused_with_the_setting_to_change():
-    for learn in (TopicMiner(max_sources=50).fit, TopicMiner(max_sources=50).partial_fit):
-        with pytest.raises(UserError, match=r"more than 50 sources.*fields\.source"):
-            learn(TAIL)
+def test_a_source_past_the_limit_has_its_records_rejected_with_the_setting_to_change(caplog):
+    miner = TopicMiner(max_sources=50).partial_fit(TAIL[:100]).partial_fit(TAIL[100:])
+    documents, rejects = miner.documents_, miner.run_.table("rejects")
+    assert (documents["source"].nunique(), len(documents) + len(rejects)) == (50, len(TAIL))
+    assert set(rejects["reason"]) == {"too many sources"}
+    assert caplog.text.count("fields.source") == 1

@@ -45,6 +45,7 @@ class Entry(NamedTuple):
     date: str
     author: str = ""
     category: str = ""  # the first that it lists
+    publisher: str = ""  # where an aggregator names one
 
 
 class ParsedFeed(NamedTuple):
@@ -95,15 +96,27 @@ def _xml_entry(entry: Mapping[str, Any], base_url: str) -> Entry:
     # feedparser offers any guid as the link, even "1".
     if fields.get("guidislink") and link == guid and not is_web_url(guid):
         link = ""
+    publisher = _one_line(storable(fields.get("source", {}).get("title", "")))
+    title = _without_byline(_one_line(_xml_text(fields.get("title_detail", {}))), publisher)
+    text = max(map(_xml_text, bodies), key=len)
     return Entry(
-        title=_one_line(_xml_text(fields.get("title_detail", {}))),
-        text=max(map(_xml_text, bodies), key=len),
+        title=title,
+        text=title if publisher and text == f"{title} {publisher}" else _without_byline(text, publisher),
+        publisher=publisher,
         link=_absolute(link, base_url),
         guid=guid,
         date=fields.get("published") or fields.get("updated") or fields.get("created") or "",
         author=_one_line(storable(_xml_author(fields))),
         category=_one_line(storable(next((tag.get("term") or "" for tag in fields.get("tags", ())), ""))),
     )
+
+
+def _without_byline(text: str, publisher: str) -> str:
+    """Return the text without the publisher's name, which an aggregator adds to its end."""
+    if not publisher or not text.endswith(f" {publisher}"):
+        return text
+    bare = text.removesuffix(publisher).rstrip()
+    return bare[:-1].rstrip() if bare.endswith(tuple("-\u2013\u2014|")) else text
 
 
 def _xml_author(fields: Mapping[str, Any]) -> str:

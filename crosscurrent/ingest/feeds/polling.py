@@ -12,7 +12,7 @@ from urllib.parse import urlsplit
 import aiohttp
 
 from crosscurrent.ingest.feeds.fetching import Download, FeedGoneError, fetch, open_session
-from crosscurrent.ingest.feeds.identity import find_new
+from crosscurrent.ingest.feeds.identity import entry_id, find_new
 from crosscurrent.ingest.feeds.parsing import FeedError, ParsedFeed, parse_feed
 from crosscurrent.ingest.feeds.settings import FeedSettings
 from crosscurrent.ingest.feeds.spool import Item, Memory, Spool
@@ -109,9 +109,10 @@ class Poller:
         new, marks = find_new(parsed.entries[::-1], spool.memory.marks)
         fetched = time.time(), "fetch"
         items = []
-        for id_, entry in new.items():
+        for entry in new:
             dated = self._times.parse(entry.date) or fetched
-            items.append(Item(id_, entry.title, entry.text, entry.link, *dated, entry.author, entry.category))
+            details = entry.author, entry.category, entry.publisher
+            items.append(Item(entry_id(entry), entry.title, entry.text, entry.link, *dated, *details))
         spool.append(items, Memory(marks, validators, parsed.ttl_seconds))
 
 

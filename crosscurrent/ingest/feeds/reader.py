@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 from crosscurrent.errors import UserError
 from crosscurrent.filesystem import Folder
-from crosscurrent.ingest.documents import Document, Health, Positions, Record, Reject
+from crosscurrent.ingest.documents import Health, Positions, Record, Reject
 from crosscurrent.ingest.feeds.identity import digest
 from crosscurrent.ingest.feeds.polling import Feed, Poller
 from crosscurrent.ingest.feeds.settings import FeedSettings, is_web_url, public_name
@@ -42,7 +42,7 @@ class FeedReader:
         once: bool = False,
     ) -> None:
         self._source = source
-        self._parser = RecordParser(source, records.model_copy(update={"fields": Fields()}))
+        self._parser = RecordParser(source, records.model_copy(update={"fields": Fields()}), use_source_column=True)
         self._spool_error: str | None = None
         folder = Folder(spool_url)
         listed = {digest(_CREDENTIALS.sub("", feed)): (public_name(feed), _url(feed)) for feed in settings.feeds}
@@ -98,15 +98,19 @@ class FeedReader:
             feed.spool.position = end
             detail = f"items {first} to {end - 1} of this feed cannot be read from the spool"
             yield Reject(self._source, f"{feed.name} item {first}", "damaged spool", detail)
+        poll = int(digest(feed.spool.key, str(end)), 16)  # like a file, it lists each story once
         for number, item in enumerate(items, first):
             feed.spool.position = number + 1
-            yield self._record(item, feed, f"{feed.name} item {number}")
+            yield self._record(item, feed, f"{feed.name} item {number}", poll)
 
-    def _record(self, item: Item, feed: Feed, position: str) -> Record:
+    def _record(self, item: Item, feed: Feed, position: str, poll: int) -> Record:
         attributes = {"feed": feed.url and feed.name, "author": item.author, "category": item.category}
         content = {"title": item.title, "text": item.text, "url": item.url, "attributes": attributes}
+        content["source"] = item.publisher
         record = self._parser.parse(content, position, item.id)
-        return record._replace(time=item.time, time_origin=item.time_origin) if isinstance(record, Document) else record
+        if isinstance(record, Reject):
+            return record
+        return record._replace(time=item.time, time_origin=item.time_origin, file=poll)
 
 
 def _url(feed: str) -> str:

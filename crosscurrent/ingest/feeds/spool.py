@@ -18,10 +18,11 @@ class Item(NamedTuple):
     time_origin: str
     author: str = ""
     category: str = ""
+    publisher: str = ""
 
 
 class Memory(NamedTuple):
-    marks: list[str]  # of the entries already spooled
+    marks: list[str]  # of the entries that it has listed lately
     validators: dict[str, str]  # the headers that make the next request conditional
     ttl_seconds: int = 0  # kept, since an unchanged feed is not sent again
 

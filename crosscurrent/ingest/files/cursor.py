@@ -5,17 +5,15 @@ import os
 import zlib
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
-from functools import cached_property
 from itertools import chain, islice
 from pathlib import Path
 from typing import IO, cast
 
 from crosscurrent.errors import UserError
-from crosscurrent.ingest.documents import MAX_BATCH_BYTES, Document, Record, Reject, record_bytes
+from crosscurrent.ingest.documents import MAX_BATCH_BYTES, Record, Reject, record_bytes
 from crosscurrent.ingest.files.formats import APPENDABLE, find_format, read_rows
 from crosscurrent.ingest.files.listing import InputFile
 from crosscurrent.ingest.files.marks import Mark, estimate_unread, fingerprint, is_zipped, text_size
-from crosscurrent.ingest.files.repeats import MIN_SEQUEL_RECORDS, StoredRecords, default_id, find_repeats
 from crosscurrent.ingest.files.rotation import family_name
 from crosscurrent.ingest.files.rows import Ending, Row
 from crosscurrent.ingest.files.sample import check_sample, take_sample
@@ -41,11 +39,10 @@ class Cursor:
         source: str | None,
         settings: RecordSettings,
         accepted: Ending,
-        stored: StoredRecords | None,
     ) -> None:
         self.file, self.mark = file, mark
         self.exhausted = self.is_holding_back = False
-        self._source, self._settings, self._accepted, self._stored = source, settings, accepted, stored
+        self._source, self._settings, self._accepted = source, settings, accepted
         self._resources = ExitStack()
         with self._naming_the_file():
             self._raw, self._stream = self._open(self._resources)
@@ -62,8 +59,6 @@ class Cursor:
                 check_sample(sample, self._parser)
             self.layout = None if self.format in ("lines", "document") else self._parser.layout()
         self.doubts = [] if mark.records else self._parser.doubts()
-        may_overlap = mark.overlap == "replaced" or (mark.overlap and mark.records + mark.unread >= MIN_SEQUEL_RECORDS)
-        self.needs_comparing = bool(may_overlap and not self._parser.has_ids())
 
     def read(self, limit: int, room: int = MAX_BATCH_BYTES) -> list[Record]:
         """Until it has `limit` records or `room` bytes, or is exhausted. On an error, `mark` stays where it was."""
@@ -75,7 +70,7 @@ class Cursor:
                 if row.ending > self._accepted:
                     self.is_holding_back = True
                     break
-                records.append(self._identified(self._parse(row), self.mark.records + len(records) + 1))
+                records.append(self._parse(row, self.mark.records + len(records) + 1))
                 last = row
                 if (room := room - record_bytes(records[-1])) <= 0:
                     break
@@ -115,15 +110,10 @@ class Cursor:
     def _advance(self, count: int, last: Row | None) -> None:
         mark = self.mark._replace(finished=self.exhausted and not self.is_holding_back)
         if last:
-            has_repeats = bool(self._repeats) and max(self._repeats) > mark.records
-            mark = mark if has_repeats else mark._replace(overlap=None, predecessor="")
             mark = mark._replace(records=mark.records + count, offset=last.resume[0], lines=last.resume[1])
         if mark.records or (mark.finished and self.format not in APPENDABLE):
             length = mark.offset if mark.offset and self._stream is self._raw else self._size
             mark = mark._replace(length=length, fingerprint=fingerprint(self._raw, length))
-            mark = mark._replace(unzipped="") if last else mark
-        if self._source and self._stream is not self._raw and mark.finished and mark.offset and not mark.unzipped:
-            mark = mark._replace(unzipped=fingerprint(self._stream, mark.offset))
         modified = os.fstat(self._raw.fileno()).st_mtime_ns
         self.mark = mark._replace(modified=modified, unread=0 if mark.finished else self._unread(mark, last))
 
@@ -141,28 +131,11 @@ class Cursor:
             find_date_order=self._order_of_dates,
         )
 
-    def _parse(self, row: Row) -> Record:
+    def _parse(self, row: Row, ordinal: int) -> Record:
         record = self._parser.parse(row.content, f"{self.file.name}:{row.number}", "")
         if isinstance(record, Reject) and record.reason == AMBIGUOUS_DATE:
             raise UserError(f"row {row.number}: {record.detail}")
-        return record
-
-    def _identified(self, record: Record, ordinal: int) -> Record:
-        if isinstance(record, Reject) or record.id:
-            return record
-        if ordinal in self._repeats:
-            return Reject(record.source, record.position, "duplicate", "an earlier export held this record too")
-        return record._replace(id=default_id(self.mark, ordinal, record))
-
-    @cached_property
-    def _repeats(self) -> frozenset[int]:
-        if not (self.needs_comparing and self._stored and self.mark.overlap):
-            return frozenset()
-        if not (contents := self._stored.contents(self.mark)):
-            return frozenset()
-        records = enumerate((self._parse(row) for row in self._all_rows() if row.ending <= self._accepted), 1)
-        documents = ((ordinal, record) for ordinal, record in records if isinstance(record, Document) and not record.id)
-        return find_repeats(documents, contents, self.mark.overlap)
+        return record if isinstance(record, Reject) else self.mark.identified(record, ordinal)
 
     def _order_of_dates(self) -> DateOrder | None:
         """The one order in which all the file's dates make sense, as 31/01/2024 shows for 03/04/2024."""

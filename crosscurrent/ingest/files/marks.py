@@ -2,20 +2,23 @@
 
 import gzip
 import os
+import re
 import zlib
+from collections.abc import Mapping
 from pathlib import Path
-from typing import IO, Any, Literal, NamedTuple, cast
+from typing import IO, Any, NamedTuple, cast
 
 import xxhash
 
+from crosscurrent.ingest.documents import Document
 from crosscurrent.ingest.settings import DateOrder
 
 FINGERPRINTED_BYTES = 4096
 _USUAL_RECORD_BYTES = 200  # in a file that has no lines to count
 _USUAL_COMPRESSION = 4
 
-# Why a new file may hold records that are already stored: it took another's place, or is named as its sequel.
-Overlap = Literal["replaced", "sequel"]
+# Formats 1 and 2 numbered the files that had one name.
+DEFAULT_ID = re.compile(r"(?P<name>.+?)(?:~(?P<generation>\d{1,9}))?:(?P<ordinal>[1-9]\d{0,17}):[0-9a-f]{8}")
 
 
 class Mark(NamedTuple):
@@ -30,13 +33,25 @@ class Mark(NamedTuple):
     finished: bool = False
     date_order: DateOrder | None = None  # as the file's own dates showed it
     name: str = ""  # the file's first name, which its default ids keep when it is renamed
-    generation: int = 1  # among the files that have had that name
+    token: int = 0  # tells it from every other file, also of that name
     modified: int = 0  # in nanoseconds, when it was last seen
     unread: int = 0  # an estimate of the records that it then had left
-    unzipped: str = ""  # of a finished gzip file: the fingerprint of its text
     strayed: bool = False  # it was followed to a name that no pattern matches
-    overlap: Overlap | None = None
-    predecessor: str = ""  # the name of the files that it may overlap
+    in_log: bool = False  # it goes on from a rotated file
+
+    @classmethod
+    def from_stored(cls, stored: Mapping[str, Any], name: str) -> "Mark":
+        """Return the mark that a manifest of any format holds. Format 1 kept no name."""
+        mark = cls(name=name)._replace(**{key: stored[key] for key in cls._fields if key in stored})
+        return mark._replace(token=mark.token or named_token(mark.name, stored.get("generation", 1)))
+
+    def identified(self, document: Document, ordinal: int) -> Document:
+        """Return one of the file's documents with the file's token, and with a default id if it has none."""
+        if document.id:
+            return document._replace(file=self.token)
+        content = xxhash.xxh32_hexdigest(f"{document.title}\n{document.time}\n{document.text}".encode())
+        id_ = f"{self.name}:{ordinal}:{content}"
+        return document._replace(id=id_, file=self.token, ordinal=ordinal, in_log=self.in_log)
 
     def stored(self) -> dict[str, Any]:
         return {
@@ -44,17 +59,15 @@ class Mark(NamedTuple):
         }
 
     def fits(self, file: IO[bytes]) -> bool:
-        """Whether the file still begins with what was read, though it may have grown, or been zipped or unzipped."""
+        """Whether the file still begins with what was read, though it may have grown, or been zipped."""
         if not self.length or fingerprint(file, self.length) == self.fingerprint:
             return True
         if not is_zipped(file):
-            return bool(self.unzipped) and fingerprint(file, self.offset) == self.unzipped
+            return False
         place = file.tell()
         try:
             file.seek(0)
             text = cast(IO[bytes], gzip.GzipFile(fileobj=file, mode="rb"))
-            if self.unzipped:
-                return fingerprint(text, self.offset) == self.unzipped
             return fingerprint(text, self.length) == self.fingerprint
         except (OSError, EOFError, zlib.error):
             return False
@@ -81,6 +94,10 @@ class Mark(NamedTuple):
         length = min(status.st_size, FINGERPRINTED_BYTES)
         head = fingerprint(file, length)
         return mark._replace(length=length, fingerprint=head, finished=False, unread=_estimate_records(file))
+
+
+def named_token(name: str, *details: int) -> int:
+    return xxhash.xxh3_64_intdigest(f"{name}{details}".encode()) >> 11  # any reader of JSON keeps 53 bits
 
 
 def fingerprint(file: IO[bytes], length: int) -> str:

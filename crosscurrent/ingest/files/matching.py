@@ -1,12 +1,14 @@
-"""Finds a file's content under another name. A name or an inode only suggests a file: the fingerprint decides."""
+"""Finds a file's content under another name. A name or an inode only suggests a file: the fingerprint decides.
 
-import heapq
+A file that is not found is read as a new one, and the run rejects the records that it already stores.
+"""
+
 import os
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from functools import cached_property
-from itertools import chain, islice
+from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
@@ -15,7 +17,6 @@ from crosscurrent.ingest.files.marks import Mark
 from crosscurrent.ingest.files.rotation import HeldFiles, Surroundings, family_name, rotated_from
 
 _TELLING_BYTES = 1024  # two files that share less may do so by chance
-_BLIND_TRIES = 8  # files that are tried for a match in content, though nothing suggests them
 
 
 class Sighting(NamedTuple):
@@ -73,7 +74,6 @@ class Matcher:
             self._outside(self._around.with_inode(path.parent, mark.inode)),
             self._unread_by_hint.get(f"/{family_name(path)}", ()),
             self._outside(self._around.named_like(path)),
-            islice(self._unread.values(), _BLIND_TRIES),
             self._outside(self._held.paths(mark.inode)),
         )
         return next((found for found in suspects if self._succeeds(found, path, mark)), None)
@@ -81,8 +81,10 @@ class Matcher:
     def original(self, copy: Sighting) -> Mark | None:
         """The mark of a file that is still there, of which this is a copy, as a log is just before it is truncated."""
         path = copy.file.path
-        suspects = [self._left_behind.get(path.name), self._marks.get(str(rotated_from(path)))]
-        suspects += [] if copy.file.is_document else self._latest
+        suspects = [
+            self._left_behind.get(path.name),
+            *map(self._marks.get, (str(rotated_from(path)), str(path).removesuffix(".gz"))),
+        ]
         return next((mark for mark in suspects if mark and mark.records and copy.fits(mark)), None)
 
     def rotated_since(self, key: str, mark: Mark) -> list[Sighting]:
@@ -122,8 +124,3 @@ class Matcher:
     def _left_behind(self) -> Mapping[str, Mark]:
         """By name, for a folder that was copied, and is now read in its new place."""
         return {Path(key).name: mark for key, mark in self._marks.items() if key not in self._listed}
-
-    @cached_property
-    def _latest(self) -> list[Mark]:
-        telling = (mark for mark in self._marks.values() if mark.records and mark.length >= _TELLING_BYTES)
-        return heapq.nlargest(_BLIND_TRIES, telling, key=lambda mark: mark.modified)

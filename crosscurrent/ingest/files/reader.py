@@ -3,8 +3,9 @@
 import logging
 import time
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
+from functools import cache
 from itertools import islice
 
 from crosscurrent.errors import UserError
@@ -12,7 +13,6 @@ from crosscurrent.ingest.documents import MAX_BATCH_BYTES, Health, Positions, Re
 from crosscurrent.ingest.files.cursor import Cursor, FileChangedError
 from crosscurrent.ingest.files.formats import APPENDABLE
 from crosscurrent.ingest.files.listing import InputFile, Listing, is_pipe
-from crosscurrent.ingest.files.repeats import StoredRecords
 from crosscurrent.ingest.files.rows import Ending
 from crosscurrent.ingest.files.tracker import FileTracker
 from crosscurrent.ingest.layout import Layout
@@ -23,7 +23,6 @@ log = logging.getLogger(__name__)
 _FILES_TRIED_AT_START = 20
 _LAYOUTS_SHOWN = 10
 _SETTLING_SECONDS = 2.0  # a file that can only be read whole is left alone this long after it was last written
-_PATIENCE_SECONDS = 10.0  # a file that may be an export half written is waited for this long, since a log never settles
 _CHEAP_SCAN_SECONDS = 0.1
 
 
@@ -32,8 +31,7 @@ class FileReader:
 
     With no `source`, records name their own or take their file's, and the files are taken to be finished.
     With `follow` it watches for new and growing files, and one that cannot be read shows in `health` until it
-    changes. Otherwise such a file raises UserError. With `stored`, records without an id that a file exported again
-    shares with the run are rejected as duplicates.
+    changes. Otherwise such a file raises UserError.
     """
 
     def __init__(
@@ -45,30 +43,29 @@ class FileReader:
         shard: int = 0,
         shards: int = 1,
         follow: bool = False,
-        stored: StoredRecords | None = None,
+        name_source: Callable[[InputFile], str] | None = None,
     ) -> None:
         if source is not None and any(map(is_pipe, patterns)):
             raise UserError("a job cannot resume standard input or a pipe: save it to a file, or use `fit`")
-        self._source, self._settings, self._follow, self._stored = source, settings, follow, stored
+        self._source, self._settings, self._follow = source, settings, follow
         self._accepted = Ending.WHOLE if follow else Ending.UNSURE if source else Ending.CUT_SHORT
+        self._name_source = cache(name_source) if name_source else None
         self._listing = Listing(patterns, settings)
-        self._tracker = FileTracker(self._listing, positions, shard, shards, stored)
+        self._tracker = FileTracker(self._listing, positions, shard, shards)
         self._waiting: deque[InputFile] = deque()
         self._cursor: Cursor | None = None
         self._errors: dict[str, str] = {}
         self._held_back: set[str] = set()
         self._layouts: dict[Layout, str] = {}  # each with the first file that has it
         self._doubts: set[str] = set()
-        self._awaited_since: dict[str, float] = {}
         self._expects_files = bool(positions) or any(map(self._listing.is_missing, self._listing.patterns))
         self._unsettled = False
         self._next_scan = 0.0
         if source is None:
             self._listing.check(may_be_empty=False)
         self._scan()
-        self.acknowledge(self.positions())  # nothing has been read that is not committed
         for file in list(islice(self._waiting, _FILES_TRIED_AT_START)):
-            self._try(file)
+            self._check_readable(file)
 
     def read(self, limit: int) -> list[Record]:
         has_scanned = self._follow and not self._waiting and time.monotonic() >= self._next_scan
@@ -115,10 +112,7 @@ class FileReader:
         )
 
     def acknowledge(self, positions: Positions) -> None:
-        """Files are left as they are. But all that came before these marks is now stored, and can be compared with."""
-        self._comparable = {
-            (mark["name"], mark.get("generation", 1)) for mark in positions.values() if "overlap" in mark
-        }
+        """Files are left as they are."""
 
     def close(self) -> None:
         if self._cursor:
@@ -137,15 +131,16 @@ class FileReader:
         now = time.monotonic()
         self._next_scan = now + 5 * (now - started - _CHEAP_SCAN_SECONDS)
 
-    def _try(self, file: InputFile) -> None:
-        """So that a file that is wrong as a whole stops the command before any work is done."""
+    def _check_readable(self, file: InputFile) -> None:
+        """Open the file now, so that a bad one stops the command before any work."""
         if not self._is_being_written(file) and not self._tracker.marks[file.key].strayed:
             with suppress(FileChangedError):
                 self._open(file).close()
 
     def _open(self, file: InputFile) -> Cursor:
         mark = self._tracker.marks[file.key]
-        cursor = Cursor(file, mark, self._source, self._settings, self._accepted, self._stored)
+        file = file._replace(source=self._name_source(file)) if self._name_source else file
+        cursor = Cursor(file, mark, self._source, self._settings, self._accepted)
         if cursor.layout and len(self._layouts) < _LAYOUTS_SHOWN:
             self._layouts.setdefault(cursor.layout, file.name)
         return cursor
@@ -155,7 +150,7 @@ class FileReader:
         cursor, self._cursor = self._cursor, None
         if not cursor:
             cursor = self._open(file)
-            if self._follow and self._is_too_soon(cursor):
+            if cursor.format not in APPENDABLE and self._is_being_written(file):
                 cursor.close()
                 self._try_again(file)
                 return []
@@ -176,18 +171,6 @@ class FileReader:
         else:
             self._cursor = cursor
         return records
-
-    def _is_too_soon(self, cursor: Cursor) -> bool:
-        file, mark = cursor.file, cursor.mark
-        if cursor.format not in APPENDABLE and self._is_being_written(file):
-            return True
-        if cursor.needs_comparing and not mark.records:
-            waited = time.monotonic() - self._awaited_since.setdefault(file.key, time.monotonic())
-            is_unfinished = self._is_being_written(file) and waited < _PATIENCE_SECONDS
-            if is_unfinished or (mark.name, mark.generation) not in self._comparable:
-                return True
-        self._awaited_since.pop(file.key, None)
-        return False
 
     def _note_error(self, file: InputFile, error: UserError) -> None:
         if self._is_being_written(file):

@@ -2,17 +2,14 @@
 
 import logging
 import os
-from collections import Counter
 from collections.abc import Mapping
 from contextlib import suppress
-from functools import cached_property
 from pathlib import Path
 
 from crosscurrent.ingest.documents import Positions
 from crosscurrent.ingest.files.listing import InputFile, Listing
-from crosscurrent.ingest.files.marks import Mark
+from crosscurrent.ingest.files.marks import Mark, named_token
 from crosscurrent.ingest.files.matching import Matcher, Sighting
-from crosscurrent.ingest.files.repeats import StoredRecords
 from crosscurrent.ingest.files.rotation import HeldFiles, family_name, rotated_from
 from crosscurrent.logs import counted
 
@@ -22,22 +19,16 @@ log = logging.getLogger(__name__)
 class FileTracker:
     """The marks of one shard's files. Its first scan follows every shard's marks, so that shards can change."""
 
-    def __init__(
-        self, listing: Listing, positions: Positions, shard: int, shards: int, stored: StoredRecords | None
-    ) -> None:
-        self.marks = {key: Mark(**mark) for key, mark in positions.items()}
+    def __init__(self, listing: Listing, positions: Positions, shard: int, shards: int) -> None:
+        self.marks = {key: Mark.from_stored(mark, listing.file(Path(key)).name) for key, mark in positions.items()}
         self.held = HeldFiles()
         self.listed: dict[str, Sighting] = {}
         self.lost = 0
-        self._listing, self._shard, self._shards, self._stored = listing, shard, shards, stored
+        self._listing, self._shard, self._shards = listing, shard, shards
         self._present: dict[str, Sighting] = {}  # the listed files, and those that were followed out of the patterns
         self._due: set[str] = set()
         self._owners: dict[str, int] = {}
-        self._generations: Counter[str] = Counter()  # the latest of each name
         self._has_scanned = False
-        for key, mark in self.marks.items():
-            self.marks[key] = mark = mark._replace(name=mark.name or listing.file(Path(key)).name)  # format 1 has none
-            self._generations[mark.name] = max(self._generations[mark.name], mark.generation)
 
     def scan(self) -> list[InputFile]:
         """This shard's files that are new or have changed, rotated ones first. Each has a mark that fits it."""
@@ -53,9 +44,9 @@ class FileTracker:
         was_rotated = {key for key, path in moves.items() if self._is_rotation(key, path)}
         for key in filter(self._owns, dict.fromkeys([*orphans, *(key for key in unread if key in before)])):
             for found in matcher.rotated_since(key, before[key]):
-                self._take(found, self._new_mark(found.file, False), key)
+                self._take(found, _new_mark(found, in_log=True), key)
         for key in filter(self._owns, unread):
-            self.marks[key] = self.marks.get(key) or self._new_mark(self.listed[key].file, key in was_rotated)
+            self.marks[key] = self.marks.get(key) or _new_mark(self.listed[key], key in was_rotated)
         self._report_gone({key: mark for key, mark in orphans.items() if key not in moves and self._owns(key)})
         return self._finish_scan()
 
@@ -91,8 +82,6 @@ class FileTracker:
             if found := matcher.successor(key, mark):
                 self._take(found, mark, key)
                 moves[key] = found.file.path
-            elif not mark.records and self._generations[mark.name] == mark.generation:
-                self._generations[mark.name] -= 1  # no id has used it
         return moves
 
     def _take(self, found: Sighting, mark: Mark, old_key: str) -> None:
@@ -105,23 +94,6 @@ class FileTracker:
     def _is_rotation(self, key: str, successor: Path) -> bool:
         """As against a backup, which an editor or an export leaves before it writes the file again."""
         return str(successor) in self.listed or family_name(successor) == family_name(Path(key))
-
-    def _new_mark(self, file: InputFile, follows_rotation: bool) -> Mark:
-        if file.is_document:  # its id holds all its content, so an unchanged one is a duplicate anyway
-            return Mark(name=file.name)
-        generation = 1 + max(self._generations[file.name], self._stored_generations.get(file.name, 0))
-        self._generations[file.name] = generation
-        mark = Mark(name=file.name, generation=generation)
-        original = self.marks.get(str(rotated_from(file.path)))
-        if self._stored and original and original.records:
-            return mark._replace(overlap="sequel", predecessor=original.name)
-        if self._stored and (generation > 1 or self._stored.any_name):
-            return mark._replace(overlap="sequel" if follows_rotation else "replaced", predecessor=file.name)
-        return mark
-
-    @cached_property
-    def _stored_generations(self) -> Mapping[str, int]:
-        return self._stored.generations() if self._stored else {}
 
     def _report_gone(self, marks: Mapping[str, Mark]) -> None:
         unsure = []
@@ -173,6 +145,14 @@ class FileTracker:
                 path = original
             self._owners[key] = sum(os.fsencode(path.name)) % self._shards  # a sum deals out numbered files in turn
         return self._owners[key] == self._shard
+
+
+def _new_mark(found: Sighting, in_log: bool) -> Mark:
+    name, original = found.file.name, rotated_from(found.file.path)
+    # A file that is one document is known by its name and its text alone.
+    token = named_token(name, 1) if found.file.is_document else named_token(name, *found.version)
+    is_numbered = original and original.suffix != Path(name.removesuffix(".gz")).suffix  # as app.jsonl.1 is
+    return Mark(name=name, token=token, in_log=in_log or bool(is_numbered))
 
 
 def _sightings(files: list[InputFile]) -> dict[str, Sighting]:

@@ -96,7 +96,7 @@ def test_real_feeds_give_every_item_with_chinese_intact(feed_server, open_reader
     for name, body in bodies.items():
         own = [document for document in documents if document.position.startswith(f"{urls[name]} ")]
         count = len(orjson.loads(body)["items"] if name.endswith("json") else re.findall(rb"</(?:item|entry)>", body))
-        assert len({document.id for document in own}) == count, name
+        assert len({(document.id, document.text) for document in own}) == count, name
         text = " ".join(f"{document.title} {document.text}" for document in own)
         assert "\ufffd" not in text, name
         assert "的" in text or not re.search(rb"(?i)gb2312|big5", body[:100]), name
