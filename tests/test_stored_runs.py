@@ -43,7 +43,7 @@ def test_it_predicts_as_it_did(stored):
 def test_it_resumes_with_its_topics_and_its_memory_of_ids(stored, tmp_path):
     miner = TopicMiner.load(stored)
     topics = topics_by_story(miner.documents_)
-    miner.partial_fit(planted("wire", 41, start=79)).save(stored)
+    miner.partial_fit(planted("wire", 80)[79:] + planted("wire", 40, start=80)).save(stored)
     path = write_jsonl(tmp_path / "social.jsonl", planted("social", 40, start=80))
 
     documents = mine_locally(job_for(stored, {"social": {"files": [path]}}, **miner.get_params()))
@@ -69,7 +69,7 @@ def test_a_column_added_to_every_table_is_null_in_old_files(stored, monkeypatch,
     monkeypatch.setattr(housekeeping, "FAN_IN", 2)
 
     assert open_run(stored).table("rejects")["added"].isna().tolist() == [True]
-    TopicMiner.load(stored).partial_fit(planted("wire", 41, start=79)).save(stored)
+    TopicMiner.load(stored).partial_fit(planted("wire", 80)[79:] + planted("wire", 40, start=80)).save(stored)
     housekeeping.compact(Store(stored))
 
     run = open_run(stored)

@@ -159,7 +159,7 @@ class _Trial:
                 free = np.array(stored)[~overlap.has(np.array(stored))].tolist() if stored else []
                 by_key[key] = Row(evidence, len(stored), free)
             rows.append(by_key[key])
-        matches = overlap.match(rows, self.file_of, self._repeats_a_whole_source(indices, rows))
+        matches = overlap.match(rows, self.file_of, self.run.overlaps, self._repeats_a_whole_source(indices, rows))
         for position, index in enumerate(indices):
             if position in matches:
                 self._refuse(index, matches[position], Verdict.DUPLICATE)

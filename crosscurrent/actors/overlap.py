@@ -50,24 +50,27 @@ class Overlap:
         bounds, counts = np.unique(np.concatenate([self.bounds, places, places + 1]), return_counts=True)
         self.bounds = bounds[counts % 2 == 1]
 
-    def match(self, rows: Sequence[Row], file_of: Mapping[int, int], is_proven: bool) -> dict[int, int]:
-        """Return the place that each repeat matches, by its index in `rows`: the file's next records, in order."""
+    def match(
+        self, rows: Sequence[Row], file_of: Mapping[int, int], overlaps: Mapping[int, "Overlap"], is_proven: bool
+    ) -> dict[int, int]:
+        """Return the place that each repeat matches, by its index in `rows`: the file's next records, in order.
+
+        `file_of` gives the token of each place's file, and `overlaps` what other files have matched.
+        """
         proven = self._proven(rows, is_proven)
         matches = {i: rows[i].free.pop() for i in proven if rows[i].stored == 1 and rows[i].free}
         self.files.update(file_of[place] for place in matches.values())
-        marks = np.sort(np.r_[self.bounds[::2], self.bounds[1::2] - 1, list(matches.values())].astype(np.int64))
-        # An export in another order leaves short rows alone among new ones. Their copies lie among what it repeats.
-        others = sorted(set(range(len(rows))).difference(proven)) if self.is_export else []
-        for position, i in enumerate(proven + others):
+        editions = self.files | {file for file, other in overlaps.items() if other.files & self.files}
+        for free in {id(row.free): row.free for row in rows}.values() if editions else ():
+            free[:] = [place for place in free if file_of[place] in editions]
+        repeated = np.sort(np.r_[self.bounds[::2], list(matches.values())].astype(np.int64))
+        for i in proven:
             if i not in matches and (free := rows[i].free):
-                first, last = _span(marks, free[0])
-                at = bisect_left(free, first)
-                if at < len(free) and free[at] <= last:
-                    matches[i] = free.pop(at)
-                elif position < len(proven) and at and file_of[free[at - 1]] in self.files:
-                    matches[i] = free.pop(at - 1)
-                elif position < len(proven) and at < len(free):
-                    matches[i] = free.pop(at)
+                matches[i] = free.pop(min(_first_among(free, repeated), len(free) - 1))
+        # An export in another order leaves short rows alone among new ones.
+        for i, (_, _, free) in enumerate(rows if self.is_export else ()):
+            if i not in matches and free and (first := _first_among(free, repeated)) < len(free):
+                matches[i] = free.pop(first)
         return matches
 
     def _proven(self, rows: Sequence[Row], is_proven: bool) -> list[int]:
@@ -83,8 +86,10 @@ class Overlap:
         return [i for stretch, evidence in stretches if evidence >= needed for i in stretch]
 
 
-def _span(marks: np.ndarray, place: int) -> tuple[int, int]:
-    """Return the first and last of the sorted places that are in the same source as `place`; none is (0, -1)."""
-    source = place >> SEQUENCE_BITS
-    start, end = marks.searchsorted([source << SEQUENCE_BITS, source + 1 << SEQUENCE_BITS]).tolist()
-    return (int(marks[start]), int(marks[end - 1])) if end > start else (0, -1)
+def _first_among(free: list[int], repeated: np.ndarray) -> int:
+    """Return the index of the first free place that was not stored before all those of its source in `repeated`."""
+    start = free[0] >> SEQUENCE_BITS << SEQUENCE_BITS
+    index = int(repeated.searchsorted(start))
+    earliest = int(repeated[index]) if index < len(repeated) else start
+    # An export that goes back as far as its source's second document has the first too.
+    return bisect_left(free, earliest) if earliest > start + 1 else 0

@@ -12,7 +12,7 @@ def run_fit(*arguments):
 
 
 def week(folder, number):
-    rows = [{"key": row["id"], "words": row["text"], "stars": 3} for row in planted("wire", 60, start=50 * number)]
+    rows = [{"key": row["id"], "words": row["text"], "stars": 3} for row in planted("wire", 110)][50 * number :][:60]
     return write_jsonl(folder / "wire.jsonl", rows)
 
 
