@@ -74,7 +74,7 @@ def test_six_kafka_sources_share_two_cores_through_an_outage(tmp_path, broker):
         threading.Timer(3, broker.up).start()
 
     mine(job, AtRounds({1: outage}))
-    broker.produce(first, planted("source0", 15, start=55))
+    broker.produce(first, planted("source0", 60)[55:] + planted("source0", 10, start=60))
     run = mine(job)
 
     counts = run.sql("SELECT source, count(*), count(DISTINCT id) FROM documents GROUP BY 1 ORDER BY 1")

@@ -99,7 +99,7 @@ def test_a_damaged_checkpoint_rolls_back_the_model_alone(make_job, caplog):
     path = damage(job, 0)
 
     other_story = {"dam": "dam flood river sandbags levee evacuation rainfall sluice"}
-    write_jsonl(wire, [planted("wire", 40, LATE_STORY, start=157)[33]] + planted("wire", 40, other_story, start=197))
+    write_jsonl(wire, [planted("wire", 40, LATE_STORY, start=157)[33], *planted("wire", 40, other_story, start=197)])
     after = mine_locally(job)
 
     assert f"{path} is damaged" in caplog.text
