@@ -12,7 +12,8 @@ def read_all(*patterns, source=None, **options):
     with closing(FileReader(source, list(map(str, patterns)), RecordSettings(**options), {})) as reader:
         records = reader.read(10**6)
         assert reader.health().at_end
-        return records
+        # A file's token differs each time that it is written.
+        return [record._replace(file=0) if isinstance(record, Document) else record for record in records]
 
 
 def outcomes(records):

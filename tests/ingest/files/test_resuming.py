@@ -62,7 +62,7 @@ def test_reading_resumes_after_any_record(tmp_path, name, encoding):
     job = Job(path, encoding=encoding)
     records = [record for _ in range(7) for record in job.read(1)]
     assert outcomes(records) == TEXTS
-    assert records == read_all(path, source="wire", encoding=encoding)
+    assert [record._replace(file=0) for record in records] == read_all(path, source="wire", encoding=encoding)
 
 
 def test_a_read_is_full_across_files(tmp_path):
