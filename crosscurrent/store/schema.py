@@ -82,7 +82,14 @@ SCHEMAS: dict[str, dict[str, str]] = {
         "description": "VARCHAR",
     },
     "boilerplate": {"text": "VARCHAR", "documents": "BIGINT", "source": "VARCHAR"},
-    "moves": {"edit": "BIGINT", "source": "VARCHAR", "sequence": "BIGINT", "topic": "BIGINT", "story": "BIGINT"},
+    "moves": {
+        "edit": "BIGINT",
+        "source": "VARCHAR",
+        "sequence": "BIGINT",
+        "topic": "BIGINT",
+        "story": "BIGINT",
+        "was": "BIGINT",
+    },
     "names": {
         "level": "VARCHAR",
         "id": "BIGINT",
