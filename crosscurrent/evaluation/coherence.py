@@ -2,10 +2,13 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from itertools import chain, combinations
 
 import numpy as np
 
 from crosscurrent.tokens import Tokens
+
+_PAIRS = 128  # of words at a time, whose documents then stay in the processor's cache
 
 
 def npmi(key_words: Sequence[np.ndarray], tokens: Tokens) -> list[float | None]:
@@ -16,15 +19,18 @@ def npmi(key_words: Sequence[np.ndarray], tokens: Tokens) -> list[float | None]:
     """
     row_of, documents_of = _documents_of(key_words, tokens)
     documents = int(np.count_nonzero(tokens.lengths))
-    scores: list[float | None] = []
-    for words in key_words:
-        rows = sorted({row_of[word] for word in words.tolist() if word in row_of})
-        if len(rows) < 2:
-            scores.append(None)
-            continue
-        chosen = documents_of[rows]
-        scores.append(_mean_over_pairs(np.bitwise_count(chosen[:, None] & chosen).sum(axis=2) / documents))
-    return scores
+    rows = [sorted({row_of[word] for word in words.tolist() if word in row_of}) for words in key_words]
+    pairs = np.fromiter(chain.from_iterable(chain.from_iterable(combinations(own, 2) for own in rows)), np.int64)
+    first, second = pairs.reshape(-1, 2).T
+    alone, joint = np.bitwise_count(documents_of).sum(axis=1) / max(documents, 1), np.zeros(len(first))
+    for start in range(0, len(joint), _PAIRS):
+        some = slice(start, start + _PAIRS)
+        joint[some] = np.bitwise_count(documents_of[first[some]] & documents_of[second[some]]).sum(axis=1) / documents
+    scores, between = np.where(joint > 0, 1.0, -1.0), (joint > 0) & (joint < 1)
+    scores[between] = np.log((alone[first] * alone[second])[between]) / np.log(joint[between]) - 1
+    counts = np.array([len(own) * (len(own) - 1) // 2 for own in rows], np.int64)
+    totals = np.bincount(np.repeat(np.arange(len(rows)), counts), scores, len(rows))
+    return [total / count if count else None for total, count in zip(totals.tolist(), counts.tolist(), strict=True)]
 
 
 def mean_npmi(key_words: Sequence[np.ndarray], tokens: Tokens) -> float | None:
@@ -58,13 +64,3 @@ def _documents_of(key_words: Sequence[np.ndarray], tokens: Tokens) -> tuple[dict
     np.bitwise_or.at(bits.ravel(), cells, np.uint64(1) << (documents & 63).astype(np.uint64))
     used = np.flatnonzero(bits.any(axis=1))
     return dict(zip(tokens.words[is_key_word][used].tolist(), used.tolist(), strict=True)), bits
-
-
-def _mean_over_pairs(shares: np.ndarray) -> float:
-    """`shares[a, b]` is the share of documents that hold both words, so its diagonal holds each word's own."""
-    first, second = np.triu_indices(len(shares), k=1)
-    joint, alone = shares[first, second], shares.diagonal()
-    scores = np.where(joint > 0, 1.0, -1.0)
-    between = (joint > 0) & (joint < 1)
-    scores[between] = np.log((alone[first] * alone[second])[between]) / np.log(joint[between]) - 1
-    return float(scores.mean())

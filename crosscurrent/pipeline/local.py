@@ -1,7 +1,7 @@
 """Mining in one process, without Ray."""
 
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 
 from crosscurrent.actors.evaluator import Activity, evaluate
 from crosscurrent.config import Job
@@ -11,8 +11,8 @@ from crosscurrent.ingest.sources import InputShard
 from crosscurrent.logs import log
 from crosscurrent.models.contract import Step
 from crosscurrent.models.registry import STREAMING_MODELS, require_streaming
-from crosscurrent.pipeline.round import Pipeline
-from crosscurrent.pipeline.runtime import LocalRuntime
+from crosscurrent.pipeline.round import Pipeline, Request
+from crosscurrent.pipeline.runtime import LocalRuntime, overlapping_runtime
 from crosscurrent.pipeline.staging import ListReader, Staging
 from crosscurrent.store import housekeeping
 from crosscurrent.store.commits import Store
@@ -27,17 +27,24 @@ class LocalJob:
 
     def __init__(self, job: Job, store: Store, runtime: LocalRuntime | None = None) -> None:
         self.job, self.store = job, store
-        self.reader = ListReader()
-        self.pipeline = Pipeline(job, store, runtime or LocalRuntime(), [_SHARD], lambda *_: self.reader)
+        self.pipeline = Pipeline(job, store, runtime or LocalRuntime(), [_SHARD], lambda *_: ListReader())
         self.activity = Activity()  # since the last evaluation
         self.committed = time.time()
 
     def commit_is_due(self) -> bool:
         return time.time() - self.committed >= self.job.commit_seconds
 
-    def play(self, records: list[Record], on_step: Callable[[Step], None] = lambda step: None) -> None:
-        self.reader.waiting = records
-        self.activity.add(self.pipeline.play(self.pipeline.request(), on_step))
+    def play(self, records: list[Record]) -> None:
+        self.activity.add(self.pipeline.play(self._request(records)))
+
+    def play_all(self, batches: Iterable[list[Record]], on_step: Callable[[Step], None]) -> Iterator[int]:
+        """Play a round for each batch while the next is tokenised, and yield its number of records."""
+        requests = ((len(batch), self._request(batch)) for batch in batches)
+        current = next(requests, None)
+        while current:
+            (size, request), current = current, next(requests, None)
+            self.activity.add(self.pipeline.play(request, on_step))
+            yield size
 
     def commit(self, state: JobState = "finished") -> Manifest:
         manifest = self.pipeline.commit(state)
@@ -48,6 +55,9 @@ class LocalJob:
         self.committed = time.time()
         return manifest
 
+    def _request(self, records: list[Record]) -> list[Request]:
+        return self.pipeline.request(lambda *_: records)  # in place of what the reader gives, which is nothing
+
 
 def fit_records(
     job: Job,
@@ -56,7 +66,7 @@ def fit_records(
     on_progress: Callable[[int, int, str], None],
     append: bool = False,
 ) -> Manifest:
-    """One pass in batches if the job sets `batch_size`; otherwise one round that holds the whole corpus."""
+    """Mine in one pass of batches if the job sets `batch_size`, and otherwise in one round that holds everything."""
     in_batches = "batch_size" in job.model_fields_set
     if in_batches or append:
         require_streaming(job)
@@ -74,16 +84,15 @@ def fit_records(
     on_progress(done, total, "tokenising")
     no_fading = {} if append else {"half_life_documents": 0, "half_life_hours": None}
     whole_corpus = {"window": max(job.window, total), **no_fading}
-    with store.folder.locked():
+    with store.folder.locked(), overlapping_runtime() as runtime:
         if not append:
             store.require_vacant()
-        local = LocalJob(job if in_batches else job.model_copy(update=whole_corpus), store)
+        local = LocalJob(job if in_batches else job.model_copy(update=whole_corpus), store, runtime)
         # A streaming job's inputs stay on record, though nothing is read from them here.
         inputs = {key: value for key, value in store.latest().settings.items() if key in ("sources", "sink")}
         local.pipeline.settings = job.stored() | inputs
-        for batch in staging.rounds(job.batch_size) if in_batches else staging.whole():
-            local.play(batch, on_step)
-            done += len(batch)
+        for size in local.play_all(staging.rounds(job.batch_size) if in_batches else staging.whole(), on_step):
+            done += size
             if done < total and local.commit_is_due():
                 local.commit("running")
         return local.commit()

@@ -2,6 +2,7 @@
 
 import io
 import json
+import threading
 import warnings
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
@@ -24,6 +25,7 @@ _DTYPES = {
     "BOOLEAN": "boolean",
 }
 _ROW_GROUP_ROWS, _SORTED_GROUP_ROWS = 50_000, 4_000
+_FILTERING = threading.Lock()  # warning filters belong to the whole process
 
 
 class Encoded(NamedTuple):
@@ -50,7 +52,7 @@ def encode_frame(frame: pd.DataFrame, blobs: Sequence[str] = (), sorted_by: str 
     """
     texts = {name: object for name in frame if isinstance(frame[name].dtype, pd.StringDtype)}
     buffer = io.BytesIO()
-    with warnings.catch_warnings():
+    with _FILTERING, warnings.catch_warnings():
         warnings.simplefilter("ignore", DeprecationWarning)  # fastparquet's use of pandas, for zoned times
         fastparquet.write(
             buffer,
@@ -65,7 +67,7 @@ def encode_frame(frame: pd.DataFrame, blobs: Sequence[str] = (), sorted_by: str 
 
 
 def decode_frame(data: bytes) -> pd.DataFrame:
-    with warnings.catch_warnings():
+    with _FILTERING, warnings.catch_warnings():
         warnings.simplefilter("ignore", DeprecationWarning)
         return fastparquet.ParquetFile(io.BytesIO(data)).to_pandas()
 

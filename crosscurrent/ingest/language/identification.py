@@ -3,7 +3,7 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
-from functools import cache
+from functools import cache, lru_cache
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -26,6 +26,9 @@ _ASSUMED_TEXTS = 0.5  # more for the script's usual language
 _DOUBT_SHARE = 0.1  # of the probability that fastText's first choice leaves, which any other language may claim
 _MIXED_SHARE = 0.03  # of a source's Latin texts in other languages, from which none is taken for English unread
 _FUNCTION_SHARE = 0.15  # of the words of a text, at least, are its language's function words
+_FEWEST_VOUCHED, _VOUCHED_SHARE = 4, 0.7  # of a text's words that English ones use, for it to be English unread
+_IN_ANY_LANGUAGE = frozenset({"rt", "via", "http", "https", "www", "com"})
+_PLAIN_WORDS = re.compile(r"(?<!\S)[a-z']{2,}+(?![^\s.,:;!?])").findall  # no handle, hashtag or link
 _KANJI_RUN = 0.85  # the chance that Japanese goes on for one more character without kana
 _ASCII_LETTER = re.compile("[A-Za-z]").search
 _OTHER_LETTER = re.compile(r"[^\x00-\x7f](?<=[^\W\d_])").search
@@ -55,8 +58,9 @@ def identify(
     earlier: LanguageCounts | None = None,
     together: bool = True,
 ) -> Identified:
-    """A `named` language holds for any text in its script. `earlier` is what the sources have written before.
+    """Return each text's language. One that is `named` holds for any text in its script.
 
+    `earlier` is what the sources have written before.
     Unless the texts are judged `together`, none has a say in another's language.
     """
     sources = [""] * len(texts) if sources is None else sources
@@ -72,9 +76,8 @@ def identify(
     weights = _SourceWeights(counts, earlier or {})
     if len(opinions) < len(texts) and (mixed := set(filter(weights.is_mixed, set(sources)))):
         unread = (index for index, source in enumerate(sources) if source in mixed and index not in opinions)
-        opinions |= {
-            index: _read(texts[index], None) for index in unread if not signs.confirm(texts[index][:_READ_CHARACTERS])
-        }
+        doubtful = signs.doubtful({index: texts[index][:_READ_CHARACTERS] for index in unread}, together)
+        opinions |= {index: _read(texts[index], None) for index in doubtful}
         counts = _count(sources, opinions) if together else {}
         weights = _SourceWeights(counts, earlier or {})
     languages = np.full(len(texts), "en", "U3")
@@ -121,7 +124,7 @@ class _SourceWeights:
 
 
 def _count(sources: Sequence[str], opinions: Mapping[int, _Opinion]) -> LanguageCounts:
-    """A text with no opinion looked English."""
+    """Count the sure opinions. A text that has none looked English."""
     counts: dict[tuple[str, str], Counter[str]] = defaultdict(Counter)
     for source, unread in (Counter(sources) - Counter(sources[index] for index in opinions)).items():
         counts[source, LATIN]["en"] = unread
@@ -142,7 +145,7 @@ class _EnglishSigns:
         self._foreign = frozenset[str]().union(*self._others)
 
     def allow(self, start: str) -> bool:
-        """It has no letter beyond ASCII, and too few function words of any one other language."""
+        """Return whether it has no letter beyond ASCII, and too few function words of any one other language."""
         if not _ASCII_LETTER(start) or (not start.isascii() and _OTHER_LETTER(start)):
             return False
         words = start.lower().split()
@@ -151,9 +154,19 @@ class _EnglishSigns:
         enough = max(2, _FUNCTION_SHARE * len(words), len(self._english.intersection(words)))
         return len(hits) < enough or all(len(hits & own) < enough for own in self._others)
 
-    def confirm(self, start: str) -> bool:
-        words = start.lower().split()
-        return len(self._only_english.intersection(words)) > max(1, len(self._foreign.intersection(words)))
+    def doubtful(self, starts: Mapping[int, str], together: bool) -> list[int]:
+        """Return those that are not plainly English. Judged `together`, plainly English ones vouch for their words."""
+        vouched, rest = set[str](), {}
+        for index, start in starts.items():
+            words = set(_PLAIN_WORDS(start.lower())) - _IN_ANY_LANGUAGE
+            if len(self._only_english & words) > max(1, len(self._foreign & words)):
+                vouched |= words
+            else:
+                rest[index] = words
+        vouched = vouched - self._foreign if together else set()
+        return [
+            i for i, words in rest.items() if len(words & vouched) < max(_FEWEST_VOUCHED, _VOUCHED_SHARE * len(words))
+        ]
 
 
 _english_signs = cache(_EnglishSigns)
@@ -165,8 +178,12 @@ def _read(text: str, named: str | None) -> _Opinion:
         return _Opinion(LATIN, {named: 1.0})
     if named in (None, "zh") and not start.isascii() and _PLAINLY_CHINESE(start):
         return _CHINESE
-    start = " ".join(clean(text[:_RAW_CHARACTERS]).split())[:_READ_CHARACTERS]
-    letters = count_letters(start)
+    return _opinion(" ".join(clean(text[:_RAW_CHARACTERS]).split())[:_READ_CHARACTERS], named)
+
+
+@lru_cache(2_000)  # for reposts
+def _opinion(start: str, named: str | None) -> _Opinion:
+    letters = Counter({LATIN: 1}) if _ASCII_LETTER(start) and is_all_latin(start) else count_letters(start)
     script = main_script(letters)
     if not script:
         return _NO_LETTERS

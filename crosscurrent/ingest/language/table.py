@@ -2,7 +2,7 @@
 
 import re
 import tomllib
-from functools import cache
+from functools import cache, lru_cache
 from importlib.resources import files
 from typing import Literal, NamedTuple
 
@@ -96,6 +96,7 @@ class WordLists(NamedTuple):
     letters: dict[str, str]  # spellings that count as one
 
 
+@lru_cache(1_000)
 def language_code(name: str) -> str | None:
     """The code for a name such as "German", "deu" or "de_AT". Any other two letters stand for themselves."""
     primary = re.split(r"[-_ (]", name.strip().lower(), maxsplit=1)[0]

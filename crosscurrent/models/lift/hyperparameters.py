@@ -66,6 +66,11 @@ SMALL_ROUND_DOCUMENTS, REINITIALISED_DOCUMENTS = 300, 600
 # In between, on a model of so many documents, a small round only places its own, in one step: more steps would cost
 # much and change little. Births are easy there, since nothing else starts a topic.
 PLACING_FROM_DOCUMENTS, PLACING_BIRTH_ODDS = 5_000, 3.0
+# Below both of these, the second as a share of all that the model holds, a chain is minor, and is run less often.
+MINOR_CHAIN_DOCUMENTS, MINOR_CHAIN_SHARE = 150, 0.02
+# From so many words and documents, a chain is run as partitions, for several cores. Their number is fixed, so that the
+# result is the same on any machine.
+PARTITIONS, PARTITIONED_WORDS, PARTITIONED_DOCUMENTS = 4, 500_000, 8_000
 TOPIC_REACH = np.float32(6)  # a topic this far below the best has under 0.3% of its odds, and is never drawn
 THEME_REACH = np.float32(12)  # no theme counts as further below the best, so that clear words can overrule it
 

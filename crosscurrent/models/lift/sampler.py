@@ -1,7 +1,11 @@
 """One shard of one source: finds topics among its new documents, resamples its window, and reports the changes."""
 
+from concurrent.futures import ThreadPoolExecutor
+from itertools import accumulate, pairwise, starmap
+
 import numpy as np
 
+from crosscurrent.cores import usable_cores
 from crosscurrent.models.contract import Assignments, Batch, HeldOut, State, Step
 from crosscurrent.models.lift import hyperparameters as hp
 from crosscurrent.models.lift.bags import Bags
@@ -63,13 +67,13 @@ class LiftSampler:
     def sample(self, prior: LiftPrior, step: Step, rng: np.random.Generator) -> LiftReport:
         window = self.window
         columns = find(prior.labels, window.labels)
-        chosen = self._choose(prior, columns, step, rng)
+        groups = self._partitions(prior, self._choose(prior, columns, step, rng), step)
+        chosen = np.concatenate([np.empty(0, np.int64), *groups])
         before, after, old_evidence = columns[chosen], columns[chosen], window.evidence[chosen]
         window.ages[chosen[before == UNASSIGNED]] = prior.age
         column_count = prior.topic_count
-        for language in np.unique(window.languages[chosen]).tolist():
-            part = np.flatnonzero(window.languages[chosen] == language)
-            members = self._run_chain(prior, chosen[part], before[part], step, rng)
+        parts = starmap(slice, pairwise(accumulate(map(len, groups), initial=0)))
+        for part, members in zip(parts, self._run_chains(prior, groups, columns, step, rng), strict=True):
             window.certainty[chosen[part]], window.evidence[chosen[part]] = members.certainty, members.evidence
             if self.reinitialises and step.index == 1:
                 _keep_ids(prior, before[part], members.topics)
@@ -129,6 +133,43 @@ class LiftSampler:
             ]
         )
 
+    def _partitions(self, prior: LiftPrior, chosen: np.ndarray, step: Step) -> list[np.ndarray]:
+        """Return the documents of each chain: one for a language, or several if it has very many words.
+
+        A chain has a fixed cost, so a minor one sits out the steps between the first and the last, and the last too
+        if there is nothing new for it.
+        """
+        languages, lengths, groups = self.window.languages[chosen], self.window.bags.lengths, []
+        minor = min(hp.MINOR_CHAIN_DOCUMENTS, hp.MINOR_CHAIN_SHARE * prior.size(DOCUMENTS).sum())
+        may_rest = step.index > 0 and not self.relearns and not (self.reinitialises and step.index == 1)
+        for language in np.unique(languages).tolist():
+            own = chosen[languages == language]
+            is_due = step.index == prior.steps - 1 and (prior.rebuilding or own.max() >= self.first_new)
+            if may_rest and len(own) < minor and not is_due:
+                continue
+            count = (
+                hp.PARTITIONS
+                if lengths[own].sum() >= hp.PARTITIONED_WORDS and len(own) >= hp.PARTITIONED_DOCUMENTS
+                else 1
+            )
+            groups += [own[first::count] for first in range(count)]
+        return groups
+
+    def _run_chains(
+        self, prior: LiftPrior, groups: list[np.ndarray], columns: np.ndarray, step: Step, rng: np.random.Generator
+    ) -> list[DocumentState]:
+        """Run a chain for each group. None sees another's changes, so the large ones can run side by side."""
+
+        def run(documents: np.ndarray, own_rng: np.random.Generator) -> DocumentState:
+            return self._run_chain(prior, documents, columns[documents], step, own_rng)
+
+        large = sum(len(documents) >= hp.PARTITIONED_DOCUMENTS // hp.PARTITIONS for documents in groups)
+        rngs = [rng, *rng.spawn(len(groups) - 1)] if groups else []
+        if (threads := min(large, usable_cores())) <= 1:
+            return list(map(run, groups, rngs))
+        with ThreadPoolExecutor(threads) as pool:
+            return list(pool.map(run, groups, rngs))
+
     def _contradicted(self, prior: LiftPrior, columns: np.ndarray, is_open: np.ndarray) -> np.ndarray:
         window = self.window
         steered = steering_odds(self.params, prior, window.bags, window.languages)
@@ -150,7 +191,7 @@ class LiftSampler:
     def _run_chain(
         self, prior: LiftPrior, documents: np.ndarray, topics: np.ndarray, step: Step, rng: np.random.Generator
     ) -> DocumentState:
-        """The documents are all in one language."""
+        """Sample some documents, which are all in one language."""
         language = str(self.window.languages[documents[0]])
         bags = self.window.bags.take(documents)
         strengths = (self.window.strengths[documents] * self._fading(prior, documents)).astype(np.float32)
