@@ -39,18 +39,11 @@ class Heat:
         self.corpus, self.seed = corpus, seed
 
     def tomotopy(self) -> Iterator[Entry]:
-        import tomotopy
-
         corpus, work = self.corpus("20ng"), "`20ng`, from tokens"
         for name, options in ((OURS, {}), (f"{OURS}, `themes = 20`", {"themes": 20})):
             run = mine(corpus, self.seed, **options)
             yield Entry(work, name, run.seconds, corpus.scores(run.theme))
-        yield Entry(work, f"{OURS}, the whole command from raw text", *self._command(corpus))
-        model = tomotopy.LDAModel(k=20, seed=self.seed)
-        for words in _word_lists(corpus.tokens):
-            model.add_doc(words or ["nothing"])
-        seconds, _ = timed(lambda: model.train(200, workers=1))
-        topics = np.array([document.get_topic_dist().argmax() for document in model.docs])
+        seconds, topics = train_tomotopy(corpus, self.seed)
         yield Entry(work, "tomotopy LDA, K = 20, 200 sweeps", seconds, corpus.scores(topics))
 
     def river(self) -> Iterator[Entry]:
@@ -107,6 +100,17 @@ class Heat:
             seconds, _ = timed(lambda: subprocess.run(command, check=True, capture_output=True))
             query = f"SELECT coalesce({TASKS[corpus.name].level}, -1) AS cluster FROM documents ORDER BY id::BIGINT"
             return seconds, corpus.scores(open_run(out).sql(query)["cluster"].to_numpy())
+
+
+def train_tomotopy(corpus: Corpus, seed: int) -> tuple[float, np.ndarray]:
+    """Return the CPU seconds of the training alone, and each document's topic."""
+    import tomotopy
+
+    model = tomotopy.LDAModel(k=20, seed=seed)
+    for words in _word_lists(corpus.tokens):
+        model.add_doc(words or ["nothing"])
+    seconds, _ = timed(lambda: model.train(200, workers=1))
+    return seconds, np.array([document.get_topic_dist().argmax() for document in model.docs])
 
 
 def _typical(entries: Sequence[Entry]) -> Entry:

@@ -1,12 +1,7 @@
-"""How the default model's time follows the number of topics, the size of a corpus and of a round, and the cores."""
+"""How the default model's time follows the number of topics, and the size of a corpus and of a round."""
 
-import os
-import subprocess
-import time
 from collections.abc import Sequence
-from pathlib import Path
 from statistics import median
-from tempfile import TemporaryDirectory
 
 import numpy as np
 
@@ -17,7 +12,6 @@ from crosscurrent.models.contract import Batch
 from crosscurrent.models.lift.model import build
 from crosscurrent.models.lift.settings import LiftSettings
 from crosscurrent.models.settings import ModelSettings
-from harness.jobs import command_line
 from harness.rounds import Rounds
 
 
@@ -42,16 +36,6 @@ def in_rounds_of(corpus: Corpus, size: int, seed: int) -> float:
     return play(later, size) / 2
 
 
-def on_cores(path: Path, cores: int) -> float:
-    """The whole command, by the clock."""
-    with TemporaryDirectory() as run:
-        allowed = ",".join(map(str, sorted(os.sched_getaffinity(0))[:cores]))
-        command = ["taskset", "-c", allowed, *command_line("fit", path, "--out", run)]
-        started = time.monotonic()
-        subprocess.run(command, check=True, capture_output=True)
-        return time.monotonic() - started
-
-
 def _planted(stories: int, size: int) -> Corpus:
     """Each text has five of its story's twelve words, and three of a Zipfian background.
 
@@ -71,13 +55,12 @@ def main(argv: Sequence[str] | None = None) -> None:
     parser = argument_parser(__doc__)
     parser.add_argument("--seeds", type=int, default=3)
     arguments = parser.parse_args(argv)
-    whole, posts = load(arguments.corpora, "stream_tweets"), arguments.corpora / "20ng.jsonl.gz"
+    whole = load(arguments.corpora, "stream_tweets")
     tenth = whole.take(np.random.default_rng(1).permutation(len(whole))[::10])
     pairs = {
         "30,000 short texts: 200 live topics, and 2,000": lambda seed: [with_live_topics(n, seed) for n in (200, 2000)],
         "`stream_tweets`: a tenth, and all": lambda seed: [mine(part, seed).seconds for part in (tenth, whole)],
         "2,000 more tweets: in one round, and in 100": lambda seed: [in_rounds_of(whole, n, seed) for n in (2000, 20)],
-        "`fit` of `20ng`, by the clock: two cores, and one": lambda _: [on_cores(posts, n) for n in (2, 1)],
     }
     mine(_planted(20, 2000), batch_size=1000)  # loads the kernels
     rows = []
