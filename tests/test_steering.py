@@ -74,3 +74,18 @@ def test_random_words_get_no_topic_and_a_reason():
     is_spam = documents["text"].isin(spam)
     assert documents["topic"].isna().equals(is_spam)
     assert set(documents["reason"][is_spam]) == {"no topic fits"}
+
+
+@pytest.mark.parametrize("into_new", [True, False])
+def test_an_undo_after_an_append_puts_documents_back_in_their_several_topics(miner, into_new):
+    before = miner.documents_.set_index("id")
+    moved = before[before["label"].isin(["rent", "flu"])].groupby("label").head(30).reset_index()
+    [cup] = miner.predict([STORIES["cup"]]).tolist()
+    change = miner.run_.move(moved, new="Mixed") if into_new else miner.run_.move(moved, cup)
+    miner.partial_fit(with_dogs(200, 400)).run_.undo()
+    after = miner.run_.documents(limit=1000).set_index("id")
+    assert after["topic"][moved["id"]].tolist() == moved["topic"].tolist()
+    if into_new:
+        later = after["topic"][with_dogs(200, 400).query("label == 'flu'")["id"]]
+        assert change.topics[0] not in after["topic"].tolist()
+        assert (later == moved.query("label == 'flu'")["topic"].mode()[0]).mean() > 0.9

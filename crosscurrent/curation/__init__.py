@@ -4,11 +4,12 @@ Each edit takes `dry_run`, which describes the change and stores nothing.
 """
 
 from crosscurrent.curation.documents import Documents, exclude, merge_stories, move, split, split_story
-from crosscurrent.curation.journal import Change, history, undo
+from crosscurrent.curation.journal import Change, history
 from crosscurrent.curation.lookup import find_theme, find_topic, require_unmerged
 from crosscurrent.curation.review import Question, questions
 from crosscurrent.curation.themes import cut_themes, move_to_theme, rename_theme
 from crosscurrent.curation.topics import hide, merge, rename
+from crosscurrent.curation.undoing import undo
 
 __all__ = [
     "Change",

@@ -4,6 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Mapping
 from typing import NamedTuple
 
+from crosscurrent.query import corrections
 from crosscurrent.query.analysis import Analysis
 
 _SPLINTER = 0.1  # of the mean theme's documents: a smaller branch stays with its sibling while any other can be cut
@@ -66,10 +67,8 @@ def _joined(left: _Node, right: _Node, step: int, within_theme: bool) -> _Node:
 
 
 def _tree(analysis: Analysis, sizes: Mapping[int, int]) -> tuple[_Node, set[int]]:
-    """Over the topics that have documents. Also returns those that have none."""
-    entries, joins = analysis.catalogue.entries, []
-    if "tree" in analysis.snapshot.manifest.tables:
-        joins = analysis.snapshot.execute('SELECT "left", "right", within_theme FROM tree ORDER BY step').fetchall()
+    """The tree over the topics that have documents, and the topics that have none."""
+    entries, joins = analysis.catalogue.entries, corrections.tree_joins(analysis.snapshot)
     nodes = {topic: _Node(frozenset([topic]), size) for topic, size in sizes.items()}
     # A topic that the model no longer holds is in no join. It hangs from the largest of its theme that is.
     in_tree = {topic for join in joins for topic in join[:2]}

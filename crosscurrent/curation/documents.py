@@ -8,8 +8,9 @@ from crosscurrent.curation.journal import Change, Draft, record, unused_id
 from crosscurrent.curation.likeness import divide
 from crosscurrent.curation.lookup import counted, find_topic, label, tidy_name
 from crosscurrent.errors import UserError
+from crosscurrent.query import corrections
 from crosscurrent.query.analysis import Analysis, NotFoundError
-from crosscurrent.query.filters.conditions import Condition, compile_filter
+from crosscurrent.query.filters.conditions import compile_filter
 from crosscurrent.store.catalogue import Edit
 from crosscurrent.store.folding import fold
 
@@ -80,7 +81,7 @@ def split(analysis: Analysis, topic: int | str, parts: int = 2, *, dry_run: bool
 
 
 def merge_stories(analysis: Analysis, stories: Sequence[int], into: int, *, dry_run: bool = False) -> Change:
-    """Later reports of any of them go to the survivor too."""
+    """Join stories into one, which gets the later reports of them all."""
 
     def plan(analysis: Analysis) -> Draft:
         survivor, headline, _ = _story(analysis, into)
@@ -111,13 +112,12 @@ def split_story(analysis: Analysis, documents: Documents, *, dry_run: bool = Fal
 def _choose(analysis: Analysis, documents: Documents) -> pd.DataFrame:
     if not isinstance(documents, str):
         named = [[str(part) for part in pair] for pair in documents]
-        condition = Condition("[source, id] IN (SELECT unnest($named::VARCHAR[][]))", {"named": named})
+        condition = corrections.among(named)
     elif documents.strip():
         condition = compile_filter(analysis.snapshot, documents, zone=analysis.zone)
     else:
         raise UserError("the filter is empty, and would choose every document")
-    query = f"SELECT source, id, sequence, topic FROM documents WHERE {condition.sql} ORDER BY round, source, sequence"
-    chosen = analysis.snapshot.execute(query, condition.parameters).df()
+    chosen = corrections.chosen_documents(analysis.snapshot, condition)
     if not isinstance(documents, str):
         found = set(zip(chosen["source"], chosen["id"], strict=True))
         if missing := next((pair for pair in named if tuple(pair) not in found), None):
@@ -147,9 +147,6 @@ def _require_unused(analysis: Analysis, name: str) -> None:
 
 
 def _story(analysis: Analysis, story: int) -> tuple[int, str, int]:
-    """Its id through merges, its headline and its size."""
-    query = """SELECT story, headline, documents FROM stories
-        WHERE story = coalesce((SELECT story FROM stored.story_map WHERE stored_story = $story), $story)"""
-    if not (found := analysis.snapshot.execute(query, {"story": story}).fetchall()):
+    if not (found := corrections.story_summary(analysis.snapshot, story)):
         raise NotFoundError(f"there is no story {story}")
-    return found[0]
+    return found

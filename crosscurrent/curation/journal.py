@@ -1,4 +1,4 @@
-"""Stores edits one after another, lists them, and undoes them."""
+"""Stores edits one after another, and lists them."""
 
 import time
 from collections.abc import Callable, Sequence
@@ -8,7 +8,7 @@ from itertools import groupby
 
 import pandas as pd
 
-from crosscurrent.errors import UserError
+from crosscurrent.query import corrections
 from crosscurrent.query.analysis import Analysis
 from crosscurrent.store.catalogue import Catalogue, Edit
 from crosscurrent.store.manifest import Manifest
@@ -39,7 +39,7 @@ class Draft:
     rows: Sequence[Edit]
     topics: Sequence[int] = ()
     moves: pd.DataFrame | None = field(default=None, compare=False)  # source, sequence, and topic or story
-    undoes: int | None = None
+    undoes: Sequence[int] = ()  # an edit for each row
 
 
 class _EditedMeanwhileError(Exception):
@@ -47,7 +47,7 @@ class _EditedMeanwhileError(Exception):
 
 
 def record(analysis: Analysis, plan: Callable[[Analysis], Draft], dry_run: bool) -> Change:
-    """If another edit gets in first, this one is planned again on top of it."""
+    """Plan an edit and store it. If another gets in first, this one is planned again on top of it."""
     while True:
         draft, snapshot = plan(analysis), analysis.snapshot
         number = max((edit.edit for edit in snapshot.catalogue.edits), default=0) + 1
@@ -64,8 +64,7 @@ def record(analysis: Analysis, plan: Callable[[Analysis], Draft], dry_run: bool)
 def history(analysis: Analysis) -> list[Change]:
     """Every edit, the newest first. An undo shows as a mark on the edit that it undid."""
     catalogue = analysis.catalogue
-    query = "SELECT edit, min(time), min(description), coalesce(min(documents), 0) FROM edits GROUP BY edit"
-    heads = {edit: rest for edit, *rest in analysis.snapshot.execute(query).fetchall()}
+    heads = corrections.edit_summaries(analysis.snapshot)
     changes = []
     for number, group in groupby(catalogue.edits, lambda edit: edit.edit):
         rows = list(group)
@@ -79,24 +78,6 @@ def history(analysis: Analysis) -> list[Change]:
     return changes[::-1]
 
 
-def undo(analysis: Analysis, edit: int | None = None, *, dry_run: bool = False) -> Change:
-    """Undo an edit: by default the latest that still stands."""
-
-    def plan(analysis: Analysis) -> Draft:
-        changes = history(analysis)
-        found = next((c for c in changes if c.edit == edit or (edit is None and not c.undone)), None)
-        if found is None:
-            missing = "there is no edit to undo" if edit is None else f"there is no edit {edit}"
-            raise UserError(f"{missing}. `crosscurrent history` lists the edits.")
-        if found.undone:
-            raise UserError(f"edit {edit} has been undone already")
-        _require_nothing_built_on(analysis.catalogue, found.edit)
-        description = f"Undo edit {found.edit}: {found.description}"
-        return Draft("undo", description, found.documents, [Edit("undo")], found.topics, undoes=found.edit)
-
-    return record(analysis, plan, dry_run)
-
-
 def unused_id(analysis: Analysis) -> int:
     """The first of a row of ids that are free for topics and themes alike."""
     ahead = max(analysis.snapshot.manifest.progress.next_ids) + ID_HEADROOM
@@ -108,14 +89,15 @@ def _commit(snapshot: Snapshot, draft: Draft, number: int) -> None:
     shared = {
         "time": time.time(),
         "edit": number,
-        "undoes": draft.undoes,
         "documents": draft.documents,
         "description": draft.description,
     }
     columns = dict(zip(Edit._fields, zip(*draft.rows, strict=True), strict=True))
     tables = {"edits": columns | {name: [value] * len(draft.rows) for name, value in shared.items()}}
+    tables["edits"]["undoes"] = draft.undoes or [None] * len(draft.rows)
     if draft.moves is not None:
-        tables["moves"] = {name: column.to_numpy() for name, column in draft.moves.assign(edit=number).items()}
+        moves = draft.moves if draft.undoes else corrections.with_model_topics(snapshot, draft.moves)
+        tables["moves"] = {name: column.to_numpy() for name, column in moves.assign(edit=number).items()}
     files = {name: [snapshot.store.write(name, encode_table(name, table))] for name, table in tables.items()}
 
     def append(manifest: Manifest) -> Manifest:
@@ -124,14 +106,6 @@ def _commit(snapshot: Snapshot, draft: Draft, number: int) -> None:
         return manifest.appending(files)
 
     snapshot.store.commit(append)
-
-
-def _require_nothing_built_on(catalogue: Catalogue, number: int) -> None:
-    made = {edit.topic for edit in catalogue.edits if edit.edit == number and edit.action == "create"}
-    for later in reversed(catalogue.edits):
-        fills = later.action in ("move", "merge", "split") and made & {later.topic, later.merged_into}
-        if fills and later.edit > number and not later.undone:
-            raise UserError(f"edit {later.edit} uses the topic that edit {number} made. Undo edit {later.edit} first.")
 
 
 def _notice(catalogue: Catalogue, rows: Sequence[Edit]) -> str | None:
@@ -145,7 +119,7 @@ def _notice(catalogue: Catalogue, rows: Sequence[Edit]) -> str | None:
 
 
 def _described(rows: Sequence[Edit]) -> str:
-    """Format 1 stored no descriptions."""
+    """Words for an edit of format 1, which stored none."""
     first, topics = rows[0], ", ".join(str(row.topic) for row in rows)
     ending = {"rename": f' to "{first.name or ""}"', "merge": f" into topic {first.merged_into}"}.get(first.action, "")
     return f"{first.action.capitalize()} topic {topics}{ending}."

@@ -7,19 +7,19 @@ import numpy as np
 import pandas as pd
 
 from crosscurrent.errors import UserError
+from crosscurrent.query import corrections
 from crosscurrent.query.analysis import Analysis
 from crosscurrent.store.catalogue import NAME_WORDS
 from crosscurrent.store.schema import WORD_SEPARATOR
-from crosscurrent.store.texts import TEXT, tokenizer_of
+from crosscurrent.store.texts import tokenizer_of
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
 
 MOST_DIVIDED = 200_000  # documents
-_CHARACTERS = 2_000  # of each document
 _STARTS, _STEPS = 8, 15
 _TRAINING_DOCUMENTS = 5_000
-BEGINNING = f"left({TEXT}, {_CHARACTERS})"
+_COMPARED_AT_ONCE = 1_000
 
 
 def word_vectors(analysis: Analysis, texts: Sequence[str]) -> tuple["csr_array", Sequence[str]]:
@@ -37,11 +37,17 @@ def word_vectors(analysis: Analysis, texts: Sequence[str]) -> tuple["csr_array",
     return vectors, tokens.spellings
 
 
+def most_alike(analysis: Analysis, texts: Sequence[str], others: Sequence[str]) -> np.ndarray:
+    """For each text, the place of the other that is most like it."""
+    vectors, _ = word_vectors(analysis, [*texts, *others[:_TRAINING_DOCUMENTS]])
+    own, candidates = vectors[: len(texts)], vectors[len(texts) :].T
+    starts = range(0, len(texts), _COMPARED_AT_ONCE)
+    return np.concatenate([(own[at : at + _COMPARED_AT_ONCE] @ candidates).toarray().argmax(axis=1) for at in starts])
+
+
 def divide(analysis: Analysis, topic: int, parts: int) -> tuple[pd.DataFrame, list[str]]:
-    """Spherical k-means. Gives each document's source, sequence and part, the largest as 0, and each part's words."""
-    query = f"""SELECT source, sequence, {BEGINNING} AS text FROM documents WHERE topic = ?
-        ORDER BY hash(source, id), sequence LIMIT {MOST_DIVIDED + 1}"""
-    documents = analysis.snapshot.execute(query, [topic]).df()
+    """Each document's source, sequence and part by spherical k-means, the largest as 0, and each part's words."""
+    documents = corrections.texts_of_topic(analysis.snapshot, topic, MOST_DIVIDED + 1)
     if len(documents) > MOST_DIVIDED:
         raise UserError(f"topic {topic} has over {MOST_DIVIDED:,} documents. Move some by a filter instead.")
     too_alike = UserError(f"topic {topic} has too few different documents to make {parts} parts")

@@ -5,6 +5,7 @@ import re
 from collections.abc import Mapping, Sequence
 
 from crosscurrent.errors import UserError
+from crosscurrent.query import corrections
 from crosscurrent.query.analysis import Analysis, NotFoundError
 from crosscurrent.store.folding import fold
 
@@ -15,14 +16,14 @@ _ID_AND_NAME = re.compile(r"#?([0-9]{1,18})[:.]? (.+)")
 
 
 def find_topic(analysis: Analysis, topic: int | str) -> int:
-    """By id, by its whole name in any letter case, or as "4: late parcels". An id follows merges."""
+    """The topic meant by an id, through merges, by a whole name in any letter case, or by "4: late parcels"."""
     if isinstance(topic, str):
         topic = _find("topic", topic, {entry.topic: entry.name for entry in analysis.catalogue.entries.values()})
     return analysis.entry(int(topic)).topic
 
 
 def find_theme(analysis: Analysis, theme: int | str) -> int:
-    """As `find_topic`."""
+    """The theme meant by an id or a name, given as for `find_topic`."""
     catalogue = analysis.catalogue
     if isinstance(theme, str):
         theme = _find("theme", theme, {each: catalogue.theme(each).name for each in catalogue.members})
@@ -32,7 +33,7 @@ def find_theme(analysis: Analysis, theme: int | str) -> int:
 
 
 def require_unmerged(analysis: Analysis, topic: int) -> None:
-    """For an edit that comes from a page, which may have been opened before a merge."""
+    """Refuse a topic that has been merged away, as it may have been since a page was opened."""
     if (survivor := analysis.entry(topic).topic) != topic:
         raise UserError(
             f"topic {topic} has since been merged into {label(analysis, survivor)}, so nothing was changed. "
@@ -49,8 +50,7 @@ def tidy_name(name: str) -> str:
 
 def sizes(analysis: Analysis) -> dict[int, int]:
     """Each topic's documents in the whole run, whatever the analysis is focused on."""
-    query = "SELECT topic, count(*) FROM documents WHERE topic IS NOT NULL GROUP BY topic"
-    return dict(analysis.snapshot.execute(query).fetchall())
+    return corrections.topic_sizes(analysis.snapshot)
 
 
 def label(analysis: Analysis, topic: int) -> str:

@@ -4,13 +4,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from crosscurrent.curation.likeness import BEGINNING, word_vectors
+from crosscurrent.curation.likeness import word_vectors
 from crosscurrent.curation.lookup import find_topic
 from crosscurrent.errors import UserError
+from crosscurrent.query import corrections
 from crosscurrent.query.analysis import Analysis
 
 MOST_QUESTIONS = 100
-_MEMBERS, _OTHERS = 1_000, 5_000  # the latest documents, which are compared
 _EXAMPLES_SHARE = 0.5  # of what a topic is taken to be about, where users have put documents in it
 
 
@@ -26,28 +26,13 @@ class Question:
 
 
 def questions(analysis: Analysis, topic: int | str, limit: int = 10) -> list[Question]:
-    """By turns, a document outside the topic that is much like it, and one inside that is little like it.
+    """Documents to ask about: by turns, one outside the topic that is much like it, and one inside that is not.
 
     Each stands for many others and differs from those before it. None has been answered already.
     """
     if not 1 <= limit <= MOST_QUESTIONS:
         raise UserError(f"ask for 1 to {MOST_QUESTIONS} questions, not {limit}")
-    rows = analysis.snapshot.execute(
-        f"""WITH answered AS (
-            SELECT DISTINCT source, sequence, true AS is_answered FROM stored.moves
-            WHERE edit IN (SELECT unnest($edits::BIGINT[]))),
-        chosen AS (
-            SELECT source, sequence, coalesce(topic = $topic, false) AS member, is_answered IS NOT NULL AS answered
-            FROM documents LEFT JOIN answered USING (source, sequence)
-            QUALIFY row_number() OVER (PARTITION BY member, answered ORDER BY round DESC, hash(source, id))
-                    <= if(member, {_MEMBERS}, {_OTHERS}))
-        SELECT source, id, title, text, member, answered, {BEGINNING}
-        FROM chosen JOIN stored.all_documents USING (source, sequence) ORDER BY round DESC, source, sequence""",
-        {
-            "topic": find_topic(analysis, topic),
-            "edits": [e.edit for e in analysis.catalogue.edits if e.action in ("move", "exclude") and not e.undone],
-        },
-    ).fetchall()
+    rows = corrections.review_candidates(analysis.snapshot, find_topic(analysis, topic))
     is_member, is_answered = (np.array([row[column] for row in rows], bool) for column in (4, 5))
     if not is_member.any():
         return []

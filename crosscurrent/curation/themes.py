@@ -14,7 +14,7 @@ from crosscurrent.store.catalogue import Edit
 
 
 def rename_theme(analysis: Analysis, theme: int | str, name: str, *, dry_run: bool = False) -> Change:
-    """Its present topics then stay in it, however the model regroups. An empty name restores the automatic one."""
+    """Name a theme, which then keeps its topics however the model regroups. An empty name restores the old one."""
     name = tidy_name(name)
 
     def plan(analysis: Analysis) -> Draft:

@@ -10,7 +10,7 @@ from crosscurrent.store.catalogue import Edit
 
 
 def rename(analysis: Analysis, topic: int | str, name: str, *, dry_run: bool = False) -> Change:
-    """An empty name gives the topic its automatic one back."""
+    """Name a topic. An empty name gives it its automatic one back."""
     name = tidy_name(name)
 
     def plan(analysis: Analysis) -> Draft:
@@ -23,7 +23,7 @@ def rename(analysis: Analysis, topic: int | str, name: str, *, dry_run: bool = F
 
 
 def merge(analysis: Analysis, topics: Sequence[int | str], into: int | str, *, dry_run: bool = False) -> Change:
-    """The survivor stays shown or hidden as it was. If no user has named it, it takes a merged topic's given name."""
+    """Merge topics into one, which stays shown or hidden. If no user has named it, it takes a merged topic's name."""
 
     def plan(analysis: Analysis) -> Draft:
         survivor = analysis.entry(find_topic(analysis, into))

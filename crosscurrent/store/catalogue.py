@@ -94,7 +94,7 @@ class Redirects:
 
 
 class Catalogue:
-    """Edits are laid over the model's results, oldest first, so each can be undone and no rollback loses one."""
+    """The model's topics and themes with the edits laid over them, oldest first, leaving out those that were undone."""
 
     def __init__(
         self,
@@ -105,12 +105,14 @@ class Catalogue:
         namings: Iterable[Naming] = (),
         theme_words: Mapping[int, str] | None = None,
     ) -> None:
-        """Of two entries for a topic, the later counts. `topics` and `themes` hold the model's merges."""
+        """`topics` and `themes` hold the model's merges. Of two entries for a topic, the later counts."""
         self.topics, self.themes, self.edits = topics, themes, edits
         self.model_merges = {merged: topics.resolve(merged) for merged in list(topics.target)}
         self.namings = {(naming.level, naming.id): naming for naming in namings}
         self.given_theme_names: dict[int, str | None] = {}
         self._theme_words = theme_words or {}
+        self._withdrawn = {edit.topic for edit in edits if edit.action == "create" and edit.undone}
+        self._unfiled: set[tuple[int | None, int | None]] = set()  # topics, each with a theme that an undo took it from
         for edit in edits:
             if edit.action == "rename_theme" and edit.name and not edit.undone and edit.theme is not None:
                 themes.target.pop(edit.theme, None)
@@ -125,7 +127,7 @@ class Catalogue:
         return self.entries.get(self.topics.resolve(topic))
 
     def theme(self, theme: int) -> ThemeEntry:
-        """Follows merges. A theme of one topic goes by that topic's name, unless it was given its own."""
+        """A theme, through merges. One with a single topic goes by that topic's name, unless it was given its own."""
         theme = self.themes.resolve(theme)
         members, naming = self.members.get(theme, []), self.namings.get(("theme", theme))
         words = self._theme_words.get(theme) or (naming.words if naming else members[0].words if members else "")
@@ -156,6 +158,9 @@ class Catalogue:
             self.entries[survivor.topic] = replace(survivor, state=state, given_name=name)
 
     def _apply(self, action: str, undone: bool, rows: Sequence[Edit]) -> None:
+        if action in ("cut", "move_to_theme"):
+            filed = {(edit.topic, edit.theme) for edit in rows}
+            self._unfiled = self._unfiled | filed if undone else self._unfiled - filed
         if action == "cut" and not undone:
             self._cut(rows)
             return
@@ -164,7 +169,7 @@ class Catalogue:
                 continue
             if action == "create":
                 self._create(edit.topic, edit)
-            elif not undone and (entry := self.entry(edit.topic)):
+            elif not undone and edit.topic not in self._withdrawn and (entry := self.entry(edit.topic)):
                 self._change(entry, edit)
 
     def _change(self, entry: Entry, edit: Edit) -> None:
@@ -180,7 +185,11 @@ class Catalogue:
             theme = self.themes.resolve(edit.theme)
             if edit.action == "rename_theme":
                 self.given_theme_names[theme] = edit.name
-            if is_own and (edit.name or edit.action == "move_to_theme"):
+            if (
+                is_own
+                and (edit.name or edit.action == "move_to_theme")
+                and (edit.topic, edit.theme) not in self._unfiled
+            ):
                 self.entries[entry.topic] = replace(entry, theme=theme)
 
     def _merge(self, merged: Entry, into: int) -> None:
@@ -189,7 +198,7 @@ class Catalogue:
             self._absorb(self.entries.pop(merged.topic))
 
     def _create(self, topic: int, edit: Edit) -> None:
-        """Once that is undone, the documents that the model has put there go where the first ones came from."""
+        """Add a topic that a user made or, if that was undone, lead its id to where most of its documents came from."""
         if topic in self.model_merges:
             return
         origin = None if edit.merged_into is None else self.entry(edit.merged_into)
@@ -202,7 +211,7 @@ class Catalogue:
             self.topics.merge(topic, origin.topic)
 
     def _cut(self, rows: Sequence[Edit]) -> None:
-        """A topic born since the cut goes where most of its theme went."""
+        """Regroup the topics. One born since the cut goes where most of its theme went."""
         placed = {edit.topic: self.themes.resolve(edit.theme) for edit in rows if edit.theme is not None}
         votes: dict[int, Counter[int]] = defaultdict(Counter)
         for topic, entry in self.entries.items():

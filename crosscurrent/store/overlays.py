@@ -13,6 +13,7 @@ LISTED_WORDS = 10
 # A live job hands out ids that it has not yet committed, so those of users' topics and themes lie well ahead.
 ID_HEADROOM = 50_000
 MOVING_ACTIONS = ("move", "split", "exclude", "split_story")  # those that have rows in `moves`
+WAS_UNASSIGNED = -1  # in `moves`, where null means that format 2 did not record it
 EXCLUDED = "taken out of its topic by a user"
 WORD_LIST = f"string_agg(word, '{WORD_SEPARATOR}' ORDER BY rank) FILTER (rank <= {LISTED_WORDS})"
 
@@ -29,7 +30,7 @@ NUMBERED_EDITS = """
 
 
 def edit_count(manifest: Manifest) -> int:
-    """It grows with every edit and undo, and compaction leaves it alone."""
+    """A count that grows with every edit and undo, and that compaction leaves alone."""
     return sum(file.rows for file in manifest.tables.get("edits", []))
 
 
@@ -110,8 +111,12 @@ def add_table(database: duckdb.DuckDBPyConnection, table: str, columns: str, row
 
 def with_moves(database: duckdb.DuckDBPyConnection, edits: Sequence[Edit]) -> str:
     """SQL for the stored documents, each where users last put it. A run without moves pays nothing."""
-    if not (actions := {e.edit: e.action for e in edits if e.action in MOVING_ACTIONS and not e.undone}):
+    actions = {edit.edit: edit.action for edit in edits if edit.action in MOVING_ACTIONS and not edit.undone}
+    if not any(edit.action in MOVING_ACTIONS for edit in edits):
         return "FROM stored.modelled_documents"
+    modelled = _without_undone_lessons(database, [edit.edit for edit in edits if edit.action == "undo"])
+    if not actions:
+        return f"FROM {modelled}"
     add_table(database, "moving_edits", "edit BIGINT, action VARCHAR", actions.items())
     database.execute(
         """CREATE TABLE stored.moved AS
@@ -136,4 +141,20 @@ def with_moves(database: duckdb.DuckDBPyConnection, edits: Sequence[Edit]) -> st
             CASE WHEN {is_out} THEN NULL WHEN put_in IS NULL THEN confidence ELSE 1 END AS confidence,
             CASE WHEN {is_out} THEN '{EXCLUDED}' WHEN put_in IS NULL THEN reason END AS reason,
             coalesce(put_in_story, story) AS story)
-        FROM stored.modelled_documents AS document LEFT JOIN stored.moved USING (source, sequence)"""
+        FROM {modelled} AS document LEFT JOIN stored.moved USING (source, sequence)"""
+
+
+def _without_undone_lessons(database: duckdb.DuckDBPyConnection, undos: list[int]) -> str:
+    """A relation with the documents that followed an undone edit put back, until the model next moves them."""
+    database.execute(
+        """CREATE TABLE stored.returned AS SELECT source, sequence, topic AS steered_to, arg_max(was, edit) AS was
+        FROM stored.moves WHERE edit IN (SELECT unnest(?::BIGINT[])) GROUP BY ALL""",
+        [undos],
+    )
+    if not database.execute("FROM stored.returned LIMIT 1").fetchall():
+        return "stored.modelled_documents"
+    return f"""(
+        SELECT document.* REPLACE (if(was IS NULL, topic, nullif(was, {WAS_UNASSIGNED})) AS topic)
+        FROM stored.modelled_documents AS document LEFT JOIN stored.returned AS back
+        ON back.source = document.source AND back.sequence = document.sequence
+           AND steered_to IS NOT DISTINCT FROM document.topic)"""

@@ -30,7 +30,11 @@ TEXTS = [
 
 @pytest.fixture
 def now(tmp_path):
-    """Gives the run's latest commit."""
+    return made_run(tmp_path)
+
+
+def made_run(tmp_path):
+    """Returns a function that gives the run's latest commit."""
     documents = pd.DataFrame(TEXTS, columns=["topic", "text"]).assign(source="air", time=0.0)
     documents = documents.assign(story=documents.index // 4, number=documents.index)
     store = store_run(tmp_path, documents, WORDS, {BAGS: 0, DELAYS: 0, FOOD: 1, SEATS: 1, JUNK: 2})
@@ -93,16 +97,14 @@ def test_the_latest_word_on_a_document_counts(now):
     assert rows(now(), query) == [(FOOD, None)]
 
 
-def test_a_made_topic_is_undone_only_after_what_was_put_in_it(now):
+def test_a_made_topic_is_undone_with_what_was_put_in_it(now):
     [made] = curation.move(now(), "wheel", new="Damage").topics
     assert rows(now(), f"SELECT name, documents, theme FROM topics WHERE topic = {made}") == [("Damage", 4, 0)]
     with pytest.raises(UserError, match="already topic"):
         curation.move(now(), "lol", new="damage")
     curation.move(now(), "lol", into="damage")
-    with pytest.raises(UserError, match="Undo edit 2 first"):
-        curation.undo(now(), 1)
-    curation.undo(now())
-    curation.undo(now())
+    assert curation.undo(now(), 1).description.endswith("what was built on it: edit 2.")
+    assert all(change.undone for change in curation.history(now()))
     assert now().entry(made).topic == BAGS
     assert curation.move(now(), "wheel", new="Damage").topics != (made,)
 

@@ -49,6 +49,14 @@ class Comparisons:
             values = self._values(self._attribute_names(name.removeprefix(ATTRIBUTE_PREFIX)))
         return any(f"{fold(value)} ".startswith(f"{fold(word)} ") for value in values)
 
+    def ids_named(self, comparison: Comparison) -> list[int]:
+        """The topics or themes that it gives by name."""
+        level, value = fold(comparison.name), comparison.value
+        if level not in ("topic", "theme") or not value or _ID.fullmatch(value) or self._means_attribute(level, value):
+            return []
+        rows = self.snapshot.execute(f"SELECT {level}, name FROM stored.{'theme_' * (level == 'theme')}catalogue")
+        return [id_ for id_, name in rows.fetchall() if fold(name or "") == fold(value)]
+
     def condition(self, comparison: Comparison) -> Condition:
         name, value = fold(comparison.name), comparison.value
         if name == "title" and value is None:
@@ -68,7 +76,7 @@ class Comparisons:
         return self._story(value) if name == "story" else self._topics(name, value)
 
     def _means_attribute(self, name: str, value: str | None) -> bool:
-        """Themes and stories go by number, so `theme:baggage` can only mean the user's own column."""
+        """Whether a built-in name means the user's own column of that name, as in `theme:baggage`."""
         is_text = name in ("topic", "theme", "story") and value is not None and not _ID.fullmatch(value)
         return is_text and name in map(fold, attribute_types(self.snapshot))
 
@@ -79,18 +87,14 @@ class Comparisons:
         return bound("lower(language) = {}", code)
 
     def _topics(self, level: str, value: str) -> Condition:
-        """Stored documents may carry the id of a topic that has since been merged, so those ids count too."""
+        """The condition for a topic or a theme, which takes in the ids of topics that were merged into it."""
         catalogue = self.snapshot.catalogue
         entries = catalogue.entries.values()
         if number := _ID.fullmatch(value):
-            wanted = (catalogue.topics if level == "topic" else catalogue.themes).resolve(int(number[1]))
-            topics = {entry.topic for entry in entries if getattr(entry, level) == wanted}
-        elif level == "topic":
-            topics = {entry.topic for entry in entries if fold(entry.name) == fold(value)}
+            wanted = [(catalogue.topics if level == "topic" else catalogue.themes).resolve(int(number[1]))]
         else:
-            themes = self.snapshot.execute("SELECT theme, name FROM themes").fetchall()
-            named = {theme for theme, name in themes if fold(name or "") == fold(value)}
-            topics = {entry.topic for entry in entries if entry.theme in named}
+            wanted = self.ids_named(Comparison(level, "=", value))
+        topics = {entry.topic for entry in entries if getattr(entry, level) in wanted}
         if not topics:
             raise UnknownNameError(f"there is no {level} {value!r}. `crosscurrent topics` shows the ids.")
         merged = {topic for topic in list(catalogue.topics.target) if catalogue.topics.resolve(topic) in topics}
@@ -132,7 +136,7 @@ class Comparisons:
         return bool(_CODE.fullmatch(number)) or are_labels(self.snapshot, name)
 
     def _equal_text(self, names: list[str], value: str) -> Condition:
-        """`1-5` is a range only where no document has it as its value, as an age group would."""
+        """The condition for a value. `18-24` is a range only if no document has that as its value."""
         stored, pointers = _value_of(names)
         condition = bound(f"regexp_full_match({stored}, {{}})", *pointers, rf"\s*{spellings_pattern(value)}\s*")
         limits = _RANGE.fullmatch(fold(value))

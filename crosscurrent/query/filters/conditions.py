@@ -19,12 +19,13 @@ from crosscurrent.query.filters.syntax import (
     Not,
     Or,
     Term,
+    comparisons_in,
     parse_filter,
 )
 from crosscurrent.query.filters.words import Words
 from crosscurrent.store.snapshot import Snapshot
 
-__all__ = ["ATTRIBUTE_PREFIX", "BUILT_IN_NAMES", "Condition", "compile_filter", "words_condition"]
+__all__ = ["ATTRIBUTE_PREFIX", "BUILT_IN_NAMES", "Condition", "compile_filter", "with_ids", "words_condition"]
 
 
 def compile_filter(
@@ -51,6 +52,15 @@ def compile_filter(
     if expression is not None:
         conditions.append(_Compiler(snapshot, strict, where or "").compile(expression))
     return joined("AND", conditions) if conditions else Condition()
+
+
+def with_ids(snapshot: Snapshot, where: str) -> str:
+    """The filter with ids in place of topics' and themes' names, so that it outlasts their renaming."""
+    comparisons = Comparisons(snapshot, strict=True)
+    for comparison in reversed(comparisons_in(parse_filter(where))):
+        if len(ids := comparisons.ids_named(comparison)) == 1:
+            where = f"{where[: comparison.span[0]]}{ids[0]}{where[comparison.span[1] :]}"
+    return where
 
 
 def words_condition(where: str, column: str) -> Condition:

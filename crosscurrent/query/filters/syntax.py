@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cache
 
 from lark import Lark, Token, Transformer, UnexpectedInput, UnexpectedToken, v_args
@@ -79,6 +79,7 @@ class Comparison:
     name: str
     sign: str  # =, <, <=, > or >=
     value: str | None  # None stands for *, any value
+    span: tuple[int, int] = field(default=(0, 0), compare=False)  # of the value, in the filter's text
 
 
 @dataclass(frozen=True)
@@ -100,7 +101,7 @@ Expression = Term | Near | Comparison | Not | And | Or
 
 
 def parse_filter(text: str) -> Expression | None:
-    """None for a blank filter. A mistake raises a UserError that says where it is."""
+    """A filter's tree, or None if it is blank. A mistake raises a UserError that says where it is."""
     if len(text) > MAX_FILTER_CHARACTERS:
         raise UserError(f"a filter is at most {MAX_FILTER_CHARACTERS:,} characters long")
     text = re.sub("[\0-\x1f\ud800-\udfff\u200b\ufeff]", " ", text)
@@ -127,6 +128,16 @@ def sought_terms(expression: Expression | None) -> list[Term]:
     if isinstance(expression, Near):
         return [*expression.left, *expression.right]
     return [expression] if isinstance(expression, Term) else []
+
+
+def comparisons_in(expression: Expression | None) -> list[Comparison]:
+    """Every comparison, in the order of the filter's text."""
+    match expression:
+        case Not(operand):
+            return comparisons_in(operand)
+        case And(operands) | Or(operands):
+            return [each for operand in operands for each in comparisons_in(operand)]
+    return [expression] if isinstance(expression, Comparison) else []
 
 
 def without_name(where: str, name: str) -> str:
@@ -211,19 +222,20 @@ class _TreeBuilder(Transformer):
             )
         return Term(text, whole=False)
 
-    def value(self, sign: Token | None, token: Token) -> tuple[str, str | None]:
+    def value(self, sign: Token | None, token: Token) -> Comparison:
         value = _unquoted(token) if token.type == "PHRASE" else None if token == "*" else token.rstrip(",，、")
-        return (sign or "=").translate(_SIGN_SPELLINGS).replace("==", "="), value
+        plain_sign = (sign or "=").translate(_SIGN_SPELLINGS).replace("==", "=")
+        return Comparison("", plain_sign, value, (token.start_pos or 0, token.end_pos or 0))
 
-    def values(self, *values: tuple[str, str | None]) -> tuple[tuple[str, str | None], ...]:
+    def values(self, *values: Comparison) -> tuple[Comparison, ...]:
         return values
 
-    def field(self, token: Token, values: tuple[tuple[str, str | None], ...]) -> Expression:
+    def field(self, token: Token, values: tuple[Comparison, ...]) -> Expression:
         name = token.rstrip(":：").rstrip()
         name = _unquoted(name) if re.fullmatch(_PHRASE, name) else name
         tests: list[Expression] = [
-            Not(Comparison(name, "=", value)) if sign == "!=" else Comparison(name, sign, value)
-            for sign, value in values
+            Not(replace(each, name=name, sign="=")) if each.sign == "!=" else replace(each, name=name)
+            for each in values
         ]
         return tests[0] if len(tests) == 1 else Or(tuple(tests))
 
@@ -255,7 +267,7 @@ def _scoped(scope: str, expression: Expression) -> Expression:
 
 
 class _AmbiguityCheck(PostLex):
-    """`refund not received` could be a phrase or a negation, and either guess would quietly give the wrong count."""
+    """Refuses what has two readings, such as `refund not received`, since either guess would give a plausible count."""
 
     def process(self, stream: Iterator[Token]) -> Iterator[Token]:
         before = last = Token("START", "")

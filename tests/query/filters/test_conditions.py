@@ -12,7 +12,7 @@ from crosscurrent import curation
 from crosscurrent.errors import UserError
 from crosscurrent.query.analysis import Analysis
 from crosscurrent.query.attributes import attribute_types
-from crosscurrent.query.filters.conditions import compile_filter
+from crosscurrent.query.filters.conditions import compile_filter, with_ids
 from crosscurrent.query.filters.matching import term_spans
 from crosscurrent.query.filters.syntax import Comparison, parse_filter, quoted
 from crosscurrent.store.parquet import encode_rows
@@ -202,6 +202,11 @@ def test_conditions_combine_and_keep_users_text_out_of_the_sql(snapshot):
     both = compile_filter(snapshot, "source:forum") & compile_filter(snapshot, '"money back" don’t')
     assert found(snapshot, both) == "c"
     assert "forum" not in both.sql
+
+
+def test_names_of_topics_can_be_replaced_by_their_ids(snapshot):
+    where = 'refunds topic:("REFUNDS" OR 2) NOT topic:other theme:"lost bag"'
+    assert with_ids(snapshot, where) == 'refunds topic:(0 OR 2) NOT topic:2 theme:"lost bag"'
 
 
 def test_attributes_have_types(snapshot):
