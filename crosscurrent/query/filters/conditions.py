@@ -56,7 +56,7 @@ def compile_filter(
 
 def with_ids(snapshot: Snapshot, where: str) -> str:
     """The filter with ids in place of topics' and themes' names, so that it outlasts their renaming."""
-    comparisons = Comparisons(snapshot, strict=True)
+    comparisons = Comparisons(snapshot, True, where)
     for comparison in reversed(comparisons_in(parse_filter(where))):
         if len(ids := comparisons.ids_named(comparison)) == 1:
             where = f"{where[: comparison.span[0]]}{ids[0]}{where[comparison.span[1] :]}"
