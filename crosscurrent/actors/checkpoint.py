@@ -12,7 +12,7 @@ from crosscurrent.models.group import SamplerKey
 from crosscurrent.store.catalogue import Entry
 from crosscurrent.store.parquet import Encoded, States, encode_states
 
-_WHOLE_PARTS = ("coordinator", "stories", "overlaps")
+_WHOLE_PARTS = ("coordinator", "stories", "overlaps", "coder")
 
 
 @dataclass
@@ -23,6 +23,7 @@ class SavedState:
     texts: TextMemories = field(default_factory=dict)
     stories: State | None = None
     overlaps: State | None = None
+    coder: State | None = None
 
     def encode(self) -> Encoded:
         parts: dict[tuple, State] = {

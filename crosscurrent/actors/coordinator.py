@@ -7,9 +7,10 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from crosscurrent.actors.batching import coder_of
 from crosscurrent.actors.checkpoint import Contribution, Rollback, SavedState
 from crosscurrent.actors.lexicon import Lexicon
-from crosscurrent.actors.messages import Spellings
+from crosscurrent.actors.messages import Order, Parcel, Spellings
 from crosscurrent.actors.pooling import POOL
 from crosscurrent.config import Job
 from crosscurrent.models.contract import Columns, Guidance, KeyWords, Report, Step, Update
@@ -32,6 +33,7 @@ class CoordinatorActor:
         self.synchroniser = Synchroniser(self.coordinator, job.seed)
         self.lexicon = Lexicon(saved.lexicon)
         self.events: list[tuple[Any, ...]] = []  # rows since the last commit
+        self.coder = coder_of(job, saved.coder)
         if rollback:
             self._catch_up(rollback)
 
@@ -52,6 +54,16 @@ class CoordinatorActor:
             for source, words, written in spellings:
                 self.lexicon.learn(source if source in unpooled else POOL, words, written)
 
+    def mark(self, orders: Sequence[Order], *parcels: Parcel) -> list[Order]:
+        """Return the orders, with the seed that each of their accepted documents fits."""
+        assert self.coder
+        accepted = [(parcels[order.parcel][order.part], order.documents[order.sequence >= 0]) for order in orders]
+        texts = [part.texts[index] for part, own in accepted for index in own.tolist()]
+        languages = [language for part, own in accepted for language in part.rows["language"][own]]
+        ends = np.cumsum([len(own) for _, own in accepted])
+        markers = np.split(self.coder.markers(texts, languages, learn=True), ends[:-1])
+        return [order._replace(markers=own) for order, own in zip(orders, markers, strict=True)]
+
     def synchronise(self, step: Step, *groups: Mapping[SamplerKey, Report]) -> tuple[Update, bool]:
         update, settled = self.synchroniser.synchronise(step, *groups)
         events, self.synchroniser.events = self.synchroniser.events, []
@@ -71,7 +83,8 @@ class CoordinatorActor:
         } | {name: self._own_table(columns) for name, columns in findings.tables.items()}
         appended = {"events": encode_rows("events", self.events)} if self.events else {}
         self.events = []
-        checkpoint = SavedState(self.coordinator.state(), lexicon=self.lexicon.states()).encode()
+        coder = self.coder.state() if self.coder else None
+        checkpoint = SavedState(self.coordinator.state(), lexicon=self.lexicon.states(), coder=coder).encode()
         topic_id, theme_id = self.coordinator.next_ids()
         summary = ModelStatus((int(topic_id), int(theme_id)), len(findings.topics))
         return Contribution(checkpoint, appended, replaced), summary

@@ -17,6 +17,7 @@ from crosscurrent.ingest.boilerplate.passages import summed
 from crosscurrent.ingest.documents import MAX_BATCH_BYTES, Document, Positions, Reader, Record, Reject, batch_bytes
 from crosscurrent.ingest.language.platforms import is_placeholder
 from crosscurrent.ingest.language.table import UNDETERMINED
+from crosscurrent.ingest.ratings import rated_count
 from crosscurrent.ingest.sources import InputShard
 from crosscurrent.ingest.stream_text import TextMemory, Texts, tokenize_stream
 from crosscurrent.ingest.text import Tokenizer
@@ -64,7 +65,7 @@ class IngestActor:
             settings = self.job.input(shard.input).records if shard.input in self.job.sources else self.job
             for source, part, group in zip(by_source, parts, groups, strict=True):
                 documents = [record for record in group if isinstance(record, Document)]
-                headers.append(_header(shard, part, identify(documents, settings.timezone)))
+                headers.append(_header(shard, part, identify(documents, settings.timezone), self.job))
                 parcel.append(part)
                 spellings.append((source, part.tokens.words, list(part.tokens.spellings)))
         return Delivery(headers, states), parcel, spellings, dict(self.memories)
@@ -125,7 +126,7 @@ def _by_source(records: list[Record]) -> dict[str, list[Record]]:
     return groups
 
 
-def _header(shard: InputShard, part: Part, identities: Identities) -> BatchHeader:
+def _header(shard: InputShard, part: Part, identities: Identities, job: Job) -> BatchHeader:
     source_indices, sources = pd.factorize(part.rows["source"])
     return BatchHeader(
         shard,
@@ -135,6 +136,7 @@ def _header(shard: InputShard, part: Part, identities: Identities) -> BatchHeade
         Counter(reject.source for reject in part.rejects),
         vector_dimension=None if part.vectors is None else part.vectors.shape[1],
         has_times=not np.isnan(part.rows["time"]).all(),
+        rated=rated_count(part.rows["attributes"].tolist(), job.rating) if job.mentions is None else 0,
     )
 
 

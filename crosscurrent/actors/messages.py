@@ -20,7 +20,7 @@ from crosscurrent.tokens import Tokens
 
 Rows = dict[str, np.ndarray]  # columns of the `window` table
 # A window's rows get these from its sampler whenever they are stored.
-ASSIGNED_COLUMNS = ("topic", "confidence", "reason")
+ASSIGNED_COLUMNS = ("topic", "confidence", "reason", "mentions")
 
 
 @dataclass(frozen=True)
@@ -45,6 +45,7 @@ class BatchHeader(NamedTuple):
     rejects: Counter[str]  # by source
     vector_dimension: int | None
     has_times: bool
+    rated: float = 0  # about how many documents have a rating; counted only while `mentions` is undecided
 
 
 class ShardStatus(NamedTuple):
@@ -78,6 +79,7 @@ class Order(NamedTuple):
     numbers: np.ndarray  # and within the run
     namesakes: np.ndarray  # the different documents that already have its id
     with_rejects: bool  # of the orders for a part, one takes its rejects
+    markers: np.ndarray | None = None  # for each accepted document, the marker of the seed that it fits, or 0
 
 
 @dataclass

@@ -3,13 +3,15 @@
 import math
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
+from crosscurrent.actors.batching import Batcher, marked
 from crosscurrent.actors.checkpoint import Contribution, SavedState
 from crosscurrent.actors.identity import hash_texts
-from crosscurrent.actors.messages import Order, Parcel, Part, Rows, Verdict, join_rows, join_vectors, take_rows
+from crosscurrent.actors.messages import Order, Parcel, Part, Rows, Verdict, join_rows, take_rows
 from crosscurrent.config import Job
 from crosscurrent.ingest.documents import Document, Reject
 from crosscurrent.ingest.language.platforms import is_placeholder
@@ -17,8 +19,8 @@ from crosscurrent.models.contract import NO_TOPIC, Assignments, Batch, HeldOut, 
 from crosscurrent.models.group import SamplerGroup, SamplerKey
 from crosscurrent.models.registry import STREAMING_MODELS
 from crosscurrent.models.stories.messages import NO_STORY, StoryBatch, StoryUpdate
+from crosscurrent.store.mention_views import encode_mentions
 from crosscurrent.store.parquet import Encoded, encode_frame, encode_rows, encode_table
-from crosscurrent.tokens import Tokens
 
 # A window of very long documents holds fewer of them.
 _CHARACTERS_A_PLACE, _FEWEST_PLACES = 10_000, 5_000
@@ -47,16 +49,23 @@ class SourceActor:
         is_stream = job.model in STREAMING_MODELS
         self.window_characters = _CHARACTERS_A_PLACE * max(job.window, _FEWEST_PLACES) if is_stream else math.inf
         self.group = SamplerGroup(job.build_model(), job.seed, published, states, threads)
-        self.windows = dict(windows)
+        self.batcher, self.windows = Batcher(job), dict(windows)
         self.arrivals: dict[SamplerKey, Rows] = {}  # this round's
         self.batches: dict[SamplerKey, Batch] = {}  # the same documents, as the model has them
         self.departures: list[Rows] = []  # since the last commit
         self.rejects: list[Reject] = []
 
+    def change_model(self, job: Job, published: Update) -> None:
+        """Take up another model before the first documents. The records set aside so far are kept."""
+        self.group = SamplerGroup(job.build_model(), job.seed, published, {}, self.group.threads)
+        self.batcher = Batcher(job)
+
     def admit(self, round_number: int, orders: Sequence[Order], *parcels: Parcel) -> dict[SamplerKey, HeldOut]:
         accepted = defaultdict(list)
         for order in orders:
             part = self._accept(parcels[order.parcel][order.part], order)
+            if order.markers is not None:
+                part = replace(part, tokens=marked(part.tokens, order.markers))
             if count := len(part.tokens):
                 name, shard = order.sampler
                 part.rows.update(round=np.full(count, round_number), shard=np.full(count, shard))
@@ -64,7 +73,7 @@ class SourceActor:
                 part.rows.update(story=np.full(count, np.nan), first_story=np.full(count, np.nan))
                 accepted[order.sampler].append(part)
         self.arrivals = {key: join_rows([part.rows for part in parts]) for key, parts in accepted.items()}
-        self.batches = {key: batch_of(parts) for key, parts in accepted.items()}
+        self.batches = {key: self.batcher.batch(parts) for key, parts in accepted.items()}
         return self.group.admit(self.batches)
 
     def sample(self, step: Step) -> dict[SamplerKey, Report]:
@@ -121,9 +130,10 @@ class SourceActor:
         numbered["id"][namesakes > 0] += np.array([f"~{count + 1}" for count in namesakes[namesakes > 0]], object)
         kept = order.documents[is_accepted]
         if len(kept) == len(part.tokens):
-            return Part(part.rows | numbered, [], part.tokens, part.vectors, [])
+            return Part(part.rows | numbered, [], part.tokens, part.vectors, [], part.texts)
         vectors = None if part.vectors is None else part.vectors[kept]
-        return Part(take_rows(part.rows, kept) | numbered, [], part.tokens.take(kept), vectors, [])
+        texts = [part.texts[index] for index in kept.tolist()]
+        return Part(take_rows(part.rows, kept) | numbered, [], part.tokens.take(kept), vectors, [], texts)
 
     def _excess(self, window: Rows) -> int:
         """How many of the oldest documents must leave. The newest stays, whatever its length."""
@@ -153,12 +163,6 @@ def _refusal(part: Part, index: int, verdict: Verdict) -> Reject:
     return Reject.of(Document(**fields, position=part.places[index]), *_REFUSALS[verdict])
 
 
-def batch_of(parts: Sequence[Part]) -> Batch:
-    tokens = parts[0].tokens if len(parts) == 1 else Tokens.concatenate([part.tokens for part in parts])
-    times = np.concatenate([part.rows["time"] for part in parts])
-    return Batch(tokens, times, join_vectors([(len(part.tokens), part.vectors) for part in parts]))
-
-
 def unassigned_reason(text: str, has_words: bool) -> str:
     if has_words:
         return "no topic fits"
@@ -182,4 +186,7 @@ def _assigned(rows: Rows, assignments: Assignments) -> Rows:
     reasons = np.full(len(unassigned), None, object)
     reasons[unassigned] = list(map(unassigned_reason, rows["text"][unassigned], map(bool, rows["tokens"][unassigned])))
     confidence = np.where(unassigned, np.nan, assignments.confidence.astype(np.float64).round(4))
-    return rows | {"topic": _nullable(assignments.topics), "confidence": confidence, "reason": reasons}
+    assigned = {"topic": _nullable(assignments.topics), "confidence": confidence, "reason": reasons}
+    if assignments.mentions is not None:
+        assigned["mentions"] = encode_mentions(assignments.mentions, len(unassigned))
+    return rows | assigned

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 import ray
 from ray.exceptions import RayError
 
+from crosscurrent.actors.batching import Batcher
 from crosscurrent.actors.embedder import EmbedderActor
 from crosscurrent.actors.ingest import pack, with_fitting_vector
-from crosscurrent.actors.source import batch_of
 from crosscurrent.config import Job
 from crosscurrent.errors import CrosscurrentError
 from crosscurrent.ingest.documents import Document, Record, Reject
@@ -59,5 +59,5 @@ def _trial(job: Job, documents: list[Document]) -> None:
     model = job.build_model()
     coordinator, step = model.coordinator(), Step(0, 0)
     group = SamplerGroup(model, job.seed, coordinator.publish(), {})
-    group.admit({("trial", 0): batch_of([part])})
+    group.admit({("trial", 0): Batcher(job).batch([part])})
     coordinator.synchronise(list(group.sample(step).values()), step, step_rng(job.seed, step))

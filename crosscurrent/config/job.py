@@ -41,6 +41,7 @@ _MODELS_THAT_USE = {
     "themes": ("lift", "lda", "blda"),
     "seed_topics": ("lift",),
     "embeddings": ("lift", "rhdp"),
+    "mentions": ("lift",),
 }
 
 SettingsType = TypeVar("SettingsType", bound=Settings)
@@ -81,6 +82,8 @@ class Job(ModelSettings, TextSettings, RecordSettings):
     duplicate_horizon: int | None = Field(None, ge=0, description="Judge repeats by this many latest ids alone")
     max_sources: int = Field(50_000, ge=1, description="A record of any further source is rejected")
     stories: bool = Field(True, description="Follow single events in the documents that have times")
+    mentions: bool | None = Field(None, description="A topic and a tone for each passage; unset, if there are ratings")
+    rating: str | None = Field(None, description="The attribute that holds the rating; unset, one named like a rating")
     lead_with: Literal["stories", "topics"] | None = Field(None, description="What views show first; unset, what fits")
 
     embeddings: str | None = Field(None, description="english, multilingual, or a model's name or folder")
@@ -137,8 +140,10 @@ class Job(ModelSettings, TextSettings, RecordSettings):
     @model_validator(mode="after")
     def _suits_the_model(self) -> Self:
         for key, models in _MODELS_THAT_USE.items():
-            if self.model not in models and getattr(self, key) != Job.model_fields[key].default:
+            if self.model not in models and getattr(self, key) not in (False, Job.model_fields[key].default):
                 raise ValueError(f"{key} has no effect on the model {self.model}: it is for {', '.join(models)}")
+        if self.mentions and self.themes:
+            raise ValueError("themes has no effect with mentions, where each subject is its own theme")
         return self
 
     def input(self, name: str) -> ResolvedInput:
@@ -161,7 +166,28 @@ class Job(ModelSettings, TextSettings, RecordSettings):
         from crosscurrent.models.registry import build_model
 
         languages = [self.language] if self.language else []
-        return build_model(self, partial(Tokenizer(self).hash_words, languages=languages))
+        hash_words = partial(Tokenizer(self).hash_words, languages=languages)
+        if not self.mentions:
+            return build_model(self, hash_words)
+        from crosscurrent.ingest.mentions.reading import PassageReader
+        from crosscurrent.models.mentions.model import build
+
+        return build(self, hash_words, PassageReader(Tokenizer(self)).seed_pieces)
+
+    def with_mentions(self, rated: bool) -> Self:
+        """Return the job with `mentions` decided, if it was unset, by whether the documents have ratings."""
+        wanted = rated and self.model == "lift" and self.themes is None
+        return self if self.mentions is not None else self.model_copy(update={"mentions": wanted})
+
+    def resuming(self, stored: Mapping[str, Any]) -> Self:
+        """Return the job as it goes on with a run that has documents, and so has mentions for good or never."""
+        had = bool(stored.get("mentions"))
+        if self.mentions not in (None, had):
+            raise UserError(
+                f"mentions cannot change on a stored run: this one was made {'with' if had else 'without'} them. "
+                "Leave the setting out, or choose a new output."
+            )
+        return self.model_copy(update={"mentions": had})
 
     def stored(self) -> dict[str, Any]:
         """For the manifest: plain JSON, with no secret."""

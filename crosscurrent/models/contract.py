@@ -10,11 +10,14 @@ nothing, and a restored model goes on exactly as the saved one would have. Any a
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Literal, NamedTuple, Protocol
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Protocol
 
 import numpy as np
 
 from crosscurrent.tokens import Tokens
+
+if TYPE_CHECKING:
+    from crosscurrent.models.mentions.passages import Passages
 
 NO_TOPIC = -1
 
@@ -35,6 +38,7 @@ class Batch:
     tokens: Tokens
     times: np.ndarray | None = None  # float64 seconds since the epoch, NaN where unknown
     vectors: np.ndarray | None = None  # float32 [documents, dimension], of unit length
+    passages: "Passages | None" = None  # in a run with mentions
 
 
 class Step(NamedTuple):
@@ -53,6 +57,7 @@ class Assignments(NamedTuple):
     topics: np.ndarray  # int64 ids
     confidence: np.ndarray  # float32, from 0 to 1
     mixtures: Columns | None = None  # document (an index into `topics`), topic, weight
+    mentions: Columns | None = None  # document (ascending), start, end, topic, tone
 
 
 class Event(NamedTuple):

@@ -3,6 +3,7 @@
 from typing import Annotated, Literal
 
 from pydantic import BeforeValidator, Field
+from xxhash import xxh3_64_intdigest
 
 from crosscurrent.settings import Settings
 
@@ -11,7 +12,19 @@ _NONE_IS_LIFT = BeforeValidator(lambda model: "lift" if model is None else model
 
 class SeedTopic(Settings):
     name: str = Field(min_length=1)
-    words: tuple[str, ...] = Field(min_length=1)
+    words: tuple[str, ...] = ()
+    description: str = ""
+    examples: tuple[str, ...] = ()
+
+    @property
+    def texts(self) -> list[str]:
+        """All that is said of the seed."""
+        return [text for text in (self.name, self.description, *self.words, *self.examples) if text]
+
+    @property
+    def marker(self) -> int:
+        """The hash of the word that stands for "fits this seed". No text can have it."""
+        return xxh3_64_intdigest(f"\0{self.name}".encode()) & ~1
 
 
 class ModelSettings(Settings):

@@ -7,6 +7,7 @@ import numpy as np
 
 from crosscurrent.actors.pooling import POOL, unpooled
 from crosscurrent.config import Job
+from crosscurrent.ingest.mentions.reading import PassageReader
 from crosscurrent.logs import log
 from crosscurrent.models.contract import Batch, Examples, Guidance
 from crosscurrent.store.commits import Store
@@ -101,7 +102,9 @@ def _examples(snapshot: Snapshot) -> Iterator[Examples]:
     for topic, belong, source, language, text in rows:
         key = merges.get(topic, topic), source if source in own_states else POOL, belong
         groups[key].append((without_boilerplate(text), language))
+    reader = PassageReader(tokenizer) if snapshot.has_mentions else None
     for (topic, source, belong), documents in groups.items():
         texts, languages = zip(*documents, strict=True)
         tokens = tokenizer.tokenize(texts, np.array(languages) if all(languages) else None)
-        yield Examples(topic, source, Batch(tokens), belong)
+        passages = reader.read(texts, languages) if reader else None
+        yield Examples(topic, source, Batch(tokens, passages=passages), belong)

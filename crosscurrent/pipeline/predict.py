@@ -2,12 +2,14 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import Any, cast
 
+from crosscurrent.actors.batching import Batcher, coder_of, marked
 from crosscurrent.actors.embedder import EmbedderActor
 from crosscurrent.actors.ingest import pack, with_fitting_vector
 from crosscurrent.actors.pooling import FEW_SOURCES, POOL, unpooled
-from crosscurrent.actors.source import batch_of, unassigned_reason
+from crosscurrent.actors.source import unassigned_reason
 from crosscurrent.config import Job
 from crosscurrent.ingest.documents import Document, Record, Reject
 from crosscurrent.ingest.stream_text import TextMemory
@@ -27,9 +29,10 @@ class Predictor:
         self.snapshot, self.catalogue = snapshot, snapshot.catalogue
         self.dimension = snapshot.manifest.progress.vector_dimension
         self.unpooled = unpooled(snapshot.manifest.progress.documents)
-        self.tokenizer, self.model = Tokenizer(self.job), self.job.build_model()
+        self.tokenizer, self.batcher, self.model = Tokenizer(self.job), Batcher(self.job), self.job.build_model()
         _, saved = load_checkpoint(snapshot.store, snapshot.manifest)
         self.memory = TextMemory.joined(list(saved.texts.values()))
+        self.coder = coder_of(self.job, saved.coder)
         coordinator = self.model.coordinator(saved.coordinator)
         if self.catalogue.edits:
             coordinator.steer(read_guidance(snapshot))
@@ -62,7 +65,11 @@ class Predictor:
             parcel, _ = pack([[records[index] for index in indices]], self.tokenizer, self.memory, learn=False)
             if self.embedder:
                 parcel = self.embedder.attach(parcel, self.embedder.embed(parcel, 0, 1))
-            yield indices, source, batch_of(parcel)
+            if self.coder:
+                [part] = parcel
+                markers = self.coder.markers(part.texts, part.rows["language"].tolist(), learn=False)
+                parcel = [replace(part, tokens=marked(part.tokens, markers))]
+            yield indices, source, self.batcher.batch(parcel)
 
     def _with_fitting_vectors(self, records: Sequence[Record]) -> list[Record]:
         return [with_fitting_vector(record, None if self.embedder else self.dimension) for record in records]

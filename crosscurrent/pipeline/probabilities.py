@@ -47,13 +47,13 @@ def coherence(predictor: Predictor, records: Sequence[Record]) -> float:
 
 def _likeliest(predictor: Predictor, source: str, batch: Batch) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Documents, topics and weights."""
-    if predictor.job.model == "lift":
+    if predictor.job.model == "lift" and not predictor.job.mentions:
         from crosscurrent.models.lift.model import LiftModel
         from crosscurrent.models.lift.probabilities import likeliest_topics
 
         assert isinstance(predictor.model, LiftModel)
         return likeliest_topics(predictor.model.params, predictor.prior, source, batch)
-    topics, confidence, own = predictor.model.predict(predictor.prior, source, batch)
+    topics, confidence, own, _ = predictor.model.predict(predictor.prior, source, batch)
     if own is None:
         return np.arange(len(topics)), topics, confidence
     return own["document"], own["topic"], own["weight"]

@@ -46,9 +46,10 @@ class Pipeline:
     def __init__(
         self, job: Job, store: Store, runtime: Runtime, shards: Sequence[InputShard], open_reader: OpenReader
     ) -> None:
-        self.job, self.store, self.runtime = job, store, runtime
         manifest = store.latest()
         job.require_compatible(manifest.settings)
+        job = job.resuming(manifest.settings) if manifest.progress.rounds else job
+        self.job, self.store, self.runtime = job, store, runtime
         keep_names_of_dropped_seeds(job, store, manifest)
         start, restored = manifest.progress, restore(store, manifest, job, Counter(shard.input for shard in shards))
         self.progress = JobProgress(start, restore_deduplicator(store, manifest, job, restored.saved.overlaps))
@@ -66,7 +67,9 @@ class Pipeline:
         self.embedders = [
             runtime.start("embedding", i, EmbedderActor, job, runtime.threads, start.embedding_revision) for i in pool
         ]
-        model_state = SavedState(restored.saved.coordinator, lexicon=restored.saved.lexicon)
+        # A run with no documents has learned nothing, and may not yet have known which model it would have.
+        saved = restored.saved if start.rounds else SavedState()
+        model_state = SavedState(saved.coordinator, lexicon=saved.lexicon, coder=saved.coder)
         self.coordinator = runtime.start("coordinator", 0, CoordinatorActor, job, model_state, restored.rollback)
         # A shard's own source is sampled by the actor paired with its ingest actor, so that a parcel travels once.
         self.host_of: dict[SamplerKey, int] = {(shard.input, shard.shard): i % hosts for i, shard in enumerate(shards)}
@@ -95,8 +98,10 @@ class Pipeline:
             self.progress.shards |= delivery.shards
         routes = route(deliveries, self.progress)
         result.documents = routes.accepted
+        if self.job.mentions is None and result.documents:
+            self._choose_model(deliveries)
         orders = defaultdict(list)
-        for order in routes.orders:
+        for order in self._marked(routes.orders, requests) if result.documents else routes.orders:
             orders[self._host(order.sampler)].append(order)
         if not orders:
             return result
@@ -153,7 +158,7 @@ class Pipeline:
                 latest.appending(appended)
                 .replacing(replaced)
                 .replace(
-                    settings=self.settings,
+                    settings=self.settings | {"mentions": self.job.mentions},
                     progress=progress.replace(time=now, last_read=last_read),
                     checkpoints=[checkpoint, self.checkpoint] if self.checkpoint else [checkpoint],
                     identities=identities,
@@ -185,6 +190,20 @@ class Pipeline:
         memories = {shard: self.memories[shard] for shard in shards}
         arguments = (self.job, positions, memories, open_reader, start.vector_dimension, self.runtime.threads)
         return self.runtime.start("ingest", index, IngestActor, *arguments)
+
+    def _choose_model(self, deliveries: Sequence[Delivery]) -> None:
+        """Give a new run mentions if most of its first documents have a rating."""
+        headers = [header for delivery in deliveries for header in delivery.headers]
+        self.job = self.job.with_mentions(sum(2 * header.rated - len(header.source_indices) for header in headers) > 0)
+        if self.job.mentions:
+            self.coordinator = self.runtime.start("coordinator", 0, CoordinatorActor, self.job, SavedState(), None)
+            published = self.coordinator.call("publish")
+            self.runtime.get([host.call("change_model", self.job, published) for host in self.sources])
+
+    def _marked(self, orders: list[Order], requests: Sequence[Request]) -> list[Order]:
+        if not self.job.seed_topics or self.job.mentions:
+            return orders
+        return self.runtime.get([self.coordinator.call("mark", orders, *(request.parcel for request in requests))])[0]
 
     def _steer(self) -> None:
         """Pass users' edits on to the model, before the first round after each commit."""

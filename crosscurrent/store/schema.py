@@ -24,6 +24,7 @@ _DOCUMENT = {
     "first_story": "BIGINT",
     "number": "BIGINT",
     "fingerprint": "BIGINT",
+    "mentions": "VARCHAR",
 }
 _WORD = {"source": "VARCHAR", "rank": "BIGINT", "word": "VARCHAR", "weight": "DOUBLE", "hash": "UBIGINT"}
 _STORY = {

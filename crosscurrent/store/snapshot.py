@@ -10,6 +10,7 @@ from crosscurrent.errors import UserError
 from crosscurrent.store import views
 from crosscurrent.store.commits import Store
 from crosscurrent.store.damage import Damage, find_damage, stand_in_rows, without
+from crosscurrent.store.mention_views import has_mentions
 
 Parameters = Sequence[Any] | Mapping[str, Any] | None
 
@@ -44,6 +45,10 @@ class Snapshot:
     @property
     def tables(self) -> list[str]:
         return views.table_names(self.manifest)
+
+    @property
+    def has_mentions(self) -> bool:
+        return has_mentions(self.manifest)
 
     def is_current(self) -> bool:
         # Its number alone would miss a run that was deleted and made again.

@@ -10,6 +10,7 @@ from crosscurrent.filesystem import Folder
 from crosscurrent.store import overlays
 from crosscurrent.store.catalogue import Catalogue
 from crosscurrent.store.manifest import Manifest
+from crosscurrent.store.mention_views import mention_views
 from crosscurrent.store.remote import ListedFiles
 from crosscurrent.store.schema import SCHEMAS
 from crosscurrent.store.story_views import STORIES, add_story_tables
@@ -17,7 +18,9 @@ from crosscurrent.store.story_views import STORIES, add_story_tables
 _DOCUMENT_COLUMNS = ", ".join(f'"{column}"' for column in SCHEMAS["documents"])
 # What the view `documents` shows in place of a stored column. The others are shown as they are stored.
 _RESOLVED_COLUMNS = {"topic": "map.topic, map.theme", "story": "coalesce(merged.story, document.story) AS story"}
-_SHOWN_COLUMNS = ", ".join(_RESOLVED_COLUMNS.get(name, f'document."{name}"') for name in SCHEMAS["documents"])
+_SHOWN_COLUMNS = ", ".join(
+    _RESOLVED_COLUMNS.get(name, f'document."{name}"') for name in SCHEMAS["documents"] if name != "mentions"
+)
 
 _INNER_TABLES = {
     "window",
@@ -36,6 +39,8 @@ _VIEWS = {
         SELECT {_SHOWN_COLUMNS}
         FROM stored.all_documents AS document LEFT JOIN stored.topic_map AS map ON map.stored_topic = document.topic
         LEFT JOIN stored.story_map AS merged ON merged.stored_story = document.story""",
+    "mentions": "",  # these two depend on the run
+    "topic_documents": "",
     "stories": STORIES,
     "topic_words": """
         SELECT topic, source, rank, word, weight FROM stored.topic_words SEMI JOIN stored.catalogue USING (topic)""",
@@ -44,14 +49,15 @@ _VIEWS = {
     "topic_sources": f"""
         SELECT topic, source, documents, words, first_time, last_time
         FROM (SELECT topic, source, count(*) AS documents, min(time) AS first_time, max(time) AS last_time
-              FROM documents WHERE topic IS NOT NULL GROUP BY ALL)
+              FROM topic_documents WHERE topic IS NOT NULL GROUP BY ALL)
         LEFT JOIN (SELECT topic, source, {overlays.WORD_LIST} AS words FROM topic_words GROUP BY ALL)
         USING (topic, source)""",
     "topics": """
         SELECT topic, theme, name, words, coalesce(documents, 0) AS documents, coalesce(sources, 0) AS sources,
                state, hidden, sentence, summary
         FROM stored.catalogue
-        LEFT JOIN (SELECT topic, count(*) AS documents, count(DISTINCT source) AS sources FROM documents GROUP BY ALL)
+        LEFT JOIN (SELECT topic, count(*) AS documents, count(DISTINCT source) AS sources
+                   FROM topic_documents GROUP BY ALL)
         USING (topic)""",
     "themes": """
         SELECT theme, name, words, documents, topics, sentence, summary
@@ -63,6 +69,8 @@ _VIEWS = {
 # Rows come out in the same order however the files have been compacted.
 ORDER = {
     "documents": "round, source, sequence",
+    "mentions": 'number, start, "end", topic',
+    "topic_documents": "round, source, sequence, topic",
     "stories": "sources DESC, documents DESC, story",
     "topics": "documents DESC, topic",
     "themes": "documents DESC, theme",
@@ -105,7 +113,7 @@ def connect(
     database.execute(f"CREATE MACRO run_zone() AS {literal(manifest.settings.get('timezone') or 'UTC')}")
     add_story_tables(database, catalogue.edits)
     plain = {name: f"FROM stored.{identifier(name)}" for name in table_names(manifest) if name not in _VIEWS}
-    for name, query in (_VIEWS | plain).items():
+    for name, query in (_VIEWS | mention_views(manifest, catalogue.edits) | plain).items():
         database.execute(f"CREATE VIEW {identifier(name)} AS {query}")
     return database, catalogue
 

@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+import numpy as np
+
 from crosscurrent.models.contract import Assignments, Batch, HashWords, Model, State
 from crosscurrent.models.lift.coordinator import LiftCoordinator
 from crosscurrent.models.lift.hyperparameters import Hyperparameters
@@ -32,4 +34,5 @@ class LiftModel:
 
 
 def build(common: ModelSettings, own: LiftSettings, hash_words: HashWords) -> Model:
-    return LiftModel(Hyperparameters(common, own, tuple(hash_words(seed.words) for seed in common.seed_topics)))
+    phrases = tuple([*hash_words(seed.words), np.array([seed.marker], np.uint64)] for seed in common.seed_topics)
+    return LiftModel(Hyperparameters(common, own, phrases))

@@ -1,0 +1,1 @@
+"""Reads reviews and tickets for the model of mentions: their passages, opinion words and ratings."""
