@@ -48,6 +48,7 @@ def test_questions_and_totals_are_no_documents(tmp_path, name, count, as_workboo
         (",UTC,stars", "Grand total:,,12", False),
         ("(text),,(1-5)", "合计,,12", False),
         ("What was it like?,When,How many stars", "Average,,3", True),
+        ("-,-,-", "```", False),
         ("string,date,integer", "Summe,,12", False),
         ("Great,,five", "Total rubbish,,1", True),
         ("Great,unknown,n/a", "Total,2024-03-15,1", True),

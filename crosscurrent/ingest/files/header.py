@@ -17,6 +17,7 @@ _TOTAL = re.compile(
     r"(?i)\W*(?:(?:grand |sub-?)?total[se]?|totaal|sum|summe|suma|gesamt(?:ergebnis|summe)?|average|mean|итого|всего"
     r"|[合总總小][计計]|平均值?|합계)(?: général| general)?\W*(?:\d+ \w+\W*)?"
 )
+_RULE = re.compile(r"[-–—=_`~ ]*")
 _FIGURE = re.compile(r"\W*\d[\d\W]*(?:T[\d\W]+Z?|[AP]M)?")  # a number or a date
 _UNIT = re.compile(r"(?i)[(\[].*[)\]]|\W*|(?:free )?text|str(?:ing)?|(?:n?var)?char.*|object")
 
@@ -37,7 +38,7 @@ class Header(NamedTuple):
         """None for a row that is no record: an empty one, a total, or the header again where files were joined."""
         if all(map(is_blank, cells)) or (str(cells[0]).strip() == self.names[0] and _names(cells) == self.names):
             return None
-        if _is_total(cells):
+        if _is_total(cells) or (self.width > 1 and all(cell is None or _RULE.fullmatch(str(cell)) for cell in cells)):
             return None
         is_stray_line = len(cells) == 1 < self.width and not self.text_is_first
         if is_stray_line or not all(map(is_blank, cells[len(self.names) :])):

@@ -22,7 +22,7 @@ _CLOCK = (
 )
 _FULL_STAMP = rf"{_DAY}(?:,?\s|T|,? at ){_CLOCK}|{_CLOCK},? {_DAY}"
 _STAMP = re.compile(
-    rf"[\u200e\s]*[\[(]?({_FULL_STAMP}|\d{{4}}-\d\d-\d\d|(?<=[\[(]){_CLOCK}|{_CLOCK}(?= <))"
+    rf"(?:[\u200e\s]|\x1b\[[\d;]*m)*[\[(]?({_FULL_STAMP}|\d{{4}}-\d\d-\d\d|(?<=[\[(]){_CLOCK}|{_CLOCK}(?= <))"
     r"(?:[\])]|(?=[\s,:|]))[\s,:|–-]*"
 )
 _SENDER = re.compile(r"<([^<>\n]{1,60})> |([^:：\n]{1,60})(?::(?:\s|$)|：)")
