@@ -141,6 +141,11 @@ class RecordParser:
         """What the sample gives reason to warn of."""
         return doubts(self._sample, self._settings, self._use_source_column)
 
+    @property
+    def attribute_count(self) -> int:
+        """How many attributes have been kept so far. The layout changes when this does."""
+        return len(self._attributes.kept)
+
     def layout(self) -> Layout | None:
         """Return how the sample, or else the first document, was read, with every attribute that was kept so far."""
         if not (found := self._sample or self._first):

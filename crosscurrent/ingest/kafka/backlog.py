@@ -28,6 +28,7 @@ class PartitionCursor:
     records: deque[Fetched] = field(default_factory=deque)
     exists: bool = True
     confirmed: bool = True  # that the present leader holds what was read
+    is_finished: bool = False  # the next record is stamped at or after the setting `end`
     silent_since: float | None = None  # no leader has answered since then
 
     @property
@@ -40,7 +41,7 @@ class PartitionCursor:
     @property
     def unfetched(self) -> int:
         """An upper bound, as offsets may have gaps."""
-        return max(0, (self.end or 0) - self.fetched.offset)
+        return 0 if self.is_finished else max(0, (self.end or 0) - self.fetched.offset)
 
     @property
     def lag(self) -> int:
@@ -53,7 +54,7 @@ class PartitionCursor:
     @property
     def at_end(self) -> bool:
         is_fetched = self.is_reachable and self.confirmed and self.fetched.offset == self.end
-        return not self.records and (is_fetched or not self.exists)
+        return not self.records and (is_fetched or self.is_finished or not self.exists)
 
 
 class Backlog:
@@ -82,7 +83,7 @@ class Backlog:
             partition
             for partition, cursor in self.cursors.items()
             if cursor.is_reachable
-            and not cursor.records
+            and not (cursor.records or cursor.is_finished)
             and (not cursor.confirmed or (cursor.end is not None and cursor.fetched.offset > cursor.end))
         }
 

@@ -14,6 +14,8 @@ from kafka.net.compat import KafkaNetClient
 
 from crosscurrent.errors import CrosscurrentError, UserError
 from crosscurrent.ingest.documents import MAX_BATCH_BYTES
+from crosscurrent.ingest.kafka.errors import BrokerError
+from crosscurrent.ingest.kafka.oauth import OAUTH_OPTIONS, TokenProvider
 from crosscurrent.ingest.kafka.settings import FILE_OPTIONS, Connection, is_secret
 from crosscurrent.ingest.secrets import HIDDEN, resolve
 
@@ -52,10 +54,6 @@ _client_log.addHandler(logging.NullHandler())
 _client_log.propagate = False
 
 
-class BrokerError(CrosscurrentError):
-    """The brokers cannot be reached, or did not do what was asked. Trying again may help."""
-
-
 class Clients:
     """Opens clients for one connection. The environment's secrets are read here, and go no further."""
 
@@ -64,6 +62,7 @@ class Clients:
         self._options = {name: _option(name, value) for name, value in connection.options.items()}
         self._options["bootstrap_servers"] = resolve(connection.servers)
         _check_options(self._options)
+        self._tokens = TokenProvider(self._options) if self._options.get("sasl_mechanism") == "OAUTHBEARER" else None
 
     def consumer(self, group: str | None = None) -> KafkaConsumer:
         return self._open(KafkaConsumer, {**_CONSUMER_DEFAULTS, "group_id": group})
@@ -85,6 +84,9 @@ class Clients:
 
     def _open(self, kind: Any, defaults: Mapping[str, Any]) -> Any:
         options = {name: value for name, value in self._options.items() if name in kind.DEFAULT_CONFIG}
+        if self._tokens:
+            self._tokens.token()  # the client would hide why there is none
+            options["sasl_oauth_token_provider"] = self._tokens
         try:
             return kind(**{**_DEFAULTS, **defaults, **options, "kafka_client": self._connect})
         except (KafkaError, TypeError, ValueError, RuntimeError) as error:
@@ -121,7 +123,7 @@ def _diagnosis(failures: list[Exception], logs_in: bool) -> str:
 def _check_options(options: Mapping[str, Any]) -> None:
     """The mistakes that the client would report vaguely, or not at all: it takes a misspelt protocol for PLAINTEXT."""
     for name, value in options.items():
-        if name not in KafkaConsumer.DEFAULT_CONFIG and name not in KafkaProducer.DEFAULT_CONFIG:
+        if name not in (*KafkaConsumer.DEFAULT_CONFIG, *KafkaProducer.DEFAULT_CONFIG, *OAUTH_OPTIONS):
             raise UserError(f"kafka-python has no option {name}. Its names are like sasl_plain_username.")
         if name in FILE_OPTIONS and value and not Path(value).is_file():
             raise UserError(f"The Kafka option {name} names {value}, which is not a file.")

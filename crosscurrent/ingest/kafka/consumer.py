@@ -16,7 +16,8 @@ from kafka.consumer.fetcher import ConsumerRecord, Fetcher
 from kafka.errors import CorruptRecordError, RetriableError, UnknownBrokerIdError
 from kafka.protocol.metadata import MetadataRequest
 
-from crosscurrent.ingest.kafka.clients import BrokerError, Clients
+from crosscurrent.ingest.kafka.clients import Clients
+from crosscurrent.ingest.kafka.errors import BrokerError
 from crosscurrent.ingest.kafka.positions import LogPosition, partition_name
 
 EARLIEST, LATEST = -2, -1  # the protocol's stand-ins for a time

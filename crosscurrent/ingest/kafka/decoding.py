@@ -6,6 +6,7 @@ from typing import NamedTuple
 from kafka.consumer.fetcher import ConsumerRecord
 
 from crosscurrent.ingest.documents import Document, Record, Reject
+from crosscurrent.ingest.kafka.avro import SchemaRegistry
 from crosscurrent.ingest.records import MALFORMED, RecordParser, undecodable
 from crosscurrent.ingest.settings import Fields, RecordSettings
 
@@ -15,7 +16,7 @@ TOMBSTONE = "tombstone"
 _FRAMED_JSON = re.compile(rb"\0.{4}(?=\s*\{)", re.DOTALL)
 _KEY_CHARACTERS = 200
 _BINARY = re.compile(r"\A(?:[\x00-\x08\x0e-\x1a]|Obj\x01)|\x00[^\x00]")  # C programs end a text with a zero
-_NOT_READ = "it looks like Avro or Protobuf, and only JSON and text are read"
+_NOT_READ = "it looks like Avro or Protobuf. To read Avro, set schema_registry"
 
 
 class DamagedMessage(NamedTuple):
@@ -27,9 +28,11 @@ class DamagedMessage(NamedTuple):
 
 
 class MessageDecoder:
-    def __init__(self, source: str, is_text: bool, records: RecordSettings) -> None:
+    def __init__(self, source: str, is_text: bool, records: RecordSettings, registry: str | None = None) -> None:
+        self._registry = SchemaRegistry(registry) if registry else None
         self._source, self._is_text, self._encoding = source, is_text, records.encoding
         self._parser = RecordParser(source, records.model_copy(update={"fields": Fields()}) if is_text else records)
+        self._listed = -1
         self.layouts: tuple[str, ...] = ()  # other threads may read this, but may not use the parser
 
     def decode(self, message: ConsumerRecord | DamagedMessage) -> Record:
@@ -41,8 +44,13 @@ class MessageDecoder:
             return Reject(self._source, position, TOMBSTONE, f"it has no value, and marks the key {key!r} as deleted")
         # The timestamp tells apart two records that had one offset, before and after a topic was cut back or deleted.
         default_id = f"{message.topic}-{message.partition}-{message.offset}-{message.timestamp}"
-        record = (self._text if self._is_text else self._json)(message.value, position, default_id)
-        if not self.layouts and not self._is_text and isinstance(record, Document):
+        is_framed = message.value.startswith(b"\0") and len(message.value) > 5
+        if self._registry and is_framed and (content := self._registry.decode(message.value)) is not None:
+            record = self._parser.parse(content, position, default_id)
+        else:
+            record = (self._text if self._is_text else self._json)(message.value, position, default_id)
+        if not self._is_text and isinstance(record, Document) and self._parser.attribute_count != self._listed:
+            self._listed = self._parser.attribute_count
             self.layouts = (str(self._parser.layout()),)
         if isinstance(record, Document) and record.time is None and message.timestamp > 0:
             return record._replace(time=message.timestamp / 1000, time_origin="broker")

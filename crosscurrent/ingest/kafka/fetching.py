@@ -15,9 +15,10 @@ from crosscurrent.errors import CrosscurrentError
 from crosscurrent.ingest.documents import Record, record_bytes
 from crosscurrent.ingest.kafka import gaps
 from crosscurrent.ingest.kafka.backlog import Backlog, Fetched, PartitionCursor
-from crosscurrent.ingest.kafka.clients import BrokerError, Clients
+from crosscurrent.ingest.kafka.clients import Clients
 from crosscurrent.ingest.kafka.consumer import EARLIEST, LATEST, PartitionConsumer, TopicDescription
 from crosscurrent.ingest.kafka.decoding import DamagedMessage
+from crosscurrent.ingest.kafka.errors import BrokerError
 from crosscurrent.ingest.kafka.positions import LogPosition, partition_name
 from crosscurrent.ingest.kafka.settings import KafkaSettings
 from crosscurrent.ingest.kafka.topics import select_topics
@@ -45,6 +46,7 @@ class Fetcher(threading.Thread):
         clients: Clients,
         start_positions: StartPositions,
         decode: Callable[[ConsumerRecord | DamagedMessage], Record],
+        end_ms: int | None = None,
     ) -> None:
         super().__init__(name="fetch-kafka", daemon=True)
         self.changed = threading.Condition()
@@ -57,6 +59,7 @@ class Fetcher(threading.Thread):
         self.stopping = False
         self._settings, self._clients = settings, clients
         self._start_positions, self._decode = start_positions, decode
+        self._end_ms = end_ms
         self._missing_topics: list[str] = []
         self._next_survey = 0.0
         self._replaced_ids: set[str] = set()  # a broker that lags may still give one
@@ -207,17 +210,23 @@ class Fetcher(threading.Thread):
 
     def _advance(self, consumer: PartitionConsumer, partition: TopicPartition, messages: list[ConsumerRecord]) -> None:
         cursor, (offset, epoch) = self.backlog.cursors[partition], consumer.position(partition)
+        if cursor.is_finished:
+            return
         if offset <= cursor.fetched.offset:
             if epoch < 0 <= cursor.fetched.epoch:
                 consumer.seek(partition, cursor.fetched)
             return
         topic_id = cursor.fetched.topic_id
+        late = next((m for m in messages if m.timestamp >= self._end_ms), None) if self._end_ms is not None else None
+        if late:
+            messages, offset, epoch = messages[: messages.index(late)], late.offset, late.leader_epoch
         fetched = [
             Fetched(record, record_bytes(record), message.offset, message.leader_epoch, topic_id)
             for message, record in zip(messages, map(self._decode, messages), strict=True)
         ]
         with self.changed:
             self.backlog.add(partition, fetched, LogPosition(offset, epoch, topic_id))
+            cursor.is_finished = late is not None
             self.advances += 1
             self.changed.notify_all()
 
@@ -267,6 +276,6 @@ class Fetcher(threading.Thread):
         log.warning("%s Going on from offset %d.", gap.problem, offset)
         with self.changed:
             cursor = self.backlog.cursors[partition]
-            cursor.fetched, cursor.end = gap.resume, None
+            cursor.fetched, cursor.end, cursor.is_finished = gap.resume, None, False
             self.lost += gap.lost
             self.advances += 1

@@ -1,8 +1,6 @@
 """One shard of a Kafka source."""
 
 import time
-from datetime import datetime
-from zoneinfo import ZoneInfo
 
 from kafka import TopicPartition
 
@@ -13,7 +11,7 @@ from crosscurrent.ingest.kafka.decoding import MessageDecoder
 from crosscurrent.ingest.kafka.fetching import PROBE_SECONDS, Fetcher
 from crosscurrent.ingest.kafka.positions import LogPosition, load_positions, store_positions
 from crosscurrent.ingest.kafka.reporting import OffsetReporter
-from crosscurrent.ingest.kafka.settings import KafkaSettings
+from crosscurrent.ingest.kafka.settings import KafkaSettings, epoch_ms
 from crosscurrent.ingest.kafka.topics import shard_of
 from crosscurrent.ingest.settings import RecordSettings
 
@@ -40,13 +38,14 @@ class KafkaReader:
     ) -> None:
         self._settings, self._timezone = settings, records.timezone
         self._shard, self._shards = shard, shards
-        self._decoder = MessageDecoder(source, settings.format == "text", records)
+        self._decoder = MessageDecoder(source, settings.format == "text", records, settings.schema_registry)
         self._stored = load_positions(positions)
         self._stalled_at = -1
         clients = Clients(settings)
         self._reporter = OffsetReporter(clients, settings.group or f"crosscurrent-{source}")
         self._reporter.start()
-        self._fetcher = fetcher = Fetcher(settings, clients, self._start_positions, self._decoder.decode)
+        end_ms = epoch_ms(settings.end, records.timezone) if settings.end else None
+        self._fetcher = fetcher = Fetcher(settings, clients, self._start_positions, self._decoder.decode, end_ms)
         fetcher.start()
         with fetcher.changed:
             seconds = _REOPEN_SECONDS if positions else _OPEN_SECONDS
@@ -118,7 +117,9 @@ class KafkaReader:
             offsets |= consumer.offsets([part for part in unread if self._is_new_to_job(part.topic)], LATEST)
         elif self._settings.start != "earliest":
             # The ends are asked for first, so that a record that arrives between the two requests is not skipped.
-            offsets = consumer.offsets(unread, LATEST) | consumer.offsets(unread, self._start_ms())
+            offsets = consumer.offsets(unread, LATEST) | consumer.offsets(
+                unread, epoch_ms(self._settings.start, self._timezone)
+            )
         return {part: self._stored.get(part) or LogPosition(offsets[part]) for part in mine}
 
     def _is_new_to_job(self, topic: str) -> bool:
@@ -126,8 +127,3 @@ class KafkaReader:
             return False
         was_added = topic in self._settings.topics and all(partition.topic != topic for partition in self._stored)
         return was_added or not self._stored
-
-    def _start_ms(self) -> int:
-        start = datetime.fromisoformat(self._settings.start)
-        zoned = start if start.tzinfo else start.replace(tzinfo=ZoneInfo(self._timezone))
-        return max(0, int(zoned.timestamp() * 1000))

@@ -12,7 +12,8 @@ from kafka.errors import KafkaError
 
 from crosscurrent.errors import UserError
 from crosscurrent.ingest.documents import Document
-from crosscurrent.ingest.kafka.clients import BrokerError, Clients
+from crosscurrent.ingest.kafka.clients import Clients
+from crosscurrent.ingest.kafka.errors import BrokerError
 from crosscurrent.ingest.kafka.settings import TOPIC_NAME, Connection, SinkSettings
 
 Kind = Literal["assignment", "event"]

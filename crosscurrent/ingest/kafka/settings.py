@@ -4,7 +4,9 @@ import re
 from datetime import date, datetime
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
+from zoneinfo import ZoneInfo
 
+import xxhash
 from pydantic import (
     BeforeValidator,
     Field,
@@ -15,7 +17,7 @@ from pydantic import (
     model_validator,
 )
 
-from crosscurrent.ingest.secrets import HIDDEN, REFERENCE
+from crosscurrent.ingest.secrets import HIDDEN, REFERENCE, public_url
 from crosscurrent.settings import Settings
 
 TOPIC_NAME = re.compile(r"^[A-Za-z0-9._-]{1,249}$")
@@ -42,6 +44,12 @@ _RESERVED_OPTIONS = {
 
 def is_secret(option: str) -> bool:
     return _SECRET_OPTION.search(option) is not None
+
+
+def epoch_ms(time: str, timezone: str) -> int:
+    """Return an ISO time as Kafka counts time. One with no zone is in `timezone`."""
+    moment = datetime.fromisoformat(time)
+    return max(0, int((moment if moment.tzinfo else moment.replace(tzinfo=ZoneInfo(timezone))).timestamp() * 1000))
 
 
 class Connection(Settings):
@@ -95,8 +103,10 @@ class KafkaSettings(Connection):
     topic_pattern: str | None = Field(None, description="A regular expression that matches whole topic names")
     format: Literal["json", "text"] = Field("json", description="What a record's value holds")
     start: str = Field("earliest", description="Where a new run starts: earliest, latest or a time")
+    end: str | None = Field(None, description="A time at which reading stops")
+    schema_registry: str | None = Field(None, repr=False, description="Its URL, for reading Avro")
     on_expired: Literal["continue", "stop"] = Field("continue", description="When records expired before being read")
-    group: str | None = Field(None, description="The group that lag monitors see; crosscurrent-SOURCE by default")
+    group: str | None = Field(None, description="The group that lag monitors see; by default, one of this run's own")
 
     @field_validator("start", mode="before")
     @classmethod
@@ -109,6 +119,32 @@ class KafkaSettings(Connection):
         except ValueError:
             raise ValueError("should be earliest, latest or an ISO time such as 2025-03-05T08:00:00Z") from None
         return spelled
+
+    @field_validator("end", mode="before")
+    @classmethod
+    def _read_end(cls, end: Any) -> str | None:
+        try:
+            return end and datetime.fromisoformat(str(end).strip()).isoformat()
+        except ValueError:
+            raise ValueError("should be an ISO time such as 2025-03-05T08:00:00Z") from None
+
+    @field_validator("schema_registry")
+    @classmethod
+    def _is_a_url(cls, url: str | None) -> str | None:
+        if url and not (re.match(r"https?://[^/]", url) or REFERENCE.fullmatch(url)):
+            raise ValueError("should be a URL that starts with http:// or https://")
+        return url
+
+    @field_serializer("schema_registry", when_used="json")
+    def _hide_credentials(self, url: str | None) -> str | None:
+        return public_url(url) if url and not REFERENCE.fullmatch(url) else url
+
+    def in_run(self, source: str, output: str) -> Self:
+        """Return these settings with a lag group that no job with another output has, unless they name one."""
+        group = (
+            self.group or f"crosscurrent-{source}-{xxhash.xxh32_hexdigest(output.rstrip('/').encode(errors='replace'))}"
+        )
+        return self.model_copy(update={"group": group})
 
     @field_validator("topic_pattern")
     @classmethod
@@ -123,6 +159,8 @@ class KafkaSettings(Connection):
     def _require_topics(self) -> Self:
         if not self.topics and not self.topic_pattern:
             raise ValueError("give `topics` or `topic_pattern`")
+        if self.end and self.start[0].isdigit() and epoch_ms(self.end, "UTC") <= epoch_ms(self.start, "UTC"):
+            raise ValueError("`end` should be later than `start`")
         return self
 
 

@@ -9,8 +9,10 @@ from kafka import TopicPartition
 from kafka.errors import KafkaError
 
 from crosscurrent.errors import UserError
-from crosscurrent.ingest.kafka.clients import BrokerError, Clients
+from crosscurrent.ingest.kafka.avro import SchemaRegistry
+from crosscurrent.ingest.kafka.clients import Clients
 from crosscurrent.ingest.kafka.consumer import PartitionConsumer
+from crosscurrent.ingest.kafka.errors import BrokerError
 from crosscurrent.ingest.kafka.settings import KafkaSettings
 
 _TOPICS_SHOWN = 10
@@ -28,6 +30,8 @@ def select_topics(settings: KafkaSettings, existing: Iterable[str]) -> list[str]
 
 def check(settings: KafkaSettings) -> None:
     """Raise `UserError` unless the brokers answer and have the topics. For the start of a job, not for recovery."""
+    if settings.schema_registry:
+        SchemaRegistry(settings.schema_registry).check()
     clients = Clients(settings)
     try:
         with closing(PartitionConsumer(clients)) as consumer:
