@@ -15,6 +15,8 @@ _DEEPEST = 8
 
 ENVELOPES: tuple[str, ...] = tuple(_TABLE["envelopes"])
 SUBHEADER = re.compile(_TABLE["subheaders"])
+DAY_FILE = re.compile(_TABLE["day_files"])
+INDEX_FILES: tuple[str, ...] = tuple(_TABLE["index_files"])
 THREADS: tuple[str, ...] = tuple(_TABLE["threads"])
 REPOST_STUB = re.compile(_TABLE["repost_stubs"])
 POSTING_APP = re.compile(_TABLE["posting_apps"])

@@ -33,7 +33,20 @@ class Layout(NamedTuple):
     left_out: tuple[str, ...]
     absent_attributes: tuple[str, ...]  # which the settings name, and the first records lack
 
+    @property
+    def kind(self) -> "Layout":
+        """What inputs have in common if their fields are read alike."""
+        return self._replace(attributes=(), left_out=(), absent_attributes=())
+
+    def with_attributes_of(self, other: "Layout") -> "Layout":
+        kept = tuple(dict.fromkeys(self.attributes + other.attributes))
+        left_out = tuple(name for name in dict.fromkeys(self.left_out + other.left_out) if name not in kept)
+        absent = tuple(name for name in self.absent_attributes if name not in kept)
+        return self._replace(attributes=kept, left_out=left_out[:_LISTED_COLUMNS], absent_attributes=absent)
+
     def __str__(self) -> str:
+        if self.export and not self.text:
+            return f"read as {self.export[0]}, with no times"
         zone = f", taken as {self.assumed_zone} (the setting timezone)" if self.assumed_zone else ""
         parts = [
             *(f"read as {export}" for export in self.export),
@@ -93,7 +106,7 @@ def doubts(sample: Sample, settings: RecordSettings, uses_source: bool) -> list[
         )
     elif shared := _shared_ids(sample, uses_source):
         found.append(
-            f"the id {shared[0][:60]!r} stands for several texts, and all but the first are rejected as duplicates. "
+            f"the id {shared[0][:60]!r} stands for several texts, so a number is added to the later ones. "
             'If the column is no id, set fields.id to another, or to ""'
         )
     cells = (value_at(record, path) for record, choice in sample for path in choice.columns.text)

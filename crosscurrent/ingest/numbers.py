@@ -15,7 +15,7 @@ _CURRENCY = "[$€£¥₹₩₽]"
 NUMBER = (
     rf"(-?)(?:{_CURRENCY} ?)?"
     rf"(-?(?:(?:[1-9]\d{{0,2}}(?:[, ']\d{{3}})+|0|[1-9]\d{{0,{MAX_DIGITS - 1}}})"
-    r"(?:\.\d+|,\d\d?)?|\.\d+)(?:[eE][-+]\d\d?)?)"
+    r"(?:\.\d+|,\d\d?)?|\.\d+)(?:[eE](?:[-+]\d\d?|-\d{3}))?)"
     rf" ?({'|'.join(MULTIPLES)})?\+?(?: ?(?:{_CURRENCY}|[%元円원]))?"
 )
 # What stands among numbers for a missing one.

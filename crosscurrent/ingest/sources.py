@@ -115,7 +115,9 @@ def _open_kafka(own: ResolvedInput, shard: int, positions: Positions, until_idle
     from crosscurrent.ingest.kafka.reader import KafkaReader
 
     assert own.settings.kafka
-    return KafkaReader(own.name, own.settings.kafka, own.records, positions, shard, own.settings.shards)
+    return KafkaReader(
+        own.name, own.settings.kafka.in_run(own.name, own.output), own.records, positions, shard, own.settings.shards
+    )
 
 
 def _check_kafka(own: ResolvedInput, until_idle: bool) -> None:
@@ -167,9 +169,10 @@ def read_files(
     from crosscurrent.ingest.files import FileReader
 
     with closing(FileReader(None, patterns, settings, {}, name_source=name_source)) as reader:
-        shown = 0
+        shown: tuple[str, ...] = ()
         while records := reader.read(_CHUNK_RECORDS):
-            for line in reader.health().layouts[shown:]:
-                on_layout(line)
-                shown += 1
+            for line in (lines := reader.health().layouts):
+                if line not in shown:
+                    on_layout(line)
+            shown = lines
             yield from records

@@ -7,9 +7,10 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from crosscurrent.ingest.numbers import NO_NUMBER, read_number
 from crosscurrent.models.contract import NO_TOPIC
 from crosscurrent.query.analysis import Analysis, NotFoundError
-from crosscurrent.query.attributes import attribute_types, attribute_value
+from crosscurrent.query.attributes import are_labels, as_number, attribute_types, attribute_value
 from crosscurrent.query.axis import Period, source_index
 from crosscurrent.query.documents import Selection, selected
 from crosscurrent.query.filters.conditions import ATTRIBUTE_PREFIX, BUILT_IN_NAMES
@@ -77,7 +78,7 @@ def common_values(analysis: Analysis) -> list[CommonValue]:
     largest = analysis.volume.most_common(_SOURCES if len(analysis.volume) > 1 else 0)
     found = [CommonValue("source", source, size, f"source:{_word(source)}") for source, size in largest]
     for name, own in sizes.items():
-        labels, numeric = _labels(own, is_own=True)
+        labels, numeric = _labels(own, _may_be_numbers(analysis, name))
         totals = Counter[str]()
         for value, label in labels.items():
             totals[label] += own[value]
@@ -100,7 +101,7 @@ def split_by(analysis: Analysis, attribute: str, selection: Selection | None = N
     is_own = name in attribute_types(analysis.snapshot)
     cells = _count(analysis, attribute_value(name) if is_own else name, selection or Selection(), largest)
     numbers = cells.dropna(subset="number")
-    labels, numeric = _labels(cells.groupby("value")["documents"].sum().to_dict(), is_own)
+    labels, numeric = _labels(cells.groupby("value")["documents"].sum().to_dict(), _may_be_numbers(analysis, name))
     cells["label"] = [labels.get(value, OTHER if value else MISSING) for value in cells["value"]]
     order = [label for label in dict.fromkeys([*labels.values(), OTHER, MISSING]) if (cells["label"] == label).any()]
 
@@ -135,7 +136,7 @@ def _count(analysis: Analysis, value: str, selection: Selection, sources: list[s
     if selection != Selection():
         relation = in_full(selected(analysis, selection))
     return analysis.snapshot.execute(
-        f"""SELECT *, if(isfinite(TRY_CAST(value AS DOUBLE)), TRY_CAST(value AS DOUBLE), NULL) AS number FROM (
+        f"""SELECT *, {as_number("value")} AS number FROM (
             SELECT coalesce(map.topic, {NO_TOPIC}) AS topic, source, period, value, count(*) AS documents
             FROM (SELECT topic AS stored_topic, coalesce({source_index(sources)}, -1) AS source,
                          {analysis.axis.column} AS period, coalesce(trim({value}), '') AS value FROM {relation})
@@ -150,12 +151,16 @@ def _spelled(analysis: Analysis, attribute: str) -> str:
     raise NotFoundError(f"there is no attribute {attribute!r}. Documents can be split by: {', '.join(names)}")
 
 
-def _labels(sizes: dict[str, int], is_own: bool) -> tuple[dict[str, str], bool]:
+def _may_be_numbers(analysis: Analysis, name: str) -> bool:
+    kind = attribute_types(analysis.snapshot).get(name)
+    return kind == "number" or (kind == "text" and not are_labels(analysis.snapshot, name))
+
+
+def _labels(sizes: dict[str, int], may_be_numbers: bool) -> tuple[dict[str, str], bool]:
     """Return the label of each value that is told apart, and whether the values are numbers."""
-    parsed = pd.to_numeric(pd.Series(list(sizes), list(sizes), object), errors="coerce").astype(float)
-    numbers = parsed[np.isfinite(parsed)].to_dict()
-    filled = sum(size for value, size in sizes.items() if value)
-    numeric = is_own and 0 < _NUMERIC * filled <= sum(sizes[value] for value in numbers)
+    numbers = {value: number for value in sizes if (number := read_number(value)) is not None}
+    filled = sum(size for value, size in sizes.items() if value and not re.fullmatch(NO_NUMBER, value))
+    numeric = may_be_numbers and 0 < _NUMERIC * filled <= sum(sizes[value] for value in numbers)
     return _ranges(numbers, sizes) if numeric else _names(sizes), numeric
 
 

@@ -12,6 +12,7 @@ from crosscurrent.ingest.language.platforms import is_placeholder
 from crosscurrent.ingest.language.table import LANGUAGES, word_lists
 from crosscurrent.ingest.records import RecordParser, parse_rows
 from crosscurrent.ingest.settings import RecordSettings
+from crosscurrent.ingest.sources import read_files
 from tests.ingest.files.reading import outcomes, read_all, write
 
 CASES = Path(__file__).parents[1] / "fixtures" / "cases"
@@ -146,6 +147,28 @@ def test_only_numbers_dates_and_categories_are_kept_unless_named(sampled):
 def test_values_that_never_repeat_are_identifiers():
     rows = [{"text": FERRY, "who": f"ann{n}", "ticket": 700_000_000 + n, "plan": "ab"[n % 2]} for n in range(30)]
     assert next(parse_rows(rows, "a", RecordSettings())).attributes == '{"plan":"a"}'
+
+
+@pytest.mark.parametrize("name", ["a.csv", "a.jsonl"])
+def test_the_list_of_attributes_is_complete(tmp_path, name):
+    frame = pd.DataFrame({"text": [FERRY] * 150, "coupon": [None] * 149 + ["spring"], "email": "ann@a.example"})
+    write(
+        tmp_path / name, frame.to_csv(index=False) if name == "a.csv" else frame.to_json(orient="records", lines=True)
+    )
+    write(tmp_path / "b.txt", f"{FERRY}\n")
+    lines = []
+    list(read_files([str(tmp_path / name), str(tmp_path / "b.txt")], RecordSettings(), lines.append))
+    assert lines[0].endswith("attributes kept: 'coupon'; left out: 'email'")
+    assert lines[1:] == ["b.txt: read as a document a line, with no times"]
+
+
+def test_slacks_unpacked_folder_and_a_chats(tmp_path):
+    for name in ("channels", "users"):
+        write(tmp_path / f"{name}.json", json.dumps([{"id": "C1", "name": "general"}]))
+    for path in ("general/2024-03-15", "general/2024-03-16", "random/2024-03-15"):
+        write(tmp_path / f"{path}.json", json.dumps([{"type": "message", "ts": f"{TIME}.0001", "text": FERRY}]))
+    assert [document.source for document in read_all(tmp_path)] == ["general", "general", "random"]
+    assert len(read_all(write(tmp_path / "chat/_chat.txt", (CASES / "chat-log.txt").read_bytes()).parent)) == 60
 
 
 def test_non_answers_say_nothing():

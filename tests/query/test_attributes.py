@@ -10,8 +10,10 @@ from crosscurrent.errors import UserError
 from crosscurrent.ingest.numbers import read_number
 from crosscurrent.ingest.records import parse_rows
 from crosscurrent.ingest.settings import RecordSettings
+from crosscurrent.query.analysis import Analysis
 from crosscurrent.query.attributes import as_number, attribute_types
 from crosscurrent.query.filters.conditions import compile_filter
+from crosscurrent.query.splits import split_by
 from crosscurrent.store.snapshot import Snapshot
 
 COUNTS = pd.read_csv(Path(__file__).parents[1] / "fixtures/cases/abbreviated-counts.csv", dtype=str)["liked_count"]
@@ -64,6 +66,11 @@ def test_filters(snapshot, where, documents):
 def test_a_comparison_never_skips_values_in_silence(snapshot, where, cause):
     with pytest.raises(UserError, match=cause):
         count(snapshot, where)
+
+
+def test_splits_go_by_the_whole_column(snapshot):
+    assert split_by(Analysis(snapshot), "app").values == {"3.1": 6, "3.10": 6, "3.9": 6}
+    assert list(split_by(Analysis(snapshot), "liked_count").values)[-2:] == ["12000", "100000"]
 
 
 def test_types(snapshot):

@@ -11,15 +11,16 @@ from typing import IO, cast
 
 from crosscurrent.errors import UserError
 from crosscurrent.ingest.documents import MAX_BATCH_BYTES, Record, Reject, record_bytes
-from crosscurrent.ingest.files.formats import APPENDABLE, find_format, read_rows
+from crosscurrent.ingest.files.formats import APPENDABLE, PLAIN, find_format, read_rows
 from crosscurrent.ingest.files.listing import InputFile
 from crosscurrent.ingest.files.marks import Mark, estimate_unread, fingerprint, is_zipped, text_size
 from crosscurrent.ingest.files.rotation import family_name
 from crosscurrent.ingest.files.rows import Ending, Row
 from crosscurrent.ingest.files.sample import check_sample, take_sample
+from crosscurrent.ingest.layout import Layout
 from crosscurrent.ingest.records import AMBIGUOUS_DATE, RecordParser
 from crosscurrent.ingest.settings import DateOrder, Fields, RecordSettings
-from crosscurrent.ingest.times import date_readings
+from crosscurrent.ingest.times import order_of_dates
 
 
 class FileChangedError(Exception):
@@ -49,16 +50,20 @@ class Cursor:
             self._size = os.fstat(self._raw.fileno()).st_size
             self._require_same_file()
             name = family_name(Path(mark.name))
-            self.format = "document" if file.is_document else find_format(name, self._stream, settings)
-            if self.format in ("lines", "document"):
+            self.format = find_format(name, self._stream, settings, file.is_document)
+            if self.format in PLAIN:
                 self._settings = settings.model_copy(update={"fields": Fields()})
             is_read = mark.finished and mark.length == self._size
             sample, self._rows = ([], iter(())) if is_read else self._start()
             self._parser = self._new_parser(sample)
             if not mark.records and self.format != "document":
                 check_sample(sample, self._parser)
-            self.layout = None if self.format in ("lines", "document") else self._parser.layout()
         self.doubts = [] if mark.records else self._parser.doubts()
+
+    def layout(self) -> Layout | None:
+        """Return how the file is being read, with the attributes that were kept so far."""
+        layout = self._parser.layout()
+        return layout._replace(export=(PLAIN[self.format],), text=()) if layout and self.format in PLAIN else layout
 
     def read(self, limit: int, room: int = MAX_BATCH_BYTES) -> list[Record]:
         """Until it has `limit` records or `room` bytes, or is exhausted. On an error, `mark` stays where it was."""
@@ -138,13 +143,8 @@ class Cursor:
         return record if isinstance(record, Reject) else self.mark.identified(record, ordinal)
 
     def _order_of_dates(self) -> DateOrder | None:
-        """The one order in which all the file's dates make sense, as 31/01/2024 shows for 03/04/2024."""
-        orders: set[DateOrder] = {"dmy", "mdy", "ymd"}
-        for row in self._all_rows():
-            written = self._parser.field(row.content, "time") if isinstance(row.content, Mapping) else ""
-            if readings := date_readings(written):
-                orders &= readings.keys()
-        self.mark = self.mark._replace(date_order=orders.pop() if len(orders) == 1 else None)
+        records = (row.content for row in self._all_rows() if isinstance(row.content, Mapping))
+        self.mark = self.mark._replace(date_order=order_of_dates(self._parser.field(each, "time") for each in records))
         return self.mark.date_order
 
     @contextmanager

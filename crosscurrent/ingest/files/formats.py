@@ -13,7 +13,7 @@ from crosscurrent.ingest.files.json_rows import SCRIPT_OPENING, json_line_rows, 
 from crosscurrent.ingest.files.json_shapes import is_page
 from crosscurrent.ingest.files.lines import as_text, read_lines
 from crosscurrent.ingest.files.mail import is_mbox, is_message, mail_rows
-from crosscurrent.ingest.files.plain import chat_rows, document_rows, line_rows, paragraph_rows, plain_format
+from crosscurrent.ingest.files.plain import chat_rows, document_rows, is_chat, line_rows, paragraph_rows, plain_format
 from crosscurrent.ingest.files.rows import Row
 from crosscurrent.ingest.records import decode_object
 from crosscurrent.ingest.settings import FileFormat, RecordSettings
@@ -34,6 +34,7 @@ EXTENSIONS: Mapping[str, FileFormat] = {
     ".md": "lines",
 }
 APPENDABLE = ("csv", "tsv", "jsonl", "lines", "paragraphs", "chat")
+PLAIN = {"lines": "a document a line", "paragraphs": "a document a paragraph", "document": "a document a file"}
 
 _SIGNATURES: Mapping[bytes, FileFormat] = {b"PAR1": "parquet", b"PK\3\4": "xlsx"}
 _UNREAD = {".xls", ".ods", ".numbers", ".doc", ".docx", ".rtf", ".pdf", ".xml", ".html", ".htm"}
@@ -50,18 +51,20 @@ def extension(name: str) -> str:
     return Path(name.lower().removesuffix(".gz")).suffix
 
 
-def find_format(name: str, stream: IO[bytes], settings: RecordSettings) -> FileFormat:
-    """Extensions mislead: JSON Lines are saved as .json, and Excel saves tables as .txt. So look inside too."""
+def find_format(name: str, stream: IO[bytes], settings: RecordSettings, is_document: bool = False) -> FileFormat:
+    """Return a file's format, by its extension and its first lines: Excel, for one, saves tables as .txt."""
     if settings.format:
         return settings.format
     suffix = extension(name)
     if suffix in _UNREAD:
         raise UserError(f"{suffix} files are not read: unpack it, or save it as CSV, xlsx, JSON Lines or plain text")
-    named = _SIGNATURES.get(stream.read(4)) or EXTENSIONS.get(suffix)
+    named = None if is_document else _SIGNATURES.get(stream.read(4)) or EXTENSIONS.get(suffix)
     if named in ("csv", "tsv", "parquet", "xlsx", "mail"):
         return named
     with as_text(stream, settings) as file:
         top = file.read(_INSPECTED_CHARACTERS).lstrip("\ufeff").strip()
+    if is_document:
+        return "chat" if is_chat(top) else "document"
     lines = [line for line in map(str.strip, re.split("[\r\n]+", top, maxsplit=SEARCHED_ROWS)[:SEARCHED_ROWS]) if line]
     if SCRIPT_OPENING.match(top):
         return "json"

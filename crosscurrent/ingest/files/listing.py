@@ -13,6 +13,7 @@ from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
 from crosscurrent.errors import UserError
+from crosscurrent.ingest.exports import DAY_FILE, INDEX_FILES
 from crosscurrent.ingest.files.formats import EXTENSIONS, extension
 from crosscurrent.ingest.settings import RecordSettings
 from crosscurrent.ingest.values import storable
@@ -58,11 +59,11 @@ class Listing:
             yield self.file(pattern)
         elif pattern.is_dir():
             for path in _glob(pattern, "**/*"):
-                if path.is_file() and (self._format or extension(path.name) in EXTENSIONS):
+                if _holds_records(path) and (self._format or extension(path.name) in EXTENSIONS):
                     yield self.file(path, folder=pattern)
         else:
             paths = _glob(root(pattern), str(pattern.relative_to(root(pattern))))
-            yield from (self.file(path) for path in paths if path.is_file())
+            yield from (self.file(path) for path in paths if _holds_records(path))
 
     def check(self, may_be_empty: bool) -> None:
         """With `may_be_empty`, a folder or a glob need not have a file yet."""
@@ -90,6 +91,8 @@ class Listing:
         in_text_folder = folder and not self._format and EXTENSIONS[extension(path.name)] == "lines"
         if in_text_folder or self._format == "document":
             return InputFile(path, name, storable((folder or path.parent).name), is_document=True, shares_source=True)
+        if DAY_FILE.fullmatch(path.name):
+            return InputFile(path, name, storable(path.parent.name), shares_source=True)
         if folder and extension(path.name) == ".eml":
             return InputFile(path, name, storable(folder.name), shares_source=True)
         return InputFile(path, name, storable(Path(path.stem).stem if path.suffix.lower() == ".gz" else path.stem))
@@ -103,6 +106,14 @@ class Listing:
         with nullcontext(sys.stdin.buffer) if pipe == "-" else Path(pipe).open("rb") as origin, copy.open("wb") as file:
             shutil.copyfileobj(origin, file)
         return InputFile(copy, name, name)
+
+
+def _holds_records(path: Path) -> bool:
+    """Return whether a path is a file, and not one of the lists that stand at the top of an unpacked export."""
+    is_index = (
+        path.name in INDEX_FILES and path.with_name(INDEX_FILES[0]).exists() and any(path.parent.glob("*/*.json"))
+    )
+    return path.is_file() and not is_index
 
 
 def is_pipe(pattern: str) -> bool:

@@ -29,12 +29,17 @@ _SENDER = re.compile(r"<([^<>\n]{1,60})> |([^:：\n]{1,60})(?::(?:\s|$)|：)")
 _RULE = re.compile(r"\s*(?:[-=*_#~]{3,}\s*)?")  # between two paragraphs
 
 
+def is_chat(top: str) -> bool:
+    """Return whether a text file's records begin with times, by its beginning."""
+    stamped = [bool(_STAMP.match(line)) for line in top.splitlines()[:_INSPECTED_LINES] if line.strip()]
+    return any(stamped[:5]) and sum(stamped) >= max(min(2, len(stamped)), len(stamped) / 10)
+
+
 def plain_format(top: str) -> FileFormat:
     """Return the format that a text file's beginning shows. Raises UserError where its lines are not its records."""
     lines = top.splitlines()[:_INSPECTED_LINES]
     filled = [line for line in lines if line.strip()]
-    stamped = sum(bool(_STAMP.match(line)) for line in filled)
-    if any(map(_STAMP.match, filled[:5])) and stamped >= min(2, len(filled)) and 10 * stamped >= len(filled):
+    if is_chat(top):
         return "chat"
     blocks = [len(block) for block in "".join(" " if _RULE.fullmatch(line) else "x" for line in lines).split()]
     if 2 * sum(1 < size <= _LONGEST_PARAGRAPH for size in blocks) >= len(blocks) > 2:

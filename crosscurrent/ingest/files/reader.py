@@ -56,7 +56,7 @@ class FileReader:
         self._cursor: Cursor | None = None
         self._errors: dict[str, str] = {}
         self._held_back: set[str] = set()
-        self._layouts: dict[Layout, str] = {}  # each with the first file that has it
+        self._layouts: dict[Layout, tuple[str, Layout]] = {}  # by kind, each with the files that have it
         self._doubts: set[str] = set()
         self._expects_files = bool(positions) or any(map(self._listing.is_missing, self._listing.patterns))
         self._unsettled = False
@@ -108,7 +108,7 @@ class FileReader:
             lag=sum(mark.unread for mark in self._tracker.marks.values()),
             error=error,
             lost=self._tracker.lost,
-            layouts=tuple(f"{name}: {layout}" for layout, name in self._layouts.items()),
+            layouts=tuple(f"{name}: {layout}" for name, layout in self._layouts.values()),
         )
 
     def acknowledge(self, positions: Positions) -> None:
@@ -141,9 +141,20 @@ class FileReader:
         mark = self._tracker.marks[file.key]
         file = file._replace(source=self._name_source(file)) if self._name_source else file
         cursor = Cursor(file, mark, self._source, self._settings, self._accepted)
-        if cursor.layout and len(self._layouts) < _LAYOUTS_SHOWN:
-            self._layouts.setdefault(cursor.layout, file.name)
+        self._note_layout(cursor)
         return cursor
+
+    def _note_layout(self, cursor: Cursor) -> None:
+        """Keep a line for each kind of file. Past a few kinds the last stands for the rest, so that none is missed."""
+        if not (layout := cursor.layout()):
+            return
+        is_listed = layout.kind in self._layouts or len(self._layouts) < _LAYOUTS_SHOWN
+        kind = layout.kind if is_listed else next(reversed(self._layouts))
+        name, known = self._layouts.get(kind, (cursor.file.name, layout))
+        merged = known.with_attributes_of(layout)
+        if merged != known and name != cursor.file.name:
+            name = f"{name.removesuffix(' and others')} and others"
+        self._layouts[kind] = name, merged
 
     def _read_file(self, file: InputFile, limit: int, room: int) -> list[Record]:
         """Leaves `_cursor` set if the file has more."""
@@ -157,6 +168,7 @@ class FileReader:
             if self._follow and cursor.format in APPENDABLE and not cursor.mark.strayed:
                 self._tracker.held.hold(file.path)
         records = cursor.read(limit, room)
+        self._note_layout(cursor)
         while records and cursor.doubts:
             if (doubt := cursor.doubts.pop()) not in self._doubts and len(self._doubts) < _LAYOUTS_SHOWN:
                 self._doubts.add(doubt)

@@ -6,7 +6,6 @@ from typing import NamedTuple
 from kafka.consumer.fetcher import ConsumerRecord
 
 from crosscurrent.ingest.documents import Document, Record, Reject
-from crosscurrent.ingest.kafka.avro import SchemaRegistry
 from crosscurrent.ingest.records import MALFORMED, RecordParser, undecodable
 from crosscurrent.ingest.settings import Fields, RecordSettings
 
@@ -29,7 +28,11 @@ class DamagedMessage(NamedTuple):
 
 class MessageDecoder:
     def __init__(self, source: str, is_text: bool, records: RecordSettings, registry: str | None = None) -> None:
-        self._registry = SchemaRegistry(registry) if registry else None
+        self._registry = None
+        if registry:
+            from crosscurrent.ingest.kafka.avro import SchemaRegistry
+
+            self._registry = SchemaRegistry(registry)
         self._source, self._is_text, self._encoding = source, is_text, records.encoding
         self._parser = RecordParser(source, records.model_copy(update={"fields": Fields()}) if is_text else records)
         self._listed = -1

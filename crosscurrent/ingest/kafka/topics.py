@@ -9,7 +9,6 @@ from kafka import TopicPartition
 from kafka.errors import KafkaError
 
 from crosscurrent.errors import UserError
-from crosscurrent.ingest.kafka.avro import SchemaRegistry
 from crosscurrent.ingest.kafka.clients import Clients
 from crosscurrent.ingest.kafka.consumer import PartitionConsumer
 from crosscurrent.ingest.kafka.errors import BrokerError
@@ -31,6 +30,8 @@ def select_topics(settings: KafkaSettings, existing: Iterable[str]) -> list[str]
 def check(settings: KafkaSettings) -> None:
     """Raise `UserError` unless the brokers answer and have the topics. For the start of a job, not for recovery."""
     if settings.schema_registry:
+        from crosscurrent.ingest.kafka.avro import SchemaRegistry
+
         SchemaRegistry(settings.schema_registry).check()
     clients = Clients(settings)
     try:
