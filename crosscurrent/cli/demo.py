@@ -6,6 +6,14 @@ import click
 
 _SAMPLE = Path(__file__).parent.parent / "sample"
 _BATCH_SIZE = 25  # small, so that the sample's two weeks arrive as a stream
+_OWN_NEWS = """
+To follow your own news, export the subscriptions of your feed reader, or list some sites. Save this as job.toml:
+
+    output = "runs/news"
+    [sources.press]
+    feeds = ["subscriptions.opml"]    # or feeds' and home pages' addresses
+
+Then start it:                 {run}"""
 
 
 @click.command()
@@ -34,3 +42,4 @@ def demo(out: str) -> None:
         click.echo(f"Open the report in a browser:  {page.as_uri()}")
     program = sys.argv[0] if Path(sys.argv[0]).name == "crosscurrent" else "crosscurrent"
     click.echo(f"Or explore the run:            {shlex.join([program, 'serve', out])}")
+    click.echo(_OWN_NEWS.format(run=shlex.join([program, "run", "job.toml"])))

@@ -1,8 +1,9 @@
 import signal
 import sys
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager, redirect_stdout
+from functools import partial
 from typing import TYPE_CHECKING
 
 import click
@@ -23,16 +24,17 @@ def run(job_file: str, until_idle: bool, overrides: tuple[str, ...]) -> None:
     """Run a streaming job on Ray, going on from where it last stopped."""
     from crosscurrent.config import load_job
 
-    run_with_progress(load_job(job_file, overrides), until_idle)
+    load = partial(load_job, job_file, overrides)
+    run_with_progress(load(), until_idle, load)
 
 
-def run_with_progress(job: "Job", until_idle: bool) -> None:
+def run_with_progress(job: "Job", until_idle: bool, load: Callable[[], "Job"] | None = None) -> None:
     from crosscurrent.cli.progress import ProgressBar, summarise
     from crosscurrent.cluster.launch import run_job
 
     # Ray prints its own notices to standard output.
     with _stop_on_signals() as stop, closing(ProgressBar()) as progress, redirect_stdout(sys.stderr):
-        finished = run_job(job, until_idle, stop, [progress])
+        finished = run_job(job, until_idle, stop, [progress], load)
     summarise(job.output)
     if until_idle and not finished:
         raise CrosscurrentError("stopped before the end of the input. Run it again to go on.")

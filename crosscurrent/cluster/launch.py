@@ -1,19 +1,29 @@
 """Starting a streaming job. Mistakes are found before Ray is, since it takes seconds to start."""
 
 import threading
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack, closing
 
 from crosscurrent.cluster.connection import cluster_address, connected
 from crosscurrent.cluster.observer import Observer
+from crosscurrent.cluster.reloading import SourceWatcher
 from crosscurrent.config import Job
 from crosscurrent.models.precompile import compiling_ahead
 from crosscurrent.models.registry import require_streaming
 from crosscurrent.store.commits import Store
 
 
-def run_job(job: Job, until_idle: bool, stop: threading.Event, observers: Sequence[Observer] = ()) -> bool:
-    """Mine until `stop` is set or, with `until_idle`, every input is at its end. Returns whether they were."""
+def run_job(
+    job: Job,
+    until_idle: bool,
+    stop: threading.Event,
+    observers: Sequence[Observer] = (),
+    load: Callable[[], Job] | None = None,
+) -> bool:
+    """Mine until `stop` is set or, with `until_idle`, every input is at its end. Returns whether they were.
+
+    `load` reads the job's file again. With it, a live job takes in changes to its sources.
+    """
     require_streaming(job)
     store = Store(job.output)
     manifest = store.latest()
@@ -42,4 +52,11 @@ def run_job(job: Job, until_idle: bool, stop: threading.Event, observers: Sequen
         # This imports Ray, which must first be told where it may listen.
         from crosscurrent.cluster.driver import Driver
 
-        return Driver(job, until_idle, stop, observers).run()
+        if until_idle or not load:
+            return Driver(job, until_idle, stop, observers).run()
+        watcher = SourceWatcher(job, load)
+        while True:
+            with watcher.until_changed(stop) as ended:
+                Driver(watcher.job, False, ended, observers).run()
+            if stop.is_set():
+                return False

@@ -65,10 +65,14 @@ async def _escape_redirect(request: aiohttp.ClientRequest, send: aiohttp.ClientH
 
 
 async def fetch(
-    session: aiohttp.ClientSession, url: str, validators: Mapping[str, str], settings: FeedSettings
+    session: aiohttp.ClientSession,
+    url: str,
+    validators: Mapping[str, str],
+    settings: FeedSettings,
+    guard: RedirectGuard | None = None,
 ) -> Download | None:
     """Download a feed, or return None if it has not changed. Raises `FeedError`."""
-    middlewares = (_escape_redirect, RedirectGuard())
+    middlewares = (_escape_redirect, guard or RedirectGuard())
     try:
         async with (
             asyncio.timeout(settings.fetch_deadline_seconds),

@@ -3,6 +3,7 @@
 import io
 import re
 from collections.abc import Mapping
+from contextlib import suppress
 from html import unescape
 from typing import Any, NamedTuple
 from urllib.parse import urljoin
@@ -11,7 +12,9 @@ import feedparser
 from selectolax.lexbor import LexborHTMLParser
 
 from crosscurrent.errors import CrosscurrentError
+from crosscurrent.ingest.charsets import codec_for
 from crosscurrent.ingest.feeds.settings import is_web_url
+from crosscurrent.ingest.feeds.sites import site_of
 from crosscurrent.ingest.records import JSON
 from crosscurrent.ingest.values import storable
 
@@ -19,11 +22,13 @@ _BLOCKS = "address,article,aside,blockquote,br,dd,div,dt,figcaption,figure,h1,h2
 _NOT_TEXT = ["script", "style", "noscript", "template", "iframe", "svg"]
 _BREAK = "\u2029"
 _JSON_START = re.compile(rb"(?:\xef\xbb\xbf)?\s*\{")
-_SUPERSETS = {b"utf-8": "utf-8", b"gb2312": "gb18030", b"gbk": "gb18030", b"gb18030": "gb18030", b"big5": "cp950"}
-_DECLARED = re.compile(rb"<\?xml[^>]*encoding=.(%s)" % b"|".join(_SUPERSETS), re.IGNORECASE)
-_LAST_RESORTS = ("windows-1252", "iso-8859-2")
+_PAGE, _FEED = re.compile(rb"(?i)<(?:!doctype )?html"), re.compile(rb"<(?:rss|feed|rdf:RDF)\s")
+_DECLARED = re.compile(rb"<\?xml[^>]*encoding=.([\w-]+)", re.IGNORECASE)
+# feedparser would take these for the item's own title and text.
+_OF_MEDIA = re.compile(rb"(</?media:(?:description|title))\b")
 _ADDRESS_AND_NAME = re.compile(r"[^\s@]+@\S+ \((.+)\)")
 _MINUTES = re.compile(r"[0-9]{1,9}")
+_LONGEST_NAME = 200
 _LONGEST_TTL_SECONDS = 86_400
 # feedparser expands these without limit, so a small feed could fill the memory.
 _LONG_ENTITY = re.compile(rb"<!ENTITY[^>]{200}")
@@ -35,6 +40,13 @@ class FeedError(CrosscurrentError):
     def __init__(self, message: str, retry_seconds: float = 0) -> None:
         super().__init__(message)
         self.retry_seconds = retry_seconds
+
+
+class NotAFeedError(FeedError):
+    """It may be a web page."""
+
+    def __init__(self) -> None:
+        super().__init__("it is not an RSS, Atom or JSON feed, nor a page that points to one")
 
 
 class Entry(NamedTuple):
@@ -51,23 +63,25 @@ class Entry(NamedTuple):
 class ParsedFeed(NamedTuple):
     entries: list[Entry]  # in the feed's order
     ttl_seconds: int = 0  # how long it asks not to be fetched again
+    publisher: str = ""  # its site's host or, where that names no one publisher, its title
 
 
 def parse_feed(body: bytes, charset: str | None, base_url: str) -> ParsedFeed:
     """Relative links are taken from `base_url`."""
     if _JSON_START.match(body):
-        return ParsedFeed(_parse_json(body, charset, base_url))
+        return _parse_json(body, charset, base_url)
+    if _PAGE.search(body[:1000]) and not _FEED.search(body):  # feedparser would take seconds to find that out
+        raise NotAFeedError
     if _LONG_ENTITY.search(body):
         raise FeedError("it declares an XML entity of over 200 bytes")
     feed = _parse_xml(body.lstrip(), charset)
-    # Over one character cut in half, feedparser takes a whole Chinese feed for a European one.
-    if feed.get("encoding") in _LAST_RESORTS and (declared := _DECLARED.match(body.lstrip())):
-        feed = _parse_xml(body.lstrip().decode(_SUPERSETS[declared[1].lower()], "replace").encode(), "utf-8")
     if not feed.get("version") and not feed.entries:
-        raise FeedError("it is not an RSS, Atom or JSON feed")
+        raise NotAFeedError
     minutes = _MINUTES.fullmatch(str(feed.feed.get("ttl", "")).strip())
     ttl_seconds = min(60 * int(minutes[0]), _LONGEST_TTL_SECONDS) if minutes else 0
-    return ParsedFeed([_xml_entry(entry, base_url) for entry in feed.entries], ttl_seconds)
+    entries = [_xml_entry(entry, base_url) for entry in feed.entries]
+    title = _xml_text(feed.feed.get("title_detail", {}))
+    return ParsedFeed(entries, ttl_seconds, _publisher(feed.feed.get("link", ""), title, base_url))
 
 
 def html_to_text(html: str) -> str:
@@ -82,11 +96,37 @@ def html_to_text(html: str) -> str:
 
 
 def _parse_xml(body: bytes, charset: str | None) -> feedparser.FeedParserDict:
+    if (text := _decoded(body, charset)) is not None:
+        body, charset = text.encode(errors="replace"), "utf-8"
     headers = {"content-type": f"application/xml; charset={charset}"} if charset else {}
     # Given anything but a stream, feedparser would try it as a URL or a path.
     return feedparser.parse(
-        io.BytesIO(body), response_headers=headers, sanitize_html=False, resolve_relative_uris=False
+        io.BytesIO(_OF_MEDIA.sub(rb"\1_", body)),
+        response_headers=headers,
+        sanitize_html=False,
+        resolve_relative_uris=False,
     )
+
+
+def _decoded(body: bytes, charset: str | None) -> str | None:
+    """Return the text in the first of the server's and the feed's own character sets that fits, as browsers read them.
+
+    If neither fits, broken characters are replaced. None where neither is known, or a byte-order mark says better.
+    """
+    declared, codecs = _DECLARED.match(body), []
+    for label in filter(None, (charset, declared and declared[1].decode())):
+        with suppress(LookupError):
+            codecs.append(codec_for(label))
+    if not codecs or body.startswith((b"\xef\xbb\xbf", b"\xff\xfe", b"\xfe\xff")):
+        return None
+    for codec in (*codecs, "utf-8"):
+        with suppress(UnicodeError):
+            return body.decode(codec)
+    return body.decode(codecs[-1], "replace")
+
+
+def _publisher(link: str, title: str, url: str) -> str:
+    return site_of(link or url) or _one_line(storable(title))[:_LONGEST_NAME] or site_of(url)
 
 
 def _xml_entry(entry: Mapping[str, Any], base_url: str) -> Entry:
@@ -98,7 +138,7 @@ def _xml_entry(entry: Mapping[str, Any], base_url: str) -> Entry:
         link = ""
     publisher = _one_line(storable(fields.get("source", {}).get("title", "")))
     title = _without_byline(_one_line(_xml_text(fields.get("title_detail", {}))), publisher)
-    text = max(map(_xml_text, bodies), key=len)
+    text = max(map(_xml_text, bodies), key=len) or html_to_text(storable(str(fields.get("media_description_", ""))))
     return Entry(
         title=title,
         text=title if publisher and text == f"{title} {publisher}" else _without_byline(text, publisher),
@@ -131,14 +171,15 @@ def _xml_text(element: Mapping[str, Any]) -> str:
     return value.strip() if element.get("type") == "text/plain" else html_to_text(value)
 
 
-def _parse_json(body: bytes, charset: str | None, base_url: str) -> list[Entry]:
+def _parse_json(body: bytes, charset: str | None, base_url: str) -> ParsedFeed:
     try:
-        items = JSON.decode(body.decode(charset or "utf-8").lstrip("\ufeff")).get("items")
+        feed = JSON.decode(body.decode(codec_for(charset or "utf-8")).lstrip("\ufeff"))
     except (ValueError, LookupError, RecursionError) as error:
         raise FeedError(f"it is not valid JSON ({error})") from None
-    if not isinstance(items, list):
+    if not isinstance(items := feed.get("items"), list):
         raise FeedError("it is JSON, but not a JSON Feed: it has no list of items")
-    return [_json_entry(item, base_url) for item in items if isinstance(item, dict)]
+    publisher = _publisher(_first_text([feed.get("home_page_url")]), _first_text([feed.get("title")]), base_url)
+    return ParsedFeed([_json_entry(item, base_url) for item in items if isinstance(item, dict)], 0, publisher)
 
 
 def _json_entry(item: Mapping[str, Any], base_url: str) -> Entry:

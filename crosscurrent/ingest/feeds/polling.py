@@ -13,8 +13,10 @@ import aiohttp
 
 from crosscurrent.ingest.feeds.fetching import Download, FeedGoneError, fetch, open_session
 from crosscurrent.ingest.feeds.identity import entry_id, find_new
-from crosscurrent.ingest.feeds.parsing import FeedError, ParsedFeed, parse_feed
+from crosscurrent.ingest.feeds.parsing import FeedError, NotAFeedError, ParsedFeed, parse_feed
+from crosscurrent.ingest.feeds.redirects import RedirectGuard
 from crosscurrent.ingest.feeds.settings import FeedSettings
+from crosscurrent.ingest.feeds.sites import find_feed
 from crosscurrent.ingest.feeds.spool import Item, Memory, Spool
 from crosscurrent.ingest.settings import RecordSettings
 from crosscurrent.ingest.times import TimeParser
@@ -34,12 +36,15 @@ class Feed:
     spool: Spool
     was_tried: bool = False
     error: str | None = None
+    found_validators: dict[str, dict[str, str]] = field(
+        default_factory=dict, repr=False
+    )  # by the feed that its page names
 
 
 class Poller:
     def __init__(self, feeds: Sequence[Feed], settings: FeedSettings, records: RecordSettings, once: bool) -> None:
         self._feeds, self._settings, self._once = feeds, settings, once
-        self._times = TimeParser(records)
+        self._times, self._by_publisher = TimeParser(records), settings.by_publisher
         self._slots = asyncio.Semaphore(_FETCHES)
         self._host_slots: dict[str, asyncio.Semaphore] = defaultdict(lambda: asyncio.Semaphore(_FETCHES_PER_HOST))
         self._stopping = asyncio.Event()
@@ -93,8 +98,22 @@ class Poller:
         if feed.spool.segments >= _MOST_SEGMENTS:
             raise FeedError("its spool is full, as the job is not committing what was fetched")
         async with self._host_slots[urlsplit(feed.url).netloc], self._slots:
-            if download := await fetch(session, feed.url, feed.spool.memory.validators, self._settings):
-                await asyncio.to_thread(self._spool, feed.spool, download)
+            await self._fetch(session, feed, feed.url)
+
+    async def _fetch(self, session: aiohttp.ClientSession, feed: Feed, url: str) -> None:
+        """Spool what is new at `url`, or in the feed that the page there points to."""
+        guard = RedirectGuard()  # one for both requests, since a page's pointer is as good as a redirect
+        if not (download := await fetch(session, url, feed.spool.memory.validators, self._settings, guard)):
+            return
+        try:
+            await asyncio.to_thread(self._spool, feed.spool, download)
+        except NotAFeedError:
+            if not (found := await asyncio.to_thread(find_feed, download.body, download.url)):
+                raise
+            if download := await fetch(session, found, feed.found_validators.get(found, {}), self._settings, guard):
+                # The spool's validators are sent to the page, so it gets none of the feed's.
+                await asyncio.to_thread(self._spool, feed.spool, download._replace(validators={}))
+                feed.found_validators = {found: download.validators}
 
     def _spool(self, spool: Spool, download: Download) -> None:
         parsed = parse_feed(download.body, download.charset, download.url)
@@ -111,7 +130,7 @@ class Poller:
         items = []
         for entry in new:
             dated = self._times.parse(entry.date) or fetched
-            details = entry.author, entry.category, entry.publisher
+            details = entry.author, entry.category, entry.publisher or (parsed.publisher if self._by_publisher else "")
             items.append(Item(entry_id(entry), entry.title, entry.text, entry.link, *dated, *details))
         spool.append(items, Memory(marks, validators, parsed.ttl_seconds))
 
