@@ -2,19 +2,20 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, fields
-from datetime import datetime, timedelta
+from datetime import UTC, datetime, timedelta
 from typing import Any
 
 from crosscurrent.errors import UserError
 from crosscurrent.query.analysis import Analysis, NotFoundError
 from crosscurrent.query.documents import Selection, selected
+from crosscurrent.query.span import EPOCH
 from crosscurrent.query.story_tables import story_tables
 from crosscurrent.store.views import literal
 
 ORDERS = ("largest", "current", "new")
 MOST_STORIES = 100_000  # that a listing can reach
 _SHORTEST_CHART = timedelta(minutes=20)
-_LATELY_HOURS = 24
+_LATELY = timedelta(hours=24)
 _BIG_STORY = 3  # sources
 
 
@@ -92,10 +93,15 @@ def list_stories(
     return _stories(analysis, f"{listed} ORDER BY {ranks[order]}, story LIMIT {limit} OFFSET {offset}")
 
 
-def front_page(analysis: Analysis, limit: int) -> tuple[str, list[Story]]:
-    """Return an order and the top stories by it: the largest of a period with a start, or else the current ones."""
-    order = "current" if analysis.focus.since is None else "largest"
-    return order, list_stories(analysis, order, limit)
+def front_order(analysis: Analysis) -> str:
+    """Return the order of a front page: the largest stories of a period that has a start, or else the current ones."""
+    return "current" if analysis.focus.since is None else "largest"
+
+
+def front_start(analysis: Analysis) -> datetime:
+    """Return the time from which a front page calls things new: the period's start, or else 24 hours before its end."""
+    since = analysis.axis.read(analysis.focus.since)
+    return since if isinstance(since, datetime) else _end(analysis) - _LATELY
 
 
 def count_stories(analysis: Analysis, only_new: bool = False, **selection: Any) -> int:
@@ -170,25 +176,32 @@ def _listed(
         # A source has not missed what happened before it was first read.
         tests.append(f"""sources >= {_BIG_STORY} AND story NOT IN (SELECT story {own})
             AND last_time >= (SELECT min(first_time) {own})""")
+    if source is not None:
+        own = selected(analysis, Selection(source=source))
+        tests.append(f"story IN (SELECT story FROM {tables.documents} SEMI JOIN {own} USING (source, sequence))")
     coverage = str(tables.coverage)
-    if analysis.focus.has_filter or analysis.focus.since is not None or source:
+    if analysis.focus.has_filter or analysis.focus.since is not None:
         coverage = f"""(
             SELECT coalesce(map.story, document.story) AS story, source, count(*) AS documents, max(time) AS last_time
-            FROM {selected(analysis, Selection(source=source))} AS document
+            FROM {analysis.documents} AS document
             LEFT JOIN stored.story_map AS map ON map.stored_story = document.story GROUP BY ALL)"""
     return f"{_counted(analysis, coverage)} WHERE {' AND '.join(tests)}"
 
 
 def _counted(analysis: Analysis, coverage: str) -> str:
     """Return a FROM clause for the stories in a relation like `StoryTables.coverage`, with its counts of them."""
-    tables, span = story_tables(analysis), analysis.scans.span
-    end = min(span.last, tables.end or span.last).timestamp() if span else 0
-    is_recent = f"epoch(last_time) BETWEEN {end - 3600 * _LATELY_HOURS} AND {end}"
+    tables, end = story_tables(analysis), _end(analysis)
+    is_recent = f"epoch(last_time) BETWEEN {(end - _LATELY).timestamp()} AND {end.timestamp()}"
     return f"""FROM {tables.stories} JOIN (
         SELECT story, sum(documents)::BIGINT AS matching, count(*) AS matching_sources,
                count(*) FILTER ({is_recent}) AS recent_sources, max(last_time) AS matching_time
         FROM {coverage} GROUP BY story) USING (story)
         JOIN (SELECT story, tied_with FROM {tables.arrivals} WHERE place = 1) USING (story)"""
+
+
+def _end(analysis: Analysis) -> datetime:
+    last = analysis.scans.span.last if analysis.scans.span else EPOCH
+    return min(last, story_tables(analysis).end or last).astimezone(UTC)
 
 
 def _stories(analysis: Analysis, clauses: str) -> list[Story]:

@@ -9,6 +9,7 @@ from crosscurrent.query.analysis import Analysis
 from crosscurrent.query.documents import Selection
 from crosscurrent.query.questions.news import Order
 from crosscurrent.query.stories import Story
+from crosscurrent.query.versions import compare_versions
 
 _ARRIVALS = 25
 _RELATED = 8
@@ -27,27 +28,32 @@ def story_list(
     topic: int | None = None,
     theme: int | None = None,
     source: str | None = None,
+    missed_by: str | None = None,
 ) -> Contents:
-    selection = {"topic": topic, "theme": theme, "source": source}
+    selection = {"topic": topic, "theme": theme, "source": source, "missed_by": missed_by}
     count = stories.count_stories(analysis, order == "new", **selection)
     return {
         "stories": stories.list_stories(analysis, order, PAGE_ROWS, (page - 1) * PAGE_ROWS, **selection),
         "count": count,
+        "unlisted": stories.count_stories(analysis, False, **selection) - count,
         "order": order,
         "selection": selection,
         "has_more": count > page * PAGE_ROWS,
     }
 
 
-def story(analysis: Analysis, story: int, page: int = 1) -> Contents:
-    """Gather a story up to the end of the period, whatever the filter."""
+def story(analysis: Analysis, story: int, page: int = 1, left: str | None = None, right: str | None = None) -> Contents:
+    """Gather a story up to the end of the period, whatever the filter. `left` and `right` are sources to compare."""
     whole = analysis.so_far
     found = stories.describe_story(whole, story)
     followed, related = spread.follow_stories(whole, [found]), stories.related_stories(whole, found, _RELATED)
     charted = timelines.around_peak(stories.around_story(whole, found))
     near = [*related, *stories.list_stories(whole, "new", PAGE_ROWS, topic=found.topic)]
+    names = [arrival.source for arrival in followed[found.story].arrivals] + followed[found.story].left_out
     return {
         "story": found,
+        "source_names": names,
+        "versions": compare_versions(whole, found.story, left or names[0], right or names[1]) if names[1:] else [],
         "spread": followed[found.story],
         "charted": charted,
         "timeline": timelines.timeline(charted, most_sources=COLOURS),

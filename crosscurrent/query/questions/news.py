@@ -11,9 +11,11 @@ from crosscurrent.query.analysis import Analysis
 from crosscurrent.query.arrivals import Arrival, arrivals_of, first_documents
 from crosscurrent.query.question import frame, question
 from crosscurrent.query.stories import MOST_STORIES, Story, describe_story, list_stories
+from crosscurrent.query.versions import Version, compare_versions
 
 Row = dict[str, Any]
 Order = Literal["largest", "current", "new"]
+_REPORT_COLUMNS = "source id time title text url"
 
 
 def _story_rows(analysis: Analysis, listed: list[Row]) -> pd.DataFrame:
@@ -77,6 +79,16 @@ def absent_sources(analysis: Analysis, story: int) -> list[spread.Absence]:
     """List the sources that have nothing on a story, though they `covered` most of the `comparable` ones."""
     found = describe_story(analysis, story)
     return spread.follow_stories(analysis, [found])[found.story].absent
+
+
+@question(lambda _, sides: frame([vars(report) for side in sides for report in side.reports], _REPORT_COLUMNS))
+def versions(analysis: Analysis, story: int, source: str, against: str) -> list[Version]:
+    """Set two sources' reports of a story side by side, with the words that only one of them uses.
+
+    Args:
+        against: The other source.
+    """
+    return compare_versions(analysis, describe_story(analysis, story).story, source, against)
 
 
 def _burst_rows(analysis: Analysis, listed: list[Row]) -> pd.DataFrame:
