@@ -14,6 +14,8 @@ from crosscurrent.alerts.receivers import DeliveryError, Receiver, list_receiver
 from crosscurrent.config.alerts import AlertRule
 from crosscurrent.errors import UserError
 from crosscurrent.logs import counted, log
+from crosscurrent.query import developments
+from crosscurrent.query.examples import find_matches
 from crosscurrent.query.filters.conditions import Condition
 from crosscurrent.store.commits import Store
 from crosscurrent.store.snapshot import Snapshot
@@ -102,13 +104,16 @@ class _Delivery:
         state.note_reading(progress.rounds, progress.last_read or progress.time)
         news = _unseen(state, rule, progress.rounds)
         finder = AlertFinder(snapshot, rule, news)
-        known = _follow_merges(snapshot, state.stories)
+        known = set(developments.survivors(snapshot, state.stories).values())
+        paced = _follow_merges(snapshot, state.paced)
         stories = finder.stories(known)
         bursts = [burst for burst in finder.bursts() if _is_new_burst(burst, state, snapshot)]
-        state.pending = [*stories, *bursts, *finder.watches()]
+        state.pending = [*stories, *finder.surges(paced), *bursts, *finder.watches()]
         if not state.rounds and not state.pending and not rule.backfill:
             _explain_silence(snapshot, rule, news)
-        state.stories = sorted(known.union(alert["story"] for alert in stories) & _open_stories(snapshot))
+        still_open = developments.open_stories(snapshot)
+        state.stories = sorted(known.union(alert["story"] for alert in stories) & still_open)
+        state.paced = {story: when for story, when in paced.items() if story in still_open}
         state.rounds, state.readings = progress.rounds, []
 
     def _send(self) -> None:
@@ -152,14 +157,10 @@ def _unseen(state: DeliveryState, rule: AlertRule, rounds: int) -> News:
     return News(f"{state.rounds}-{rounds}", Condition(documents), Condition(stories))
 
 
-def _follow_merges(snapshot: Snapshot, stories: list[int]) -> set[int]:
-    query = """SELECT coalesce(story, stored_story) FROM (SELECT unnest(?::BIGINT[]) AS stored_story)
-        LEFT JOIN stored.story_map USING (stored_story)"""
-    return {story for (story,) in snapshot.execute(query, [stories]).fetchall()}
-
-
-def _open_stories(snapshot: Snapshot) -> set[int]:
-    return {story for (story,) in snapshot.execute("SELECT story FROM stored.open_stories").fetchall()}
+def _follow_merges(snapshot: Snapshot, told: dict[int, float]) -> dict[int, float]:
+    """Return the latest time that was told for each story, or for any that was merged into it."""
+    survivors = developments.survivors(snapshot, told)
+    return {survivors[story]: told[story] for story in sorted(told, key=told.__getitem__)}
 
 
 def _is_new_burst(burst: Alert, state: DeliveryState, snapshot: Snapshot) -> bool:
@@ -177,6 +178,6 @@ def _is_new_burst(burst: Alert, state: DeliveryState, snapshot: Snapshot) -> boo
 
 def _explain_silence(snapshot: Snapshot, rule: AlertRule, news: News) -> None:
     """Someone who tries alerts out on an old file should learn why none came."""
-    if not snapshot.execute(f"SELECT 1 FROM stored.all_documents WHERE {news.documents.sql} LIMIT 1").fetchall():
+    if not find_matches(snapshot, news.documents).documents:
         advice = "Set backfill = true to have alerts for them."
         log.warning("The documents so far were over %g hours old when read. %s", rule.max_age_hours, advice)

@@ -1,24 +1,29 @@
 """The alerts that some documents raise. Each is a JSON object, as a webhook receives it."""
 
-from collections.abc import Iterator, Mapping
+import math
+from collections.abc import Callable, Iterator
 from datetime import UTC, datetime
 from functools import cached_property
 from typing import Any, NamedTuple
 
 import xxhash
 
-from crosscurrent.alerts.examples import EXAMPLE, Example, burst_examples, find_matches
 from crosscurrent.config.alerts import AlertRule
 from crosscurrent.logs import counted, log
-from crosscurrent.query import trends
+from crosscurrent.query import developments, trends
 from crosscurrent.query.analysis import Analysis, Focus
 from crosscurrent.query.axis import UNITS
+from crosscurrent.query.developments import Row
+from crosscurrent.query.examples import Example, burst_examples, find_matches, topic_spans
 from crosscurrent.query.filters.conditions import Condition, compile_filter
 from crosscurrent.query.saved_watches import Watch, list_watches
 from crosscurrent.query.watches import WatchBurst, filter_bursts, watched
 from crosscurrent.store.snapshot import Snapshot
 
 Alert = dict[str, Any]
+
+_STORY_FIELDS = ("story", "headline", "topic", "name", "documents", "sources", "first_source", "first_standing")
+_QUIET_SECONDS = 12 * 3600  # after an alert on a story's pace, in which it raises no other
 
 
 class News(NamedTuple):
@@ -35,32 +40,38 @@ class AlertFinder:
         self._filter = compile_filter(snapshot, rule.where, strict=False)
 
     def stories(self, known: set[int]) -> list[Alert]:
-        """The announced stories that have a matching document, but for those in `known`. The widest come first."""
+        """Return the announced stories that have a matching document, but for those in `known`, the widest first."""
         if "story" not in self._rule.on:
             return []
-        condition = self._news.stories & self._filter
-        candidates = self._snapshot.execute(
-            f"""SELECT DISTINCT story FROM documents
-            JOIN (SELECT story, announced, open FROM stored.story_rows WHERE announced IS NOT NULL) USING (story)
-            WHERE {condition.sql}""",
-            condition.parameters,
-        )
-        if not (ids := sorted({story for (story,) in candidates.fetchall()} - known)):
+        found = developments.announced_stories(self._snapshot, self._news.stories & self._filter) - known
+        return [
+            self._about(row, "story", story, row["headline"], row["announced"], row["example"])
+            for story, row in developments.describe(self._snapshot, found, self._rule.min_sources).items()
+        ]
+
+    def surges(self, told: dict[int, float]) -> list[Alert]:
+        """Return the stories that many sources reported within an hour, and note them in `told`."""
+        if "pace" not in self._rule.on:
             return []
-        rows = self._snapshot.records(
-            f"""SELECT story, topic, headline, documents, sources, first_source, first_time, announced, example
-            FROM stories LEFT JOIN (SELECT number AS headline_number, {EXAMPLE} AS example FROM stored.all_documents)
-            USING (headline_number)
-            WHERE story IN (SELECT unnest($ids)) AND sources >= $sources
-            ORDER BY sources DESC, documents DESC, story""",
-            {"ids": ids, "sources": self._rule.min_sources},
-        )
+        found = developments.surges(self._snapshot, self._news.stories, self._filter, self._rule.pace_sources)
         alerts = []
-        for row in rows:
-            entry = None if row["topic"] is None else self._snapshot.catalogue.entry(row["topic"])
-            if not (entry and entry.hidden):
-                alerts.append(self._story(row, entry.name if entry else None))
+        for surge, row in self._fresh(found, told, lambda surge: surge["time"].timestamp() - _QUIET_SECONDS):
+            key, example = f"{row['story']}/{_iso(surge['time'])}", surge["example"]
+            alerts.append(
+                self._about(row, "pace", key, surge["headline"], surge["time"], example) | {"pace": surge["pace"]}
+            )
         return alerts
+
+    def _fresh(
+        self, found: list[Row], told: dict[int, float], start: Callable[[Row], float]
+    ) -> Iterator[tuple[Row, Row]]:
+        """Yield each development that starts after its story's last alert of the kind, with the story's row."""
+        found = [each for each in found if start(each) > told.get(each["story"], -math.inf)]
+        stories = developments.describe(self._snapshot, {each["story"] for each in found}, self._rule.min_sources)
+        for each in found:
+            if (story := each["story"]) in stories and start(each) > told.get(story, -math.inf):
+                told[story] = each["time"].timestamp()
+                yield each, stories[story]
 
     def bursts(self) -> list[Alert]:
         """Return the bursts that new documents belong to: of the rule's watches, or else of topics and its filter."""
@@ -78,7 +89,7 @@ class AlertFinder:
         ]
 
     def watches(self) -> list[Alert]:
-        """One for each watch that has new documents."""
+        """Return an alert for each watch that has new documents."""
         if "watch" not in self._rule.on:
             return []
         narrowed = f"/{xxhash.xxh32_hexdigest(self._rule.where.encode())}" if self._rule.where else ""
@@ -94,18 +105,12 @@ class AlertFinder:
     def _new_documents_of(self, watch: Watch) -> Condition:
         return watch.condition(self._snapshot) & self._news.documents & self._filter
 
-    def _story(self, row: Mapping[str, Any], name: str | None) -> Alert:
-        fields = {key: row[key] for key in ("story", "headline", "topic", "documents", "sources", "first_source")}
-        fields |= {"name": name, "first_time": _iso(row["first_time"])}
-        examples = [row["example"]] if row["example"] else []
-        return self._alert("story", row["story"], row["headline"], row["announced"], examples, **fields)
+    def _about(self, story: Row, kind: str, key: int | str, title: str, time: Any, example: Example | None) -> Alert:
+        fields = {name: story[name] for name in _STORY_FIELDS} | {"first_time": _iso(story["first_time"])}
+        return self._alert(kind, key, title, time, [example] if example else [], **fields)
 
     def _topic_bursts(self) -> Iterator[Alert]:
-        condition = self._news.documents & self._filter
-        query = (
-            f"SELECT topic, min(time), max(time) FROM documents WHERE {condition.sql} GROUP BY ALL HAVING count(time)"
-        )
-        spans = {topic: span for topic, *span in self._snapshot.execute(query, condition.parameters).fetchall()}
+        spans = topic_spans(self._snapshot, self._news.documents & self._filter)
         rises = [
             rise
             for rise in (trends.rises(self._analysis) if spans else [])

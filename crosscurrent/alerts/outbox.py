@@ -15,6 +15,7 @@ class DeliveryState(BaseModel):
     rounds: int = 0  # the documents of earlier rounds have been looked at
     readings: list[tuple[int, float]] = []  # for the later ones: a round's number, and when those before it were read
     stories: list[int] = []  # those that are open, and have raised an alert
+    paced: dict[int, float] = {}  # for open stories, the time of the latest surge that raised an alert
     bursts: list[dict[str, Any]] = []  # the alerts of those that may still grow, without their examples
     pending: list[dict[str, Any]] = []  # found, and not yet accepted
     sent: float = 0.0  # when a message was last accepted
@@ -53,7 +54,7 @@ class Outbox:
 
     def save(self) -> None:
         number = max(self._numbers, default=-1) + 1
-        self._files.create(number, self.state.model_dump())
+        self._files.create(number, self.state.model_dump(mode="json"))
         older, self._numbers = self._numbers, [number]
         for each in older:
             self._files.delete(each)

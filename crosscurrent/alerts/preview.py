@@ -34,7 +34,7 @@ def preview_period(snapshot: Snapshot, since: str | None, until: str | None, zon
 
 
 def preview_alerts(snapshot: Snapshot, rule: AlertRule, period: PreviewPeriod | None) -> list[Alert]:
-    """As if each document had been read when it was written, but with today's topics and sizes."""
+    """Return a period's alerts, as if each document was read when written, but with today's topics and sizes."""
     compile_filter(snapshot, rule.where)  # a live job lets an unknown name pass, so this is where a typo shows
 
     def within(column: str) -> Condition:
@@ -43,7 +43,7 @@ def preview_alerts(snapshot: Snapshot, rule: AlertRule, period: PreviewPeriod | 
         return Condition(f"{column} >= $since AND {column} < $until", period._asdict())
 
     finder = AlertFinder(snapshot, rule, News("preview", within("time"), within("announced")), period and period.until)
-    return [*finder.stories(set()), *finder.bursts(), *finder.watches()]
+    return [*finder.stories(set()), *finder.surges({}), *finder.bursts(), *finder.watches()]
 
 
 def trial_alert(rule: AlertRule) -> Alert:

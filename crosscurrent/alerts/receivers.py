@@ -6,7 +6,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, get_args
 from urllib.parse import unquote
 from zoneinfo import ZoneInfo
 
@@ -16,7 +16,7 @@ import xxhash
 
 from crosscurrent.alerts import chat, wording
 from crosscurrent.alerts.finding import Alert
-from crosscurrent.config.alerts import AlertRule
+from crosscurrent.config.alerts import AlertKind, AlertRule
 from crosscurrent.errors import CrosscurrentError, UserError
 from crosscurrent.ingest.feeds.fetching import retry_seconds, url_as_written
 from crosscurrent.ingest.feeds.settings import is_web_url
@@ -175,7 +175,9 @@ def list_receivers(rules: Sequence[AlertRule]) -> Iterator[Receiver]:
     """Yield each rule's receivers. An id leaves the URL out, so that a corrected URL gets what was owed."""
     seen = Counter[str]()
     for number, rule in enumerate(rules, 1):
-        identity = rule.name or repr((sorted(rule.on), rule.where, rule.watches))
+        # A rule on every kind keeps the id that it had when there were three.
+        kinds = ["burst", "story", "watch"] if set(rule.on) == set(get_args(AlertKind)) else sorted(rule.on)
+        identity = rule.name or repr((kinds, rule.where, rule.watches))
         seen[identity] += 1
         prefix = xxhash.xxh3_64_hexdigest(f"{identity}/{seen[identity]}".encode())
         name = f"the alert {rule.name!r}" if rule.name else f"alert {number}"

@@ -1,7 +1,7 @@
 """The job file's `[[alerts]]`."""
 
 import re
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal, Self, get_args
 
 from pydantic import AfterValidator, Field, field_serializer, field_validator, model_validator
 
@@ -10,7 +10,7 @@ from crosscurrent.ingest.secrets import HIDDEN, REFERENCE, storable_url
 from crosscurrent.query.filters.settings import FilterText
 from crosscurrent.settings import Settings
 
-AlertKind = Literal["story", "burst", "watch"]
+AlertKind = Literal["story", "pace", "burst", "watch"]
 
 _SCHEME = re.compile(r"[A-Za-z][A-Za-z\d+.-]*://")
 
@@ -19,10 +19,11 @@ class AlertRule(Settings):
     """What to be told of, and where. As JSON or as a repr, it holds no secret."""
 
     name: str | None = Field(None, pattern=r"^[^\x00-\x1f]{1,80}$", description="Heads its messages")
-    on: tuple[AlertKind, ...] = Field(("story", "burst", "watch"), min_length=1)
+    on: tuple[AlertKind, ...] = Field(get_args(AlertKind), min_length=1)
     where: FilterText | None = Field(None, description="Only documents that match this filter raise alerts")
     watches: tuple[str, ...] = Field((), description="The watches that it is about; by default all")
     min_sources: int = Field(1, ge=1, description="A story waits until this many sources have it")
+    pace_sources: int = Field(5, ge=2, description="So many sources within an hour raise an alert on pace")
     unit: Literal["minute", "hour", "day", "week", "month"] | None = Field(None, description="Bursts' period")
     backfill: bool = Field(False, description="Also for documents that were already old when read")
     max_age_hours: float = Field(24, gt=0, le=1e6, description="What `backfill` means by old")

@@ -11,6 +11,7 @@ from crosscurrent.query.axis import Position, number_of
 from crosscurrent.store.views import literal
 
 _STEPS = 40  # into which the two periods together are cut
+_MINUTE = 60_000_000  # in microseconds. Times are shown to the minute, so a last one is rounded up.
 _SHORTEST = 2  # steps
 _ALMOST_NONE = 0.05  # of the documents that a source's rate in the rest of the time would give
 _FEWEST_MISSING = 20  # documents: a shorter silence may be chance
@@ -52,7 +53,7 @@ def find_gaps(analysis: Analysis, sources: Collection[str], start: Position, end
             first = int(firsts[silent + 1 :][counts[silent + 1 :] > 0][0])
             yield Gap(source, "begins" if is_edge else "resumes", analysis.axis.position_of(first))
         elif silent := _silence(counts[::-1])[0]:
-            yield Gap(source, "stops", analysis.axis.position_of(int(lasts[1 : -silent - 1].max())))
+            yield Gap(source, "stops", analysis.axis.position_of(int(lasts[1 : -silent - 1].max()) + _MINUTE))
 
     return [gap for source, own in steps.items() for gap in gaps_of(source, *own.T)]
 

@@ -1,29 +1,46 @@
 """Two sources' versions of a story, side by side."""
 
+from collections import Counter
 from dataclasses import dataclass
 
+from crosscurrent.ingest.language.settings import TextSettings
 from crosscurrent.query.analysis import Analysis
 from crosscurrent.query.documents import Document, Selection, latest_documents
-from crosscurrent.query.word_counts import count_words
 
 _REPORTS = 200  # of each source, the latest
-_COUNTED_WORDS, _WORDS = 60, 12
+_CHARACTERS = 5_000  # of a report
+_WORDS = 12
 
 
 @dataclass(frozen=True)
 class Version:
     source: str
     reports: list[Document]  # in order of time
-    own_words: list[str]  # its most telling, of those that are in none of the other source's reports
+    own_words: list[str]  # its most used, of those that are in none of the other source's reports
 
 
 def compare_versions(analysis: Analysis, story: int, source: str, against: str) -> list[Version]:
     """Return what each of two sources wrote of a story."""
-    reports = {name: latest_documents(analysis, Selection(story=story, source=name), _REPORTS) for name in (source, against)}
-    texts = {name: " ".join(f"{one.title or ''} {one.text}" for one in own).casefold() for name, own in reports.items()}
-    whole = Selection(story=story)
-    words = count_words(analysis, {whole: list(reports)}, _COUNTED_WORDS).get(whole, {})
+    reports = {
+        name: latest_documents(analysis, Selection(story=story, source=name), _REPORTS) for name in (source, against)
+    }
+    texts = {name: [f"{one.title or ''}\n{one.text[:_CHARACTERS]}" for one in own] for name, own in reports.items()}
+    words = {name: _words(analysis, own) for name, own in texts.items()}
     return [
-        Version(name, reports[name][::-1], [w for w in words.get(name, {}) if w.casefold() not in texts[other]][:_WORDS])
+        Version(
+            name, reports[name][::-1], [word for key, word in words[name].items() if key not in words[other]][:_WORDS]
+        )
         for name, other in ((source, against), (against, source))
     ]
+
+
+def _words(analysis: Analysis, texts: list[str]) -> dict[int, str]:
+    """Return the spellings of the texts' words by their hashes, the most used first."""
+    from crosscurrent.ingest.text import Tokenizer  # slow to load
+
+    stored = analysis.snapshot.manifest.settings
+    settings = TextSettings.model_construct(
+        **{name: stored[name] for name in TextSettings.model_fields if name in stored}
+    )
+    tokens = Tokenizer(settings).tokenize(texts)
+    return {int(tokens.words[n]): tokens.spellings[n] for n, _ in Counter(tokens.indices.tolist()).most_common()}

@@ -96,6 +96,23 @@ def test_a_story_waits_for_a_matching_document_and_for_enough_sources(desk):
     assert desk.keys(**rule) == ["story/2", "story/1"]
 
 
+def test_five_sources_in_an_hour_raise_one_alert_on_pace(desk):
+    def rush(age, sources, story=1):
+        return [{"story": story, "source": f"paper {n}", "age": age - 600 * n, "text": f"Take {n}"} for n in sources]
+
+    desk.read(*rush(20 * HOUR, range(4)), *rush(20 * HOUR, range(0, 20, 2), story=2))
+    desk.track({1: 19 * HOUR, 2: 19 * HOUR})
+    assert desk.keys(on="pace") == []
+    desk.read(*rush(20 * HOUR, [4, 5]))
+    (alert,) = desk.alerts(on="pace")
+    assert (alert["story"], alert["pace"], alert["title"]) == (1, 5, "Take 4")
+    desk.read(*rush(15 * HOUR, range(6)))
+    assert desk.keys(on="pace") == []
+    desk.read(*rush(2 * HOUR, range(6), story=2))
+    desk.track({2: 19 * HOUR}, merged={1: 2})
+    assert [alert["story"] for alert in desk.alerts(on="pace")] == [2]
+
+
 def test_old_documents_raise_alerts_only_with_backfill(desk, caplog):
     desk.read({"story": 1, "text": "refund", "age": 2 * DAY})
     desk.track({1: 2 * DAY})

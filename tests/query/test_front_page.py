@@ -26,7 +26,9 @@ def stored(path, stories, texts=None, topics=None, **settings):
     documents = pd.DataFrame(rows, columns=["story", "source", "time", "text"])
     documents["topic"] = documents.story.map(lambda story: (topics or {}).get(story, 0))
     documents["text"] = [(texts or {}).get(n, text) for n, text in enumerate(documents.text)]
-    tracked = [(s, None, own.time.median(), own.index[-1], own.time.idxmin(), "") for s, own in documents.groupby("story")]
+    tracked = [
+        (s, None, own.time.median(), own.index[-1], own.time.idxmin(), "") for s, own in documents.groupby("story")
+    ]
     store_run(path, documents, WORDS, {0: 0, 1: 1}, {"lead_with": "stories"} | settings, tracked)
     return open_run(path)
 
@@ -97,7 +99,9 @@ def test_news_that_fills_two_days_is_news(tmp_path):
 
 
 def test_two_sources_versions_stand_side_by_side(tmp_path):
-    run = stored(tmp_path, [PACK], texts={0: "Militants attack the border town", 2: "Terrorists attack the border town"})
+    run = stored(
+        tmp_path, [PACK], texts={0: "Militants attack the border town", 2: "Terrorists attack the border town"}
+    )
     assert run.versions(0, "post", "herald").source.tolist() == ["post", "herald"]
     sides = create_app(tmp_path).test_client().get("/api/versions?story=0&source=post&against=herald").json
     assert [[word.lower() for word in side["own_words"]] for side in sides] == [["militants"], ["terrorists"]]
@@ -113,7 +117,11 @@ def test_a_headline_has_no_byline_and_keeps_whose_claim_it_is():
         f"UPDATE 2-{plain}",
         f"AUSTIN (AP) — {plain}",
     ]
-    kept = [f"{plain} – Kremlin", "By Any Means, Texas Passes Its Map", "视线｜格陵兰岛有多特别，让特朗普扬言不惜强取？"]
+    kept = [
+        f"{plain} – Kremlin",
+        "By Any Means, Texas Passes Its Map",
+        "视线｜格陵兰岛有多特别，让特朗普扬言不惜强取？",
+    ]
     texts = [*given, *kept, "河南：同意取消王力宏演唱会-观察者网"]
     query = with_headline("(SELECT NULL AS title, unnest(?) AS text, 'thevirginiastar.com' AS source)")
     found = open_database().execute(query, [texts]).df().headline.tolist()

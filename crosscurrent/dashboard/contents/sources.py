@@ -73,7 +73,9 @@ def source(analysis: Analysis, name: str) -> Contents:
         "timeline": timelines.timeline(charted),
         "stories": stories.list_stories(analysis, "new", _STORIES, source=name) if is_news else [],
         "missed_order": stories.front_order(analysis),
-        "missed": stories.list_stories(analysis, stories.front_order(analysis), _STORIES, missed_by=name) if is_news else [],
+        "missed": stories.list_stories(analysis, stories.front_order(analysis), _STORIES, missed_by=name)
+        if is_news
+        else [],
         "splitters": splits.splitters(analysis),
     }
 

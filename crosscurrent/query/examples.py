@@ -23,6 +23,7 @@ class Matches(NamedTuple):
 
 
 def find_matches(snapshot: Snapshot, condition: Condition) -> Matches:
+    """Count the documents that meet a condition, and quote the latest."""
     [(documents, newest, examples)] = snapshot.execute(
         f"""SELECT coalesce(sum(copies), 0)::BIGINT, max(newest), arg_max(example, place, {_EXAMPLES})
         FROM (SELECT count(*) AS copies, max(time) AS newest, arg_max({EXAMPLE}, (round, sequence)) AS example,
@@ -33,8 +34,14 @@ def find_matches(snapshot: Snapshot, condition: Condition) -> Matches:
     return Matches(documents, newest, examples or [])
 
 
+def topic_spans(snapshot: Snapshot, condition: Condition) -> dict[int, list[datetime]]:
+    """Return the first and last time of each topic's documents that meet a condition."""
+    query = f"SELECT topic, min(time), max(time) FROM documents WHERE {condition.sql} GROUP BY ALL HAVING count(time)"
+    return {topic: span for topic, *span in snapshot.execute(query, condition.parameters).fetchall()}
+
+
 def burst_examples(snapshot: Snapshot, rises: Sequence[Rise], condition: Condition) -> list[list[Example]]:
-    """For each burst, the documents that are most surely of its topic."""
+    """Return, for each burst, the documents that are most surely of its topic."""
     if not rises:
         return []
     bursts = [
