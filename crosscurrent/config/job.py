@@ -205,14 +205,16 @@ class Job(ModelSettings, TextSettings, RecordSettings):
 
     def continuing(self, stored: Mapping[str, Any]) -> Self:
         """As it goes on from a run's stored settings: what that run has done without stays off, unless asked for."""
+        earlier = stored.get("sources", {})
+        sources = {name: source.continuing(earlier.get(name)) for name, source in self.sources.items()}
         if not stored:
-            return self
+            return self.model_copy(update={"sources": sources})
         off = {
             key: value
             for key, value in _OFF_IN_FORMAT_1.items()
             if key not in self.model_fields_set and stored.get(key, value) in (value, [])
         }
-        return self.model_copy(update=off)
+        return self.model_copy(update={"sources": sources} | off)
 
     def require_compatible(self, stored: Mapping[str, Any]) -> None:
         for key in FIXED_SETTINGS:

@@ -30,12 +30,33 @@ _LAST_ZONE = re.compile(
     r"(.*(?<![+\d-])\d\d?:\d\d(?::[\d.]+)?(?: ?[AaPp][Mm])?|.*\d-\d\d[T ]\d\d:[\d:.]+) ?[(\[]?"
     r"((?![AP]M\b)[A-Z]{2,5}|[A-Z]\w+/[\w/+-]+|(?:UTC|GMT) ?[+-][\d:]+|[A-Z][\w ]+ Time|\w+时间)[)\]]?"
 )
+# By their first letters, in German, French, Spanish, Portuguese, Italian and Dutch, where English would not do.
+_MONTHS = {
+    "Jan": "jän janv ene gen",
+    "Feb": "fév fev",
+    "Mar": "mär mrz mars mrt",
+    "Apr": "avr abr",
+    "May": "mai mag mei",
+}
+_MONTHS |= {
+    "Jun": "juin giu",
+    "Jul": "juil lug",
+    "Aug": "aoû ago",
+    "Sep": "set",
+    "Oct": "okt out ott",
+    "Dec": "dez déc dic",
+}
 _REWRITES = [
     (re.compile(pattern), replacement)
     for pattern, replacement in [
         (r"\([^()]*\)|\[[^][]*\]|(?:星期|周|週)[一二三四五六日天],?", " "),
         (r"(?:GMT|UTC|(?<=:\d\d )[A-Z]{3,4}(?<![AP]M))\s*(?=[+-]\d)", ""),  # dateutil reads GMT+8 as POSIX does: west
         (r"(?<= [+-]\d{4}) (?:[A-Z]{2,5}|[+-]\d+)$", ""),  # Go adds the zone's name
+        (r"^[^\W\d]+\.?, (?=\d\d?\.? [^\W\d])", ""),  # a weekday, in any language
+        *(
+            (rf"(?i)(?<=\d)\.? (?:{own.replace(' ', '|')})[^\W\d]*\.? (?=\d{{4}})", f" {month} ")
+            for month, own in _MONTHS.items()
+        ),
         (r"(?i)\b([ap])\. ?m\.", r"\1m"),
         (r"(\d{4})\. (\d\d?)\. (\d\d?)\.?", r"\1-\2-\3 "),
         (r"(\d{4})\s*年\s*(\d\d?)\s*月\s*(\d\d?)\s*[日号號]?", r"\1-\2-\3 "),

@@ -44,7 +44,7 @@ class Feed:
 class Poller:
     def __init__(self, feeds: Sequence[Feed], settings: FeedSettings, records: RecordSettings, once: bool) -> None:
         self._feeds, self._settings, self._once = feeds, settings, once
-        self._times, self._by_publisher = TimeParser(records), settings.by_publisher
+        self._times, self._by_publisher = TimeParser(records), settings.splits_by_publisher
         self._slots = asyncio.Semaphore(_FETCHES)
         self._host_slots: dict[str, asyncio.Semaphore] = defaultdict(lambda: asyncio.Semaphore(_FETCHES_PER_HOST))
         self._stopping = asyncio.Event()
