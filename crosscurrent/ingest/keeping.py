@@ -60,6 +60,11 @@ def is_code(name: Any) -> bool:
     return bool(_CODE.search(_words(name)))
 
 
+def is_private(name: Any) -> bool:
+    """Return whether a column is named like a secret, an identifier or an address."""
+    return bool(_PRIVATE.search(words := _words(name))) and not _ABOUT_IT.search(words)
+
+
 def keeper(name: Any, sample: Sequence[Any]) -> Keeper:
     """Return the test that a column's values must pass to be kept, given its name and its first values.
 
@@ -68,7 +73,7 @@ def keeper(name: Any, sample: Sequence[Any]) -> Keeper:
     words = _words(name)
     if _UNNAMED.fullmatch(words):
         return lambda value: False
-    if _PRIVATE.search(words) and not _ABOUT_IT.search(words):
+    if is_private(name):
         return lambda value: isinstance(value, bool)
     is_time, has_codes = bool(_TIME.search(words)), is_code(name)
     is_version = has_codes and "version" in words  # which may look like an IP address

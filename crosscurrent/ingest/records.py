@@ -18,6 +18,7 @@ from crosscurrent.ingest.documents import Document, Record, Reject
 from crosscurrent.ingest.exports import REPOST_STUB, original_in
 from crosscurrent.ingest.language.table import language_code
 from crosscurrent.ingest.layout import Layout, describe, doubts, explain_columns, has_rounded_ids
+from crosscurrent.ingest.rejected import kept_record
 from crosscurrent.ingest.settings import DateOrder, Fields, RecordSettings
 from crosscurrent.ingest.times import AmbiguousDateError, order_of_dates
 from crosscurrent.ingest.values import as_id, as_name, as_prose, as_string, as_vector, is_missing, storable  # noqa: F401
@@ -44,6 +45,7 @@ class Fault(NamedTuple):
 
     reason: str
     detail: str
+    written: str | bytes | None = None  # the record, where it could not be decoded
 
 
 class RecordParser:
@@ -83,29 +85,30 @@ class RecordParser:
         try:
             content = decode_object(raw if isinstance(raw, str) else raw.decode(self._settings.encoding))
         except UnicodeError:
-            content = undecodable(self._settings.encoding)
+            content = undecodable(self._settings.encoding)._replace(written=raw)
         return self.parse(content, position, default_id)
 
     def parse(self, record: Mapping | Fault, position: str, default_id: str) -> Record:
         if isinstance(record, Fault):
-            return Reject(self._source, position, *record)
+            return self._reject(record, record.written, self._source, position)
         record, choice = self._chooser.choose(record)
         values = choice.columns.values(record)
         source = self._source_of(as_name(values.get("source")), position)
         own_id = as_id(values.get("id"))
         text = self._text(record, choice, position)
         if isinstance(text, Fault):
-            return Reject(source, position, *text, own_id or None)
+            return self._reject(text, record, source, position, own_id)
         title, url, label = as_string(values.get("title")), as_string(values.get("url")), as_name(values.get("label"))
         if fault := self._oversize(len(text) + len(title) + len(url), max(map(len, (source, own_id, label)))):
-            return Reject(source[:_LONGEST_NAME], position, *fault, own_id[:_LONGEST_NAME] or None)
+            return self._reject(fault, record, source, position, own_id)
         vector = as_vector(values.get("vector"))
         if vector is None and self._settings.fields.vector:
-            return Reject(source, position, MALFORMED, "its vector is not a list of finite numbers", own_id or None)
+            fault = Fault(MALFORMED, "its vector is not a list of finite numbers")
+            return self._reject(fault, record, source, position, own_id)
         try:
             time, origin = self._times.read(values, choice, position) or (None, None)
         except AmbiguousDateError as error:
-            return Reject(source, position, AMBIGUOUS_DATE, str(error), own_id or None)
+            return self._reject(Fault(AMBIGUOUS_DATE, str(error)), record, source, position, own_id)
         if own_id and self._has_rounded_ids:
             own_id += f"-{xxhash.xxh32_hexdigest(text.encode())}"
         self._first = self._first or [(record, choice)]
@@ -129,9 +132,6 @@ class RecordParser:
         record, choice = self._chooser.choose(record)
         return as_string(choice.columns.values(record).get(name))
 
-    def has_ids(self) -> bool:
-        return all(as_id(choice.columns.values(record).get("id")) for record, choice in self._sample)
-
     def problem(self) -> str | None:
         """What keeps the sample from being read as documents, if anything does."""
         found = [(record, choice.columns) for record, choice in self._sample]
@@ -153,6 +153,12 @@ class RecordParser:
         kept, left_out = self._attributes.kept, self._attributes.left_out
         left_out = {name: None for name in left_out if name not in kept}
         return describe(found, self._settings, self._use_source_column, tuple(kept), tuple(left_out))
+
+    def _reject(
+        self, fault: Fault, record: Mapping | str | bytes | None, source: str, position: str, id_: str = ""
+    ) -> Reject:
+        kept = None if record is None else kept_record(record, self._settings.max_document_characters)
+        return Reject(source[:_LONGEST_NAME], position, fault.reason, fault.detail, id_[:_LONGEST_NAME] or None, kept)
 
     def _source_of(self, named: str, position: str) -> str:
         if self._use_source_column:
@@ -237,15 +243,15 @@ def as_content(item: Any, fields: Fields) -> Mapping | Fault:
         return item
     if isinstance(item, str) or is_missing(item):
         return {fields.text if isinstance(fields.text, str) else "text": item}
-    return Fault(MALFORMED, f"it is a {type(item).__name__}, not a text or a record of fields")
+    return Fault(MALFORMED, f"it is a {type(item).__name__}, not a text or a record of fields", repr(item))
 
 
 def decode_object(text: str) -> Mapping | Fault:
     try:
         value = JSON.decode(text.lstrip("\ufeff"))
     except (ValueError, RecursionError) as error:
-        return Fault(MALFORMED, f"it is not JSON ({error})")
-    return value if isinstance(value, dict) else Fault(MALFORMED, "it is JSON, but not an object")
+        return Fault(MALFORMED, f"it is not JSON ({error})", text)
+    return value if isinstance(value, dict) else Fault(MALFORMED, "it is JSON, but not an object", text)
 
 
 def undecodable(encoding: str) -> Fault:

@@ -10,6 +10,8 @@ from crosscurrent.errors import UserError
 from crosscurrent.ingest.files.header import SEARCHED_ROWS, Header, find_header
 from crosscurrent.ingest.files.lines import Line, longest_record, read_lines
 from crosscurrent.ingest.files.rows import Ending, Row
+from crosscurrent.ingest.records import Fault
+from crosscurrent.ingest.rejected import written_row
 from crosscurrent.ingest.settings import RecordSettings
 
 _DELIMITERS = ",\t;|"
@@ -58,6 +60,9 @@ def delimited_rows(stream: IO[bytes], settings: RecordSettings, resume: tuple[in
         start = first[extra - 1].lines[-1].resume
     for cells, taken, ending in pieces_from(max(resume, start)):
         if content := next((line.fault for line in taken if line.fault), None) or header.record(cells):
+            if isinstance(content, Fault):
+                written = written_row("".join(line.text for line in taken), cells, header.names, delimiter)
+                content = content._replace(written=written)
             yield Row(taken[0].number, content, ending, taken[-1].resume)
 
 

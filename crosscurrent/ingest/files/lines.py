@@ -53,7 +53,7 @@ def decoding_fault(text: str, settings: RecordSettings) -> Fault | None:
     try:
         text.encode()
     except UnicodeEncodeError:
-        return undecodable(settings.encoding)
+        return undecodable(settings.encoding)._replace(written=text)
     return None
 
 
@@ -70,7 +70,7 @@ def read_lines(
             if fault and number == 0 and "\0" in text:  # UTF-16, or no text at all
                 raise UserError(fault.detail)
             while len(piece) == longest and not piece.endswith(_LINE_ENDS):
-                piece, fault = file.readline(longest), too_large(settings)
+                piece, fault = file.readline(longest), too_large(settings)._replace(written=text)
                 end += len(piece.encode(file.encoding, "surrogateescape"))
             number += 1
             terminated = piece.endswith(_LINE_ENDS)

@@ -75,9 +75,9 @@ def _content(raw: bytearray, arrived: str | None, settings: RecordSettings) -> M
         record = {key: _decoded(written.get(name.lower())) for key, name in _HEADERS.items()}
         return record | {"date": record["date"] or arrived, "body": _body(message, settings)}
     except UnicodeError:
-        return undecodable(settings.encoding)
+        return undecodable(settings.encoding)._replace(written=bytes(raw))
     except (MessageError, LookupError, ValueError, AttributeError, RecursionError) as error:
-        return Fault(MALFORMED, f"it is not a message that can be read ({error})")
+        return Fault(MALFORMED, f"it is not a message that can be read ({error})", bytes(raw))
 
 
 def _decoded(header: str | None) -> str | None:

@@ -105,6 +105,7 @@ def _message(lines: list[Line]) -> tuple[str | None, str]:
 
 def _row(lines: list[Line], record: dict) -> Row:
     fault = next((line.fault for line in lines if line.fault), None)
+    fault = fault and fault._replace(written="".join(line.text for line in lines))
     ending = Ending.WHOLE if lines[-1].terminated else Ending.UNSURE
     return Row(lines[0].number, fault or record, ending, lines[-1].resume)
 
@@ -112,5 +113,5 @@ def _row(lines: list[Line], record: dict) -> Row:
 def document_rows(stream: IO[bytes], settings: RecordSettings) -> Iterator[Row]:
     with as_text(stream, settings) as file:
         text = file.read(settings.max_document_characters + 1).lstrip("\ufeff")
-        fault = too_large(settings) if file.read(1) else decoding_fault(text, settings)
+        fault = too_large(settings)._replace(written=text) if file.read(1) else decoding_fault(text, settings)
     yield Row(1, fault or {"text": text.replace("\r\n", "\n").strip()})

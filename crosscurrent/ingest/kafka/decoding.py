@@ -6,7 +6,7 @@ from typing import NamedTuple
 from kafka.consumer.fetcher import ConsumerRecord
 
 from crosscurrent.ingest.documents import Document, Record, Reject
-from crosscurrent.ingest.records import MALFORMED, RecordParser, undecodable
+from crosscurrent.ingest.records import MALFORMED, Fault, RecordParser, undecodable
 from crosscurrent.ingest.settings import Fields, RecordSettings
 
 TOMBSTONE = "tombstone"
@@ -49,6 +49,7 @@ class MessageDecoder:
         default_id = f"{message.topic}-{message.partition}-{message.offset}-{message.timestamp}"
         is_framed = message.value.startswith(b"\0") and len(message.value) > 5
         if self._registry and is_framed and (content := self._registry.decode(message.value)) is not None:
+            content = content._replace(written=message.value) if isinstance(content, Fault) else content
             record = self._parser.parse(content, position, default_id)
         else:
             record = (self._text if self._is_text else self._json)(message.value, position, default_id)
@@ -64,16 +65,15 @@ class MessageDecoder:
             return self._parser.parse_json(value[frame.end() :], position, default_id)
         record = self._parser.parse_json(value, position, default_id)
         if isinstance(record, Reject) and value.startswith(b"\0\0"):
-            return Reject(self._source, position, MALFORMED, _NOT_READ)
+            return record._replace(reason=MALFORMED, detail=_NOT_READ)
         return record
 
     def _text(self, value: bytes, position: str, default_id: str) -> Record:
         try:
             text = value.decode(self._encoding)
         except UnicodeError:
-            if value.startswith(b"\0\0"):
-                return Reject(self._source, position, MALFORMED, _NOT_READ)
-            return Reject(self._source, position, *undecodable(self._encoding))
+            fault = Fault(MALFORMED, _NOT_READ) if value.startswith(b"\0\0") else undecodable(self._encoding)
+            return self._parser.parse(fault._replace(written=value), position, default_id)
         if _BINARY.search(text):
-            return Reject(self._source, position, MALFORMED, _NOT_READ)
+            return self._parser.parse(Fault(MALFORMED, _NOT_READ, value), position, default_id)
         return self._parser.parse({"text": text}, position, default_id)
