@@ -24,8 +24,8 @@ _MOST_STRAYS = 0.2  # of a topic's sure documents
 _STRAY_GAP = 3  # times as long as it then took for half of the rest to come
 _RISE = 3  # times the topic's usual rate: what a rise is taken to be, when looking for its start
 
-Window = tuple[Position, Position]
-Question = tuple[int, Window | None]  # a topic, and roughly when it rose; or None, for when it began
+Window = tuple[Position | None, Position]  # roughly when a topic rose. With no start, it began then.
+Question = tuple[int, Window | None]  # a topic, and its rise if only that is meant
 
 
 @dataclass(frozen=True)
@@ -34,6 +34,7 @@ class Arrival:
     first: Position
     delay: float  # after the first source, in seconds; without times, in rounds or parts
     is_first: bool  # alone, or tied to the minute
+    is_sure: bool  # whether the first arrival of its story surely was the first
     doubt: str | None  # "date" if it has no hour, and "clock" if its source's is wrong. It then counts as a day later.
 
 
@@ -55,7 +56,8 @@ def story_arrivals(analysis: Analysis, stories: Sequence[int]) -> dict[int, list
     """Return each source's first report of each story up to the end of the period, in order of arrival."""
     rows = analysis.snapshot.execute(
         f"""SELECT story, {KEY}, epoch_us(time),
-               epoch(time) - first(epoch(time)) OVER (PARTITION BY story ORDER BY place), is_first, doubt
+               epoch(time) - first(epoch(time)) OVER (PARTITION BY story ORDER BY place), is_first,
+               standing <> 'unsure', doubt
         FROM {story_tables(analysis).arrivals} WHERE story IN {tuple(stories) or "(NULL)"} ORDER BY place"""
     ).fetchall()
     arrivals = defaultdict(list)
@@ -81,16 +83,22 @@ def _answers(analysis: Analysis, questions: Sequence[Question]) -> list[list[tup
         return []
     relation = analysis.refocused(since=None).documents
     trails = _trails(analysis, relation, {topic for topic, _ in questions})
-    events = _main_stories(analysis, relation, {topic for topic, window in questions if not window})
+    events = _main_stories(
+        analysis, relation, {topic for topic, window in questions if not window or window[0] is None}
+    )
     of_events = story_arrivals(analysis, list(events.values())) if events else {}
-    return [
-        _firsts(analysis, _sure(_of_rise(analysis, trails[topic], window)))
-        if window
-        else of_events[events[topic]]
-        if topic in events
-        else _firsts(analysis, _without_strays(_sure(trails[topic])))
-        for topic, window in questions
-    ]
+
+    def answer(topic: int, window: Window | None) -> list[tuple[Arrival, Key]]:
+        trail = trails[topic].taken(trails[topic].position < (number_of(window[1]) if window else np.inf))
+        if window and window[0] is not None:
+            return _firsts(analysis, _sure(_of_rise(analysis, trail, number_of(window[0]))))
+        if topic not in events:
+            return _firsts(analysis, _without_strays(_sure(trail)))
+        # Some of the story's reports may be under other topics.
+        (first, *rest), own = of_events[events[topic]], {analysis.sources[source] for source in trail.source}
+        return [first, *(each for each in rest if each[0].source in own)]
+
+    return [answer(*question) for question in questions]
 
 
 def _main_stories(analysis: Analysis, relation: str, topics: set[int]) -> dict[int, int]:
@@ -129,7 +137,7 @@ def _firsts(analysis: Analysis, trail: _Trail) -> list[tuple[Arrival, Key]]:
     for n in firsts:
         source, delay = analysis.sources[trail.source[n]], float(trail.position[n] - trail.position[firsts[0]]) / scale
         is_first, doubt = bool(counted[n] // tie == counted[firsts[0]] // tie), "date" if trail.lacks_hour[n] else None
-        arrival = Arrival(source, analysis.axis.position_of(int(trail.position[n])), delay, is_first, doubt)
+        arrival = Arrival(source, analysis.axis.position_of(int(trail.position[n])), delay, is_first, True, doubt)
         answer.append((arrival, (source, int(trail.sequence[n]), int(trail.round[n]))))
     return answer
 
@@ -146,14 +154,13 @@ def _without_strays(trail: _Trail) -> _Trail:
     return trail.taken(slice(starts[is_cut].max(initial=0), None))
 
 
-def _of_rise(analysis: Analysis, trail: _Trail, window: Window) -> _Trail:
+def _of_rise(analysis: Analysis, trail: _Trail, start: int) -> _Trail:
     """Return a rise's documents, from the one at which the pace picked up.
 
     That is found by Page's cumulative sum over the waits between documents. The start of the rise's first period
     would not do: it moves with the reader's time zone.
     """
-    start, end = map(number_of, window)
-    low, high = np.searchsorted(trail.position, [start, end])
+    low, high = np.searchsorted(trail.position, start), len(trail.position)
     if not analysis.axis.is_calendar or high - low < 2:
         return trail.taken(slice(low, high))
     waits = np.diff(trail.position, prepend=trail.position[0])

@@ -43,7 +43,7 @@ def surges(snapshot: Snapshot, condition: Condition, counted: Condition, sources
         JOIN (SELECT story, open FROM stored.story_rows) USING (story)
         WHERE pace >= {sources:d} AND {condition.sql})"""
     query = f"SELECT story, time, pace, headline, {EXAMPLE} AS example FROM ({with_headline(reports)})"
-    return snapshot.records(f"{query} ORDER BY time, number", (condition & counted).parameters)
+    return list(snapshot.records(f"{query} ORDER BY time, number", (condition & counted).parameters))
 
 
 def describe(snapshot: Snapshot, stories: Collection[int], fewest_sources: int) -> dict[int, Row]:

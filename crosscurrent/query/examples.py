@@ -34,7 +34,7 @@ def find_matches(snapshot: Snapshot, condition: Condition) -> Matches:
     return Matches(documents, newest, examples or [])
 
 
-def topic_spans(snapshot: Snapshot, condition: Condition) -> dict[int, list[datetime]]:
+def topic_spans(snapshot: Snapshot, condition: Condition) -> dict[int, list[Any]]:
     """Return the first and last time of each topic's documents that meet a condition."""
     query = f"SELECT topic, min(time), max(time) FROM documents WHERE {condition.sql} GROUP BY ALL HAVING count(time)"
     return {topic: span for topic, *span in snapshot.execute(query, condition.parameters).fetchall()}

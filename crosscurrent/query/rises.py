@@ -35,4 +35,4 @@ def risen_topics(analysis: Analysis) -> dict[int, str]:
 
 def question_of(rise: Rise) -> Question:
     """Return what to ask `arrivals.first_documents` about a burst."""
-    return rise.topic, None if rise.kind == "new" else (rise.start.start, rise.last.end)
+    return rise.topic, (None if rise.kind == "new" else rise.start.start, rise.last.end)

@@ -23,7 +23,7 @@ class Rise:
     documents: int
     expected: float
     p_value: float
-    arrivals: list[Arrival]  # a new topic's own, or else those of the rise
+    arrivals: list[Arrival]  # up to its end: a new topic's own, or else those of the rise
     source: str | None  # None: all together. Otherwise `documents` and `expected` are this source's alone.
     importance: float
 
@@ -35,7 +35,7 @@ def rises(analysis: Analysis, topic: int | None = None) -> list[Rise]:
     else:
         bursts = find_bursts(analysis.counts.of(analysis.entry(topic).topic))
     found = [_rise(analysis, burst) for burst in bursts]
-    wanted = [(rise.topic, None if rise.kind == "new" else (rise.start.start, rise.last.end)) for rise in found]
+    wanted = [(rise.topic, (None if rise.kind == "new" else rise.start.start, rise.last.end)) for rise in found]
     found = [replace(rise, arrivals=own) for rise, own in zip(found, arrivals_of(analysis, wanted), strict=True)]
     return sorted(found, key=lambda rise: (not rise.recent, -rise.importance))
 

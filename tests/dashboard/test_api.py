@@ -28,7 +28,7 @@ def test_it_answers_each_question(client):
     assert get("timeline?theme=1&unit=month")["total"]["documents"] == [31 * 56, 28 * 56, 6 * 56]
     [burst] = get("bursts?zone=Asia/Shanghai")
     assert (burst["topic"], burst["kind"], burst["documents"]) == (SPILL, "new", 21)
-    assert list(burst["arrivals"][1].values()) == ["wire", "2026-03-05T16:30:00+08:00", 9000, False, None]
+    assert list(burst["arrivals"][1].values()) == ["wire", "2026-03-05T16:30:00+08:00", 9000, False, True, None]
     assert [row["source"] for row in get(f"documents?topic={RENT}&typical=1&limit=3")] == ["forum", "social", "wire"]
     assert get("documents?limit=2&offset=3") == get("documents?limit=5")[3:]
     assert get("health")["documents"]["forum"] == 65 * 20
