@@ -84,9 +84,8 @@ def _read(analysis: Analysis, keys: list[Key]) -> tuple[dict[Key, set[int]], dic
     from crosscurrent.ingest.text import Tokenizer
 
     stored, documents = analysis.snapshot.manifest.settings, fetch_documents(analysis, keys)
-    settings = TextSettings.model_construct(
-        **{name: stored[name] for name in TextSettings.model_fields if name in stored}
-    )
+    own = {name: value for name, value in stored.items() if name in TextSettings.model_fields}
+    settings = TextSettings.model_validate(own)
     texts = [f"{document.title or ''}\n{document.text[:_CHARACTERS]}" for document in documents]
     tokens = tokenize_corpus(Tokenizer(settings), texts, [document.language for document in documents])
     hashes = tokens.words[tokens.indices].tolist()
