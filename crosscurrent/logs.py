@@ -34,8 +34,13 @@ def log_to_stderr(verbose: bool, as_json: bool) -> None:
 
 
 def printable(text: str) -> str:
-    """Users' text must not be able to steer a terminal."""
+    """Blank the control characters, but for newlines, so that users' text cannot steer a terminal."""
     return "".join(c if c.isprintable() or c == "\n" else " " for c in text)
+
+
+def one_line(text: str) -> str:
+    """Blank the newlines too, so that users' text cannot pose as a line of ours."""
+    return printable(text).replace("\n", " ").rstrip()
 
 
 def counted(count: int, noun: str) -> str:

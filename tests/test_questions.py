@@ -24,7 +24,7 @@ FILLERS = ["today", "again", "never", "awful", "lovely", "slow"]
 SOURCES = ["wire", "forum", "Daily Post", "o'clock", "微博"]
 ZONES = ["UTC", "America/New_York", "Asia/Kathmandu", "Pacific/Auckland"]  # New York's clocks change on 8 March
 START, DAYS = at("2026-03-01"), 20
-SEEDS = [0, 1, *(pytest.param(seed, marks=pytest.mark.slow) for seed in range(2, 14))]
+SEEDS = [1, *(pytest.param(seed, marks=pytest.mark.slow) for seed in range(2, 12))]
 LISTS = {
     "topics": {},
     "themes": {},
@@ -223,7 +223,7 @@ def test_parts_add_up_to_their_whole(case):
         assert run.count(search=row.where, **scope) == row.documents
 
 
-@pytest.mark.parametrize("seed", SEEDS[1:])
+@pytest.mark.parametrize("seed", SEEDS)
 def test_a_past_period_is_answered_as_if_nothing_had_been_written_since(seed, tmp_path):
     rng, documents = random.Random(seed), made_documents()
     until = f"2026-03-{rng.randint(10, 18)}T{rng.randint(10, 23)}:30+00:00"

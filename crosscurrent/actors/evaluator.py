@@ -2,7 +2,7 @@
 
 import math
 import time
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from itertools import chain
@@ -17,6 +17,7 @@ from crosscurrent.config import NamingSettings
 from crosscurrent.evaluation import agreement
 from crosscurrent.evaluation.coherence import mean_jaccard, mean_npmi
 from crosscurrent.models.contract import HeldOut
+from crosscurrent.store import lookups
 from crosscurrent.store.commits import Store
 from crosscurrent.store.parquet import encode_rows
 from crosscurrent.store.snapshot import Snapshot
@@ -86,12 +87,8 @@ def _perplexity(held_out: HeldOut) -> float | None:
 
 
 def _topic_quality(snapshot: Snapshot) -> Iterator[Figure]:
-    key_words = defaultdict(list)
-    query = f"SELECT source, list(hash) FROM stored.topic_words WHERE rank <= {_KEY_WORDS} GROUP BY source, topic"
-    for source, words in snapshot.execute(query).fetchall():
-        key_words[source].append(np.array(words, np.uint64))
-    query = 'SELECT source, tokens FROM stored."window" ORDER BY hash(source, id) LIMIT ?'
-    window = snapshot.execute(query, [_REFERENCE_DOCUMENTS]).fetchall()
+    key_words = lookups.key_word_hashes(snapshot, _KEY_WORDS)
+    window = lookups.sample_of_windows(snapshot, _REFERENCE_DOCUMENTS)
     wanted = np.concatenate([np.empty(0, np.uint64), *chain.from_iterable(key_words.values())])
     everything = _tokens([tokens for _, tokens in window], wanted)
     sources = np.array([source for source, _ in window], object)
@@ -100,11 +97,11 @@ def _topic_quality(snapshot: Snapshot) -> Iterator[Figure]:
         yield source, "topics", len(lists)
         yield source, "npmi", mean_npmi(lists, reference)
         yield source, "keyword_overlap", mean_jaccard(lists)
-    yield None, "themes", snapshot.execute("SELECT count(DISTINCT theme) FROM stored.live_topics").fetchall()[0][0]
+    yield None, "themes", len({entry.theme for entry in lookups.live_entries(snapshot)})
 
 
 def _tokens(documents: list[bytes], key_words: np.ndarray) -> Tokens:
-    """The documents, cut down to the words that coherence asks about."""
+    """Return the documents, cut down to the words that coherence asks about."""
     hashes = np.frombuffer(b"".join(documents), "<u8")
     words = np.unique(key_words)
     indices = pd.Index(words).get_indexer(hashes)
@@ -114,12 +111,7 @@ def _tokens(documents: list[bytes], key_words: np.ndarray) -> Tokens:
 
 
 def _label_agreement(snapshot: Snapshot) -> Iterator[Figure]:
-    cells = snapshot.execute(
-        """SELECT source, label, coalesce(topic, -1) AS topic, coalesce(theme, -1) AS theme, count(*) AS documents
-        FROM (SELECT source, label, topic, theme FROM documents WHERE label IS NOT NULL ORDER BY round DESC LIMIT ?)
-        GROUP BY ALL""",
-        [_LABELLED_DOCUMENTS],
-    ).df()
+    cells = lookups.label_counts(snapshot, _LABELLED_DOCUMENTS)
     if cells.empty:
         return
     large = cells[cells["source"].isin(unpooled(snapshot.manifest.progress.documents))]

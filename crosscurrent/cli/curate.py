@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from crosscurrent.cli.options import overrides, run_directory
-from crosscurrent.logs import log
+from crosscurrent.logs import log, one_line
 
 if TYPE_CHECKING:
     from crosscurrent.query.analysis import Analysis
@@ -25,7 +25,7 @@ def _open(directory: str) -> "Analysis":
 
 
 def _edit(action: str, directory: str, *arguments: Any, dry_run: bool) -> None:
-    """Calls that function of `curation`, and reports the change."""
+    """Call that function of `curation`, and report the change."""
     from crosscurrent import curation
 
     analysis = _open(directory)
@@ -120,10 +120,9 @@ def review(directory: str, topic: str, limit: int) -> None:
     entry = analysis.entry(curation.find_topic(analysis, topic))
     answers: dict[str, list[tuple[str, str]]] = {"y": [], "n": [], "s": []}
     for question in curation.questions(analysis, entry.topic, limit):
-        text = "".join(c if c.isprintable() else " " for c in f"{question.title or ''} {question.text[:500]}")
-        click.echo(f"\n{text.strip()}")
+        click.echo("\n" + one_line(f"{question.title or ''} {question.text[:500]}").strip())
         choice = click.Choice([*answers, "q"], case_sensitive=False)
-        answer = click.prompt(f'About "{entry.name}"? Yes, no, skip or quit', type=choice, default="s")
+        answer = click.prompt(f'About "{one_line(entry.name)}"? Yes, no, skip or quit', type=choice, default="s")
         if answer == "q":
             break
         answers[answer].append((question.source, question.id))
@@ -200,7 +199,7 @@ def history(directory: str) -> None:
     changes = curation.history(_open(directory))
     for change in changes:
         line = " ".join(filter(None, ["(undone)" * change.undone, change.description, change.notice]))
-        click.echo(f"{change.edit:>4}  {change.time:%Y-%m-%d %H:%M}  {line}")
+        click.echo(f"{change.edit:>4}  {change.time:%Y-%m-%d %H:%M}  {one_line(line)}")
     if not changes:
         log.info("This run has no edits.")
 

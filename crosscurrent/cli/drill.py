@@ -5,7 +5,7 @@ import click
 from crosscurrent.cli.options import overrides, run_directory
 from crosscurrent.cli.scope import scope_options
 from crosscurrent.errors import UserError
-from crosscurrent.logs import log, printable
+from crosscurrent.logs import log, one_line
 
 _MODELS = click.Choice(["blda", "lda", "rhdp"], case_sensitive=False)
 
@@ -35,6 +35,7 @@ def drill(
     """
     from crosscurrent.drill import listing
     from crosscurrent.query.analysis import Latest
+    from crosscurrent.query.subtopics import perplexity_curve
 
     is_new = scope["theme"] is not None or scope["topic"] is not None or bool((scope["where"] or "").strip())
     if is_new and show:
@@ -49,12 +50,12 @@ def drill(
         check_plot_path(plot)
     if is_new:
         show = _drill(directory, scope, model, topics, overrides)
-    snapshot = Latest(directory).analysis().snapshot
+    analysis = Latest(directory).analysis()
     if show or not plot:
-        for line in listing.describe_drill(snapshot, show, examples) if show else listing.list_drills(snapshot):
-            click.echo(printable(line))
+        for line in listing.describe_drill(analysis, show, examples) if show else listing.list_drills(analysis):
+            click.echo(one_line(line))
     if plot:
-        plot_perplexity(listing.perplexity_curve(snapshot, show)).savefig(plot)
+        plot_perplexity(perplexity_curve(analysis.snapshot, show)).savefig(plot)
         log.info("The perplexity curve is in %s.", plot)
 
 

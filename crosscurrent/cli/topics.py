@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 import click
 
 from crosscurrent.cli.options import filter_options, run_directory
-from crosscurrent.logs import counted, log, printable
+from crosscurrent.logs import counted, log, one_line
 
 if TYPE_CHECKING:
     from crosscurrent.query.analysis import Analysis
@@ -52,7 +52,7 @@ def print_topics(
     # A run so small that it has nothing but one-offs should still show what it found.
     is_folded = theme is None and any(each.lasting for each in themes)
     listed = [(each, each.lasting if is_folded else each.topics) for each in themes]
-    wordings = topic_wordings(analysis, [topic.topic for _, own in listed for topic in own[:most]], most_sources=6)
+    wordings = topic_wordings(analysis, [topic.topic for _, own in listed for topic in own[:most]], _SHOWN_SOURCES)
     risen, sources = risen_topics(analysis), _SOURCES_UNDER_STORIES if is_news else _SHOWN_SOURCES
     for each, own in listed:
         if own:
@@ -66,7 +66,7 @@ def print_topics(
     elif not themes:
         click.echo("No document matches." if analysis.whole_run.size and not analysis.size else "No topics yet.")
     if summary.unmatched_seeds:
-        log.warning("seed topics that have matched nothing: %s", _line("; ".join(summary.unmatched_seeds)))
+        log.warning("seed topics that have matched nothing: %s", one_line("; ".join(summary.unmatched_seeds)))
 
 
 def _story_lines(analysis: "Analysis", most: int) -> Iterator[str]:
@@ -89,15 +89,15 @@ def _story_lines(analysis: "Analysis", most: int) -> Iterator[str]:
             sizes = f"{counted(story.recent_sources, 'source')} in the last 24 hours; in all, {sizes}"
         elif story.matching != story.documents:
             sizes = f"{counted(story.matching_sources, 'source')} here; in all, {sizes}"
-        yield _line(f"  Story {story.story}: {story.headline}  ({sizes})")
+        yield one_line(f"  Story {story.story}: {story.headline}  ({sizes})")
         firsts = ", ".join([story.first_source, *story.tied_with])
         doubt = {"sure": "", "tied": " (tied)", "unsure": " (not sure)"}[story.first_standing]
-        yield _line(f"    first    {firsts}{doubt}, {moment(story.first_time)}  {spread.first_report.url or ''}")
+        yield one_line(f"    first    {firsts}{doubt}, {moment(story.first_time)}  {spread.first_report.url or ''}")
         later = (arrival for arrival in spread.arrivals if not arrival.is_first)
         if delays := [f"{one.source} ({'time in doubt' if one.doubt else '+' + duration(one.delay)})" for one in later]:
-            yield _line(f"    then     {_few(delays)}")
+            yield one_line(f"    then     {_few(delays)}")
         if spread.absent:
-            yield _line(f"    not in   {_few([absence.source for absence in spread.absent])}")
+            yield one_line(f"    not in   {_few([absence.source for absence in spread.absent])}")
     yield ""
 
 
@@ -111,16 +111,16 @@ def _theme_lines(
 ) -> Iterator[str]:
     shown = listed[:most]
     sizes = f"{counted(theme.documents, 'document')}, {counted(len(listed), 'topic')}"
-    yield click.style(_line(f"Theme {theme.theme}: {theme.name}"), bold=True) + f"  ({sizes})"
+    yield click.style(one_line(f"Theme {theme.theme}: {theme.name}"), bold=True) + f"  ({sizes})"
     ranked = {topic.topic: sorted(topic.sources.items(), key=lambda pair: -pair[1]) for topic in shown}
     width = min(max(len(source) for own in ranked.values() for source, _ in own[:most_sources]), _WIDEST_SOURCE)
     for topic in shown:
         notes = [counted(topic.documents, "document"), risen.get(topic.topic), topic.state]
         about = ", ".join(note for note in notes if note and note != "established")
-        yield _line(f"  Topic {topic.topic}: {topic.name}  ({about})")
+        yield one_line(f"  Topic {topic.topic}: {topic.name}  ({about})")
         for source, documents in ranked[topic.topic][:most_sources]:
             words = ", ".join(wordings[topic.topic].sources.get(source, [])[:_SHOWN_WORDS])
-            yield _line(f"    {source:<{width}} {documents:>6,}  {words}")
+            yield one_line(f"    {source:<{width}} {documents:>6,}  {words}")
         if rest := ranked[topic.topic][most_sources:]:
             yield f"    {counted(len(rest), 'other'):<{width}} {sum(documents for _, documents in rest):>6,}"
     if smaller := len(listed) - len(shown):
@@ -131,8 +131,3 @@ def _theme_lines(
 def _few(names: list[str]) -> str:
     rest = len(names) - _SOURCES_UNDER_STORIES
     return ", ".join(names[:_SOURCES_UNDER_STORIES]) + (f" and {rest:,} more" if rest > 0 else "")
-
-
-def _line(text: str) -> str:
-    """Users' text can neither steer the terminal nor start a line of its own."""
-    return printable(text).replace("\n", " ").rstrip()

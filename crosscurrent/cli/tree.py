@@ -5,7 +5,7 @@ import click
 from crosscurrent.cli.options import overrides, run_directory
 from crosscurrent.cli.scope import scope_options
 from crosscurrent.errors import UserError
-from crosscurrent.logs import log, printable
+from crosscurrent.logs import log, one_line
 
 _LEAVES = click.Choice(["documents", "topics"], case_sensitive=False)
 _DISTANCES = click.Choice(["cosine", "euclidean", "jensen-shannon"], case_sensitive=False)
@@ -55,9 +55,9 @@ def tree(
     chosen = Scope(**scope)
     nodes = store_tree(analysis, chosen, job, settings, over == "topics")
     if str(chosen):
-        click.echo(printable(f"Tree of the documents: {chosen}"))
+        click.echo(one_line(f"Tree of the documents: {chosen}"))
     for line in outline(nodes, last or _PRINTED_MERGES):
-        click.echo(printable(line))
+        click.echo(one_line(line))
     if plot:
         plot_dendrogram(nodes, distance, last).savefig(plot)
         log.info("The dendrogram is in %s.", plot)

@@ -11,8 +11,8 @@ from crosscurrent.errors import UserError
 from crosscurrent.ingest.stream_text import tokenize_corpus
 from crosscurrent.ingest.text import Tokenizer
 from crosscurrent.query.analysis import Analysis
+from crosscurrent.query.documents import Selection, latest_texts
 from crosscurrent.store.schema import WORD_SEPARATOR
-from crosscurrent.store.views import literal
 from crosscurrent.tokens import Tokens
 
 
@@ -31,7 +31,7 @@ class Scope:
             raise UserError("give a theme or a topic, not both")
 
     def __str__(self) -> str:
-        """In words. Empty for the whole run."""
+        """Describe the scope in words, which are none for the whole run."""
         parts = {
             "theme": self.theme,
             "topic": self.topic,
@@ -49,20 +49,9 @@ class Reading(NamedTuple):
 
 
 def read(analysis: Analysis, scope: Scope, job: Job) -> Reading:
-    """The documents that have a topic, in the order that they were learned."""
-    tests = [analysis.stored_as(analysis.members(scope.topic, scope.theme))]
-    if scope.sources:
-        for source in scope.sources:
-            analysis.require_source(source)
-        tests.append(f"source IN ({', '.join(map(literal, scope.sources))})")
+    """Read the documents that have a topic, in the order that they were learned."""
     analysis = analysis.refocused(where=scope.where or None, since=scope.since or None, until=scope.until or None)
-    rows = analysis.snapshot.execute(
-        f"""SELECT source, id, map.topic, coalesce(title, '') AS title, text, language
-        FROM (FROM {analysis.full_documents} WHERE {" AND ".join(tests)}) AS document
-        JOIN stored.topic_map AS map ON map.stored_topic = document.topic
-        ORDER BY round DESC, sequence DESC, source DESC LIMIT ?""",
-        [scope.latest],
-    ).df()
+    rows = latest_texts(analysis, Selection(scope.topic, theme=scope.theme), scope.sources, scope.latest)
     if rows.empty:
         raise UserError("no documents match")
     rows = rows[::-1].reset_index(drop=True)

@@ -10,7 +10,6 @@ from numpy.typing import ArrayLike
 from crosscurrent.actors.ingest import full_texts
 from crosscurrent.config import Job, validated
 from crosscurrent.drill.dendrogram import tabulate
-from crosscurrent.drill.listing import perplexity_curve
 from crosscurrent.errors import UserError
 from crosscurrent.estimators.base import Documents, Estimator, not_fitted
 from crosscurrent.estimators.inputs import records_of
@@ -26,6 +25,7 @@ from crosscurrent.models.pooled.corpus import Corpus
 from crosscurrent.models.uvm.settings import UvmSettings
 from crosscurrent.models.uvm.tree import Tree, grow_tree
 from crosscurrent.pipeline.probabilities import mixtures
+from crosscurrent.query.subtopics import perplexity_curve
 from crosscurrent.tokens import Tokens
 
 if TYPE_CHECKING:

@@ -26,6 +26,7 @@ from crosscurrent.pipeline.probabilities import coherence, probabilities
 from crosscurrent.query.analysis import Analysis
 from crosscurrent.results import Run
 from crosscurrent.store.commits import Store
+from crosscurrent.store.lookups import assignments
 from crosscurrent.store.snapshot import Snapshot
 
 
@@ -244,10 +245,9 @@ class TopicMiner(Estimator, Transformer, Displayable):
     @property
     def labels_(self) -> np.ndarray:
         """The topic id, or -1, of each document of the last `fit` or `partial_fit`, in the order given."""
-        # A record under a used id is stored as "id~2", and an edited one has the topic of its first version.
-        query = r"SELECT source, id, regexp_replace(id, '~\d+$', ''), text, topic FROM documents ORDER BY round"
         topic_of: dict[tuple, int] = {}
-        for source, id_, given_id, text, topic in self.run_.sql(query).fillna({"topic": NO_TOPIC}).itertuples(False):
+        # An edited record has the topic of its first version.
+        for source, id_, given_id, text, topic in assignments(self._fitted().snapshot):
             topic_of[source, id_] = topic_of[source, given_id, hash_text(text)] = topic
         keys = [key or () for key in self._latest]
         return np.array([topic_of.get(key, topic_of.get(key[:2], NO_TOPIC)) for key in keys], np.int64)

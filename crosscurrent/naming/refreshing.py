@@ -9,6 +9,7 @@ from crosscurrent.logs import log
 from crosscurrent.naming import endpoint
 from crosscurrent.naming.namer import LISTED_WORDS, KeyWord, Namer, Spellings
 from crosscurrent.naming.sampling import Samples, Subject, draw_samples
+from crosscurrent.store import lookups
 from crosscurrent.store.catalogue import Catalogue, Naming
 from crosscurrent.store.commits import Store
 from crosscurrent.store.parquet import Encoded, encode_rows
@@ -110,8 +111,7 @@ def _has_changed(naming: Naming, size: int, key_words: Sequence[KeyWord]) -> boo
 def _sizes(snapshot: Snapshot) -> dict[Subject, int]:
     """Return each subject's documents, the largest first, since it has first choice of a name."""
     sizes: Counter[Subject] = Counter()
-    query = "SELECT topic, theme, count(*) FROM documents WHERE topic IS NOT NULL GROUP BY ALL ORDER BY topic"
-    for topic, theme, documents in snapshot.execute(query).fetchall():
+    for topic, theme, documents in lookups.topic_sizes(snapshot):
         sizes.update({("topic", topic): documents, ("theme", theme): documents})
     return dict(sizes.most_common())
 
@@ -119,9 +119,7 @@ def _sizes(snapshot: Snapshot) -> dict[Subject, int]:
 def _key_words(snapshot: Snapshot) -> Mapping[Subject, list[KeyWord]]:
     key_words = defaultdict(list)
     for level in ("topic", "theme"):
-        query = f"""SELECT {level}, source, hash, word FROM stored.{level}_words WHERE rank <= {LISTED_WORDS}
-            ORDER BY {level}, source NULLS FIRST, rank"""
-        for id_, source, word, spelling in snapshot.execute(query).fetchall():
+        for id_, source, word, spelling in lookups.key_words(snapshot, level, LISTED_WORDS):
             key_words[level, id_].append(KeyWord(source, word, spelling))
     return key_words
 
@@ -129,5 +127,4 @@ def _key_words(snapshot: Snapshot) -> Mapping[Subject, list[KeyWord]]:
 def _stored_spellings(snapshot: Snapshot, key_words: Mapping[Subject, list[KeyWord]]) -> Spellings:
     """Return the stored spellings of the words that are still listed."""
     listed = {(*subject, each.source, each.word) for subject, own in key_words.items() for each in own}
-    rows = snapshot.execute("FROM stored.spellings").fetchall()
-    return {row[:4]: row[4] for row in rows if row[:4] in listed}
+    return {row[:4]: row[4] for row in lookups.spellings(snapshot) if row[:4] in listed}

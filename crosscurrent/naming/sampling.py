@@ -6,8 +6,9 @@ from typing import NamedTuple
 from crosscurrent.ingest.language.identification import identify
 from crosscurrent.ingest.text import Tokenizer
 from crosscurrent.naming.passages import Passages
+from crosscurrent.store.lookups import sample_by_topic
 from crosscurrent.store.snapshot import Snapshot
-from crosscurrent.store.texts import TEXT, boilerplate_remover
+from crosscurrent.store.texts import boilerplate_remover
 
 Subject = tuple[str, int]  # "topic" or "theme", and an id
 
@@ -34,15 +35,10 @@ def draw_samples(
     rates = {subject: _DOCUMENTS[subject[0]] / sizes[subject] for subject in wanted}
     run_rate = _DOCUMENTS["run"] / sum(size for (level, _), size in sizes.items() if level == "topic")
     entries = [entry for entry in snapshot.catalogue.entries.values() if ("topic", entry.topic) in sizes]
-    highest = [max(run_rate, rates.get(("topic", e.topic), 0), rates.get(("theme", e.theme), 0)) for e in entries]
-    rows = snapshot.execute(
-        f"""SELECT topic, theme, source, draw, language, left({TEXT}, {_FETCHED_CHARACTERS})
-        FROM (SELECT topic, theme, source, sequence, language, title, text, hash(source, id) / 2 ** 64 AS draw
-              FROM documents)
-        JOIN (SELECT unnest($topics) AS topic, unnest($rates) AS rate) USING (topic)
-        WHERE draw < rate ORDER BY draw, source, sequence""",
-        {"topics": [entry.topic for entry in entries], "rates": highest},
-    ).fetchall()
+    highest = {
+        e.topic: max(run_rate, rates.get(("topic", e.topic), 0), rates.get(("theme", e.theme), 0)) for e in entries
+    }
+    rows = sample_by_topic(snapshot, highest, _FETCHED_CHARACTERS)
     texts = list(map(boilerplate_remover(snapshot), (row[5] for row in rows)))
     # Format 1 stored no languages.
     told = iter(identify([row[5] for row in rows if row[4] is None]).languages.tolist())

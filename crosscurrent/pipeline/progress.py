@@ -22,6 +22,7 @@ class JobProgress:
         self.rounds = start.rounds
         self.restarts = start.restarts
         self.rejects = Counter(start.rejects)
+        self.stored_from = Counter[str]()  # documents by input, since the start
         self.vector_dimension = start.vector_dimension
         self.embedding_revision = start.embedding_revision
         self.shards: dict[InputShard, ShardStatus] = {}
@@ -43,6 +44,7 @@ class JobProgress:
         ends = np.cumsum([len(each) for each in codes[:-1]], dtype=int)
         numberings = list(map(Numbering, np.split(whole.sequence, ends), np.split(whole.namesakes, ends)))
         for header, own in zip(headers, numberings, strict=True):
+            self.stored_from[header.shard.input] += int((own.sequence >= 0).sum())
             refused = Counter(header.sources[index] for index in header.source_indices[own.sequence < 0].tolist())
             for source, count in (header.rejects + refused).items():
                 self.rejects[source if source in self.deduplicator.codes else _FURTHER_SOURCES] += count
@@ -95,5 +97,10 @@ class JobProgress:
     def _status(self, name: str, states: list[ShardStatus]) -> InputStatus:
         lags = [state.health.lag for state in states if state.health.lag is not None]
         errors = dict.fromkeys(state.health.error for state in states if state.health.error)
-        lost = self.start.inputs.get(name, InputStatus()).lost + sum(state.health.lost for state in states)
-        return InputStatus(lag=sum(lags) if lags else None, error="; ".join(errors) or None, lost=lost)
+        before = self.start.inputs.get(name, InputStatus(documents=0))
+        return InputStatus(
+            lag=sum(lags) if lags else None,
+            error="; ".join(errors) or None,
+            lost=before.lost + sum(state.health.lost for state in states),
+            documents=None if before.documents is None else before.documents + self.stored_from[name],
+        )

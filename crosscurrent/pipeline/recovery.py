@@ -15,14 +15,13 @@ from crosscurrent.actors.messages import ASSIGNED_COLUMNS, Rows, take_rows
 from crosscurrent.config import Job
 from crosscurrent.ingest.documents import Document
 from crosscurrent.ingest.files.marks import DEFAULT_ID, named_token
-from crosscurrent.models.contract import Event, State
+from crosscurrent.models.contract import State
 from crosscurrent.models.group import SamplerKey
-from crosscurrent.store.catalogue import Entry
+from crosscurrent.store import lookups
 from crosscurrent.store.commits import Store
 from crosscurrent.store.damage import Damage
 from crosscurrent.store.identities import IdentityIndex, places
 from crosscurrent.store.manifest import Checkpoint, DamagedFileError, Manifest, StoredFile
-from crosscurrent.store.overlays import LIVE_ENTRIES
 from crosscurrent.store.parquet import decode_states, decode_table
 from crosscurrent.store.snapshot import Snapshot
 
@@ -121,9 +120,7 @@ def _split_windows(rows: Rows) -> dict[SamplerKey, Rows]:
 
 
 def _rollback(snapshot: Snapshot, checkpoint: Checkpoint) -> Rollback:
-    query = "SELECT kind, id, merged_into, theme FROM events WHERE round >= ? ORDER BY round"
-    events = [Event(*row) for row in snapshot.execute(query, [checkpoint.rounds]).fetchall()]
-    live = [Entry(*row) for row in snapshot.execute(LIVE_ENTRIES).fetchall()]
+    events, live = lookups.events_since(snapshot, checkpoint.rounds), lookups.live_entries(snapshot)
     progress = snapshot.manifest.progress
     return Rollback(progress.rounds, progress.next_ids, events, live)
 
@@ -131,10 +128,7 @@ def _rollback(snapshot: Snapshot, checkpoint: Checkpoint) -> Rollback:
 def _index_documents(snapshot: Snapshot, deduplicator: Deduplicator) -> None:
     """Add the stored documents that the index lacks: in a run of format 1 or 2, all of them."""
     index = deduplicator.index
-    cursor = snapshot.execute(
-        "SELECT source, id, text, '', epoch(time), time_origin, title, sequence FROM stored.modelled_documents"
-    )
-    while chunk := cursor.fetchmany(_INDEXED_AT_ONCE):
+    for chunk in lookups.stored_records(snapshot, _INDEXED_AT_ONCE):
         documents = [_as_it_was_read(Document(*row[:-1]), may_be_renamed=index.is_damaged) for row in chunk]
         rows = identify(documents).rows
         rows["place"] = places(deduplicator.encode([row[0] for row in chunk]), np.array([row[-1] for row in chunk]))

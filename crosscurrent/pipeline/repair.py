@@ -6,6 +6,7 @@ from crosscurrent.actors.story import StoryActor
 from crosscurrent.config import Job
 from crosscurrent.errors import CrosscurrentError
 from crosscurrent.store.damage import without
+from crosscurrent.store.lookups import stand_in_tables
 from crosscurrent.store.manifest import Checkpoint, Manifest
 from crosscurrent.store.parquet import Encoded, decode_states, encode_frame, encode_table
 from crosscurrent.store.snapshot import Snapshot
@@ -15,7 +16,7 @@ NO_MODEL = Checkpoint(rounds=0, files=[])
 
 
 def rebuild_tables(verification: Verification) -> dict[str, Encoded]:
-    """Those of the damaged tables that only describe the model, made again from its checkpoint."""
+    """Return those of the damaged tables that only describe the model, made again from its checkpoint."""
     store, manifest = verification.snapshot.store, verification.snapshot.commit
     damaged = {each.table for each in verification.snapshot.damage}
     if not damaged or not verification.has_current_checkpoint:
@@ -36,10 +37,7 @@ def repair(verification: Verification, rebuilt: dict[str, Encoded]) -> None:
     if rebuilt:
         store.replace(rebuilt)
     snapshot = Snapshot(store, checksums=True)
-    added = {
-        table: encode_table(table, snapshot.execute(rows).df().to_dict("list"))
-        for table, rows in snapshot.stand_ins.items()
-    }
+    added = {table: encode_table(table, rows.to_dict("list")) for table, rows in stand_in_tables(snapshot).items()}
     if len(losses := loss_records(verification, set(rebuilt))):
         added["losses"] = encode_frame(losses)
     files = {table: [store.write(table, content)] for table, content in added.items() if content.rows}

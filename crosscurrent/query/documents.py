@@ -7,6 +7,7 @@ from datetime import datetime
 from typing import Any
 
 import orjson
+import pandas as pd
 
 from crosscurrent.errors import UserError
 from crosscurrent.query.analysis import Analysis
@@ -84,6 +85,17 @@ def latest_documents(
         if len(keys) >= wanted or len(rows) < reach:
             return with_copies(analysis, relation, fetch_documents(analysis, list(keys.values())[offset:wanted]))
         reach *= 8
+
+
+def latest_texts(analysis: Analysis, selection: Selection, sources: Sequence[str], most: int | None) -> pd.DataFrame:
+    """Return the texts that have a topic, of some sources or with none named of all, the last to be read first."""
+    for source in sources:
+        analysis.require_source(source)
+    among = f"source IN ({', '.join(map(literal, sources))})" if sources else "true"
+    query = f"""SELECT source, id, topic, coalesce(title, '') AS title, text, language
+        FROM documents SEMI JOIN {selected(analysis, selection)} USING (source, sequence)
+        WHERE topic IS NOT NULL AND {among} ORDER BY round DESC, sequence DESC, source DESC LIMIT ?"""
+    return analysis.snapshot.execute(query, [most]).df()
 
 
 def count_documents(analysis: Analysis, selection: Selection) -> int:

@@ -14,7 +14,7 @@ import orjson
 import pandas as pd
 
 from crosscurrent.errors import UserError
-from crosscurrent.logs import counted, log, printable
+from crosscurrent.logs import counted, log, one_line
 from crosscurrent.store.schema import WORD_SEPARATOR
 
 Row = Mapping[str, Any]
@@ -52,8 +52,13 @@ def write_frame(frame: pd.DataFrame, format_name: str, output: IO[bytes]) -> Non
 
 
 def text_table(frame: pd.DataFrame) -> str:
-    """Lay a data frame out for a terminal."""
-    return frame.astype(object).map(cell_text).to_string(index=False) if len(frame) else "There are no rows."
+    """Lay a data frame out for a terminal, with numbers to the right."""
+    columns = []
+    for name, values in frame.items():
+        cells = [cell_text(name), *map(cell_text, values.astype(object))]
+        align, width = str.rjust if pd.api.types.is_numeric_dtype(values) else str.ljust, max(map(len, cells))
+        columns.append([align(cell, width) for cell in cells])
+    return "\n".join("  ".join(row).rstrip() for row in zip(*columns, strict=True))
 
 
 def cell_text(value: Any) -> str:
@@ -63,7 +68,7 @@ def cell_text(value: Any) -> str:
         return f"{value:%Y-%m-%d %H:%M}"
     if isinstance(value, float):
         return f"{value:,.0f}" if abs(value) >= 1000 else f"{round(value, 4) + 0.0:g}"
-    text = " ".join(printable("" if value is None else str(value)).split())
+    text = " ".join(one_line("" if value is None else str(value)).split())
     return text if len(text) <= _WIDEST_COLUMN else text[: _WIDEST_COLUMN - 1] + "…"
 
 

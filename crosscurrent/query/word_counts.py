@@ -4,9 +4,11 @@ import math
 from collections import Counter
 from collections.abc import Mapping, Sequence
 
-from crosscurrent.ingest.language.settings import TextSettings
+import numpy as np
+
 from crosscurrent.query.analysis import Analysis
 from crosscurrent.query.documents import KEY, Key, Selection, fetch_documents, selected
+from crosscurrent.store.texts import boilerplate_remover, tokenizer_of
 from crosscurrent.store.views import literal
 
 Words = dict[str, int]  # spellings, most telling first, with their hashes: sources may spell one word differently
@@ -80,14 +82,10 @@ def _sample(
 
 def _read(analysis: Analysis, keys: list[Key]) -> tuple[dict[Key, set[int]], dict[int, str], dict[Key, int | None]]:
     """Return each document's words as the job reads them, the words' spellings, and each document's topic."""
-    from crosscurrent.ingest.stream_text import tokenize_corpus  # slow to load
-    from crosscurrent.ingest.text import Tokenizer
-
-    stored, documents = analysis.snapshot.manifest.settings, fetch_documents(analysis, keys)
-    own = {name: value for name, value in stored.items() if name in TextSettings.model_fields}
-    settings = TextSettings.model_validate(own)
-    texts = [f"{document.title or ''}\n{document.text[:_CHARACTERS]}" for document in documents]
-    tokens = tokenize_corpus(Tokenizer(settings), texts, [document.language for document in documents])
+    documents, without_boilerplate = fetch_documents(analysis, keys), boilerplate_remover(analysis.snapshot)
+    texts = [without_boilerplate(f"{each.title or ''}\n{each.text[:_CHARACTERS]}") for each in documents]
+    languages = [document.language for document in documents]
+    tokens = tokenizer_of(analysis.snapshot).tokenize(texts, np.array(languages) if all(languages) else None)
     hashes = tokens.words[tokens.indices].tolist()
     words = {key: set(hashes[tokens.offsets[n] : tokens.offsets[n + 1]]) for n, key in enumerate(keys)}
     topics = {key: document.topic for key, document in zip(keys, documents, strict=True)}

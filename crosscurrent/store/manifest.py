@@ -46,6 +46,7 @@ class InputStatus(_Frozen):
     lag: int | None = None
     error: str | None = None
     lost: int = 0
+    documents: int | None = None  # stored from it, under any source. Formats 1 and 2 did not count them.
 
 
 class Progress(_Frozen):

@@ -29,11 +29,18 @@ class HeatMap(NamedTuple):
         return bool(self.rows)
 
 
-def coverage(analysis: Analysis, theme: int | None = None, reach: Reach | None = None, page: int = 1) -> Contents:
-    """Gather the largest sources, and a heat map with a column for each."""
+def coverage(
+    analysis: Analysis, theme: int | None = None, reach: Reach | None = None, skip: int = 0, page: int = 1
+) -> Contents:
+    """Gather a heat map of the largest sources, past the first `skip`. Tiny ones get columns only if most are tiny."""
     shown = paged("topics", topics.list_topics(analysis, theme, reach=reach, one_offs=False), page)
-    largest = dict(analysis.volume.most_common(_MAPPED_SOURCES))
+    ranked = analysis.volume.most_common()
+    sizable = [(source, size) for source, size in ranked if size >= FEWEST_FOR_SHARES]
+    ranked = sizable if len(ranked) > _MAPPED_SOURCES and len(sizable) > 1 else ranked
+    largest = dict(ranked[skip : skip + _MAPPED_SOURCES])
     return shown | {
+        "skip": skip,
+        "next_skip": skip + _MAPPED_SOURCES if len(ranked) > skip + _MAPPED_SOURCES else None,
         "sources": [source for source in topics.list_sources(analysis) if source.source in largest],
         "heat_map": _heat_map(analysis, shown["topics"], dict(sorted(largest.items()))),
         "boilerplate": topics.list_boilerplate(analysis),
