@@ -7,7 +7,7 @@ from typing import Literal
 from pydantic import ValidationError
 
 from crosscurrent.errors import UserError
-from crosscurrent.query.filters.conditions import Condition, compile_filter
+from crosscurrent.query.filters.conditions import Condition, compile_filter, with_ids
 from crosscurrent.query.filters.settings import MAX_WATCHES, WatchSettings
 from crosscurrent.store.parquet import encode_rows
 from crosscurrent.store.snapshot import Snapshot
@@ -62,7 +62,7 @@ def save_watch(snapshot: Snapshot, name: str, where: str, was: str | None = None
     except ValidationError as error:
         raise UserError(error.errors()[0]["msg"].removeprefix("Value error, ")) from None
     watches, old = list_watches(snapshot), find_watch(snapshot, was) if was else None
-    saved, namesake = Watch(checked.name, checked.where, "saved"), _named(watches, checked.name)
+    saved, namesake = Watch(checked.name, with_ids(snapshot, checked.where), "saved"), _named(watches, checked.name)
     for watch in filter(None, (old, namesake)):
         _require_saved(watch)
     if namesake and namesake not in (old, saved) and not overwrite:

@@ -5,6 +5,7 @@ import re
 from collections.abc import Collection
 
 from crosscurrent.errors import UserError
+from crosscurrent.logs import one_line
 from crosscurrent.query.attributes import (
     are_labels,
     attribute_number,
@@ -182,8 +183,8 @@ def _value_of(names: list[str]) -> tuple[str, list[str]]:
 def _spelled_like(value: str, known: Collection[str], kind: str) -> list[str]:
     if value in known:
         return [value]
-    plain = fold(value)
-    if found := [name for name in known if fold(name) == plain]:
+    plain = fold(one_line(value)).split()  # a filter cannot hold control characters, but a name can
+    if found := [name for name in known if fold(one_line(name)).split() == plain]:
         return found
     raise UnknownNameError(f"there is no {kind} {value!r}. {_choices(value, known, kind)}")
 
