@@ -9,7 +9,7 @@ import crosscurrent
 PACKAGE = Path(crosscurrent.__file__).parent
 SQL = re.compile(r"\bSELECT\b|\bFROM \w|\bstored\.[a-z_\"]")
 OWNERS = ("query/", "store/", "ingest/files/parquet.py")  # the last reads users' files, and no run
-STILL_TO_MOVE = ("alerts/", "curation/", "pipeline/guidance.py", "pipeline/probabilities.py")
+STILL_TO_MOVE = ("pipeline/guidance.py",)
 
 
 def test_only_query_and_store_write_sql_against_a_run():

@@ -8,6 +8,7 @@ from crosscurrent.evaluation.coherence import mean_npmi
 from crosscurrent.ingest.documents import Record
 from crosscurrent.models.contract import Batch
 from crosscurrent.pipeline.predict import Predictor
+from crosscurrent.store import lookups
 from crosscurrent.tokens import Tokens
 
 _KEY_WORDS = 10
@@ -15,7 +16,7 @@ _KEY_WORDS = 10
 
 def probabilities(predictor: Predictor, records: Sequence[Record]) -> np.ndarray:
     """[records, topics by id]. What the model does not give to a document's likeliest topics is shared out by size."""
-    sizes = predictor.snapshot.execute("SELECT topic, documents FROM topics ORDER BY topic").df()
+    sizes = lookups.all_topics(predictor.snapshot)
     column_of = {topic: column for column, topic in enumerate(sizes["topic"].tolist())}
     found = np.zeros((len(records), len(sizes)))
     for rows, source, batch in predictor.batches(records):
@@ -40,8 +41,7 @@ def mixtures(predictor: Predictor, records: Sequence[Record], topics: int) -> np
 
 def coherence(predictor: Predictor, records: Sequence[Record]) -> float:
     """The mean NPMI of the topics' key words in these records."""
-    query = f"SELECT list(hash) FROM stored.topic_words WHERE rank <= {_KEY_WORDS} AND source IS NULL GROUP BY topic"
-    key_words = [np.array(words, np.uint64) for (words,) in predictor.snapshot.execute(query).fetchall()]
+    key_words = lookups.key_word_hashes(predictor.snapshot, _KEY_WORDS)[None]
     return mean_npmi(key_words, Tokens.concatenate([batch.tokens for *_, batch in predictor.batches(records)])) or 0.0
 
 

@@ -33,6 +33,11 @@ def spellings(snapshot: Snapshot) -> list[tuple]:
     return snapshot.execute("FROM stored.spellings").fetchall()
 
 
+def all_topics(snapshot: Snapshot) -> pd.DataFrame:
+    """Return every `topic` by id, with its `documents`."""
+    return snapshot.execute("SELECT topic, documents FROM topics ORDER BY topic").df()
+
+
 def topic_sizes(snapshot: Snapshot) -> list[tuple[int, int, int]]:
     """Return each topic that has documents, with its theme and how many have it as their own."""
     query = "SELECT topic, theme, count(*) FROM documents WHERE topic IS NOT NULL GROUP BY ALL ORDER BY topic"
