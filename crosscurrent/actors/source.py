@@ -150,7 +150,7 @@ class SourceActor:
                 | {name: assigned.mixtures[name] for name in ("topic", "weight")}
             )
             for key, assigned in assignments.items()
-            if assigned.mixtures is not None
+            if assigned.mixtures is not None and "tone" not in assigned.mixtures
         ]
         return tables | ({"mixtures": encode_frame(pd.concat(mixtures))} if mixtures else {})
 
@@ -187,6 +187,6 @@ def _assigned(rows: Rows, assignments: Assignments) -> Rows:
     reasons[unassigned] = list(map(unassigned_reason, rows["text"][unassigned], map(bool, rows["tokens"][unassigned])))
     confidence = np.where(unassigned, np.nan, assignments.confidence.astype(np.float64).round(4))
     assigned = {"topic": _nullable(assignments.topics), "confidence": confidence, "reason": reasons}
-    if assignments.mentions is not None:
-        assigned["mentions"] = encode_mentions(assignments.mentions, len(unassigned))
+    if assignments.mixtures is not None and "tone" in assignments.mixtures:
+        assigned["mentions"] = encode_mentions(assignments.mixtures, len(unassigned))
     return rows | assigned

@@ -56,8 +56,8 @@ class HeldOut(NamedTuple):
 class Assignments(NamedTuple):
     topics: np.ndarray  # int64 ids
     confidence: np.ndarray  # float32, from 0 to 1
-    mixtures: Columns | None = None  # document (an index into `topics`), topic, weight
-    mentions: Columns | None = None  # document (ascending), start, end, topic, tone
+    # document (an index into `topics`), topic, weight. Mentions have a row each, with start, end and tone too.
+    mixtures: Columns | None = None
 
 
 class Event(NamedTuple):

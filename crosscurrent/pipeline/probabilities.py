@@ -53,7 +53,7 @@ def _likeliest(predictor: Predictor, source: str, batch: Batch) -> tuple[np.ndar
 
         assert isinstance(predictor.model, LiftModel)
         return likeliest_topics(predictor.model.params, predictor.prior, source, batch)
-    topics, confidence, own, _ = predictor.model.predict(predictor.prior, source, batch)
+    topics, confidence, own = predictor.model.predict(predictor.prior, source, batch)
     if own is None:
         return np.arange(len(topics)), topics, confidence
     return own["document"], own["topic"], own["weight"]

@@ -54,14 +54,16 @@ class MentionPrior:
         rows = np.append(found.row[listed], bare)
         order = np.argsort(rows, kind="stable")
         rows, ids = rows[order], np.append(topics[found.col[listed]], np.full(len(bare), NO_TOPIC))[order]
+        documents, has_topic = passages.documents[rows], ids != NO_TOPIC
         mentions = {
-            "document": passages.documents[rows],
+            "document": documents,
             "start": passages.spans[rows, 0],
             "end": passages.spans[rows, 1],
             "topic": ids,
+            "weight": has_topic / np.bincount(documents, has_topic)[documents].clip(1),
             "tone": tones(passages, self.tone)[rows],
         }
-        return Assignments(*_main_topics(passages.by_document() @ weights, topics), None, mentions)
+        return Assignments(*_main_topics(passages.by_document() @ weights, topics), mentions)
 
     def state(self) -> State:
         plain = encode_json([self.topic_of, self.code_topics, self.code_phrases])

@@ -30,7 +30,7 @@ def played(model):
 
 
 def test_every_document_keeps_its_place_and_has_a_mixture(played):
-    topics, confidence, mixtures, _ = played.group.samplers["wire", 0].assignments()
+    topics, confidence, mixtures = played.group.samplers["wire", 0].assignments()
     assert (topics[0], confidence[0]) == (NO_TOPIC, 0)
     assert set(topics[1:].tolist()) <= {topic.id for topic in played.coordinator.findings().topics}
     np.testing.assert_allclose(np.bincount(mixtures["document"], mixtures["weight"]), [0] + [1] * 60, atol=1e-5)
@@ -61,7 +61,7 @@ def test_a_restored_model_is_the_same_model(played, model):
     np.testing.assert_equal(again.group.samplers["forum", 0].assignments(), assigned)
     np.testing.assert_equal(model.predict(again.group.prior, "forum", Batch(FORUM)), assigned)
     again.group.samplers["forum", 0].release(58)
-    topics, _, mixtures, _ = again.group.samplers["forum", 0].assignments()
+    topics, _, mixtures = again.group.samplers["forum", 0].assignments()
     assert (topics.tolist(), set(mixtures["document"].tolist())) == (assigned.topics[58:].tolist(), {0, 1})
 
 
