@@ -15,7 +15,7 @@ overrides = click.option(
 
 
 def filter_options(command: Callable[..., Any]) -> Callable[..., Any]:
-    """--where, --since and --until."""
+    """Add --where, --since and --until to a command."""
     where = click.option("--where", metavar="FILTER", help="""Only matching documents: stars:<3 AND "money back".""")
     since = click.option("--since", metavar="TIME", help="Only those from this date or time on.")
     until = click.option("--until", metavar="TIME", help="Only those before this time, or to the end of this date.")

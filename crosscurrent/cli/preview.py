@@ -38,7 +38,7 @@ def sample_source(job: Job, name: str, count: int) -> Sample:
 
 
 def try_sink(settings: SinkSettings) -> str | None:
-    """The problem, if any. The topics are not asked for, since a broker might create them."""
+    """Return the sink's problem, if any. Its topics are not asked for, since a broker might create them."""
     from crosscurrent.ingest.kafka.sending import Sender
 
     try:
@@ -71,7 +71,7 @@ def describe(name: str, sample: Sample, tokenizer: Tokenizer) -> Iterator[str]:
 
 
 def _sample(reader: Reader, count: int, to_end: bool) -> Sample:
-    """With `to_end`, it reads on past the sample, so that every feed is tried."""
+    """Read an input's first records. With `to_end`, read on past them, so that every feed is tried."""
     records: list[Record] = []
     while True:
         batch = reader.read(1_000 if to_end else count)

@@ -42,7 +42,7 @@ def run_with_progress(job: "Job", until_idle: bool, load: Callable[[], "Job"] | 
 
 @contextmanager
 def _stop_on_signals() -> Iterator[threading.Event]:
-    """The first signal asks for a commit, and the second does not wait for it."""
+    """Handle signals: the first asks for a commit, and the second does not wait for it."""
     stop = threading.Event()
 
     def handle(*_: object) -> None:

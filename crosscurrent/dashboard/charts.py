@@ -43,13 +43,13 @@ def in_usual_order(metrics: Iterable[str]) -> list[str]:
 
 
 def palette(sizes: Mapping[str, int]) -> dict[str, str]:
-    """The CSS variable for each of the largest sources. No two share one, and all the others are grey."""
+    """Return a CSS colour variable for each of the largest sources. No two share one, and all others are grey."""
     largest = sorted(source for source, _ in Counter(sizes).most_common(COLOURS))
     return {source: f"--source-{place}" for place, source in enumerate(largest)}
 
 
 def chart_colours(names: Iterable[str | None], usual: Mapping[str, str]) -> dict[str | None, str]:
-    """A source keeps its usual colour, and one that has none borrows a colour that this chart does not use."""
+    """Return each series's colour: its usual one, or else one that this chart does not use."""
     names = list(names)
     colours: dict[str | None, str] = {None: "--ink", OTHERS: "--faint"} | {n: c for n, c in usual.items() if n in names}
     free = (f"--source-{place}" for place in range(COLOURS) if f"--source-{place}" not in colours.values())
@@ -57,7 +57,7 @@ def chart_colours(names: Iterable[str | None], usual: Mapping[str, str]) -> dict
 
 
 def value_colours(split: Split) -> dict[str, str]:
-    """Numbers run from light to dark."""
+    """Return a colour for each value of a split. Numbers run from light to dark."""
     values = [value for value in split.values if value not in (OTHER, MISSING)]
     if all(value.lower() in _SENTIMENT_COLOURS for value in values):
         return {value: _SENTIMENT_COLOURS[value.lower()] for value in values} | {MISSING: "--line"}
@@ -67,7 +67,7 @@ def value_colours(split: Split) -> dict[str, str]:
 
 
 def bars_path(values: Sequence[int], first: int, last: int) -> str:
-    """Some of a sparkline's bars, in a box as wide as there are values and 100 high."""
+    """Return the SVG path of some of a sparkline's bars, in a box as wide as there are values and 100 high."""
     top = max(values, default=0)
     bars = ((n, max(6, round(100 * values[n] / top))) for n in range(first, last) if values[n])
     return "".join(f"M{n}.1 100v-{height}h.8v{height}z" for n, height in bars)
@@ -76,7 +76,7 @@ def bars_path(values: Sequence[int], first: int, last: int) -> str:
 def timeline_chart(
     timeline: Timeline, usual: Mapping[str, str], shares: bool, rises: Sequence[Rise], links: Sequence[str | None]
 ) -> Chart:
-    """The timeline has at most COLOURS series. A rise, or anything with a `start` and a `last` period, is shaded."""
+    """Return the chart of a timeline of at most COLOURS series. Each rise is shaded, from `start` to `last`."""
     drawn = [*timeline.sources, timeline.total] if shares and len(timeline.sources) > 1 else timeline.sources
     colours, labels = chart_colours((own.source for own in drawn), usual), {None: "all together", OTHERS: "all others"}
     lines = [
@@ -111,13 +111,13 @@ def _period_chart(
 
 
 def places_of(periods: Sequence[Period], first: Period, last: Period) -> list[int]:
-    """Of the periods that overlap a stretch, which may have been counted in another unit."""
+    """Return the indices of the periods that overlap a stretch, which may have been counted in another unit."""
     start, end = number_of(first.start), number_of(last.end)
     return [n for n, period in enumerate(periods) if number_of(period.end) > start and number_of(period.start) < end]
 
 
 def metric_charts(metrics: Sequence[Metric], sources: Sequence[str], usual: Mapping[str, str]) -> dict[str, Chart]:
-    """One for each metric that has a history, with a line for each of these sources."""
+    """Return a chart for each metric that has a history, with a line for each of these sources."""
     by_name = defaultdict(list)
     for metric in metrics:
         if metric.source is None or metric.source in sources:

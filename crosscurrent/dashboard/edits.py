@@ -59,7 +59,7 @@ def _plain(edit: Callable[..., Change], *names: str) -> Callable[[Analysis, Edit
 
 
 def _of_one(edit: Callable[..., Change], *names: str) -> Callable[[Analysis, EditRequest], Callable[..., Change]]:
-    """For an edit that takes a list first."""
+    """Adapt an edit that takes a list first to a request that names one item."""
     return lambda analysis, request: partial(edit, analysis, request.require(names[0]), *request.require(*names[1:]))
 
 

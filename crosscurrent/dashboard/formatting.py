@@ -38,7 +38,7 @@ def percent(share: float | None) -> str:
 
 
 def duration(seconds: float) -> str:
-    """In its largest unit and the next, such as "2 h 5 min"."""
+    """Format a length of time in its largest unit and the next, such as "2 h 5 min"."""
     parts: list[str] = []
     rest = round(seconds)
     for unit, size in _DURATIONS:
@@ -57,7 +57,7 @@ def day(time: date) -> str:
 
 
 def stretch(start: datetime, end: datetime) -> str:
-    """Such as "18 to 24 Feb 2015". The end itself is left out."""
+    """Format a period, as in "18 to 24 Feb 2015". The end itself is left out."""
     if start.hour or start.minute or end.hour or end.minute:
         return f"{moment(start)} to {f'{end:%H:%M}' if start.date() == end.date() else moment(end)}"
     last = end - timedelta(days=1)
@@ -73,12 +73,12 @@ def signed(value: float) -> str:
 
 
 def direction(text: str) -> str:
-    """Of most of its letters. Left to the browser, the first would decide, and that is often an "RT" or a name."""
+    """Return the direction of most of a text's letters. A browser goes by the first, which is often an "RT"."""
     return "ltr" if text.isascii() or main_script(count_letters(text[:_JUDGED])) not in _RIGHT_TO_LEFT else "rtl"
 
 
 def language_tag(text: str, stored: str | None = None) -> str:
-    """For the browser's choice of fonts: Han characters are drawn differently in Chinese and Japanese."""
+    """Return a text's `lang`, by which a browser draws Han characters as Chinese or as Japanese."""
     return stored or ("zh" if main_script(count_letters(text[:_JUDGED])) == "cjk" else "")
 
 
@@ -87,7 +87,7 @@ def language_name(code: str) -> str:
 
 
 def web_link(url: str | None) -> str | None:
-    """Only web addresses become links: `javascript:` and its kin stay text."""
+    """Return a URL if it is a web address, and else None, so that `javascript:` and its kin stay text."""
     try:
         parts = urlsplit(url or "")
     except ValueError:
@@ -96,7 +96,7 @@ def web_link(url: str | None) -> str | None:
 
 
 def highlighted(text: str, words: Sequence[str], length: int | None = None, filters: Sequence[str] = ()) -> Markup:
-    """Escaped text, with any form of the words and the filters' terms marked.
+    """Return escaped text, with any form of the words and the filters' terms marked.
 
     With `length`, an excerpt of whole words that includes the first term.
     """
@@ -118,7 +118,7 @@ def highlighted(text: str, words: Sequence[str], length: int | None = None, filt
 
 
 def _word_edge(text: str, place: int, step: int) -> int:
-    """The nearest that way, where a space is near. Chinese and Thai have none."""
+    """Return the nearest edge of a word in one direction, or `place` if no space is near, as in Chinese."""
     for edge in range(place, place + step * _LONGEST_WORD, step):
         if 0 < edge < len(text) and text[edge - 1 if step > 0 else edge].isspace():
             return edge

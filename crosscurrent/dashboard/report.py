@@ -18,7 +18,7 @@ _SCRIPTS = ("uplot/uPlot.iife.min.js", "charts.js")
 
 
 def render_report(analysis: Analysis) -> str:
-    """Every list is cut to a length that prints in a few pages, and says how much it leaves out."""
+    """Return the report's HTML. Every list is cut to print in a few pages, and says how much it leaves out."""
     overview, coverage = _shortened(contents.overview(analysis)), contents.coverage(analysis)
     listed = topics.list_topics(analysis, one_offs=False)
     headlines = [topics.describe_topic(analysis, rise.topic) for rise in overview["rises"]]

@@ -25,7 +25,7 @@ class _Branch(NamedTuple):
 
 
 def dendrogram(theme_of: Mapping[int, int], joins: Iterable[tuple[int, int]]) -> tuple[list[int], list[Join]]:
-    """These topics in their order down the page, and the brackets. In a join, the left topic names the result."""
+    """Return the topics in their order down the page, and the brackets. A join goes by its left topic."""
     branches, height = {topic: _Branch([topic]) for topic in theme_of}, 0
     # What the stored joins leave apart, or a model without them, is joined by theme and then across themes.
     by_theme = sorted(theme_of, key=lambda topic: theme_of[topic])
@@ -59,7 +59,7 @@ def _joined(halves: tuple[_Branch, ...], height: float) -> _Branch:
 
 
 def plane(word_weights: np.ndarray, themes: np.ndarray) -> np.ndarray:
-    """A point for each row, by weighted multidimensional scaling, which keeps near neighbours near."""
+    """Return a point for each row, by weighted multidimensional scaling, which keeps near neighbours near."""
     unit = word_weights / np.maximum(np.linalg.norm(word_weights, axis=1, keepdims=True), 1e-12)
     wanted = np.maximum(1 - np.sqrt(unit @ unit.T), 0.1) + _OTHER_THEME_DISTANCE * (themes[:, None] != themes)
     weights = wanted**-2 * (1 - np.eye(len(themes)))

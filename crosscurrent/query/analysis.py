@@ -43,7 +43,7 @@ _TABLED_PERIODS = 5_000
 
 
 class NotFoundError(UserError):
-    """No topic, theme, story or source has that id."""
+    """Raised when no topic, theme, story or source has the id asked for."""
 
 
 @dataclass(frozen=True)
@@ -79,7 +79,7 @@ EVERYTHING = Focus()
 
 
 class Analysis:
-    """Each count is made once, when first needed. `until` only moves the charts: they show the periods before it."""
+    """A commit seen through a filter, a period and a zone, with its counts cached. `until` only ends the charts."""
 
     def __init__(
         self,
@@ -98,13 +98,13 @@ class Analysis:
         self.unit, self.end, self._most_periods = unit and unit.lower(), until, most_periods
 
     def refocused(self, **changes: Any) -> "Analysis":
-        """With some fields of the focus changed."""
+        """Return the analysis with some fields of its focus changed."""
         if (focus := replace(self.focus, **changes)) == self.focus:
             return self
         return Analysis(self.snapshot, self.zone.key, self.unit, self.end, focus, self.scans)
 
     def ending(self, end: Bound) -> "Analysis":
-        """With charts that show the periods before `end`."""
+        """Return the analysis with charts that show the periods before `end`."""
         return Analysis(self.snapshot, self.zone.key, self.unit, end, self.focus, self.scans)
 
     def with_all_periods(self) -> "Analysis":
@@ -129,7 +129,7 @@ class Analysis:
         raise NotFoundError(f"there is no topic {topic}")
 
     def members(self, topic: int | None = None, theme: int | None = None) -> list[int]:
-        """The one topic, or the theme's topics, or all."""
+        """Return the id of one topic, or those of a theme's topics, or with neither those of all."""
         if topic is not None:
             return [self.entry(topic).topic]
         if theme is None:
@@ -152,13 +152,13 @@ class Analysis:
             raise NotFoundError(f"there is no source {source!r}. The nearest names are: {', '.join(nearest) or 'none'}")
 
     def stored_as(self, topics: Iterable[int]) -> str:
-        """An SQL condition on stored documents, which may carry the id of a topic since merged into these."""
+        """Return an SQL condition for the stored documents of these topics, and of those merged into them."""
         wanted, redirects = set(topics), self.catalogue.topics
         ids = wanted | {merged for merged in list(redirects.target) if redirects.resolve(merged) in wanted}
         return f"topic IN ({', '.join(map(str, sorted(ids))) or 'NULL'})"
 
     def story_ids(self, stories: Iterable[int]) -> dict[int, int]:
-        """What each id means today, after merges, in the order given."""
+        """Return the id that each story has today, after merges, in the order given."""
         if not (ids := dict.fromkeys(stories)):
             return {}
         query = f"SELECT stored_story, story FROM stored.story_map WHERE stored_story IN {tuple(ids)}"
@@ -168,7 +168,7 @@ class Analysis:
         return self.story_ids([story])[story]
 
     def stored_as_stories(self, stories: Iterable[int]) -> str:
-        """As `stored_as`, for stories."""
+        """Return an SQL condition for the stored documents of these stories, and of those merged into them."""
         if not (ids := set(stories)):
             return "false"
         merged = self.snapshot.execute(f"SELECT stored_story FROM stored.story_map WHERE story IN {tuple(ids)}")
@@ -211,12 +211,12 @@ class Analysis:
 
     @cached_property
     def unfiltered_census(self) -> Census:
-        """Of every document in the period. A share is a share of these."""
+        """The counts of every document in the period, whatever the filter. Timelines' shares are of these."""
         return self.scans.census(self._in_period("stored.all_documents"), self.axis.column, len(self.axis.periods))
 
     @cached_property
     def totals(self) -> dict[int, dict[str, int]]:
-        """Documents by topic and source. Those with no topic are under NO_TOPIC."""
+        """The documents in focus by topic and source. Those with no topic are under NO_TOPIC."""
         census, width = self.census, max(len(self.sources), 1)
         pairs, starts = np.unique(census.topics * width + census.sources, return_index=True)
         names = np.array(self.sources, object)[pairs % width].tolist()
@@ -228,18 +228,18 @@ class Analysis:
 
     @cached_property
     def volume(self) -> Counter[str]:
-        """Documents by source."""
+        """The documents in focus by source."""
         counts = np.bincount(self.census.sources, self.census.documents, len(self.sources))
         return Counter({source: int(count) for source, count in zip(self.sources, counts, strict=True) if count})
 
     @cached_property
     def size(self) -> int:
-        """How many documents are in focus."""
+        """The number of documents in focus."""
         return int(self.census.documents.sum())
 
     @cached_property
     def earlier(self) -> Counter[int]:
-        """Each topic's documents before the first period."""
+        """The number of each topic's documents before the first period."""
         census, counts = self.census, Counter[int]()
         before = census.columns == 0
         for topic, documents in zip(census.topics[before].tolist(), census.documents[before].tolist(), strict=True):
@@ -256,7 +256,7 @@ class Analysis:
 
     @cached_property
     def counted_as(self) -> np.ndarray:
-        """For each source, its place in `counted_sources`."""
+        """Each source's index in `counted_sources`."""
         places = {source: place for place, source in enumerate(self.counted_sources)}
         return np.array([places.get(source, len(places) - 1) for source in self.sources], np.int64)
 
@@ -302,7 +302,7 @@ class Analysis:
 
 
 class Latest:
-    """Follows a run's commits, and keeps the counts of the last few ways of seeing the newest. Threads may share it."""
+    """A run's newest commit, with the last few analyses of it kept. Threads may share it."""
 
     def __init__(self, path: str | os.PathLike[str], checksums: bool = False) -> None:
         self.store, self._checksums = Store(path), checksums

@@ -37,12 +37,12 @@ def attribute_types(snapshot: Snapshot) -> dict[str, AttributeType]:
 
 
 def attribute_pointer(name: str) -> str:
-    """The JSON Pointer to an attribute. Unlike a JSONPath, it can spell any name."""
+    """Return the JSON Pointer to an attribute. Unlike a JSONPath, it can spell any name."""
     return "/" + name.replace("~", "~0").replace("/", "~1")
 
 
 def attribute_value(name: str) -> str:
-    """SQL for a document's value of an attribute, as text."""
+    """Return SQL for a document's value of an attribute, as text."""
     return f"json_extract_string(attributes, {literal(attribute_pointer(name))})"
 
 

@@ -73,7 +73,7 @@ class Axis:
 
     @property
     def later_end(self) -> datetime:
-        """Where the next screenful of periods ends."""
+        """The end of the next screenful of periods."""
         end = self.periods[-1].end
         assert isinstance(end, datetime)
         return end.astimezone(UTC) + timedelta(seconds=(MOST_PERIODS - 1) * UNITS[self.unit].seconds)
@@ -96,7 +96,7 @@ class Axis:
         return (EPOCH + number * MICROSECOND).astimezone(self.zone) if self.is_calendar else number
 
     def within(self, since: Bound, until: Bound) -> str:
-        """An SQL condition. `until` is left out, unless it is a plain date: then that whole day counts."""
+        """Return an SQL condition for a period. `until` is left out, but a plain date counts whole."""
         tests = [f"{self.position} IS NOT NULL"] if since is not None or until is not None else ["true"]
         for sign, bound in ((">=", self.read(since)), ("<", self.read(until, is_end=True))):
             if isinstance(bound, datetime):
@@ -117,7 +117,7 @@ class Axis:
 
 
 def source_index(sources: Sequence[str]) -> str:
-    """SQL for the place of a document's source in a list, from 0. Unlike a CASE, it is as quick with thousands."""
+    """Return SQL for the index of a document's source in a list. Unlike a CASE, it is quick with thousands."""
     return f"enum_code(TRY_CAST(source AS ENUM({', '.join(map(literal, sources))})))::BIGINT" if sources else "0"
 
 
@@ -179,5 +179,5 @@ def reading_order_axis(progress: Progress, zone: ZoneInfo) -> Axis:
 
 
 def number_of(position: Position) -> int:
-    """As `Axis.position` gives it."""
+    """Return a position as a whole number: microseconds since 1970 for a time."""
     return (position - EPOCH) // MICROSECOND if isinstance(position, datetime) else position

@@ -28,7 +28,7 @@ class Census(NamedTuple):
         return self._taken(np.isin(self.topics, topics))
 
     def by_period(self, rows: np.ndarray, height: int) -> np.ndarray:
-        """[height, periods], given the row that each entry counts in."""
+        """Sum the entries into an array of shape (height, periods), given the row of each."""
         width = self.periods + 2
         sums = np.bincount(rows * width + self.columns, self.documents, height * width)
         return sums.astype(np.int64).reshape(height, width)[:, 1:-1]
@@ -38,7 +38,7 @@ class Census(NamedTuple):
 
 
 def take_census(snapshot: Snapshot, sources: Sequence[str], documents: str, column: str, periods: int) -> Census:
-    """`documents` is an SQL relation, and `column` the SQL for a document's period."""
+    """Count the SQL relation `documents` by topic, source and period. `column` is the SQL for the period."""
     width = periods + 2
     cells = max(len(sources), 1) * width
     # Grouping on one number is faster than on three columns, and the result is smaller.

@@ -42,7 +42,7 @@ class TopicChange:
 
 @dataclass(frozen=True)
 class Comparison:
-    """Shares are compared, so a busy or a short period is no change. Each list has the largest change first."""
+    """Each topic's share of a period and of the one before. Each list has the largest change first."""
 
     now: Stretch
     before: Stretch
@@ -61,7 +61,7 @@ class Comparison:
 
 
 def compared_periods(analysis: Analysis) -> tuple[Position, Position, Position]:
-    """Where the period before starts, where this one starts, and where it ends.
+    """Return where the period before starts, where this one starts, and where it ends.
 
     With no start in focus, it is the latest week, or the longest usual stretch that the run has two of.
     """
@@ -82,7 +82,7 @@ def compared_periods(analysis: Analysis) -> tuple[Position, Position, Position]:
 
 
 def period_length(start: datetime, end: datetime) -> timedelta | relativedelta:
-    """On the wall clock, so that a month is set against a month, and a day of 23 hours against a day."""
+    """Return a period's length on the wall clock, so that a month is set against a month, and a day against a day."""
     is_months = all(_is_midnight(bound) and bound.day == 1 for bound in (start, end))
     return relativedelta(end, start) if is_months else end - start
 
@@ -109,7 +109,7 @@ def compare_periods(analysis: Analysis) -> Comparison:
 
 
 def deviation(count: float, size: float, other: float, other_size: float) -> float:
-    """How far one share is above another, in standard deviations: the signed root of the G-test's statistic."""
+    """Return how far one share is above another, in standard deviations: the signed root of the G statistic."""
     common = (count + other) / (size + other_size)
     cells = [(count, size * common), (other, other_size * common)]
     cells += [(size - count, size * (1 - common)), (other_size - other, other_size * (1 - common))]
@@ -130,7 +130,7 @@ def _kind(count: int, size: int, before: int, size_before: int) -> str:
 
 
 def _count(analysis: Analysis, start: Position, end: Position) -> tuple[Stretch, Counter[int], Counter[str]]:
-    """In all, by topic and by source."""
+    """Count a stretch's documents: in all, by topic and by source."""
     rows = analysis.snapshot.execute(
         f"""SELECT topic, source, count(*) FROM {analysis.refocused(since=None, until=None).documents}
         WHERE {analysis.axis.within(start, end)} GROUP BY GROUPING SETS (topic, source)"""

@@ -19,51 +19,51 @@ def topic_sizes(snapshot: Snapshot) -> dict[int, int]:
 
 
 def model_themes(snapshot: Snapshot) -> set[int]:
-    """Every theme id that the model has given out."""
+    """Return every theme id that the model has given out."""
     query = "SELECT theme FROM stored.live_topics UNION SELECT theme FROM stored.events"
     return {theme for (theme,) in snapshot.execute(query).fetchall()}
 
 
 def tree_joins(snapshot: Snapshot) -> list[tuple[int, int, bool]]:
-    """The stored tree's joins in order, each with whether it lies within a theme."""
+    """Return the stored tree's joins in order, each with whether it lies within a theme."""
     if "tree" not in snapshot.manifest.tables:
         return []
     return snapshot.execute('SELECT "left", "right", within_theme FROM tree ORDER BY step').fetchall()
 
 
 def edit_summaries(snapshot: Snapshot) -> dict[int, tuple[datetime, str | None, int]]:
-    """Each edit's time, description and count of documents."""
+    """Return each edit's time, description and count of documents."""
     query = "SELECT edit, min(time), min(description), coalesce(min(documents), 0) FROM edits GROUP BY edit"
     return {row[0]: row[1:] for row in snapshot.execute(query).fetchall()}
 
 
 def story_summary(snapshot: Snapshot, story: int) -> tuple[int, str, int] | None:
-    """A story's id through merges, its headline and its size."""
+    """Return a story's id after merges, its headline and its size."""
     query = """SELECT story, headline, documents FROM stories
         WHERE story = coalesce((SELECT story FROM stored.story_map WHERE stored_story = $story), $story)"""
     return snapshot.execute(query, {"story": story}).fetchone()
 
 
 def chosen_documents(snapshot: Snapshot, condition: Condition) -> pd.DataFrame:
-    """The source, id, sequence and topic of each document that meets the condition."""
+    """Return the source, id, sequence and topic of each document that meets the condition."""
     query = f"SELECT source, id, sequence, topic FROM documents WHERE {condition.sql} ORDER BY round, source, sequence"
     return snapshot.execute(query, condition.parameters).df()
 
 
 def among(names: Sequence[Sequence[str]]) -> Condition:
-    """The condition that picks documents by their sources and ids."""
+    """Return the condition that picks documents by their sources and ids."""
     return Condition("[source, id] IN (SELECT unnest($named::VARCHAR[][]))", {"named": names})
 
 
 def texts_of_topic(snapshot: Snapshot, topic: int, limit: int) -> pd.DataFrame:
-    """The source, sequence and opening text of a topic's documents, shuffled the same way each time."""
+    """Return the source, sequence and opening text of a topic's documents, shuffled the same way each time."""
     query = f"""SELECT source, sequence, {_BEGINNING} AS text FROM documents WHERE topic = ?
         ORDER BY hash(source, id), sequence LIMIT ?"""
     return snapshot.execute(query, [topic, limit]).df()
 
 
 def review_candidates(snapshot: Snapshot, topic: int) -> list[tuple[str, str, str | None, str, bool, bool, str]]:
-    """The latest documents in and out of a topic: source, id, title, text, is a member, was answered, opening text."""
+    """Return the latest documents in and out of a topic: source, id, title, text, member, answered, opening."""
     edits = [edit.edit for edit in snapshot.catalogue.edits if edit.action in ("move", "exclude") and not edit.undone]
     return snapshot.execute(
         f"""WITH answered AS (
@@ -81,7 +81,7 @@ def review_candidates(snapshot: Snapshot, topic: int) -> list[tuple[str, str, st
 
 
 def with_model_topics(snapshot: Snapshot, moves: pd.DataFrame) -> pd.DataFrame:
-    """The moves, each with the topic that the model has its document in as `was`."""
+    """Return the moves, each with the topic that the model has its document in as `was`."""
     query = f"""SELECT source, sequence, coalesce(topic, {WAS_UNASSIGNED}) AS was FROM stored.modelled_documents
         WHERE sequence IN (SELECT unnest(?::BIGINT[]))"""
     modelled = snapshot.execute(query, [moves["sequence"].tolist()]).df()
@@ -89,7 +89,7 @@ def with_model_topics(snapshot: Snapshot, moves: pd.DataFrame) -> pd.DataFrame:
 
 
 def steered_documents(snapshot: Snapshot, edits: Collection[int], made: Collection[int]) -> pd.DataFrame:
-    """The documents that some edits moved, and those that the model has since put in the topics that they made.
+    """Return the documents that some edits moved, and those that the model has since put in the topics they made.
 
     Each has its source, sequence and opening text, the model's `topic`, and the topic that it `was` in before anyone
     moved it, which is null if it came later.

@@ -47,7 +47,7 @@ class Document:
 
 @dataclass(frozen=True)
 class Selection:
-    """Narrows the documents that are in an analysis's focus."""
+    """A choice among the documents that are in an analysis's focus."""
 
     topic: int | None = None
     _: KW_ONLY
@@ -71,7 +71,7 @@ class Selection:
 def latest_documents(
     analysis: Analysis, selection: Selection, limit: int, offset: int = 0, fold_copies: bool = False
 ) -> list[Document]:
-    """Newest first. With `fold_copies`, the newest of a text stands for all its copies."""
+    """Return the selected documents, newest first. With `fold_copies`, a text's newest stands for all its copies."""
     require_reach(limit, offset)
     relation, wanted = selected(analysis, selection), limit + offset
     newest = f"{analysis.axis.position} DESC NULLS LAST, round DESC, sequence DESC, source"
@@ -104,7 +104,7 @@ def count_documents(analysis: Analysis, selection: Selection) -> int:
 
 
 def names_of(analysis: Analysis, selection: Selection) -> list[Name]:
-    """The source and id of every document selected."""
+    """Return the source and id of every document selected."""
     return analysis.snapshot.execute(f"SELECT source, id FROM {in_full(selected(analysis, selection))}").fetchall()
 
 
@@ -118,7 +118,7 @@ def names_with_copies(analysis: Analysis, selection: Selection, names: Sequence[
 
 
 def named_documents(analysis: Analysis, names: Sequence[Name]) -> dict[Name, Document]:
-    """By source and id."""
+    """Return the documents that have these sources and ids. Unknown ones are left out."""
     query = f"SELECT {KEY} FROM stored.all_documents WHERE id IN (SELECT unnest(?::VARCHAR[]))"
     keys = analysis.snapshot.execute(query, [[id_ for _, id_ in names]]).fetchall()
     found = {(document.source, document.id): document for document in fetch_documents(analysis, keys)}
@@ -126,7 +126,7 @@ def named_documents(analysis: Analysis, names: Sequence[Name]) -> dict[Name, Doc
 
 
 def selected(analysis: Analysis, selection: Selection) -> str:
-    """An SQL relation with the narrow columns."""
+    """Return an SQL relation of the selected documents, with the narrow columns."""
     relation, tests = analysis.documents, ["true"]
     if selection.topic is not None or selection.theme is not None:
         tests.append(analysis.stored_as(analysis.members(selection.topic, selection.theme)))
@@ -152,7 +152,7 @@ def require_reach(limit: int, offset: int = 0) -> None:
 
 
 def fetch_documents(analysis: Analysis, keys: Sequence[Key]) -> list[Document]:
-    """Documents are chosen by their narrow columns first, so that only the chosen ones' text is read."""
+    """Read whole documents by their keys, in the order given. Only these documents' text is read."""
     if not keys:
         return []
     sources, sequences, rounds = (set(column) for column in zip(*keys, strict=True))
@@ -184,7 +184,7 @@ def _in_subtopic(analysis: Analysis, drill: str, subtopic: int) -> str:
 
 
 def _among(narrowing: str) -> str:
-    """A condition on the narrow columns, from one that needs the others."""
+    """Return a condition on the narrow columns, from a clause that needs the others."""
     return f"(source, sequence) IN (SELECT (source, sequence) FROM stored.all_documents {narrowing})"
 
 

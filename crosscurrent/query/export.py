@@ -62,7 +62,7 @@ def export(
 def export_rows(
     snapshot: Snapshot, types: Mapping[str, str], rows: Iterable[Row], format_name: str, output: IO[bytes]
 ) -> None:
-    """Rows that are in no table. `types` gives each column's type in DuckDB."""
+    """Write rows that are in no table. `types` gives each column's type in DuckDB."""
     if format_name != "parquet":
         write_rows(types, rows, format_name, output)
         return

@@ -12,7 +12,7 @@ _ROUNDING_ERROR = 1e-9  # of the margin: a value so small is zero
 
 @dataclass(frozen=True)
 class Estimate:
-    """With its 95% confidence interval, which takes documents for independent."""
+    """A value with its 95% confidence interval, which takes documents for independent."""
 
     value: float
     low: float
@@ -34,7 +34,7 @@ class _Moments(NamedTuple):
 
 
 class Means:
-    """Each estimate is None where there are too few numbers for it."""
+    """A number's mean and pull by topic. An estimate is None where there are too few numbers for it."""
 
     def __init__(self, topics: np.ndarray, numbers: np.ndarray, documents: np.ndarray) -> None:
         # Without a common centre, the squares of large numbers would lose their differences.
@@ -51,7 +51,7 @@ class Means:
         return _estimate(self._centre + own.mean, self._error_variance(own), own.size)
 
     def pull(self, topic: int) -> Estimate | None:
-        """The overall mean, less what it would be without the topic."""
+        """Return the overall mean, less what it would be without the topic."""
         if (own := self._topics.get(topic)) is None:
             return None
         rest = _Moments(*np.subtract(self._all, own))
@@ -61,7 +61,7 @@ class Means:
         return _estimate(share * (own.mean - rest.mean), share**2 * variance, min(own.size, rest.size))
 
     def _error_variance(self, own: _Moments) -> float:
-        """Five reviews of one star do not prove that all would be, so one document is given the overall spread."""
+        """Return a mean's variance. One document gets the overall spread, since five equal stars prove little."""
         return ((own.size - 1) * own.variance + self._all.variance) / own.size**2
 
 

@@ -57,7 +57,7 @@ class Question:
 
     @property
     def parameters(self) -> dict[str, Parameter]:
-        """Its own parameters, then those that every question takes."""
+        """The question's own parameters, then those that every question takes."""
         return parameters_of(self.function) | parameters_of(Scope)
 
     def answer(self, analysis: Analysis, given: Mapping[str, Any]) -> Any:

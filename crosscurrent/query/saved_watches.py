@@ -14,7 +14,7 @@ from crosscurrent.store.snapshot import Snapshot
 
 
 class NameTakenError(UserError):
-    """Another watch has that name."""
+    """Raised when another watch has the name that a new one is to have."""
 
 
 @dataclass(frozen=True)
@@ -24,12 +24,12 @@ class Watch:
     origin: Literal["job", "saved"]
 
     def condition(self, snapshot: Snapshot) -> Condition:
-        """It may name a source or an attribute that has yet to appear."""
+        """Compile the filter, which may name a source or an attribute that has yet to appear."""
         return compile_filter(snapshot, self.where, strict=False)
 
 
 def list_watches(snapshot: Snapshot) -> list[Watch]:
-    """The job's, then the saved ones from the oldest. The job's hides a saved one of the same name."""
+    """Return the job's watches, then the saved ones from the oldest. The job's hides a saved namesake."""
     declared = snapshot.manifest.settings.get("watches", ())
     own = {watch["name"].casefold(): Watch(watch["name"], watch["where"], "job") for watch in declared}
     saved: dict[str, Watch] = {}

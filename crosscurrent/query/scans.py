@@ -27,7 +27,7 @@ class ScratchTable:
 
 
 class Scans:
-    """Each is made once, when first needed. Threads may share it."""
+    """The results of passes over one commit's documents, each made when first needed. Threads may share it."""
 
     def __init__(self, snapshot: Snapshot) -> None:
         self.snapshot = snapshot
@@ -55,12 +55,12 @@ class Scans:
 
 
 def in_full(documents: str) -> str:
-    """An SQL relation with every stored column, from one with the narrow ones."""
+    """Return an SQL relation with every stored column, from one with the narrow ones."""
     return f"(FROM stored.all_documents SEMI JOIN {documents} USING (source, sequence))"
 
 
 def _matches(snapshot: Snapshot, where: str | None, strict: bool) -> ScratchTable:
-    """A filter may read all the text, so it runs once, and all counting is done on what it found."""
+    """Run a filter once and keep what it finds, since it may read all the text."""
     condition = compile_filter(snapshot, where, strict=strict)
     query = f"SELECT {NARROW_COLUMNS} FROM stored.all_documents WHERE {condition.sql}"
     return ScratchTable(snapshot, query, condition.parameters)

@@ -47,7 +47,7 @@ def write_rows(columns: Iterable[str], rows: Iterable[Row], format_name: str, ou
 
 
 def write_frame(frame: pd.DataFrame, format_name: str, output: IO[bytes]) -> None:
-    """As `write_rows`, for a data frame."""
+    """Write a data frame as "jsonl", "csv" or "xlsx"."""
     write_rows(frame.columns, frame.astype(object).where(frame.notna(), None).to_dict("records"), format_name, output)
 
 
@@ -104,7 +104,7 @@ def _csv_cell(value: Any) -> Any:
 
 
 def _write_workbook(names: Sequence[str], rows: Iterable[Sequence[Any]], output: IO[bytes]) -> None:
-    """Rows that do not fit on one sheet go on to the next."""
+    """Write a workbook. Rows that do not fit on one sheet go on to the next."""
     if len(names) > MAX_SHEET_COLUMNS:
         raise UserError(f"a workbook holds at most {MAX_SHEET_COLUMNS:,} columns, not {len(names):,}. Use CSV.")
     workbook, remaining = _WorkbookWriter(names), iter(rows)

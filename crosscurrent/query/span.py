@@ -29,7 +29,7 @@ class Span(NamedTuple):
 
 
 def find_span(snapshot: Snapshot) -> Span | None:
-    """None if at least half of the documents have no time."""
+    """Return the time that a run's documents cover, or None if at least half of them have no time."""
     rows = snapshot.execute(
         f"""SELECT count(*), min(epoch_us(time)) AS low, max(epoch_us(time)),
             if(min(source) = max(source), hash(min(source)) >> 2, 0) FROM stored.all_documents
@@ -65,7 +65,7 @@ def _without_one_sources_strays(hours: np.ndarray) -> np.ndarray:
 
 
 def _without_strays(hours: np.ndarray) -> np.ndarray:
-    """The shortest run of hours that holds most documents, and is far from all the others.
+    """Return the shortest run of hours that holds most documents, and is far from all the others.
 
     A missing date often becomes 1970 or 1900, and a two-digit year lands a century off.
     """

@@ -91,12 +91,12 @@ def common_values(analysis: Analysis) -> list[CommonValue]:
 
 
 def splitters(analysis: Analysis) -> list[str]:
-    """The names that documents can be split by."""
+    """Return the names that documents can be split by."""
     return list(dict.fromkeys([*attribute_types(analysis.snapshot), *_COLUMNS]))
 
 
 def split_by(analysis: Analysis, attribute: str, selection: Selection | None = None) -> Split:
-    """The documents in focus, or a selection of them, by an attribute: in all, and by topic, source and period."""
+    """Count the selected documents by an attribute: in all, and by topic, source and period."""
     name, largest = _spelled(analysis, attribute), [source for source, _ in analysis.volume.most_common(_SOURCES)]
     is_own = name in attribute_types(analysis.snapshot)
     cells = _count(analysis, attribute_value(name) if is_own else name, selection or Selection(), largest)
@@ -165,7 +165,7 @@ def _labels(sizes: dict[str, int], may_be_numbers: bool) -> tuple[dict[str, str]
 
 
 def _names(sizes: dict[str, int]) -> dict[str, str]:
-    """The label of each value that is told apart. As in a filter, "North" and "north" are one."""
+    """Return the label of each value that is told apart. As in a filter, "North" and "north" are one."""
     ranked = sorted(filter(None, sizes), key=lambda value: (-sizes[value], value))
     spellings: dict[str, str] = {}
     labels, totals = {value: spellings.setdefault(fold(value), value) for value in ranked}, Counter[str]()
@@ -176,7 +176,7 @@ def _names(sizes: dict[str, int]) -> dict[str, str]:
 
 
 def _ranges(numbers: dict[str, float], sizes: dict[str, int]) -> dict[str, str]:
-    """The label of each number, in rising order: itself, or one of a few ranges with about as many documents each."""
+    """Return each number's label, in rising order: itself, or one of a few ranges of about equal size."""
     ranked = sorted(numbers, key=numbers.__getitem__)
     values, totals = np.array([numbers[value] for value in ranked]), np.cumsum([sizes[value] for value in ranked])
     if len(set(values)) <= MOST_VALUES:

@@ -36,14 +36,14 @@ class _Group:
 
 
 def trees(analysis: Analysis) -> dict[str, list[Branch]]:
-    """`themes` is always there. `hierarchy` is rHDP's, and `dendrogram` is what `crosscurrent tree` last stored."""
+    """Return a run's trees by name: `themes`, and if stored rHDP's `hierarchy` and the last `dendrogram`."""
     tables = analysis.snapshot.manifest.tables
     found = {"themes": _themes(analysis)}
     return found | {name: read(analysis) for name, read in _STORED.items() if all(map(tables.get, _TABLES[name]))}
 
 
 def filtered_trees(analysis: Analysis) -> dict[str, str]:
-    """The id of the latest tree that `crosscurrent tree` stored for each filter, with that filter in words."""
+    """Return the id of the latest tree that `crosscurrent tree` stored for each filter, with that filter in words."""
     if not analysis.snapshot.manifest.tables.get("filtered_dendrograms"):
         return {}
     query = 'SELECT arg_max(tree, time), "filter" FROM filtered_dendrograms GROUP BY "filter" ORDER BY max(time) DESC'
@@ -72,7 +72,7 @@ def _themes(analysis: Analysis) -> list[Branch]:
 
 
 def _theme(theme: Theme, joins: Iterable[tuple[int, int]]) -> Branch:
-    """Retired topics are in no join, and hidden or merged ones are in no branch."""
+    """Build a theme's branch. Retired topics are in no join, and hidden or merged ones are in no branch."""
     groups = {topic.topic: _leaf(topic.name, topic.documents, topic.topic) for topic in theme.topics}
     one_offs = _by_size(groups.pop(topic.topic).leaves[0] for topic in theme.topics[1:] if topic.one_off)
     for step, (left, right) in enumerate(joins):
@@ -125,7 +125,7 @@ def _joined(halves: Sequence[_Group], step: int) -> _Group:
 
 
 def _opened(groups: Sequence[_Group], depth: int) -> list[Branch]:
-    """Undoes the loosest joins, since a binary tree of hundreds of topics is too deep to read."""
+    """Undo the loosest joins, since a binary tree of hundreds of topics is too deep to read."""
     least = _MINOR * sum(group.size for group in groups)
     major: list[_Group] = []
     minor: list[Branch] = []

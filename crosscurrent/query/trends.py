@@ -29,7 +29,7 @@ class Rise:
 
 
 def rises(analysis: Analysis, topic: int | None = None) -> list[Rise]:
-    """The bursts of one topic, or of all visible ones: the recent first, and then by importance."""
+    """Return the bursts of one topic, or of all visible ones: the recent first, and then by importance."""
     if topic is None:
         bursts = [burst for burst in analysis.bursts if not analysis.entry(burst.topic).hidden]
     else:
@@ -41,13 +41,13 @@ def rises(analysis: Analysis, topic: int | None = None) -> list[Rise]:
 
 
 def risen_lately(analysis: Analysis) -> dict[int, str]:
-    """Whether each topic that has is new or bursting."""
+    """Return "new" or "bursting" for each topic that has a burst in the last few periods."""
     recent = len(analysis.axis.periods) - RECENT_PERIODS
     return {burst.topic: _rise(analysis, burst).kind for burst in analysis.bursts if burst.last >= recent}
 
 
 def growing(analysis: Analysis, first_round: int) -> list[Rise]:
-    """The bursts that have documents from that round on."""
+    """Return the bursts that have documents from a round on."""
 
     def has_grown(rise: Rise) -> bool:
         where = f"{analysis.stored_as([rise.topic])} AND {analysis.axis.within(rise.start.start, rise.last.end)}"

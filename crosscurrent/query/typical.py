@@ -31,7 +31,7 @@ def typical_documents(
     selection: Selection | None = None,
     most_sources: int = _FEWEST_SOURCES,
 ) -> dict[int, dict[str, list[Document]]]:
-    """By topic and source: of the latest documents that the model is surest of, the richest in its key words.
+    """Return by topic and source the recent, sure documents that are richest in the topic's key words.
 
     A text that has copies is listed once, under the topic's largest source that has it.
     """
@@ -57,7 +57,7 @@ def typical_documents(
 
 
 def typical_listing(analysis: Analysis, selection: Selection, limit: int) -> list[Document]:
-    """One topic's, from each of its largest sources in turn."""
+    """Return one topic's typical documents, from each of its largest sources in turn."""
     if selection.topic is None:
         raise UserError("only a topic has typical documents: name one")
     require_reach(limit)
@@ -67,7 +67,7 @@ def typical_listing(analysis: Analysis, selection: Selection, limit: int) -> lis
 
 
 def key_word_weight(document: Document, words: Sequence[str]) -> float:
-    """How much of a topic's key words a document has. The first words count for most."""
+    """Return how much of a topic's key words a document has. The first words count for most."""
     text = f"{document.title or ''} {document.text[:_SEARCHED_CHARACTERS]}".casefold()
     return sum(1 / math.sqrt(rank) for rank, word in enumerate(words, 1) if word.casefold() in text)
 

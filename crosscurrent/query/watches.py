@@ -49,7 +49,7 @@ def list_watches(analysis: Analysis) -> list[WatchTrend]:
 
 
 def watched(analysis: Analysis, watch: Watch) -> Analysis:
-    """Narrowed to a watch. It may name a source or an attribute that has yet to appear."""
+    """Return the analysis narrowed to a watch, which may name a source or an attribute that has yet to appear."""
     return analysis.refocused(where=analysis.focus.narrowed(watch.where), strict=False)
 
 
@@ -71,7 +71,7 @@ def follow_watch(analysis: Analysis, watch: Watch) -> WatchTrend:
 
 
 def filter_bursts(analysis: Analysis) -> list[WatchBurst]:
-    """Of all the documents that match the filter, taken as one topic."""
+    """Return the bursts of all the documents that match the filter, taken as one topic."""
     history = with_baseline(analysis)
     counts, periods, everything = history.counts, history.axis.periods, history.unfiltered_census
     volume = everything.by_period(history.counted_as[everything.sources], len(counts.volume))

@@ -25,15 +25,15 @@ class Editable:
     _latest: Latest
 
     def rename(self, topic: Name, name: str) -> Change:
-        """An empty name gives the topic its automatic one back."""
+        """Name a topic. An empty name gives it its automatic one back."""
         return curation.rename(self._latest.analysis(), topic, name)
 
     def merge(self, topics: Name | Iterable[Name], into: Name) -> Change:
-        """Their ids lead to `into` from now on."""
+        """Merge topics into another. Their ids lead to `into` from now on."""
         return curation.merge(self._latest.analysis(), _listed(topics), into)
 
     def hide(self, topic: Name, hidden: bool = True) -> Change:
-        """From the dashboard, the report and `crosscurrent topics`. The tables keep it."""
+        """Hide a topic from the dashboard, the report and `crosscurrent topics`. The tables keep it."""
         return curation.hide(self._latest.analysis(), [topic], hidden)
 
     def split(self, topic: Name, parts: int = 2) -> Change:
@@ -49,7 +49,7 @@ class Editable:
         return curation.exclude(self._latest.analysis(), _chosen(documents), topic)
 
     def rename_theme(self, theme: Name, name: str) -> Change:
-        """An empty name gives the theme its automatic one back."""
+        """Name a theme. An empty name gives it its automatic one back."""
         return curation.rename_theme(self._latest.analysis(), theme, name)
 
     def move_to_theme(self, topics: Name | Iterable[Name], theme: Name) -> Change:
@@ -61,7 +61,7 @@ class Editable:
         return self._named(curation.cut_themes(self._latest.analysis(), themes))
 
     def merge_stories(self, stories: int | Iterable[int], into: int) -> Change:
-        """Later reports of any of them go to `into` too."""
+        """Merge stories into another. Later reports of any of them go to `into` too."""
         return curation.merge_stories(self._latest.analysis(), [int(story) for story in _listed(stories)], int(into))
 
     def split_story(self, documents: Documents) -> Change:

@@ -56,7 +56,7 @@ def overview(analysis: Analysis) -> Contents:
 
 
 def news(analysis: Analysis, page: int = 1, kind: str | None = None) -> Contents:
-    """`kind` is `stories` or `topics`: by default, whichever the run leads with."""
+    """Gather what is new. `kind` is `stories` or `topics`: by default, whichever the run leads with."""
     has_stories = stories.has_stories(analysis)
     if has_stories and (kind == "stories" or (kind != "topics" and stories.leads_with_stories(analysis))):
         found = stories.list_stories(analysis, "new", _NEW_STORIES + 1, (page - 1) * _NEW_STORIES)

@@ -70,14 +70,14 @@ def topic(analysis: Analysis, topic: int) -> Contents:
 
 
 def suggested_topics(analysis: Analysis, near: Topic | None = None) -> list[tuple[int, str]]:
-    """For a box that takes a topic's name: the largest, with those of the same theme first."""
+    """Return the choices for a box that takes a topic's name: the largest, those of the same theme first."""
     others = [other for other in topics.list_topics(analysis.whole_run) if not near or other.topic != near.topic]
     others.sort(key=lambda other: not near or other.theme != near.theme)
     return [(other.topic, other.name) for other in others[:_SUGGESTIONS]]
 
 
 def comparisons(analysis: Analysis, compared: Sequence[Topic], each: int) -> Contents:
-    """For setting topics' sources side by side."""
+    """Gather the wordings and typical documents that set topics' sources side by side."""
     return {
         "compared_wordings": wording.topic_wordings(analysis, _ids(compared), _WORDED_SOURCES),
         "typical": typical.typical_documents(analysis, _ids(compared), each),
@@ -90,7 +90,7 @@ def drill(analysis: Analysis, drill: str) -> Contents:
 
 
 def tree(analysis: Analysis, kind: str | None = None) -> Contents:
-    """`kind` is a name that `trees` gives, or a filtered tree's id."""
+    """Gather one of the run's trees. `kind` is a name that `trees` gives, or a filtered tree's id."""
     whole, filtered = trees(analysis), filtered_trees(analysis)
     kind = kind if kind in whole or kind in filtered else "themes"
     return {
@@ -104,7 +104,7 @@ def tree(analysis: Analysis, kind: str | None = None) -> Contents:
 
 
 def topic_rows(analysis: Analysis, shown: Sequence[Topic]) -> Contents:
-    """For a table of topics."""
+    """Gather what a table of topics shows beside their names."""
     return {
         "activity": {topic.topic: timelines.activity(analysis, [topic.topic]) for topic in shown},
         "wordings": wording.topic_wordings(analysis, _ids(shown)),
@@ -114,7 +114,7 @@ def topic_rows(analysis: Analysis, shown: Sequence[Topic]) -> Contents:
 
 
 def _subject(analysis: Analysis, members: Sequence[int], **scope: Any) -> Contents:
-    """What a topic's page and a theme's have in common."""
+    """Gather what a topic's page and a theme's have in common."""
     charted, is_news = timelines.around_peak(analysis, members), stories.leads_with_stories(analysis)
     return {
         "scope": scope,
