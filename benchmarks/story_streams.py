@@ -19,10 +19,11 @@ from crosscurrent.ingest.language.settings import TextSettings
 from crosscurrent.ingest.text import Tokenizer
 from crosscurrent.models.clock import DAY
 from crosscurrent.models.stories.messages import NO_STORY, StoryBatch, StoryRow
+from crosscurrent.models.stories.terms import terms_of
 from crosscurrent.models.stories.tracker import StoryTracker
 from crosscurrent.tokens import Tokens
 
-STREAMS = ("uci_dense", "uci_months", "wiki_events", "crisis_tweets")
+STREAMS = ("uci_dense", "uci_months", "wiki_events", "crisis_tweets", "ground_week", "gnews_zh", "dtels_zh")
 UNLABELLED = -1
 
 
@@ -47,7 +48,7 @@ class Stream:
     def batches(self, size: int) -> list[StoryBatch]:
         rounds = [np.arange(start, min(start + size, len(self))) for start in range(0, len(self), size)]
         parts = zip(rounds, map(self.take, rounds), strict=True)
-        return [StoryBatch(p.tokens, p.times, numbers, p.sources, p.vectors) for numbers, p in parts]
+        return [StoryBatch(terms_of(p.tokens), p.times, numbers, p.sources, p.vectors) for numbers, p in parts]
 
     def embedded(self, folder: Path) -> "Stream":
         """With MiniLM's vectors, which are kept in the folder."""
@@ -61,6 +62,7 @@ class Stream:
 def load_stream(folder: Path, name: str) -> Stream:
     with gzip.open(folder / f"{name}.jsonl.gz", "rb") as lines:
         rows = [json.loads(line) for line in lines]
+    label = "affair" if name == "dtels_zh" else "story"  # there, a `story` is one entry of a timeline
     texts = [row["text"] for row in rows]
     return Stream(
         name,
@@ -68,7 +70,7 @@ def load_stream(folder: Path, name: str) -> Stream:
         Tokenizer(TextSettings()).tokenize(texts),
         np.array([datetime.fromisoformat(row["timestamp"]).timestamp() for row in rows]),
         np.unique([row["source"] for row in rows], return_inverse=True)[1].astype(np.uint64),
-        np.unique(["", *(row.get("story") or "" for row in rows)], return_inverse=True)[1][1:] + UNLABELLED,
+        np.unique(["", *(row.get(label) or "" for row in rows)], return_inverse=True)[1][1:] + UNLABELLED,
     )
 
 
@@ -105,6 +107,7 @@ def track(batches: list[StoryBatch], tracker: StoryTracker | None = None) -> Tra
 class StoryScore(NamedTuple):
     f1: float  # B-cubed
     ami: float
+    purity: float  # of the ten largest stories: the share of their documents with their commonest label
     found: float  # the share of true stories of five or more documents that were announced
     right: float  # the share of announcements that were right
 
@@ -118,7 +121,9 @@ def score_stories(stream: Stream, stories: np.ndarray, announced: dict[int, floa
     rng, apart = np.random.default_rng(0), _entropy(truth) + _entropy(found)
     chance = apart - np.mean([_entropy(rng.permutation(truth), found) for _ in range(5)])
     ami = (apart - _entropy(truth, found) - chance) / (apart / 2 - chance)
-    return StoryScore(2 * precision * recall / (precision + recall), ami, *_score_starts(stream, stories, announced))
+    largest = [np.bincount(truth[found == story]) for story, _ in Counter(found.tolist()).most_common(10)]
+    purity = sum(labels.max() for labels in largest) / sum(labels.sum() for labels in largest)
+    return StoryScore(2 * precision * recall / (precision + recall), ami, purity, *_score_starts(stream, stories, announced))
 
 
 def _group_sizes(first: np.ndarray, second: np.ndarray | int = 0) -> np.ndarray:

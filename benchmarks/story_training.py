@@ -1,9 +1,10 @@
 """Fit the story tracker's link model to labelled streams, and write it into the package.
 
 The tracker is run with the model so far, each question that it asks is labelled, and the model is fitted again to the
-questions of all passes but the first. So it learns from the stories that it builds itself, mistakes included.
+questions of all passes. So it learns from the stories that it builds itself, mistakes included.
 """
 
+import json
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -15,55 +16,36 @@ from scipy.special import expit
 from benchmarks.corpora import Corpus, load
 from benchmarks.story_streams import STREAMS, UNLABELLED, Stream, argument_parser, load_stream, track
 from crosscurrent.models.clock import DAY
-from crosscurrent.models.stories import evidence as columns
-from crosscurrent.models.stories.hyperparameters import HIDDEN, Tuning
-from crosscurrent.models.stories.link_model import (
-    BIASES,
-    EMBEDDINGS,
-    JOIN,
-    MERGE,
-    NETWORK_SHAPE,
-    OUTPUT_BIAS,
-    OUTPUTS,
-    PATH,
-    WORDS,
-)
-from crosscurrent.models.stories.linking import EXAMPLE
+from crosscurrent.models.stories.grouping import EXAMPLE, SAMPLED
+from crosscurrent.models.stories.link_model import BIASES, FEATURES, HIDDEN, OUTPUT_BIAS, OUTPUTS, PATH
 from crosscurrent.models.stories.tracker import StoryTracker
 
 UNDATED = ("googlenews_t", "googlenews_ts", "stream_tweets")  # labelled by event, and given made-up times
-VARIANT_SIZE, VARIANTS = 3_000, 3  # of each stream, in each pass
+EMBEDDED = ("uci_dense", "uci_months", "wiki_events", "crisis_tweets")
+VARIANT_SIZE, VARIANTS = 2_000, 2  # of each stream, in each pass
 FEW_EVENTS = 30
-EXAMPLES_PER_DOCUMENT = 45
-STREAM_KIND = [columns.USUAL_COSINE, columns.USUAL_GAP]
-KIND_NOISE = 0.3  # in standard deviations: the model should not be able to tell exactly which stream it is in
-UNITS = 16  # of a network that is fitted by itself. Several are averaged, since any one errs in its own way
-STEPS, BATCH, LEARNING_RATE, DECAY = 4_000, 512, 0.01, 3e-5
+EXAMPLES_PER_DOCUMENT = 60
+# More of these can only raise the odds, and more of those only lower them. That keeps the model sane on new streams.
+RISING = ("weight / our volume", "weight / their volume", "weight / pairs", "greatest cosine", "mean cosine of edges")
+RISING += ("cosine of centroids", "mean cosine of pairs", "names' part of edges", "breadth of edges")  # type: ignore[assignment]
+FALLING = ("rival's weight / weight", *(name for name in FEATURES if "gap" in name and name != "usual gap"))
+# These tell one stream from another, so they are blurred, by so many standard deviations.
+BLURRED, BLUR = ("usual cosine", "usual gap", "our words", "their words"), 0.4
+STEPS, BATCH, POOL, LEARNING_RATE, DECAY = 4_000, 512, 300_000, 0.01, 1e-4
 
 
 class Examples(NamedTuple):
-    questions: np.ndarray
-    evidence: np.ndarray
+    features: np.ndarray
     targets: np.ndarray  # the share of pairs of documents, one from each side, that have the same label
     weights: np.ndarray
 
-    def take(self, chosen: np.ndarray) -> "Examples":
-        return Examples(*(column[chosen] for column in self))
 
-
-def first_networks() -> np.ndarray:
-    """To start from: the cosine, less a penalty for the time between."""
-    networks = np.zeros((2, 2, *NETWORK_SHAPE), np.float32)
-    unit = networks[:, WORDS, :, 0]
-    unit[:, [columns.COSINE, columns.MEAN_GAP, BIASES, OUTPUTS]] = 20, -1.5, 5, 1
-    unit[:, OUTPUT_BIAS] = -10, -13
-    return networks
-
-
-def tracker_with(networks: np.ndarray, tuning: Tuning, examples: int = 0) -> StoryTracker:
-    tracker = StoryTracker()
-    tracker.linker = tracker.linker._replace(networks=networks, tuning=tuning, examples=np.zeros(examples, EXAMPLE))
-    return tracker
+def first_network() -> np.ndarray:
+    """Return a guess to start from: strong edges that hold much of a group's weight, and little time between."""
+    network = np.zeros((OUTPUT_BIAS + 1, HIDDEN), np.float32)
+    rows = [FEATURES.index(name) for name in ("weight / our volume", "mean cosine of edges", "gap of mean times")]
+    network[[*rows, BIASES, OUTPUTS, OUTPUT_BIAS], 0] = 1.5, 2, -0.5, 20, 1, -13
+    return network
 
 
 def overlapping(stream: Stream, share: float) -> Stream:
@@ -101,112 +83,92 @@ def with_made_up_times(corpus: Corpus, rng: np.random.Generator) -> Stream:
     return stream.take(kept[np.argsort(times[kept])])
 
 
-def label_questions(stream: Stream, networks: np.ndarray, tuning: Tuning, rng: np.random.Generator) -> Examples:
-    tracker = tracker_with(networks, tuning, EXAMPLES_PER_DOCUMENT * len(stream))
+def label_questions(stream: Stream, network: np.ndarray, rng: np.random.Generator) -> Examples:
+    """Track a stream, and return a sample of the questions asked. Their weights add up to 1."""
+    tracker = StoryTracker(network=network)
+    tracker.work = tracker.work._replace(examples=np.zeros(EXAMPLES_PER_DOCUMENT * len(stream), EXAMPLE))
     track(stream.batches(len(stream)), tracker)
-    asked = tracker.linker.examples[: tracker.linker.example_count[0]]
-    # Most questions are easy, so few of those are kept, each standing for many.
-    chances = np.clip(4 * expit(_log_odds(networks, asked["question"], asked["evidence"])), 0.03, 1)
-    chances *= np.where(asked["question"] == JOIN, 0.4, 1)
+    asked = tracker.work.examples[: tracker.work.counts[1]]
+    # A mistake between large groups costs more. Most questions are easy, so few of those are kept.
+    stakes = np.minimum(2 / (1 / asked["sizes"]).sum(1), 60) ** 0.9
+    likely = expit(np.maximum(asked["features"] @ network[:BIASES] + network[BIASES], 0) @ network[OUTPUTS] + network[OUTPUT_BIAS, 0])
+    chances = np.minimum(np.maximum(4 * likely * (1 - likely), 0.2) * stakes * 0.25, 1)
     kept = rng.random(len(asked)) < chances
-    asked, chances = asked.compress(kept), chances[kept]
-    positions = asked["positions"]
-    labels = np.where(positions < 0, UNLABELLED, stream.labels[positions])
+    labels = stream.labels[asked["numbers"][kept]]
     ours, theirs = labels[:, 0, :, None], labels[:, 1, None, :]
     pairs = (ours != UNLABELLED) & (theirs != UNLABELLED)
     known, same = pairs.sum((1, 2)), (pairs & (ours == theirs)).sum((1, 2))
-    weights = known / (positions >= 0).sum(2).prod(1).clip(1) / chances
-    return Examples(asked["question"], asked["evidence"], same / known.clip(1), weights).take(known > 0)
+    weights = known / SAMPLED**2 * (stakes / chances)[kept]
+    return Examples(asked["features"][kept], (same / known.clip(1)).astype(np.float32), weights / max(weights.sum(), 1))
 
 
-def _output(network: np.ndarray, evidence: np.ndarray) -> np.ndarray:
-    return np.maximum(evidence @ network[:BIASES] + network[BIASES], 0) @ network[OUTPUTS] + network[OUTPUT_BIAS, 0]
-
-
-def _log_odds(networks: np.ndarray, questions: np.ndarray, evidence: np.ndarray) -> np.ndarray:
-    odds = np.zeros(len(questions))
-    for question in (JOIN, MERGE):
-        rows = evidence[questions == question]
-        correction = _output(networks[question, EMBEDDINGS], rows) * (rows[:, columns.VECTOR_COSINE] != 0)
-        odds[questions == question] = _output(networks[question, WORDS], rows) + correction
-    return odds
-
-
-def fit_network(examples: Examples, offsets: np.ndarray, used: int, rng: np.random.Generator) -> np.ndarray:
-    """By Adam on the weighted cross-entropy. It sees the first `used` columns, and its output is added to `offsets`."""
-    evidence = examples.evidence[:, :used]
-    means, scales = evidence.mean(0), evidence.std(0) + np.float32(0.01)
-    standard, weights = (evidence - means) / scales, examples.weights / examples.weights.mean()
-    parameters = [rng.normal(0, 0.1, shape).astype(np.float32) for shape in ((used, UNITS), UNITS, UNITS, 1)]
+def fit_network(parts: Sequence[Examples], rng: np.random.Generator, is_linear: bool = False) -> np.ndarray:
+    """Fit by Adam on the cross-entropy. With `is_linear` no unit is ever cut off, which gives a logistic regression."""
+    features, targets, weights = map(np.concatenate, zip(*parts, strict=True))
+    pool = rng.permutation(np.searchsorted(weights.cumsum(), np.sort(rng.random(POOL)) * weights.sum() * 0.999_999))
+    features, targets = features[pool], targets[pool]
+    means, scales = features.mean(0), features.std(0) + np.float32(0.05)
+    standard = (features - means) / scales
+    standard[:, np.isin(FEATURES, BLURRED)] += rng.normal(0, BLUR, (POOL, len(BLURRED)))
+    signs = np.resize(np.array([1, -1], np.float32), HIDDEN)
+    directions = np.outer(np.isin(FEATURES, RISING).astype(np.float32) - np.isin(FEATURES, FALLING), signs)
+    parameters = [rng.normal(0, 0.1, shape).astype(np.float32) for shape in ((len(FEATURES), HIDDEN), HIDDEN, HIDDEN, 1)]
     inputs, biases, outputs, bias = parameters
+    outputs[:] = signs * np.abs(outputs)
     moments = [(np.zeros_like(p), np.zeros_like(p)) for p in parameters]
     for step in range(1, STEPS + 1):
-        rows = rng.integers(len(standard), size=BATCH)
-        x = standard[rows]
-        x[:, STREAM_KIND] += rng.normal(0, KIND_NOISE, (BATCH, len(STREAM_KIND)))
-        hidden = np.maximum(x @ inputs + biases, 0)
-        errors = (expit(hidden @ outputs + bias + offsets[rows]) - examples.targets[rows]) * weights[rows] / BATCH
-        errors = errors.astype(np.float32)
-        back = errors[:, None] * outputs * (hidden > 0)
-        gradients = (x.T @ back + DECAY * inputs, back.sum(0), errors @ hidden + DECAY * outputs, errors.sum())
+        rows = slice(start := rng.integers(POOL - BATCH), start + BATCH)
+        hidden = standard[rows] @ inputs + biases
+        is_on = (hidden > 0) | is_linear
+        hidden *= is_on
+        errors = (expit(hidden @ outputs + bias) - targets[rows]) / BATCH
+        back = errors[:, None] * outputs * is_on
+        gradients = (standard[rows].T @ back + DECAY * inputs, back.sum(0), errors @ hidden + DECAY * outputs, errors.sum())
         rate = LEARNING_RATE * min(step / 100, 1 - step / STEPS)
         for parameter, gradient, (mean, square) in zip(parameters, gradients, moments, strict=True):
             mean += 0.1 * (gradient - mean)
-            square += 0.01 * (gradient**2 - square)
+            square += 0.01 * (gradient**2 - square) + 1e-20
             parameter -= rate * mean / (np.sqrt(square) + 1e-8)
-            parameter[np.abs(parameter) < 1e-12] = 0  # denormal numbers are slow
-    network = np.zeros((NETWORK_SHAPE[0], UNITS), np.float32)
-    network[:used], network[BIASES] = inputs / scales[:, None], biases - (means / scales) @ inputs
-    network[OUTPUTS], network[OUTPUT_BIAS, 0] = outputs, bias[0]
+            parameter[np.abs(parameter) < 1e-6] = 0  # denormal numbers are slow
+        inputs[inputs * directions < 0] = 0
+        outputs[:] = signs * np.maximum(signs * outputs, 1e-3)
+    lift = 100 * is_linear  # keeps every unit above the tracker's cut
+    network = np.zeros((OUTPUT_BIAS + 1, HIDDEN), np.float32)
+    network[:BIASES], network[BIASES] = inputs / scales[:, None], biases - (means / scales) @ inputs + lift
+    network[OUTPUTS], network[OUTPUT_BIAS, 0] = outputs, bias[0] - lift * outputs.sum()
     return network
-
-
-def fit_ensemble(
-    examples: Examples, offsets: np.ndarray, used: int, members: int, rng: np.random.Generator
-) -> np.ndarray:
-    """The mean of some networks is one with all their units."""
-    network = np.zeros(NETWORK_SHAPE, np.float32)
-    network[:, : members * UNITS] = np.hstack([fit_network(examples, offsets, used, rng) for _ in range(members)])
-    network[OUTPUTS] /= members
-    network[OUTPUT_BIAS] = np.eye(HIDDEN)[0] * network[OUTPUT_BIAS].sum() / members
-    return network
-
-
-def fit_networks(parts: Sequence[Examples], members: int, rng: np.random.Generator) -> np.ndarray:
-    examples, networks = (
-        Examples(*map(np.concatenate, zip(*parts, strict=True))),
-        np.zeros((2, 2, *NETWORK_SHAPE), np.float32),
-    )
-    for question in (JOIN, MERGE):
-        asked = examples.take(examples.questions == question)
-        networks[question, WORDS] = fit_ensemble(
-            asked, np.zeros(len(asked.targets)), columns.VECTOR_COSINE, members, rng
-        )
-        asked = asked.take(asked.evidence[:, columns.VECTOR_COSINE] != 0)
-        if len(asked.targets):
-            offsets = _output(networks[question, WORDS], asked.evidence)
-            networks[question, EMBEDDINGS] = fit_ensemble(asked, offsets, columns.EVIDENCE, members, rng)
-    return networks
 
 
 def training_streams(
     streams: Sequence[Stream], corpora: Sequence[Corpus], rng: np.random.Generator
-) -> Iterator[Stream]:
+) -> Iterator[tuple[Stream, float]]:
+    """Yield one pass's streams, each with its weight."""
     for stream in streams:
-        whole = stream if len(stream) < 10_000 else variant(stream, rng)
-        for part in (whole, *(variant(stream, rng) for _ in range(VARIANTS))):
-            yield part if rng.random() < 0.6 else replace(part, vectors=None)
+        yield replace(stream, vectors=None), VARIANTS
+        for part in (variant(stream, rng) for _ in range(VARIANTS)):
+            yield part if rng.random() < 0.5 else replace(part, vectors=None), 1
     for corpus in corpora:
-        yield variant(with_made_up_times(corpus, rng), rng)
+        yield variant(with_made_up_times(corpus, rng), rng), 1
 
 
-def train(streams: Sequence[Stream], corpora: Sequence[Corpus], passes: int = 12, seed: int = 0) -> np.ndarray:
-    rng, networks, history = np.random.default_rng(seed), first_networks(), []
+def gather_examples(
+    streams: Sequence[Stream], corpora: Sequence[Corpus], passes: int = 5, seed: int = 0
+) -> list[tuple[str, Examples]]:
+    """Return the questions of every pass, by the name of the stream that they came from."""
+    rng, network, examples = np.random.default_rng(seed), first_network(), []
     for done in range(passes):
-        history.append([label_questions(s, networks, Tuning(), rng) for s in training_streams(streams, corpora, rng)])
-        members = HIDDEN // UNITS if done == passes - 1 else 1
-        networks = fit_networks([part for parts in history[min(done, 1) :] for part in parts], members, rng)
-    return networks
+        for stream, weight in training_streams(streams, corpora, rng):
+            asked = label_questions(stream, network, rng)
+            examples.append((stream.name, asked._replace(weights=asked.weights * weight * (1 if done else 0.5))))
+        network = fit_network([part for _, part in examples], rng)
+    return examples
+
+
+def write_network(network: np.ndarray) -> None:
+    origin = {"made by": "python -m benchmarks.story_training", "streams": STREAMS, "with made-up times": UNDATED}
+    lines = [f" {json.dumps(key)}: {json.dumps(value)}," for key, value in (origin | {"features": FEATURES}).items()]
+    rows = ",\n".join(f"  {json.dumps(row)}" for row in network.astype(float).round(5).tolist())
+    PATH.write_text("\n".join(["{", *lines, ' "network": [', rows, " ]", "}", ""]))
 
 
 def main(argv: Sequence[str] | None = None) -> None:
@@ -214,8 +176,10 @@ def main(argv: Sequence[str] | None = None) -> None:
     parser.add_argument("corpora", type=Path, help="the folder of labelled corpora")
     parser.add_argument("vectors", type=Path, help="the folder in which the streams' embeddings are kept")
     arguments = parser.parse_args(argv)
-    streams = [load_stream(arguments.streams, name).embedded(arguments.vectors) for name in STREAMS]
-    np.save(PATH, train(streams, [load(arguments.corpora, name) for name in UNDATED]))
+    streams = [load_stream(arguments.streams, name) for name in STREAMS]
+    streams = [stream.embedded(arguments.vectors) if stream.name in EMBEDDED else stream for stream in streams]
+    examples = gather_examples(streams, [load(arguments.corpora, name) for name in UNDATED])
+    write_network(fit_network([part for _, part in examples], np.random.default_rng(0)))
 
 
 if __name__ == "__main__":

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from crosscurrent.tokens import Tokens
+from crosscurrent.models.stories.terms import Terms
 
 NO_STORY = -1
 
@@ -12,11 +12,20 @@ NO_STORY = -1
 class StoryBatch(NamedTuple):
     """One round's documents, from all sources. They need not be in order of time."""
 
-    tokens: Tokens
+    terms: Terms
     times: np.ndarray  # float64 seconds since the epoch; NaN where unknown, and such a document gets NO_STORY
-    numbers: np.ndarray  # int64, rising: each document's number within the run
+    numbers: np.ndarray  # int64: each document's number within the run
     sources: np.ndarray  # uint64 hashes of the sources' names
     vectors: np.ndarray | None = None  # float32 [documents, dimension]: of unit length, or zeros for none
+
+
+class Turn(NamedTuple):
+    """A development in a story. It holds the story's documents from its first report until the next turn's."""
+
+    time: float  # of its first report, in seconds
+    first_report: int  # a document's number
+    headline: int  # the number of its most central document
+    announced: float | None  # the stream's time when it became sure
 
 
 class StoryRow(NamedTuple):
@@ -25,12 +34,15 @@ class StoryRow(NamedTuple):
     story: int
     merged_into: int | None
     announced: float | None  # the stream's time when it, or the first of those merged into it, was called new
-    headline: int  # the number of its most central document
-    first_report: int  # the number of the earliest document that is surely about it
+    headline: int | None  # the number of the most central document of its latest turn; None if merged away
+    first_report: int | None  # the number of the earliest document that is surely about it
     related: tuple[int, ...] = ()  # earlier stories, the closest first
+    split_from: int | None = None
+    turns: tuple[Turn, ...] = ()  # all of them, or none if there is only one
 
 
 class StoryUpdate(NamedTuple):
     numbers: np.ndarray  # int64, rising: this round's documents, and the earlier ones that were scored again
     stories: np.ndarray  # int64: the story of each, or NO_STORY
+    copies: np.ndarray  # int64 [copies, 2], rising: the number of each of this round's copies, and of its original
     ended: list[StoryRow]  # closed or merged away in this round; each story ends once

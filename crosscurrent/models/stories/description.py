@@ -1,0 +1,90 @@
+"""What is stored of a story: its first report, the headline of each turn, and the earlier stories related to it."""
+
+from collections import defaultdict
+from math import sqrt
+
+import numpy as np
+
+from crosscurrent.models.jit import kernel, kernel_part
+from crosscurrent.models.stories.window import NEIGHBOURS, NONE, Window
+
+SURE = 0.6  # a document is surely about its story from this share of the usual centrality...
+EARLY_SURE = 0.9  # ...or this, if it stands alone before the rest
+HEADLINE_WORDS = 7  # a document with fewer may be central only because it says so little
+RELATED, RELATED_COSINE, RELATED_SUM = 3, 0.2, 0.6  # how many; the least cosine of an edge; and of their sum
+_SUMS = 1 << 16
+
+
+def in_story_order(window: Window, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Sort rows by story and then by time. Also returns where each story starts, and where the last ends."""
+    stories = window.documents["story"][rows]
+    order = np.lexsort((rows, window.documents["time"][rows], stories))
+    return rows[order], np.flatnonzero(np.diff(stories[order], prepend=NONE, append=NONE))
+
+
+@kernel_part
+def _centralities(window: Window, rows: np.ndarray, sums: np.ndarray, out: np.ndarray) -> None:
+    """Write each document's mean cosine with the others to `out`. `sums` is zero before and after."""
+    for stage in range(3):
+        for i in range(len(rows)):
+            document, dot = window.documents[rows[i]], 0.0
+            for posting in window.postings[document.start : document.start + document.terms]:
+                slot = posting.key % _SUMS
+                dot += posting.weight * (sums[slot] - posting.weight)
+                sums[slot] = sums[slot] + posting.weight if stage == 0 else sums[slot] * (stage == 1)
+            if stage == 1:
+                out[i] = dot / max(len(rows) - 1, 1)
+
+
+@kernel_part
+def _first_sure(window: Window, rows: np.ndarray, centralities: np.ndarray) -> int:
+    """Return the place of the earliest document that is no stray."""
+    usual, count = 0.0, len(rows)
+    for i in range(count):
+        usual += centralities[i] / count
+    quarter, middle = window.documents[rows[count // 4]].time, window.documents[rows[count // 2]].time
+    for i in range(count - 1):
+        gap = window.documents[rows[i + 1]].time - window.documents[rows[i]].time
+        is_alone = count > 3 and gap > max(2 * (middle - quarter), 0.25)
+        if centralities[i] >= (EARLY_SURE if is_alone else SURE) * usual:
+            return i
+    return count - 1
+
+
+@kernel
+def landmarks(window: Window, rows: np.ndarray, starts: np.ndarray) -> np.ndarray:
+    """Return the rows of each turn's first report and headline, as [turns, 2]. The arguments are `in_story_order`."""
+    found, count = np.empty((len(rows), 2), np.int64), 0
+    sums, centralities = np.zeros(_SUMS, np.float32), np.empty(len(rows), np.float32)
+    for story in range(len(starts) - 1):
+        start = starts[story]
+        for end in range(start + 1, starts[story + 1] + 1):
+            if end < starts[story + 1] and not window.documents[rows[end]].turn_found:
+                continue
+            _centralities(window, rows[start:end], sums, centralities)
+            first = _first_sure(window, rows[start:end], centralities) if start == starts[story] else 0
+            found[count, 0], best = rows[start + first], -1.0
+            for i in range(end - start):
+                document = window.documents[rows[start + i]]
+                merit = centralities[i] * sqrt(min(document.words / HEADLINE_WORDS, 1.0))
+                if merit > best + 1e-3:  # so a copy yields to its original
+                    found[count, 1], best = rows[start + i], merit
+            start, count = end, count + 1
+    return found[:count]
+
+
+def related_stories(window: Window, rows: np.ndarray) -> dict[int, tuple[int, ...]]:
+    """Return, for the stories of these rows, the earlier ones that their edges lead to most, the closest first."""
+    documents, places = window.held, (rows[:, None] * NEIGHBOURS + np.arange(NEIGHBOURS)).ravel()
+    places = places[(window.edges["cosine"][places] >= RELATED_COSINE) & (window.edges["document"][places] != NONE)]
+    ours, theirs = documents["root"][places // NEIGHBOURS], documents["root"][window.edges["document"][places]]
+    sizes = np.bincount(documents["root"])
+    times = np.bincount(documents["root"], documents["time"]) / sizes.clip(1)
+    kept = (sizes[theirs] > 1) & (times[theirs] < times[ours])
+    pairs, pair_of = np.unique(ours[kept].astype(np.int64) * len(sizes) + theirs[kept], return_inverse=True)
+    sums = np.bincount(pair_of, window.edges["cosine"][places[kept]])
+    order = np.argsort(-sums, kind="stable")[: np.count_nonzero(sums >= RELATED_SUM)]
+    related = defaultdict(list)
+    for story, earlier in documents["story"][np.column_stack(np.divmod(pairs[order], len(sizes)))].tolist():
+        related[story].append(earlier)
+    return {story: tuple(earlier[:RELATED]) for story, earlier in related.items()}

@@ -1,0 +1,255 @@
+"""The search: weigh each new document's terms, and join it by edges to the earlier documents most like it.
+
+Nothing here reads a story, so the graph is the same whatever is decided from it.
+"""
+
+from math import exp, log, sqrt
+from typing import Any
+
+import numpy as np
+
+from crosscurrent.models.jit import kernel, kernel_part
+from crosscurrent.models.stories.terms import LEAD_WORDS, MAX_TERMS, WORD
+from crosscurrent.models.stories.window import KEPT_TERMS, NEIGHBOURS, NONE, SKETCH, SLOTS, UNIT, Window, record
+
+KIND_WEIGHTS = (1.0, 0.85, 0.35, 1.0, 0.5)  # word, prefix, pair, character, pair of characters
+NAME_WEIGHT, BODY_WEIGHT, ONCE_WEIGHT = 1.4, 0.6, 0.5  # a word with a capital; one after the lead; one never seen again
+FOOTER_WEIGHT, FOOTER_CHANCE = 0.05, 0.01  # after the lead, a term whose run in one source is less likely than this
+NOVEL_SHARE = 0.8  # of rarity. Counted in documents alone, the words of a big story would seem to say little
+POSTINGS_READ, MOST_POSTINGS_READ = 400, 100  # of a term, the latest: for each unit of its weight, and at most
+SOON = 0.02  # days: shorter gaps are all alike
+PACES, DISTANT_WEIGHT = 3.0, 0.2  # an edge fades over so many of the stream's usual gaps, to this share of its cosine
+MAX_GAP = 90.0  # days: a longer edge can relate two stories, but not join them
+CLOSE, COPY = 0.25, 0.9  # cosines: a match that tells the stream's habits; a copy
+SEQUENCE_WEIGHT = 0.005  # of the edge to the document read before, which ties in those that share no term
+MEMORY = 1_000  # documents, for the stream's habits
+VECTOR_SHARE = 0.4  # of the cosine, with embeddings
+
+# Sums over the terms that two documents share: of the products of their weights, their squares, and those of names.
+_MATCH = record(cosine="f4", squares="f4", names="f4")
+_CURSOR = record(key="u4", weight="f4", place="i4", left="i2", is_name="i2")
+
+
+@kernel_part
+def _post(window: Window, row: int, sums: np.ndarray) -> None:
+    """Put a document's postings in the index, and make its sketch."""
+    document = window.documents[row]
+    sums[:] = 0
+    for place in range(document.start, document.start + document.terms):
+        posting = window.postings[place]
+        rate = window.rates[posting.key % SLOTS]
+        posting.document, posting.previous, rate.last_posting = row, rate.last_posting, place
+        sums[(posting.key >> 20) % SKETCH] += posting.weight if posting.key >> 31 else -posting.weight
+    square = np.float32(1e-9)
+    for i in range(len(sums)):
+        square += sums[i] * sums[i]
+    scale = np.float32(UNIT / sqrt(square))
+    for i in range(len(sums)):
+        window.sketches[row, i] = np.int8(np.rint(sums[i] * scale))
+
+
+@kernel_part
+def _link(window: Window, row: int) -> None:
+    window.documents[row].last_edge = NONE
+    for place in range(row * NEIGHBOURS, (row + 1) * NEIGHBOURS):
+        edge = window.edges[place]
+        if edge.document != NONE:
+            other = window.documents[edge.document]
+            edge.previous, other.last_edge = other.last_edge, place
+
+
+@kernel
+def reindex(window: Window) -> None:
+    """Work out the lists of postings and edges, and the sketches, which are not saved."""
+    sums = np.zeros(SKETCH, np.float32)
+    for slot in range(SLOTS):
+        if window.rates[slot].last_posting:
+            window.rates[slot].last_posting = 0
+    for row in range(window.habits[0].documents):
+        _post(window, row, sums)
+        _link(window, row)
+
+
+@kernel_part
+def _count(window: Window, terms: np.ndarray, source: int) -> None:
+    habits = window.habits[0]
+    habits.counted += 1
+    habits.sources[source] += 1
+    for term in terms:
+        rate = window.rates[term.key % SLOTS]
+        rate.documents = min(rate.documents + 1, 65_535)
+        rate.capitals = max(-8, min(rate.capitals + term.capital, 8))
+        rate.source, rate.run = source, min(rate.run + 1, 255) if rate.source == source else 1
+
+
+@kernel_part
+def _weigh(window: Window, terms: np.ndarray, source: int, weights: np.ndarray, logs: np.ndarray) -> None:
+    habits = window.habits[0]
+    log_share, log_documents = log(habits.sources[source] / habits.counted), log(habits.counted + 100)
+    for i in range(len(terms)):
+        term, rate = terms[i], window.rates[terms[i].key % SLOTS]
+        rarity = log_documents - NOVEL_SHARE * logs[rate.novel + 1] - (1 - NOVEL_SHARE) * logs[rate.documents]
+        weight = KIND_WEIGHTS[term.kind] * max(rarity, 0.1) * sqrt(max(rarity, 0.1))
+        weight *= (ONCE_WEIGHT if rate.documents == 1 else 1.0) * (NAME_WEIGHT if rate.capitals > 0 else 1.0)
+        if term.place >= LEAD_WORDS:
+            is_footer = rate.source == source and rate.run > 2 and (rate.run - 1) * log_share < log(FOOTER_CHANCE)
+            weight *= FOOTER_WEIGHT if is_footer else BODY_WEIGHT
+        weights[i] = weight
+
+
+@kernel_part
+def _keep_heaviest(window: Window, document: Any, terms: np.ndarray, weights: np.ndarray) -> None:
+    """Write a document's postings, as a vector of length 1."""
+    low, least = np.float32(0), np.float32(0 if len(terms) <= KEPT_TERMS else 128)
+    for _ in range(14 if least else 0):  # bisection, which is faster here than a sort
+        middle, count = (low + least) * np.float32(0.5), 0
+        for i in range(len(terms)):
+            count += weights[i] > middle
+        low, least = (middle, least) if count > KEPT_TERMS else (low, middle)
+    habits, square = window.habits[0], 0.0
+    document.start, document.words = habits.postings, 0
+    spare = KEPT_TERMS  # for those that tie at the cut
+    for i in range(len(terms)):
+        spare -= weights[i] > least
+    for i in range(len(terms)):
+        document.words += terms[i].kind == WORD
+        if weights[i] > least or (weights[i] > low and spare > 0):
+            posting = window.postings[habits.postings]
+            posting.key, posting.weight = terms[i].key, weights[i]
+            habits.postings, square, spare = habits.postings + 1, square + weights[i] ** 2, spare - (weights[i] <= least)
+    document.terms = habits.postings - document.start
+    for place in range(document.start, habits.postings):
+        window.postings[place].weight /= sqrt(square)
+
+
+@kernel_part
+def _gather(window: Window, document: Any, matches: np.ndarray, touched: np.ndarray, cursors: np.ndarray) -> int:
+    """Add up what the document shares with each that has one of its terms. Returns how many do.
+
+    The terms' lists are followed side by side, so that their fetches from memory overlap.
+    """
+    count, active = 0, np.int64(document.terms)
+    for i in range(active):
+        posting, cursor = window.postings[document.start + i], cursors[i]
+        rate = window.rates[posting.key % SLOTS]
+        cursor.key, cursor.weight, cursor.place = posting.key, posting.weight, rate.last_posting
+        cursor.left, cursor.is_name = min(POSTINGS_READ * posting.weight, MOST_POSTINGS_READ), rate.capitals > 0
+    while active:
+        kept = 0
+        for i in range(active):
+            cursor = cursors[i]
+            if cursor.place and cursor.left:
+                posting = window.postings[np.uint32(cursor.place)]
+                cursor.place, cursor.left = posting.previous, cursor.left - 1
+                if posting.key == cursor.key:
+                    match, product = matches[np.uint32(posting.document)], cursor.weight * posting.weight
+                    touched[count] = posting.document
+                    count += match.cosine == 0
+                    match.cosine += product
+                    match.squares += product * product
+                    match.names += product * cursor.is_name
+                if kept < i:
+                    cursors[kept] = cursor
+                kept += 1
+        active = kept
+    return count
+
+
+@kernel_part
+def _blend(row: int, cosines: np.ndarray, first: int, matches: np.ndarray, touched: np.ndarray, count: int) -> int:
+    """Mix in the embeddings' cosines with the rows from `first`, cubed so that they spread as those of terms do."""
+    for other in range(first, row):
+        cosine = cosines[other - first]
+        if cosine > 0.3:
+            touched[count] = other
+            count += matches[other].cosine == 0
+            matches[other].cosine += VECTOR_SHARE * (cosine**3 - matches[other].cosine)
+    return count
+
+
+@kernel_part
+def _choose(window: Window, row: int, matches: np.ndarray, touched: np.ndarray, count: int) -> None:
+    """Keep the heaviest edges, and note whether the document is a copy and what it says of the stream."""
+    habits, document, edges = window.habits[0], window.documents[row], window.edges[row * NEIGHBOURS :]
+    for i in range(NEIGHBOURS):
+        edges[i].document, edges[i].cosine, edges[i].weight, edges[i].names, edges[i].breadth = NONE, 0, 0, 0, 0
+    last, scale = NEIGHBOURS - 2, PACES * exp(habits.log_gap)
+    closest, closest_cosine, copied, copied_cosine = NONE, CLOSE, NONE, COPY
+    for other in touched[:count]:
+        match = matches[other]
+        cosine, squares, names = match.cosine, match.squares, match.names
+        match.cosine = match.squares = match.names = 0
+        if cosine <= edges[last].weight and cosine < CLOSE:
+            continue
+        gap = abs(document.time - window.documents[other].time)
+        if cosine > copied_cosine and gap <= MAX_GAP:
+            copied, copied_cosine = other, cosine
+        elif closest_cosine < cosine < COPY and gap <= MAX_GAP:
+            closest, closest_cosine = other, cosine
+        weight, place = cosine * (DISTANT_WEIGHT + (1 - DISTANT_WEIGHT) / (1 + (gap / scale) ** 2)), last
+        if weight > edges[last].weight:
+            while place and edges[place - 1].weight < weight:
+                edges[place] = edges[place - 1]
+                place -= 1
+            edges[place].document, edges[place].cosine, edges[place].weight = other, cosine, weight
+            edges[place].names, edges[place].breadth = names, min(cosine**2 / (squares + 1e-4), 50)
+    if row and document.terms:
+        edges[last + 1].document, edges[last + 1].weight = row - 1, SEQUENCE_WEIGHT
+    document.copy_of = NONE
+    if copied != NONE:
+        original = window.documents[copied]
+        document.copy_of = original.number if original.copy_of == NONE else original.copy_of
+        return
+    habits.cosine += (edges[0].cosine - habits.cosine) / min(row + 20, MEMORY)
+    if closest != NONE:
+        habits.matches = min(habits.matches + 1, MEMORY)
+        gap = abs(document.time - window.documents[closest].time)
+        habits.log_gap += (log(SOON + gap) - habits.log_gap) / (habits.matches + 5)
+        habits.lag += ((row - closest - 0.5) / row - habits.lag) / (habits.matches + 1)
+
+
+@kernel_part
+def _count_novel(window: Window, row: int, terms: np.ndarray, marks: np.ndarray) -> None:
+    edge = window.edges[row * NEIGHBOURS]
+    if edge.cosine > 0.1:
+        nearest = window.documents[edge.document]
+        for place in range(nearest.start, nearest.start + nearest.terms):
+            marks[window.postings[place].key % len(marks)] = row + 1
+    for term in terms:
+        if marks[term.key % len(marks)] != row + 1:
+            rate = window.rates[term.key % SLOTS]
+            rate.novel = min(rate.novel + 1, rate.documents)
+
+
+@kernel
+def connect(
+    window: Window, terms: np.ndarray, spans: np.ndarray, cosines: np.ndarray, first: int, logs: np.ndarray
+) -> None:
+    """Add the next documents to the graph. Their numbers, times and sources are already in their rows.
+
+    Args:
+        window: What has been read.
+        terms: Those of a `Terms`.
+        spans: [documents, 2], where each document's terms start and end.
+        cosines: [documents, rows] of embeddings, with the rows from `first`. It has no columns without embeddings.
+        first: See `cosines`.
+        logs: The logarithm of n + 0.5, for each count n.
+    """
+    habits = window.habits[0]
+    start, end = habits.documents, habits.documents + len(spans)
+    matches, touched, marks = np.zeros(end, _MATCH), np.empty(end + 1, np.int32), np.zeros(8_192, np.int32)
+    weights, sums, cursors = np.zeros(MAX_TERMS, np.float32), np.zeros(SKETCH, np.float32), np.zeros(KEPT_TERMS, _CURSOR)
+    for d in range(len(spans)):
+        _count(window, terms[spans[d, 0] : spans[d, 1]], window.documents[start + d].source % np.uint64(256))
+    for row in range(start, end):
+        document, own = window.documents[row], terms[spans[row - start, 0] : spans[row - start, 1]]
+        _weigh(window, own, document.source % np.uint64(256), weights, logs)
+        _keep_heaviest(window, document, own, weights)
+        count = _gather(window, document, matches, touched, cursors)
+        if cosines.shape[1]:
+            count = _blend(row, cosines[row - start], first, matches, touched, count)
+        _choose(window, row, matches, touched, count)
+        _count_novel(window, row, own, marks)
+        _post(window, row, sums)
+        _link(window, row)
+    habits.documents = end
