@@ -4,7 +4,6 @@ import subprocess
 import tempfile
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from functools import cache
 from itertools import product
 from pathlib import Path
 
@@ -14,10 +13,9 @@ from sklearn.feature_extraction.text import TfidfTransformer
 
 from benchmarks.corpora import load
 from benchmarks.story_streams import STREAMS, StoryScore, Stream, argument_parser, load_stream, score_stories, track
-from benchmarks.story_training import UNDATED, tracker_with, train
+from benchmarks.story_training import EMBEDDED, UNDATED, fit_network, gather_examples
 from benchmarks.timing import print_table, timed
 from crosscurrent.models.clock import DAY
-from crosscurrent.models.stories.hyperparameters import Tuning
 from crosscurrent.models.stories.tracker import StoryTracker
 from crosscurrent.tokens import Tokens
 from harness.jobs import command_line
@@ -68,19 +66,19 @@ def tracked(stream: Stream, tracker: StoryTracker | None = None) -> StoryScore:
 
 
 def quality(streams: Sequence[Stream], vectors: Path | None, corpora: Path | None) -> Iterator[list[object]]:
-    undated = [load(corpora, name) for name in UNDATED] if corpora else []
+    examples = gather_examples(streams, [load(corpora, name) for name in UNDATED]) if corpora else []
 
-    @cache
-    def fitted_without(collection: str) -> np.ndarray:
-        return train([other for other in streams if not other.name.startswith(collection)], undated)
+    def refitted(left_out: str | None, is_linear: bool = False) -> StoryTracker:
+        parts = [part for name, part in examples if name != left_out]
+        return StoryTracker(network=fit_network(parts, np.random.default_rng(0), is_linear))
 
     for stream in streams:
         yield [stream.name, "Crosscurrent", *tracked(stream)]
         if corpora:
-            networks = fitted_without(stream.name.partition("_")[0])  # the two UCI streams are left out together
-            yield ["", "the same, not fitted to this stream", *tracked(stream, tracker_with(networks, Tuning()))]
+            yield ["", "the same, fitted without this stream", *tracked(stream, refitted(stream.name))]
+            yield ["", "with a logistic regression", *tracked(stream, refitted(None, is_linear=True))]
         yield ["", "TF-IDF centroids", *best_baseline(stream)]
-        if vectors:
+        if vectors and stream.name in EMBEDDED:
             yield ["", "Crosscurrent with MiniLM", *tracked(stream.embedded(vectors))]
             yield ["", "MiniLM centroids", *best_baseline(stream.embedded(vectors))]
 
@@ -122,7 +120,7 @@ def main(argv: Sequence[str] | None = None) -> None:
     arguments = parser.parse_args(argv)
     if arguments.only != "speed":
         streams = [load_stream(arguments.streams, name) for name in STREAMS]
-        header = ["stream", "method", "B-cubed F1", "AMI", "stories announced", "announcements right"]
+        header = ["stream", "method", "B-cubed F1", "AMI", "purity", "stories announced", "announcements right"]
         print_table(header, quality(streams, arguments.vectors, arguments.corpora))
     if arguments.only != "quality":
         paths = [arguments.streams / f"{name}.jsonl.gz" for name in ("uci_months", "crisis_tweets")]

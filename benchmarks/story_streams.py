@@ -84,6 +84,7 @@ def argument_parser(description: str | None) -> argparse.ArgumentParser:
 class Tracked(NamedTuple):
     stories: np.ndarray  # of each document, through all merges
     rows: dict[int, StoryRow]
+    copies: dict[int, int]  # the number of each copy's original
 
     @property
     def announced(self) -> dict[int, float]:
@@ -93,15 +94,17 @@ class Tracked(NamedTuple):
 def track(batches: list[StoryBatch], tracker: StoryTracker | None = None) -> Tracked:
     tracker = tracker or StoryTracker()
     stories, rows = np.full(sum(len(batch.times) for batch in batches), NO_STORY), {}
+    copies: dict[int, int] = {}
     for batch in batches:
         update = tracker.update(batch)
+        copies.update(update.copies.tolist())
         stories[update.numbers] = update.stories
         rows.update((row.story, row) for row in update.ended)
     survivors = np.append(np.arange(tracker.next_id), NO_STORY)
     for row in reversed(rows.values()):
         if row.merged_into is not None:
             survivors[row.story] = survivors[row.merged_into]
-    return Tracked(survivors[stories], rows | {row.story: row for row in tracker.open_stories()})
+    return Tracked(survivors[stories], rows | {row.story: row for row in tracker.open_stories()}, copies)
 
 
 class StoryScore(NamedTuple):
@@ -123,7 +126,9 @@ def score_stories(stream: Stream, stories: np.ndarray, announced: dict[int, floa
     ami = (apart - _entropy(truth, found) - chance) / (apart / 2 - chance)
     largest = [np.bincount(truth[found == story]) for story, _ in Counter(found.tolist()).most_common(10)]
     purity = sum(labels.max() for labels in largest) / sum(labels.sum() for labels in largest)
-    return StoryScore(2 * precision * recall / (precision + recall), ami, purity, *_score_starts(stream, stories, announced))
+    return StoryScore(
+        2 * precision * recall / (precision + recall), ami, purity, *_score_starts(stream, stories, announced)
+    )
 
 
 def _group_sizes(first: np.ndarray, second: np.ndarray | int = 0) -> np.ndarray:

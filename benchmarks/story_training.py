@@ -91,7 +91,10 @@ def label_questions(stream: Stream, network: np.ndarray, rng: np.random.Generato
     asked = tracker.work.examples[: tracker.work.counts[1]]
     # A mistake between large groups costs more. Most questions are easy, so few of those are kept.
     stakes = np.minimum(2 / (1 / asked["sizes"]).sum(1), 60) ** 0.9
-    likely = expit(np.maximum(asked["features"] @ network[:BIASES] + network[BIASES], 0) @ network[OUTPUTS] + network[OUTPUT_BIAS, 0])
+    likely = expit(
+        np.maximum(asked["features"] @ network[:BIASES] + network[BIASES], 0) @ network[OUTPUTS]
+        + network[OUTPUT_BIAS, 0]
+    )
     chances = np.minimum(np.maximum(4 * likely * (1 - likely), 0.2) * stakes * 0.25, 1)
     kept = rng.random(len(asked)) < chances
     labels = stream.labels[asked["numbers"][kept]]
@@ -112,7 +115,9 @@ def fit_network(parts: Sequence[Examples], rng: np.random.Generator, is_linear: 
     standard[:, np.isin(FEATURES, BLURRED)] += rng.normal(0, BLUR, (POOL, len(BLURRED)))
     signs = np.resize(np.array([1, -1], np.float32), HIDDEN)
     directions = np.outer(np.isin(FEATURES, RISING).astype(np.float32) - np.isin(FEATURES, FALLING), signs)
-    parameters = [rng.normal(0, 0.1, shape).astype(np.float32) for shape in ((len(FEATURES), HIDDEN), HIDDEN, HIDDEN, 1)]
+    parameters = [
+        rng.normal(0, 0.1, shape).astype(np.float32) for shape in ((len(FEATURES), HIDDEN), HIDDEN, HIDDEN, 1)
+    ]
     inputs, biases, outputs, bias = parameters
     outputs[:] = signs * np.abs(outputs)
     moments = [(np.zeros_like(p), np.zeros_like(p)) for p in parameters]
@@ -123,7 +128,12 @@ def fit_network(parts: Sequence[Examples], rng: np.random.Generator, is_linear: 
         hidden *= is_on
         errors = (expit(hidden @ outputs + bias) - targets[rows]) / BATCH
         back = errors[:, None] * outputs * is_on
-        gradients = (standard[rows].T @ back + DECAY * inputs, back.sum(0), errors @ hidden + DECAY * outputs, errors.sum())
+        gradients = (
+            standard[rows].T @ back + DECAY * inputs,
+            back.sum(0),
+            errors @ hidden + DECAY * outputs,
+            errors.sum(),
+        )
         rate = LEARNING_RATE * min(step / 100, 1 - step / STEPS)
         for parameter, gradient, (mean, square) in zip(parameters, gradients, moments, strict=True):
             mean += 0.1 * (gradient - mean)

@@ -1,5 +1,6 @@
 """The work of the story actor: follow single events through every source's documents."""
 
+import json
 from collections.abc import Sequence
 
 import numpy as np
@@ -8,16 +9,17 @@ from crosscurrent.actors.checkpoint import Contribution, SavedState
 from crosscurrent.actors.messages import join_vectors
 from crosscurrent.models.contract import State
 from crosscurrent.models.stories.messages import StoryBatch, StoryRow, StoryUpdate
+from crosscurrent.models.stories.terms import join_terms
 from crosscurrent.store.parquet import Encoded, encode_rows
-from crosscurrent.tokens import Tokens
 
 
 class StoryActor:
-    def __init__(self, state: State | None, first_id: int) -> None:
+    def __init__(self, state: State | None, first_id: int, window: int = 0) -> None:
+        """`window` is how many documents a source actor holds, and so can still give another story."""
         # Here, so that a job without times loads none of its kernels.
         from crosscurrent.models.stories.tracker import StoryTracker
 
-        self.tracker = StoryTracker(state, first_id)
+        self.tracker = StoryTracker(state, first_id, window)
         self.ended: list[StoryRow] = []  # since the last commit
 
     def track(self, *shares: Sequence[StoryBatch]) -> StoryUpdate:
@@ -26,7 +28,7 @@ class StoryActor:
         return update._replace(ended=[])
 
     def contribute(self) -> tuple[Contribution, int]:
-        """Also returns the next story's id."""
+        """Return this actor's share of a commit, and the next story's id."""
         appended = {"ended_stories": _encode(self.ended)} if self.ended else {}
         self.ended = []
         replaced = {"open_stories": _encode(self.tracker.open_stories())}
@@ -35,18 +37,20 @@ class StoryActor:
 
 
 def _joined(batches: list[StoryBatch]) -> StoryBatch:
-    """In the order of the documents' numbers, which does not depend on where they were sampled."""
-    batches.sort(key=lambda batch: batch.numbers[0])
-    order = np.argsort(np.concatenate([batch.numbers for batch in batches]))
-
-    def column(name: str) -> np.ndarray:
-        return np.concatenate([getattr(batch, name) for batch in batches])[order]
-
-    tokens = Tokens.concatenate([batch.tokens for batch in batches]).take(order)
+    """Join batches in any order: the tracker sorts documents by time and number, wherever they were sampled."""
+    columns = (np.concatenate([getattr(batch, name) for batch in batches]) for name in ("times", "numbers", "sources"))
     vectors = join_vectors([(len(batch.numbers), batch.vectors) for batch in batches])
-    columns = map(column, ("times", "numbers", "sources"))
-    return StoryBatch(tokens, *columns)._replace(vectors=None if vectors is None else vectors[order])
+    return StoryBatch(join_terms([batch.terms for batch in batches]), *columns)._replace(vectors=vectors)
 
 
 def _encode(stories: Sequence[StoryRow]) -> Encoded:
-    return encode_rows("open_stories", [(*story[:-1], ",".join(map(str, story.related))) for story in stories])
+    rows = (
+        (
+            *row[:5],
+            ",".join(map(str, row.related)),
+            row.split_from,
+            json.dumps([turn._asdict() for turn in row.turns]) if row.turns else None,
+        )
+        for row in stories
+    )
+    return encode_rows("open_stories", rows)

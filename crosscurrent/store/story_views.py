@@ -1,4 +1,4 @@
-"""The view `stories`: what the tracker stored of each story, with what its documents say."""
+"""The views `stories` and `turns`: what the tracker stored of each story, with what its documents say."""
 
 from collections.abc import Sequence
 
@@ -12,6 +12,11 @@ from crosscurrent.store.headlines import with_headline
 from crosscurrent.store.schema import WORD_SEPARATOR
 
 _LEAD_CHARACTERS, _STEM_LETTERS = 200, 5
+_STORED_TURNS = '[{"time": "DOUBLE", "first_report": "BIGINT", "headline": "BIGINT", "announced": "DOUBLE"}]'
+
+# A column of the view `documents`, which joins `stored.turn_starts`.
+TURN = """if(document.story IS NULL, NULL, coalesce(
+    len(list_filter(turn_starts.starts, lambda start: start <= document.time)), 0)) AS turn"""
 
 
 def stories_of(documents: str, first_reports: str) -> str:
@@ -25,6 +30,7 @@ def stories_of(documents: str, first_reports: str) -> str:
     WITH tracked AS (FROM stored.story_rows),
     counted AS (
         SELECT story, count(*) AS documents, count(DISTINCT source) AS sources, max(time) AS last_time,
+               1 + count(DISTINCT turn) FILTER (turn > 0) AS turn_count,
                min({{'other': number IS DISTINCT FROM headline, 'time': time, 'number': number}}) AS central
         FROM {documents} LEFT JOIN tracked USING (story) WHERE story IS NOT NULL GROUP BY story),
     filed AS (
@@ -52,17 +58,45 @@ def stories_of(documents: str, first_reports: str) -> str:
            headlines.headline, documents, sources, first.source AS first_source, first.time AS first_time,
            last_time, announced, central.number AS headline_number, first.number AS first_report,
            coalesce(related.related, []) AS related, coalesce(open, false) AS open,
-           first.standing AS first_standing, main_topic
+           first.standing AS first_standing, main_topic, turn_count AS turns,
+           nullif(coalesce(origin, split_from), story) AS split_from
     FROM counted LEFT JOIN tracked USING (story) LEFT JOIN filed USING (story) LEFT JOIN subjects USING (main_topic)
     JOIN (FROM {first_reports} WHERE place = 1) AS first USING (story)
+    LEFT JOIN (SELECT stored_story AS split_from, story AS origin FROM stored.story_map) USING (split_from)
     LEFT JOIN relations AS related USING (story) LEFT JOIN headlines ON headlines.number = central.number"""
 
 
+def turns_of(documents: str, first_reports: str) -> str:
+    """Return a query for the turns of the stories in a relation. The arguments are those of `stories_of`.
+
+    A story's first turn has the story's first report.
+    """
+    return f"""
+    WITH tracked AS (
+        SELECT story, 0 AS turn, headline, announced FROM stored.story_rows WHERE turns IS NULL
+        UNION ALL SELECT story, turn, headline, announced FROM stored.turn_rows),
+    counted AS (
+        SELECT story, turn, count(*) AS documents, count(DISTINCT source) AS sources, max(time) AS last_time,
+               any_value(announced) AS announced, min({{'time': time, 'number': number, 'source': source}}) AS earliest,
+               min({{'other': number IS DISTINCT FROM headline, 'time': time, 'number': number}}) AS central
+        FROM {documents} LEFT JOIN tracked USING (story, turn) WHERE story IS NOT NULL GROUP BY story, turn),
+    firsts AS (
+        SELECT story AS first_of, {{'time': time, 'number': number, 'source': source}} AS report
+        FROM {first_reports} WHERE place = 1),
+    headlines AS ({with_headline("(FROM stored.all_documents SEMI JOIN counted ON number = central.number)")})
+    SELECT story, turn, first.time AS time, headline, documents, sources, last_time, first.source AS first_source,
+           first.number AS first_report, central.number AS headline_number, announced
+    FROM (SELECT counted.*, if(turn = 0 AND report.time <= last_time, report, earliest) AS first
+          FROM counted LEFT JOIN firsts ON first_of = story)
+    LEFT JOIN (SELECT number, headline FROM headlines) ON number = central.number"""
+
+
 STORIES = stories_of("documents", f"({arrivals('documents')})")
+TURNS = turns_of("documents", f"({arrivals('documents')})")
 
 
 def add_story_tables(database: duckdb.DuckDBPyConnection, edits: Sequence[Edit]) -> None:
-    """`story_rows` has the stories that were not merged away; `story_map` leads from the rest to one of those."""
+    """Add `story_rows`, the stories that were not merged away, `story_map`, which leads to them, and their turns."""
     merges = database.execute("SELECT story, merged_into FROM stored.ended_stories WHERE merged_into IS NOT NULL")
     merged, into = (np.asarray(column, np.int64) for column in merges.fetchnumpy().values())
     index = pd.Index(merged)
@@ -82,6 +116,16 @@ def add_story_tables(database: duckdb.DuckDBPyConnection, edits: Sequence[Edit])
             SELECT *, true AS open FROM stored.open_stories
             UNION ALL SELECT *, false FROM stored.ended_stories WHERE merged_into IS NULL)
         WHERE NOT list_contains({gone.tolist()}::BIGINT[], story)"""
+    )
+    database.execute(
+        f"""CREATE TABLE stored.turn_rows AS
+        SELECT story, turn, own.headline, to_timestamp(own.announced) AS announced,
+               to_timestamp(own.time - 0.0005) AS start  -- the tracker's times have been rounded
+        FROM (SELECT story, unnest(listed) AS own, generate_subscripts(listed, 1) - 1 AS turn
+              FROM (SELECT story, from_json(turns, '{_STORED_TURNS}') AS listed
+                    FROM stored.story_rows WHERE turns IS NOT NULL));
+        CREATE TABLE stored.turn_starts AS
+        SELECT story AS turned_story, list(start) AS starts FROM stored.turn_rows WHERE turn > 0 GROUP BY story"""
     )
     database.execute("CREATE TABLE stored.story_map (stored_story BIGINT, story BIGINT)")
     database.from_df(pd.DataFrame({"stored_story": merged, "story": into})).insert_into("stored.story_map")

@@ -23,8 +23,7 @@ def qualifying_time(documents: np.ndarray, rival_odds: float, habits: np.ndarray
     They are in order of time. Reports of one source alone must come from a stream that is plainly news, and that
     is mostly theirs: among many sources, they are a column or a newsletter.
     """
-    news, times = timeliness(habits), documents["time"]
-    if news < -3:
+    if (news := timeliness(habits)) < -3:
         return None
     firsts = np.sort(np.unique(documents["source"], return_index=True)[1])
     candidates = firsts[SOURCES - 1 : SOURCES].tolist()
@@ -36,4 +35,4 @@ def qualifying_time(documents: np.ndarray, rival_odds: float, habits: np.ndarray
             candidates.append(originals[needed - 1])
         elif len(firsts) > 1:
             candidates.append(max(originals[needed - 1], firsts[1]))
-    return float(times[min(candidates)]) if candidates else None
+    return float(documents["time"][min(candidates)]) if candidates else None

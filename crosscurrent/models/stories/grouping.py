@@ -124,7 +124,11 @@ def _load(window: Window, work: Workspace, root: int) -> int:
     sums[:] = 0
     while row != NONE:
         document = window.documents[row]
-        group.size, group.words, group.volume = group.size + 1, group.words + document.words, group.volume + document.degree
+        group.size, group.words, group.volume = (
+            group.size + 1,
+            group.words + document.words,
+            group.volume + document.degree,
+        )
         offset = document.time - group.time
         group.time += offset / group.size
         group.scatter += offset * (document.time - group.time)

@@ -116,7 +116,11 @@ def _keep_heaviest(window: Window, document: Any, terms: np.ndarray, weights: np
         if weights[i] > least or (weights[i] > low and spare > 0):
             posting = window.postings[habits.postings]
             posting.key, posting.weight = terms[i].key, weights[i]
-            habits.postings, square, spare = habits.postings + 1, square + weights[i] ** 2, spare - (weights[i] <= least)
+            habits.postings, square, spare = (
+                habits.postings + 1,
+                square + weights[i] ** 2,
+                spare - (weights[i] <= least),
+            )
     document.terms = habits.postings - document.start
     for place in range(document.start, habits.postings):
         window.postings[place].weight /= sqrt(square)
@@ -238,7 +242,11 @@ def connect(
     habits = window.habits[0]
     start, end = habits.documents, habits.documents + len(spans)
     matches, touched, marks = np.zeros(end, _MATCH), np.empty(end + 1, np.int32), np.zeros(8_192, np.int32)
-    weights, sums, cursors = np.zeros(MAX_TERMS, np.float32), np.zeros(SKETCH, np.float32), np.zeros(KEPT_TERMS, _CURSOR)
+    weights, sums, cursors = (
+        np.zeros(MAX_TERMS, np.float32),
+        np.zeros(SKETCH, np.float32),
+        np.zeros(KEPT_TERMS, _CURSOR),
+    )
     for d in range(len(spans)):
         _count(window, terms[spans[d, 0] : spans[d, 1]], window.documents[start + d].source % np.uint64(256))
     for row in range(start, end):

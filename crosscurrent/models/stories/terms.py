@@ -4,6 +4,7 @@ This step has no state, so it can be done wherever the tokens are.
 """
 
 import unicodedata
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -37,6 +38,11 @@ def terms_of(tokens: Tokens) -> Terms:
     starts = np.append(0, np.flatnonzero(letters == ord("\n")) + 1)
     capitals = np.zeros(len(tokens.indices), np.int8) if tokens.capitals is None else tokens.capitals
     return Terms(*_list_terms(tokens.offsets, tokens.indices, capitals, tokens.words, letters, starts))
+
+
+def join_terms(parts: Sequence[Terms]) -> Terms:
+    lengths = np.concatenate([np.diff(part.offsets) for part in parts])
+    return Terms(np.append(0, lengths.cumsum()), np.concatenate([part.terms for part in parts]))
 
 
 def word_keys(words: np.ndarray) -> np.ndarray:
@@ -100,7 +106,12 @@ def _list_terms(
         previous = 0
         for place in range(min(offsets[d + 1] - offsets[d], MAX_WORDS)):
             token = offsets[d] + place
-            word, first, last, before = words[indices[token]], starts[indices[token]], starts[indices[token] + 1] - 1, end
+            word, first, last, before = (
+                words[indices[token]],
+                starts[indices[token]],
+                starts[indices[token] + 1] - 1,
+                end,
+            )
             end = _add(terms, seen, start, end, _mix(word, WORD), WORD, place)
             if last > first and _is_han(letters[first]):
                 for i in range(first, min(last, first + 5)):

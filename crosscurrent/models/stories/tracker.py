@@ -14,8 +14,17 @@ from crosscurrent.models.stories.identities import name_groups
 from crosscurrent.models.stories.link_model import load_network
 from crosscurrent.models.stories.messages import NO_STORY, StoryBatch, StoryRow, StoryUpdate, Turn
 from crosscurrent.models.stories.neighbours import MAX_GAP, connect, reindex
+from crosscurrent.models.stories.turns import mark_turns
 from crosscurrent.models.stories.upgrade import upgraded
-from crosscurrent.models.stories.window import CAPACITY, NONE, UNIT, empty_window, keep_only, restore_window, save_window
+from crosscurrent.models.stories.window import (
+    CAPACITY,
+    NONE,
+    UNIT,
+    empty_window,
+    keep_only,
+    restore_window,
+    save_window,
+)
 
 STEP = 64  # documents that are read before stories are regrouped
 REACH = 5_000  # documents, after which one keeps its story for good
@@ -46,7 +55,11 @@ class StoryTracker:
         self._split_from: dict[int, int] = {}
         if state:
             state = upgraded(state)
-            self._window, self.next_id, self._swept = restore_window(state), int(state["next_id"]), float(state["swept"])
+            self._window, self.next_id, self._swept = (
+                restore_window(state),
+                int(state["next_id"]),
+                float(state["swept"]),
+            )
             self._announced = dict(zip(state["announced"].tolist(), state["announced_at"].tolist(), strict=True))
             self._split_from = dict(state["split_from"].tolist())
             reindex(self._window)
@@ -94,10 +107,16 @@ class StoryTracker:
         end, first, cosines = start + len(chosen), max(start - VECTOR_REACH, 0), np.zeros((0, 0), np.float32)
         new = window.documents[start:end]
         new.view(np.uint8)[:] = window.vectors[start:end] = 0
-        new["number"], new["time"], new["source"] = batch.numbers[chosen], batch.times[chosen] / DAY, batch.sources[chosen]
+        new["number"], new["time"], new["source"] = (
+            batch.numbers[chosen],
+            batch.times[chosen] / DAY,
+            batch.sources[chosen],
+        )
         if batch.vectors is not None:
             window.vectors[start:end] = np.rint(batch.vectors[chosen] * UNIT)
-            vectors = window.vectors[first:end].astype(np.float32)  # whole numbers, so any order of adding gives one sum
+            vectors = window.vectors[first:end].astype(
+                np.float32
+            )  # whole numbers, so any order of adding gives one sum
             cosines = vectors[start - first :] @ vectors.T / np.float32(UNIT**2)
         spans = np.column_stack([batch.terms.offsets[chosen], batch.terms.offsets[chosen + 1]])
         connect(window, batch.terms.terms, spans, cosines, first, _LOGS)
@@ -108,28 +127,35 @@ class StoryTracker:
         """Regroup after the rows from `first`, and add the changes to `moves`. Returns the stories merged away."""
         documents, rows = self._window.documents, regroup(self._window, self.work, first)
         formers = documents["story"][rows]
-        naming = name_groups(documents["root"][rows], formers, documents["is_fixed"][rows], self._announced, self.next_id)
+        naming = name_groups(
+            documents["root"][rows], formers, documents["is_fixed"][rows], self._announced, self.next_id
+        )
         moved = rows[naming.stories != formers]
         documents["story"][rows], documents["turn_found"][moved], self.next_id = naming.stories, 0, naming.next_id
         moves.append((documents["number"][moved], documents["story"][moved]))
         self._split_from |= naming.split_from
         ended = [self._end(StoryRow(story, into, None, None, None)) for story, into in naming.merged.items()]
-        self._announce(rows, max(float(documents["time"][first]), self._now()))
+        self._find_news(rows, first)
         return ended
 
-    def _announce(self, rows: np.ndarray, now: float) -> None:
-        """Announce those of these rows' stories that qualify. `now` is when the step began."""
-        window = self._window
+    def _find_news(self, rows: np.ndarray, first: int) -> None:
+        """Announce those of these rows' stories that qualify, and look for turns in those with rows from `first`."""
+        window, documents = self._window, self._window.documents
+        now = max(float(documents["time"][first]), self._now())  # when the step began
         rows, starts = in_story_order(window, rows)
-        large = np.flatnonzero(np.diff(starts) >= announcing.REPORTS)
-        stories = window.documents["story"][rows[starts[large]]].tolist()
-        for story, start, end in zip(stories, starts[large].tolist(), starts[large + 1].tolist(), strict=True):
-            if story not in self._announced:
-                own = window.documents.take(rows[start:end])
-                time = announcing.qualifying_time(own, window.documents["rival_odds"][own["root"][0]], window.habits)
-                if time is not None:
-                    last = float(own["time"][-1])
-                    self._announced[story] = max(time, now) if now < last + MAX_DELAY_DAYS else last
+        is_large, has_grown = np.diff(starts) >= announcing.REPORTS, np.maximum.reduceat(rows, starts[:-1]) >= first
+        spans, stories = np.column_stack([starts[:-1], starts[1:]]), documents["story"][rows[starts[:-1]]]
+        is_announced = np.zeros(len(stories), bool)
+        for place in np.flatnonzero(is_large).tolist():
+            if (story := int(stories[place])) not in self._announced:
+                own = documents.take(rows[starts[place] : starts[place + 1]])
+                time = announcing.qualifying_time(own, documents["rival_odds"][own["root"][0]], window.habits)
+                if time is None:
+                    continue
+                last = float(own["time"][-1])
+                self._announced[story] = max(time, now) if now < last + MAX_DELAY_DAYS else last
+            is_announced[place] = True
+        mark_turns(window, rows, spans[is_announced & has_grown], now)
 
     def _now(self) -> float:
         times = np.sort(self._window.held["time"][-WITNESSES:])
@@ -183,7 +209,9 @@ class StoryTracker:
         firsts, headlines = landmarks(self._window, *in_story_order(self._window, rows)).T
         columns = [documents[name][firsts].tolist() for name in ("story", "time", "number", "turn_found")]
         described = []
-        for story, group in groupby(zip(*columns, documents["number"][headlines].tolist(), strict=True), lambda t: t[0]):
+        for story, group in groupby(
+            zip(*columns, documents["number"][headlines].tolist(), strict=True), lambda t: t[0]
+        ):
             own, announced, turns = list(group), self._announced.get(story), tuple[Turn, ...]()
             if len(own) > 1:
                 turns = tuple(

@@ -32,12 +32,13 @@ def _rise(after: int, reports_after: int, before: int, reports_before: int) -> f
 
 
 @kernel_part
-def _list_words(window: Window, row: int, words: np.ndarray) -> np.ndarray:
+def _list_words(window: Window, row: int, words: np.ndarray) -> int:
+    """Write the slots of a report's first words to `words`. Returns how many."""
     document, count = window.documents[row], 0
     for posting in window.postings[document.start : document.start + document.terms]:
         if posting.key & WORD_BIT and count < WORDS:
             words[count], count = posting.key % _SLOTS, count + 1
-    return words[:count]
+    return count
 
 
 @kernel_part
@@ -48,16 +49,16 @@ def _best_cut(window: Window, rows: np.ndarray, start: int, counts: np.ndarray, 
     `counts` is zero, and takes the reports with each word: in the story, in the turn, and after the cut.
     """
     documents, end = window.documents, len(rows)
-    sources = 1
+    is_confirmed = True  # by a second source, if the story has one
     for i in range(end):
-        sources |= 2 * (documents[rows[i]].source != documents[rows[0]].source)
-        for word in _list_words(window, rows[i], words):
+        is_confirmed &= documents[rows[i]].source == documents[rows[0]].source
+        for word in words[: _list_words(window, rows[i], words)]:
             counts[0, word] += 1
             counts[1, word] += i >= start
-    best, best_score, common, is_confirmed = NONE, SURE, WORDS, sources == 1
+    best, best_score, common = NONE, SURE, WORDS
     for cut in range(end - 1, max(start + FEWEST_BEFORE, end - MOST_AFTER) - 1, -1):
         is_confirmed |= documents[rows[cut]].source != documents[rows[end - 1]].source
-        for word in _list_words(window, rows[cut], words):
+        for word in words[: _list_words(window, rows[cut], words)]:
             counts[2, word] += 1
             if counts[2, word] == FEWEST:
                 words[common], common = word, common + 1
@@ -72,7 +73,7 @@ def _best_cut(window: Window, rows: np.ndarray, start: int, counts: np.ndarray, 
         if first + second + third > best_score and is_confirmed and is_later:
             best, best_score = cut, first + second + third
     for row in rows:
-        for word in _list_words(window, row, words):
+        for word in words[: _list_words(window, row, words)]:
             counts[0, word] = counts[1, word] = counts[2, word] = 0
     return best
 
@@ -87,7 +88,8 @@ def mark_turns(window: Window, rows: np.ndarray, spans: np.ndarray, now: float) 
         for i in range(spans[story, 1] - 1, spans[story, 0] - 1, -1):
             document = window.documents[rows[i]]
             if first and (document.copy_of == NONE or document.turn_found):
-                first, recalled[first - 1] = first - 1, rows[i]
+                first -= 1
+                recalled[first] = rows[i]
                 start = first if document.turn_found and not start else start
         cut = _best_cut(window, recalled[first:], max(start - first, 0), counts, words)
         if cut != NONE:

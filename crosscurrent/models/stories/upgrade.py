@@ -46,7 +46,11 @@ def upgraded(state: State) -> State:
     terms = np.repeat(np.arange(len(lengths)), lengths)
     places = np.repeat(state["terms.start"] - (lengths.cumsum() - lengths), lengths) + np.arange(len(terms))
     order = np.lexsort((-state["postings.weight"][places], state["postings.story"][places]))
-    stories, weights, terms = state["postings.story"][places[order]], state["postings.weight"][places[order]], terms[order]
+    stories, weights, terms = (
+        state["postings.story"][places[order]],
+        state["postings.weight"][places[order]],
+        terms[order],
+    )
     used = 1
     for row, start, end in zip(range(len(owners)), *np.searchsorted(stories, [owners, owners + 1]), strict=True):
         count = np.count_nonzero(weights[start:end][:KEPT_TERMS] > 0)

@@ -4,8 +4,11 @@ import numpy as np
 import pytest
 
 from benchmarks.story_streams import track
-from crosscurrent.models.stories import compaction
+from crosscurrent.models.clock import StreamClock
+from crosscurrent.models.stories import tracker as tracking
+from crosscurrent.models.stories.identities import name_groups
 from crosscurrent.models.stories.messages import NO_STORY, StoryBatch
+from crosscurrent.models.stories.terms import terms_of
 from crosscurrent.models.stories.tracker import StoryTracker
 from crosscurrent.tokens import Tokens, word_hash
 from harness.rounds import frozen
@@ -26,16 +29,17 @@ def news(events, first=0):
     return [each for n in range(first, first + events) for each in reports(f"e{n}", 6 * n + np.arange(10))]
 
 
-def batches(documents, size=50):
-    """In the order given."""
+def batches(documents, size=50, source=lambda number, event: number):
+    """In the order given. Each has a source of its own, unless `source` says otherwise."""
     for start in range(0, len(documents), size):
-        hours, _, words = zip(*documents[start : start + size], strict=True)
+        hours, events, words = zip(*documents[start : start + size], strict=True)
         numbers = np.arange(start, start + len(hours))
-        yield StoryBatch(Tokens.from_words(words), START + HOUR * np.array(hours), numbers, numbers.astype(np.uint64))
+        sources = np.array([source(n, event) for n, event in zip(numbers, events, strict=True)], np.uint64)
+        yield StoryBatch(terms_of(Tokens.from_words(words)), START + HOUR * np.array(hours), numbers, sources)
 
 
-def stories_by_event(documents, size=50):
-    tracked, found = track(list(batches(documents, size))), {}
+def stories_by_event(documents, size=50, **options):
+    tracked, found = track(list(batches(documents, size, **options))), {}
     for (_, event, _), story in zip(documents, tracked.stories.tolist(), strict=True):
         found.setdefault(event, []).append(story)
     return found, tracked
@@ -58,14 +62,15 @@ def test_each_event_is_one_announced_story_however_late_its_reports_come(disorde
         assert documents[row.headline][1] == documents[row.first_report][1] == event
 
 
-def test_the_size_of_the_rounds_changes_nothing():
-    documents = sorted(news(20))
-    assert stories_by_event(documents, 7)[0] == stories_by_event(documents, 200)[0]
+@pytest.mark.parametrize("size", [1, 7, 200])
+def test_rounds_of_any_size_find_the_same_events(size):
+    assert_each_is_one_story(stories_by_event(sorted(news(20)), size)[0])
 
 
-def test_a_restart_at_every_round_changes_nothing():
+def test_a_restart_at_every_round_changes_nothing(monkeypatch):
+    monkeypatch.setattr(tracking, "MOST_HELD", 260)
     steady, restarted = StoryTracker(), StoryTracker()
-    for batch in batches(sorted(news(20))):
+    for batch in batches(sorted(news(40)), 80):
         restarted = StoryTracker(frozen(restarted.state()))
         np.testing.assert_array_equal(steady.update(batch).stories, restarted.update(batch).stories)
     assert steady.open_stories() == restarted.open_stories()
@@ -86,26 +91,109 @@ def test_a_sequel_is_a_new_story_that_names_the_earlier_one():
     assert tracked.rows[found["sequel"][0]].related[0] == found["e3"][0]
 
 
-def test_a_wild_date_closes_no_story_and_no_date_gives_none():
+def test_wild_dates_close_no_story_and_no_date_gives_none():
     documents = sorted(news(10))
-    documents[50:50] = reports("future", [24 * 365 * 40]) + reports("undated", [np.nan])
-    found, _ = stories_by_event(documents, size=1)
+    documents[50:50] = reports("future", [24 * 365] * 10) + reports("undated", [np.nan])
+    found, tracked = stories_by_event(documents, size=10)
     assert_each_is_one_story(found)
     assert found["undated"] == [NO_STORY]
+    assert max(time for story, time in tracked.announced.items() if story != found["future"][0]) < START + 100 * HOUR
 
 
-def test_copies_of_one_text_are_never_announced():
-    _, _, words = reports("advert", [0])[0]
-    found, tracked = stories_by_event(sorted(news(5) + [(hour, "advert", words) for hour in range(20)]))
-    assert len(set(found["advert"])) == 1
-    assert found["advert"][0] not in tracked.announced
+def test_ten_wild_dates_in_a_small_round_do_not_move_the_clock():
+    clock = StreamClock()
+    clock.advance(START + np.arange(200.0))
+    assert clock.advance(np.full(10, START + 365 * 24 * HOUR)) < 200
+    assert clock.now < START + 200
 
 
-def test_past_the_cap_the_quietest_stories_close_and_each_ends_once(monkeypatch):
-    monkeypatch.setattr(compaction, "MAX_OPEN_STORIES", 10)
-    monkeypatch.setattr(compaction, "MIN_INTERVAL", 100)
+@pytest.mark.parametrize("sources", [1, 5])
+def test_copies_name_their_original_and_are_announced_only_at_five_sources(sources):
+    _, _, words = reports("copy", [0])[0]
+    documents = sorted(news(5) + [(hour, "copy", words) for hour in range(20)])
+    options = {"source": lambda number, event: 1_000 + int(documents[number][0]) % sources if event == "copy" else number}
+    found, tracked = stories_by_event(documents, **options)
+    assert len(set(found["copy"])) == 1
+    assert (found["copy"][0] in tracked.announced) == (sources == 5)
+    original, *copies = (number for number, document in enumerate(documents) if document[1] == "copy")
+    assert {number: tracked.copies.get(number) for number in copies} == dict.fromkeys(copies, original)
+
+
+def test_a_footer_makes_no_story():
+    footer = [f"{n}:footer" for n in range(25)]
+    letters = [(hour, "letter", [*(f"{n}:{hour}" for n in range(14)), *footer]) for hour in range(30, 130, 4)]
+    options = {"source": lambda number, event: 255 if event == "letter" else number % 200}
+    found, tracked = stories_by_event(sorted(news(25) + letters), **options)
+    assert np.bincount(found["letter"]).max() <= 5
+    assert not set(found["letter"]) & tracked.announced.keys()
+
+
+def test_complaints_that_run_from_end_to_end_are_not_announced():
+    rng = np.random.default_rng(0)
+    complaints = sorted(each for n in range(12) for each in reports(f"c{n}", rng.uniform(0, 500, 60), 12))
+    assert not stories_by_event(complaints, source=lambda number, event: 0)[1].announced
+
+
+def test_two_events_that_began_alike_are_split_and_the_larger_keeps_the_id():
+    shared = reports("both", np.linspace(0, 1, 4), 5)
+    sides = [
+        (hour, side, [*shared[0][2][:2], *words])
+        for side, count in (("larger", 60), ("smaller", 30))
+        for hour, _, words in reports(side, np.linspace(1, 20, count), 9)
+    ]
+    documents = sorted(news(10, first=-11) + [(0.5, side, [*shared[0][2][:5], *words]) for side in ("larger", "smaller") for _, _, words in reports(side, [0], 9)] + shared + sides)
+    tracker, first_said = StoryTracker(), []
+    for batch in batches(documents, 4):
+        update = tracker.update(batch)
+        first_said += update.stories[np.isin(update.numbers, batch.numbers)].tolist()
+    found, _ = stories_by_event(documents, 4)
+    larger, smaller = (np.bincount(found[side]).argmax() for side in ("larger", "smaller"))
+    began = [story for story, document in zip(first_said, documents, strict=True) if document[0] == 0.5]
+    assert began == [larger, larger] and smaller != larger
+
+
+@pytest.mark.parametrize(
+    ("roots", "formers", "fixed", "announced", "stories", "merged", "split_from"),
+    [
+        ([0, 1, 1], [7, 7, 7], [], {}, [10, 7, 7], {}, {10: 7}),
+        ([0, 1, 1], [7, 7, 7], [0], {}, [7, 10, 10], {}, {10: 7}),
+        ([0, 0, 0, 3], [7, 8, 8, -1], [], {}, [8, 8, 8, 10], {7: 8}, {}),
+        ([0, 0, 0], [7, 8, 8], [], {7: 1.0, 8: 2.0}, [7, 7, 7], {8: 7}, {}),
+    ],
+    ids=["the largest part", "the part that is stored for good", "the larger story", "the first announced"],
+)
+def test_who_keeps_an_id(roots, formers, fixed, announced, stories, merged, split_from):
+    naming = name_groups(np.array(roots), np.array(formers), np.isin(range(len(roots)), fixed), announced, 10)
+    assert (naming.stories.tolist(), naming.merged, naming.split_from) == (stories, merged, split_from)
+
+
+def test_turns_are_found_as_they_come_and_the_headline_follows():
+    documents = sorted(news(10, first=-11) + developing(["fired", "hired", "back"]))
+    found, tracked = stories_by_event(documents, 5)
+    [story] = {*found["fired"], *found["hired"], *found["back"]}
+    row = tracked.rows[story]
+    assert [documents[turn.first_report][1] for turn in row.turns] == ["fired", "hired", "back"]
+    assert [documents[turn.headline][1] for turn in row.turns] == ["fired", "hired", "back"]
+    assert all(turn.time < turn.announced < turn.time + 6 * HOUR for turn in row.turns)
+    assert row.headline == row.turns[-1].headline
+    assert sum(bool(row.turns) for row in tracked.rows.values()) == 1
+
+
+def developing(turns):
+    """One affair, each of whose turns has twenty reports in ten hours, with three words of its own."""
+    affair = reports("affair", np.arange(20 * len(turns)) / 2, 7)
+    return [
+        (hour, turns[place // 20], [*words, *(f"{n}:{turns[place // 20]}" for n in range(3))])
+        for place, (hour, _, words) in enumerate(affair)
+    ]
+
+
+def test_in_a_full_window_the_oldest_stories_close_and_each_ends_once(monkeypatch):
+    monkeypatch.setattr(tracking, "MOST_HELD", 260)
+    documents = sorted(news(60) + reports("saga", np.arange(0, 360, 3)))
     tracker = StoryTracker()
-    ended = [row.story for batch in batches(sorted(news(60))) for row in tracker.update(batch).ended]
-    still_open = [row.story for row in tracker.open_stories()]
-    assert len(still_open) == 10
-    assert sorted(ended + still_open) == list(range(tracker.next_id))
+    ended = [row.story for batch in batches(documents) for row in tracker.update(batch).ended]
+    still_open = tracker.open_stories()
+    assert len(still_open) < 30
+    assert sorted(ended + [row.story for row in still_open]) == list(range(tracker.next_id))
+    assert documents[min(row.first_report for row in still_open)][:2] <= (9, "saga")
