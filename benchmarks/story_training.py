@@ -30,8 +30,8 @@ RISING = ("weight / our volume", "weight / their volume", "weight / pairs", "gre
 RISING += ("cosine of centroids", "mean cosine of pairs", "names' part of edges", "breadth of edges")  # type: ignore[assignment]
 FALLING = ("rival's weight / weight", *(name for name in FEATURES if "gap" in name and name != "usual gap"))
 # These tell one stream from another, so they are blurred, by so many standard deviations.
-BLURRED, BLUR = ("usual cosine", "usual gap", "our words", "their words"), 0.4
-STEPS, BATCH, POOL, LEARNING_RATE, DECAY = 4_000, 512, 300_000, 0.01, 1e-4
+BLURRED, BLUR = ("usual cosine", "usual gap", "our words", "their words"), 0.1
+STEPS, BATCH, POOL, LEARNING_RATE, DECAY = 10_000, 512, 400_000, 0.01, 2e-5
 
 
 class Examples(NamedTuple):

@@ -19,6 +19,7 @@ from crosscurrent.models.contract import NO_TOPIC, Assignments, Batch, HeldOut, 
 from crosscurrent.models.group import SamplerGroup, SamplerKey
 from crosscurrent.models.registry import STREAMING_MODELS
 from crosscurrent.models.stories.messages import NO_STORY, StoryBatch, StoryUpdate
+from crosscurrent.models.stories.terms import terms_of
 from crosscurrent.store.mention_views import encode_mentions
 from crosscurrent.store.parquet import Encoded, encode_frame, encode_rows, encode_table
 
@@ -70,7 +71,7 @@ class SourceActor:
                 name, shard = order.sampler
                 part.rows.update(round=np.full(count, round_number), shard=np.full(count, shard))
                 part.rows.update(sampler=np.full(count, name, object))
-                part.rows.update(story=np.full(count, np.nan), first_story=np.full(count, np.nan))
+                part.rows.update({name: np.full(count, np.nan) for name in ("story", "first_story", "copy_of")})
                 accepted[order.sampler].append(part)
         self.arrivals = {key: join_rows([part.rows for part in parts]) for key, parts in accepted.items()}
         self.batches = {key: self.batcher.batch(parts) for key, parts in accepted.items()}
@@ -84,14 +85,16 @@ class SourceActor:
 
     def story_batches(self) -> list[StoryBatch]:
         return [
-            StoryBatch(batch.tokens, rows["time"], rows["number"], hash_texts(rows["source"]), batch.vectors)
+            StoryBatch(terms_of(batch.tokens), rows["time"], rows["number"], hash_texts(rows["source"]), batch.vectors)
             for rows, batch in zip(self.arrivals.values(), self.batches.values(), strict=True)
         ]
 
     def finish_round(self, stories: StoryUpdate | None) -> None:
         if stories:
             for rows in [*self.windows.values(), *self.arrivals.values()]:
-                rows["story"] = _updated_stories(rows, stories)
+                rows["story"] = _updated(rows, "story", stories.numbers, stories.stories)
+            for rows in self.arrivals.values():
+                rows["copy_of"] = _updated(rows, "copy_of", *stories.copies.T)
         for key, arrivals in self.arrivals.items():
             sampler = self.group.samplers[key]
             assignments = sampler.assignments()
@@ -169,12 +172,13 @@ def unassigned_reason(text: str, has_words: bool) -> str:
     return "deleted or a placeholder" if is_placeholder(text) else "no usable words"
 
 
-def _updated_stories(rows: Rows, update: StoryUpdate) -> np.ndarray:
-    if not len(update.numbers):
-        return rows["story"]
-    slots = np.minimum(np.searchsorted(update.numbers, rows["number"]), len(update.numbers) - 1)
-    stories = np.where(update.stories[slots] == NO_STORY, np.nan, update.stories[slots])
-    return np.where(update.numbers[slots] == rows["number"], stories, rows["story"])
+def _updated(rows: Rows, column: str, numbers: np.ndarray, values: np.ndarray) -> np.ndarray:
+    """Return a column with new values for the documents that have these numbers, which must be rising."""
+    if not len(numbers):
+        return rows[column]
+    slots = np.minimum(np.searchsorted(numbers, rows["number"]), len(numbers) - 1)
+    nullable = np.where(values[slots] == NO_STORY, np.nan, values[slots])
+    return np.where(numbers[slots] == rows["number"], nullable, rows[column])
 
 
 def _nullable(topics: np.ndarray) -> np.ndarray:

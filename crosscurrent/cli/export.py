@@ -35,8 +35,8 @@ def output_options(command: Callable[..., None]) -> Callable[..., None]:
 def export(directory: str, table: str, format_name: str | None, path: Path | None, **scope: str | None) -> None:
     """Write one of a run's tables.
 
-    The tables include documents, stories, topics, themes, topic_sources, noise_words, metrics and rejects. With a
-    filter or a period, a table holds and counts only the documents that match.
+    The tables include documents, stories, turns, topics, themes, topic_sources, noise_words, metrics and rejects. With
+    a filter or a period, a table holds and counts only the documents that match.
     """
     from crosscurrent.query import export as tables
     from crosscurrent.query.analysis import Latest

@@ -21,7 +21,7 @@ from crosscurrent.models.lift.settings import LiftSettings
 from crosscurrent.models.settings import ModelSettings
 from crosscurrent.tokens import Tokens
 
-_LAST_COMPILED = {"lift": "linkage.settle", "stories": "membership.nominate_window"}
+_LAST_COMPILED = {"lift": "linkage.settle", "stories": "description.landmarks"}
 _DOCUMENTS = 60
 
 
@@ -58,11 +58,12 @@ def _mine_topics() -> None:
 
 def _track_stories() -> None:
     from crosscurrent.models.stories.messages import StoryBatch
+    from crosscurrent.models.stories.terms import terms_of
     from crosscurrent.models.stories.tracker import StoryTracker
 
     tracker, numbers = StoryTracker(), np.arange(_DOCUMENTS)
-    tracker.update(StoryBatch(_example(), 1e9 + numbers, numbers, numbers.astype(np.uint64)))
-    tracker.open_stories()
+    tracker.update(StoryBatch(terms_of(_example()), 1e9 + numbers, numbers, numbers.astype(np.uint64)))
+    StoryTracker(tracker.state()).open_stories()
 
 
 if __name__ == "__main__":

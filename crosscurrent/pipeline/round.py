@@ -231,7 +231,7 @@ class Pipeline:
         return hosts
 
     def _start_stories(self, state: State | None) -> Host:
-        return self.runtime.start("story", 0, StoryActor, state, self.progress.start.next_story)
+        return self.runtime.start("story", 0, StoryActor, state, self.progress.start.next_story, self.job.window)
 
     def _track_stories(self, deliveries: Sequence[Delivery], busy: Sequence[Host]) -> Pending:
         if not self.job.stories or not any(header.has_times for each in deliveries for header in each.headers):

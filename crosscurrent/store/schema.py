@@ -25,6 +25,7 @@ _DOCUMENT = {
     "number": "BIGINT",
     "fingerprint": "BIGINT",
     "mentions": "VARCHAR",
+    "copy_of": "BIGINT",
 }
 _WORD = {"source": "VARCHAR", "rank": "BIGINT", "word": "VARCHAR", "weight": "DOUBLE", "hash": "UBIGINT"}
 _STORY = {
@@ -34,6 +35,8 @@ _STORY = {
     "headline": "BIGINT",
     "first_report": "BIGINT",
     "related": "VARCHAR",
+    "split_from": "BIGINT",
+    "turns": "VARCHAR",  # JSON, if it has more than one
 }
 
 SCHEMAS: dict[str, dict[str, str]] = {

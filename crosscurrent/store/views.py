@@ -13,7 +13,7 @@ from crosscurrent.store.manifest import Manifest
 from crosscurrent.store.mention_views import mention_views
 from crosscurrent.store.remote import ListedFiles
 from crosscurrent.store.schema import SCHEMAS
-from crosscurrent.store.story_views import STORIES, add_story_tables
+from crosscurrent.store.story_views import STORIES, TURN, TURNS, add_story_tables
 
 _DOCUMENT_COLUMNS = ", ".join(f'"{column}"' for column in SCHEMAS["documents"])
 # What the view `documents` shows in place of a stored column. The others are shown as they are stored.
@@ -36,12 +36,14 @@ _INNER_TABLES = {
 # In the order that they depend on one another. The stored tables are in the schema `stored`.
 _VIEWS = {
     "documents": f"""
-        SELECT {_SHOWN_COLUMNS}
+        SELECT {_SHOWN_COLUMNS}, {TURN}
         FROM stored.all_documents AS document LEFT JOIN stored.topic_map AS map ON map.stored_topic = document.topic
-        LEFT JOIN stored.story_map AS merged ON merged.stored_story = document.story""",
+        LEFT JOIN stored.story_map AS merged ON merged.stored_story = document.story
+        LEFT JOIN stored.turn_starts ON turned_story = coalesce(merged.story, document.story)""",
     "mentions": "",  # these two depend on the run
     "topic_documents": "",
     "stories": STORIES,
+    "turns": TURNS,
     "topic_words": """
         SELECT topic, source, rank, word, weight FROM stored.topic_words SEMI JOIN stored.catalogue USING (topic)""",
     "theme_words": "SELECT theme, source, rank, word, weight FROM stored.theme_words",
@@ -72,6 +74,7 @@ ORDER = {
     "mentions": 'number, start, "end", topic',
     "topic_documents": "round, source, sequence, topic",
     "stories": "sources DESC, documents DESC, story",
+    "turns": "story, turn",
     "topics": "documents DESC, topic",
     "themes": "documents DESC, theme",
     "topic_sources": "topic, source",

@@ -9,12 +9,13 @@ from crosscurrent.models.stories.window import NONE
 REPORTS, DOUBTFUL_REPORTS = 4, 6  # that are not copies; the second if it may be part of another story...
 DOUBT_ODDS = -1.0  # ...by these log odds
 SOURCES = 5
-TIMELESS_LAG = 0.4  # of the window, between a document and its close match. Chance would give a half
+TIMELESS_LAG = 0.37  # of the window, between a document and its close match. Chance would give a half
+ENOUGH_LAGS, MANY_SOURCES = 150, 10  # from which a stream of few sources is judged not to be news
 
 
 def timeliness(habits: np.ndarray) -> float:
     """Return by how many standard errors like documents come closer together than in a stream of reviews."""
-    return (TIMELESS_LAG - float(habits["lag"][0])) * sqrt(12 * habits["matches"][0])
+    return (TIMELESS_LAG - float(habits["lag"][0])) * sqrt(12 * habits["lags"][0])
 
 
 def qualifying_time(documents: np.ndarray, rival_odds: float, habits: np.ndarray) -> float | None:
@@ -23,7 +24,8 @@ def qualifying_time(documents: np.ndarray, rival_odds: float, habits: np.ndarray
     They are in order of time. Reports of one source alone must come from a stream that is plainly news, and that
     is mostly theirs: among many sources, they are a column or a newsletter.
     """
-    if (news := timeliness(habits)) < -3:
+    news = timeliness(habits)
+    if news < 0 and habits["lags"][0] >= ENOUGH_LAGS and np.count_nonzero(habits["sources"]) < MANY_SOURCES:
         return None
     firsts = np.sort(np.unique(documents["source"], return_index=True)[1])
     candidates = firsts[SOURCES - 1 : SOURCES].tolist()

@@ -127,12 +127,15 @@ def _keep_heaviest(window: Window, document: Any, terms: np.ndarray, weights: np
 
 
 @kernel_part
-def _gather(window: Window, document: Any, matches: np.ndarray, touched: np.ndarray, cursors: np.ndarray) -> int:
-    """Add up what the document shares with each that has one of its terms. Returns how many do.
+def _gather(
+    window: Window, document: Any, matches: np.ndarray, touched: np.ndarray, cursors: np.ndarray
+) -> tuple[int, float]:
+    """Add up what the document shares with each that has one of its terms.
 
+    Returns how many do, and the share of its weight in terms whose lists were too long to read to the end.
     The terms' lists are followed side by side, so that their fetches from memory overlap.
     """
-    count, active = 0, np.int64(document.terms)
+    count, unread, active = 0, 0.0, np.int64(document.terms)
     for i in range(active):
         posting, cursor = window.postings[document.start + i], cursors[i]
         rate = window.rates[posting.key % SLOTS]
@@ -155,8 +158,10 @@ def _gather(window: Window, document: Any, matches: np.ndarray, touched: np.ndar
                 if kept < i:
                     cursors[kept] = cursor
                 kept += 1
+            elif cursor.place:
+                unread += cursor.weight**2
         active = kept
-    return count
+    return count, unread
 
 
 @kernel_part
@@ -172,7 +177,7 @@ def _blend(row: int, cosines: np.ndarray, first: int, matches: np.ndarray, touch
 
 
 @kernel_part
-def _choose(window: Window, row: int, matches: np.ndarray, touched: np.ndarray, count: int) -> None:
+def _choose(window: Window, row: int, matches: np.ndarray, touched: np.ndarray, count: int, unread: float) -> None:
     """Keep the heaviest edges, and note whether the document is a copy and what it says of the stream."""
     habits, document, edges = window.habits[0], window.documents[row], window.edges[row * NEIGHBOURS :]
     for i in range(NEIGHBOURS):
@@ -209,7 +214,9 @@ def _choose(window: Window, row: int, matches: np.ndarray, touched: np.ndarray, 
         habits.matches = min(habits.matches + 1, MEMORY)
         gap = abs(document.time - window.documents[closest].time)
         habits.log_gap += (log(SOON + gap) - habits.log_gap) / (habits.matches + 5)
-        habits.lag += ((row - closest - 0.5) / row - habits.lag) / (habits.matches + 1)
+        if unread < 0.15:  # or else the search itself has favoured the recent
+            habits.lags = min(habits.lags + 1, MEMORY)
+            habits.lag += ((row - closest - 0.5) / row - habits.lag) / (habits.lags + 1)
 
 
 @kernel_part
@@ -253,10 +260,10 @@ def connect(
         document, own = window.documents[row], terms[spans[row - start, 0] : spans[row - start, 1]]
         _weigh(window, own, document.source % np.uint64(256), weights, logs)
         _keep_heaviest(window, document, own, weights)
-        count = _gather(window, document, matches, touched, cursors)
+        count, unread = _gather(window, document, matches, touched, cursors)
         if cosines.shape[1]:
             count = _blend(row, cosines[row - start], first, matches, touched, count)
-        _choose(window, row, matches, touched, count)
+        _choose(window, row, matches, touched, count, unread)
         _count_novel(window, row, own, marks)
         _post(window, row, sums)
         _link(window, row)

@@ -69,6 +69,7 @@ HABITS = record(
     matches="f8",  # documents with a close match...
     log_gap="f8",  # ...the mean time to it...
     lag="f8",  # ...and the mean share of the window that lies between them: a half, if time says nothing
+    lags="f8",  # how many of them that is taken from
     cosine="f8",  # the mean of a document with its nearest neighbour
     sources=("f4", (256,)),  # recent documents, by a byte of their source
 )

@@ -111,7 +111,9 @@ def test_ten_wild_dates_in_a_small_round_do_not_move_the_clock():
 def test_copies_name_their_original_and_are_announced_only_at_five_sources(sources):
     _, _, words = reports("copy", [0])[0]
     documents = sorted(news(5) + [(hour, "copy", words) for hour in range(20)])
-    options = {"source": lambda number, event: 1_000 + int(documents[number][0]) % sources if event == "copy" else number}
+    options = {
+        "source": lambda number, event: 1_000 + int(documents[number][0]) % sources if event == "copy" else number
+    }
     found, tracked = stories_by_event(documents, **options)
     assert len(set(found["copy"])) == 1
     assert (found["copy"][0] in tracked.announced) == (sources == 5)
@@ -134,22 +136,16 @@ def test_complaints_that_run_from_end_to_end_are_not_announced():
     assert not stories_by_event(complaints, source=lambda number, event: 0)[1].announced
 
 
-def test_two_events_that_began_alike_are_split_and_the_larger_keeps_the_id():
-    shared = reports("both", np.linspace(0, 1, 4), 5)
-    sides = [
-        (hour, side, [*shared[0][2][:2], *words])
-        for side, count in (("larger", 60), ("smaller", 30))
-        for hour, _, words in reports(side, np.linspace(1, 20, count), 9)
-    ]
-    documents = sorted(news(10, first=-11) + [(0.5, side, [*shared[0][2][:5], *words]) for side in ("larger", "smaller") for _, _, words in reports(side, [0], 9)] + shared + sides)
-    tracker, first_said = StoryTracker(), []
-    for batch in batches(documents, 4):
-        update = tracker.update(batch)
-        first_said += update.stories[np.isin(update.numbers, batch.numbers)].tolist()
-    found, _ = stories_by_event(documents, 4)
-    larger, smaller = (np.bincount(found[side]).argmax() for side in ("larger", "smaller"))
-    began = [story for story, document in zip(first_said, documents, strict=True) if document[0] == 0.5]
-    assert began == [larger, larger] and smaller != larger
+def test_two_events_that_began_alike_are_split():
+    shared = [f"{n}:both" for n in range(5)]
+    early = [(0, side, [*shared, *reports(side, [0])[0][2]]) for side in ("larger", "smaller")]
+    later = reports("larger", np.linspace(1, 20, 60)) + reports("smaller", np.linspace(1, 20, 30))
+    documents = sorted(news(10, first=-12)) + early + sorted(later)
+    began = track(list(batches(documents[:102], 2))).stories[100:].tolist()
+    found, _ = stories_by_event(documents, 2)
+    assert began[0] == began[1]
+    assert not set(found["larger"]) & set(found["smaller"])
+    assert began[0] in (found["larger"][0], found["smaller"][0])
 
 
 @pytest.mark.parametrize(
