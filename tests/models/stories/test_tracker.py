@@ -6,6 +6,7 @@ import pytest
 from benchmarks.story_streams import track
 from crosscurrent.models.clock import StreamClock
 from crosscurrent.models.stories import tracker as tracking
+from crosscurrent.models.stories.grouping import Tuning
 from crosscurrent.models.stories.identities import name_groups
 from crosscurrent.models.stories.messages import NO_STORY, StoryBatch
 from crosscurrent.models.stories.terms import terms_of
@@ -136,16 +137,18 @@ def test_complaints_that_run_from_end_to_end_are_not_announced():
     assert not stories_by_event(complaints, source=lambda number, event: 0)[1].announced
 
 
-def test_two_events_that_began_alike_are_split():
-    shared = [f"{n}:both" for n in range(5)]
-    early = [(0, side, [*shared, *reports(side, [0])[0][2]]) for side in ("larger", "smaller")]
-    later = reports("larger", np.linspace(1, 20, 60)) + reports("smaller", np.linspace(1, 20, 30))
-    documents = sorted(news(10, first=-12)) + early + sorted(later)
-    began = track(list(batches(documents[:102], 2))).stories[100:].tolist()
-    found, _ = stories_by_event(documents, 2)
-    assert began[0] == began[1]
-    assert not set(found["larger"]) & set(found["smaller"])
-    assert began[0] in (found["larger"][0], found["smaller"][0])
+def test_an_early_mistake_is_split_and_the_larger_part_keeps_the_id():
+    documents = sorted(reports("larger", np.linspace(0, 20, 60)) + reports("smaller", np.linspace(0, 20, 30)))
+    (early, *later), tracker = batches(documents, 15), StoryTracker()
+    usual, tracker.work = tracker.work, tracker.work._replace(tuning=Tuning(join_odds=-50))
+    [mixed] = set(tracker.update(early).stories.tolist())
+    tracker.work, stories = usual, np.full(len(documents), mixed)
+    for update in map(tracker.update, later):
+        stories[update.numbers] = update.stories
+    larger, smaller = tracker.open_stories()
+    assert (larger.story, larger.split_from, smaller.split_from) == (mixed, None, mixed)
+    assert stories.tolist() == [mixed if event == "larger" else smaller.story for _, event, _ in documents]
+    assert smaller.announced > larger.announced
 
 
 @pytest.mark.parametrize(
