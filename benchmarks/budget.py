@@ -103,7 +103,7 @@ class Budget:
         gc.collect()  # or the last job's table of words would help this one
         job, runtime, output = validated(Job, {"batch_size": BATCH_SIZE}), MeteredRuntime(), mkdtemp(dir=self.scratch)
         with runtime.charging("reading", ""):
-            staging = Staging(read_files([self.files[name]], job, lambda _: None, None), job.max_sources)
+            staging = Staging(read_files([self.files[name]], job))
         local = LocalJob(job, Store(output), runtime)
         for batch in staging.rounds(BATCH_SIZE):
             local.play(batch)

@@ -147,7 +147,7 @@ class Tokenizer:
 
 def _pieces(cleaned: Iterable[str]) -> Numbered[bytes]:
     texts = [prepare(text).encode() for text in cleaned]
-    if sum(map(len, texts)) < _SCANNED_FROM:
+    if not _SCANNED_FROM <= sum(map(len, texts)) < 2**31:
         return numbered(text.translate(BLANKED).split() for text in texts)
     from crosscurrent.ingest.language.scanning import scan
 

@@ -222,6 +222,15 @@ def test_pieces_give_the_tokens_of_whole_texts_however_they_are_found_and_whatev
                 assert list(getattr(one, part)) == list(getattr(other, part))
 
 
+def test_the_table_of_forms_stays_bounded(monkeypatch):
+    monkeypatch.setattr("crosscurrent.ingest.text._TABLE_BYTES", 100_000)
+    tokenizer, sizes = Tokenizer(TextSettings(stop_words=["unshared"])), []
+    for batch in range(30):
+        tokenizer.tokenize([f"item{batch}x{n}" for n in range(100)])
+        sizes.append(sum(table.bytes for table in tokenizer._tables.values()))
+    assert 100_000 < max(sizes) < 100_000 + 2 * sizes[0]
+
+
 def test_capitals_are_noted_in_mid_text_and_outside_title_case():
     tokens = Tokenizer(TextSettings()).tokenize(["Drivers leave Lisbon depot", "", "Drivers Leave the Lisbon Depot"])
     assert tokens.capitals.tolist() == [0, -1, 1, -1, 0, 0, 0, 0]

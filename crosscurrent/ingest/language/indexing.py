@@ -7,7 +7,7 @@ for each piece and form that is new to the table.
 from collections import defaultdict
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from itertools import chain, count, filterfalse, pairwise
+from itertools import chain, count, filterfalse, pairwise, repeat
 from operator import itemgetter
 from typing import Generic, NamedTuple, TypeVar
 
@@ -24,6 +24,7 @@ BLANKED = bytes(byte if byte > 127 or chr(byte).isalnum() or byte in JOINERS els
 _REPOST_MARKS = np.array([xxh32_intdigest(form) for form in (b"rt", b"via")], "<u4")
 _LOWER_CASE_VOTES = 5  # titles and sentences capitalise any word, but a name is hardly ever in lower case
 _LEAST_LOWER_CASE = 0.2  # of the words of a text that is not in title case
+_UNKNOWN = (-1,)
 _ENTRY_BYTES = 140  # about what the table spends on a piece or form, besides its characters
 # A form's word, the word that other languages would make of it, a hash of its lower case, and its case.
 _TRAITS = np.dtype([("word", "u8"), ("shared", "u8"), ("mark", "<u4"), ("is_capital", "i1"), ("is_lower", "i1")])
@@ -64,20 +65,19 @@ class FormTable:
 
     def index_pieces(self, texts: Numbered[bytes], split: Callable[[list[str]], Iterable[list[str]]]) -> "IndexedForms":
         """Return texts of pieces as forms. `split` gives the forms of each of some pieces."""
-        if new := list(filterfalse(self._pieces.__contains__, texts.items)):
+        known = list(map(self._pieces.get, texts.items, repeat(_UNKNOWN)))
+        if unknown := [number for number, rows in enumerate(known) if rows is _UNKNOWN]:
+            new = list(map(texts.items.__getitem__, unknown))
             forms = list(split(list(map(bytes.decode, new))))
             self._learn(dict.fromkeys(chain.from_iterable(forms)))
-            row_of = self._rows.__getitem__
-            self._pieces.update(zip(new, [tuple(map(row_of, own)) for own in forms], strict=True))
+            row_of, pieces = self._rows.__getitem__, self._pieces
+            for number, piece, own in zip(unknown, new, forms, strict=True):
+                known[number] = pieces[piece] = tuple(map(row_of, own))
             self.bytes += sum(map(len, new)) + _ENTRY_BYTES * len(new) + 8 * sum(map(len, forms))
-        known = list(map(self._pieces.__getitem__, texts.items))
         starts = np.concatenate([[0], np.fromiter(map(len, known), np.int64, len(known)).cumsum()])
-        rows, firsts, forms_of_pieces = np.unique(
-            np.fromiter(chain.from_iterable(known), np.int32, starts[-1]), return_index=True, return_inverse=True
-        )
-        order = np.argsort(firsts)
+        rows, numbers = _renumbered(np.fromiter(chain.from_iterable(known), np.intp, starts[-1]), len(self._forms))
         places, ends = runs_at(starts, texts.numbers)
-        return self._indexed(ends[texts.offsets], np.argsort(order)[forms_of_pieces].take(places), rows[order])
+        return self._indexed(ends[texts.offsets], numbers.take(places), rows)
 
     def index_forms(self, texts: Numbered[str]) -> "IndexedForms":
         self._learn(texts.items)
@@ -102,6 +102,16 @@ class FormTable:
         self._forms += forms
         self._traits += traits.tobytes()
         self.bytes += sum(map(len, forms)) + _ENTRY_BYTES * len(forms)
+
+
+def _renumbered(rows: np.ndarray, size: int) -> tuple[np.ndarray, np.ndarray]:
+    """Return the distinct rows, all below `size`, in order of first appearance, and each row's place among them."""
+    places, by_row = np.arange(len(rows)), np.empty(size, np.intp)
+    by_row[rows] = len(rows)
+    np.minimum.at(by_row, rows, places)
+    distinct = rows[by_row[rows] == places]
+    by_row[distinct] = places[: len(distinct)]
+    return distinct, by_row[rows]
 
 
 class IndexedForms(NamedTuple):
