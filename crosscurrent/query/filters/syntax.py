@@ -140,44 +140,6 @@ def comparisons_in(expression: Expression | None) -> list[Comparison]:
     return [expression] if isinstance(expression, Comparison) else []
 
 
-def without_name(where: str, name: str) -> str:
-    """The filter less those of its required parts that test this name. Unchanged if there are none."""
-    parts = _required_parts(parse_filter(where))
-    kept = [part for part in parts if not _tests_name(part, name.casefold())]
-    return where if kept == parts else " AND ".join(map(_written, kept))
-
-
-def _required_parts(expression: Expression | None) -> list[Expression]:
-    if isinstance(expression, And):
-        return [part for operand in expression.operands for part in _required_parts(operand)]
-    return [expression] if expression else []
-
-
-def _tests_name(expression: Expression, name: str) -> bool:
-    """Whether the expression tests this name and nothing else."""
-    match expression:
-        case Comparison():
-            return expression.name.casefold().removeprefix(ATTRIBUTE_PREFIX) == name
-        case Not(operand):
-            return _tests_name(operand, name)
-        case And(operands) | Or(operands):
-            return all(_tests_name(operand, name) for operand in operands)
-    return False
-
-
-def _written(expression: Expression) -> str:
-    match expression:
-        case Term(text, whole, in_title, keeps_case):
-            return "title:" * in_title + "exact:" * keeps_case + quoted(text if whole else f"{text}*")
-        case Near(left, right, words_between):
-            return f"({_written(Or(left))} NEAR/{words_between} {_written(Or(right))})"
-        case Comparison(name, sign, value):
-            return f"{quoted(name)}:{sign}{'*' if value is None else quoted(value)}"
-        case Not(operand):
-            return f"NOT {_written(operand)}"
-    return "(" + (" AND " if isinstance(expression, And) else " OR ").join(map(_written, expression.operands)) + ")"
-
-
 @v_args(inline=True)
 class _TreeBuilder(Transformer):
     def any_of(self, *operands: Expression) -> Expression:
