@@ -6,6 +6,8 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 import orjson
 
+from crosscurrent.ingest.numbers import read_number
+
 HELD_OUT = 10  # tone never learns from a document whose number this divides, so that it can be measured on those
 
 _RATING_NAME = re.compile(
@@ -33,8 +35,11 @@ def read_ratings(attributes: Sequence[str | None], name: str | None = None) -> n
     Unless its `name` is given, the attribute must be named like a rating and have only values of 0, or from 0.5 to
     10. That leaves out a post's votes and a model's probability, which are also called a score.
     """
-    records = [orjson.loads(each) if each else {} for each in attributes]
-    numbers = [{key: value for key, value in each.items() if type(value) in (int, float)} for each in records]
+    records: list[dict] = [orjson.loads(each) if each else {} for each in attributes]
+    wanted = {key for key in set().union(*records) if key == name or rating_name([key])}
+    numbers = [
+        {key: n for key in each if key in wanted and (n := read_number(each[key])) is not None} for each in records
+    ]
     if name is None:
         names = {key: None for each in numbers for key in each}
         on_a_scale = (key for key in names if rating_name([key]) and all(_fits(each.get(key, 0)) for each in numbers))

@@ -80,7 +80,8 @@ def chat_rows(stream: IO[bytes], settings: RecordSettings, resume: tuple[int, in
             sender, _, text = text.partition("\n")
             yield _row(lines, {"stamp": stamp, "sender": sender, "text": text})
         elif has_senders and (found := _SENDER.match(text)):
-            yield _row(lines, {"stamp": stamp, "sender": found[1] or found[2], "text": text[found.end() :].strip()})
+            sender = " ".join((found[1] or found[2]).split())
+            yield _row(lines, {"stamp": stamp, "sender": sender, "text": text[found.end() :].strip()})
         elif text:
             yield _row(lines, {"stamp": stamp, "sender": "" if has_senders and stamp else None, "text": text})
 
