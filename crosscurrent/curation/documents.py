@@ -114,7 +114,7 @@ def _choose(analysis: Analysis, documents: Documents) -> pd.DataFrame:
         named = [[str(part) for part in pair] for pair in documents]
         condition = corrections.among(named)
     elif documents.strip():
-        condition = compile_filter(analysis.snapshot, documents, zone=analysis.zone)
+        condition = compile_filter(analysis.snapshot, documents)
     else:
         raise UserError("the filter is empty, and would choose every document")
     chosen = corrections.chosen_documents(analysis.snapshot, condition)

@@ -115,6 +115,7 @@ def _framed(template: str, analysis: Analysis, shown: contents.Contents) -> str:
     view = (request.view_args or {}).get("question") or str(request.endpoint).rpartition(".")[2]
     is_filtered, is_mistake = view not in tabs.UNFILTERED, template == "mistake.html"
     page_filter = None if is_mistake or not is_filtered else links.page_filter()
+    listed = analysis.refocused(where=page_filter) if page_filter and view in ("documents", "split") else analysis
     about = {
         "view": view,
         "tabs": tabs.tabs(analysis, view),
@@ -127,9 +128,7 @@ def _framed(template: str, analysis: Analysis, shown: contents.Contents) -> str:
         "carried": links.carried(),
         "download": links.download,
         "page_filter": page_filter,
-        "offered": common_values(analysis.refocused(where=page_filter) if page_filter else analysis)
-        if is_filtered
-        else [],
+        "offered": common_values(listed) if is_filtered else [],
         "page": request.args.get("page", 1, int),
         "units": UNITS,
         "period": periods.chosen_period(analysis),

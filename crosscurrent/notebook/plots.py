@@ -15,10 +15,10 @@ from matplotlib.text import Text
 from crosscurrent.errors import UserError
 from crosscurrent.notebook import layout
 from crosscurrent.query.analysis import Analysis
+from crosscurrent.query.corrections import tree_joins
 from crosscurrent.query.question import records
 from crosscurrent.query.timelines import activity
 from crosscurrent.query.topics import Topic, describe_topic, list_topics
-from crosscurrent.query.tree import topic_joins
 from crosscurrent.query.wording import word_weights
 
 Chosen = Sequence[int] | int
@@ -91,7 +91,7 @@ def sources(analysis: Analysis, chosen: Chosen, count: int) -> Figure:
 
 def tree(analysis: Analysis, chosen: Chosen) -> Figure:
     topics = _topics(analysis, chosen).set_index("topic")
-    order, segments = layout.dendrogram(topics["theme"].to_dict(), [join[:2] for join in topic_joins(analysis)])
+    order, segments = layout.dendrogram(topics["theme"].to_dict(), [join[:2] for join in tree_joins(analysis.snapshot)])
     figure = _Figure(9, 0.8 + 0.22 * len(topics))
     axes = figure.subplots()
     for heights, places, topic in segments:

@@ -16,6 +16,7 @@ import numpy as np
 from crosscurrent.errors import UserError
 from crosscurrent.evaluation.bursts import Burst, Counts, find_bursts
 from crosscurrent.models.contract import NO_TOPIC
+from crosscurrent.query import ids
 from crosscurrent.query.axis import (
     MOST_PERIODS,
     UNITS,
@@ -66,6 +67,10 @@ class Focus:
     def narrowed(self, where: str) -> str:
         """Return the filter for the documents that match another too."""
         return where if self.where in (None, where) else f"{_as_operand(self.where or '')} AND {_as_operand(where)}"
+
+
+def _one_of(column: str, numbers: set[int]) -> str:
+    return f"{column} IN ({', '.join(map(str, sorted(numbers)))})" if numbers else "false"
 
 
 def _as_operand(where: str) -> str:
@@ -153,26 +158,18 @@ class Analysis:
 
     def stored_as(self, topics: Iterable[int]) -> str:
         """Return an SQL condition for the stored documents of these topics, and of those merged into them."""
-        wanted, redirects = set(topics), self.catalogue.topics
-        ids = wanted | {merged for merged in list(redirects.target) if redirects.resolve(merged) in wanted}
-        return f"topic IN ({', '.join(map(str, sorted(ids))) or 'NULL'})"
+        return _one_of("topic", ids.stored_topics(self.snapshot, topics))
 
     def story_ids(self, stories: Iterable[int]) -> dict[int, int]:
         """Return the id that each story has today, after merges, in the order given."""
-        if not (ids := dict.fromkeys(stories)):
-            return {}
-        query = f"SELECT stored_story, story FROM stored.story_map WHERE stored_story IN {tuple(ids)}"
-        return {story: story for story in ids} | dict(self.snapshot.execute(query).fetchall())
+        return ids.current_stories(self.snapshot, stories)
 
     def story_id(self, story: int) -> int:
         return self.story_ids([story])[story]
 
     def stored_as_stories(self, stories: Iterable[int]) -> str:
         """Return an SQL condition for the stored documents of these stories, and of those merged into them."""
-        if not (ids := set(stories)):
-            return "false"
-        merged = self.snapshot.execute(f"SELECT stored_story FROM stored.story_map WHERE story IN {tuple(ids)}")
-        return f"story IN {tuple(sorted(ids.union(story for (story,) in merged.fetchall())))}"
+        return _one_of("story", ids.stored_stories(self.snapshot, stories))
 
     @cached_property
     def axis(self) -> Axis:

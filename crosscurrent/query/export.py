@@ -3,7 +3,7 @@
 import shutil
 import tempfile
 from collections.abc import Iterable, Iterator, Mapping
-from datetime import datetime, tzinfo
+from datetime import tzinfo
 from pathlib import Path
 from typing import IO
 
@@ -45,10 +45,10 @@ def export(
     if format_name == "parquet":
         _write_parquet(snapshot, query, output)
         return
-    columns = [name for name, *_ in snapshot.execute(f"DESCRIBE {query}").fetchall()]
+    types = {name: kind for name, kind, *_ in snapshot.execute(f"DESCRIBE {query}").fetchall()}
+    columns, times = list(types), [name for name, kind in types.items() if kind == "TIMESTAMP WITH TIME ZONE"]
     rows: Iterable[Row] = (
-        {name: value.astimezone(zone) if isinstance(value, datetime) else value for name, value in row.items()}
-        for row in snapshot.records(query)
+        row | {name: row[name].astimezone(zone) for name in times if row[name]} for row in snapshot.records(query)
     )
     if table == "documents" and format_name == "jsonl":
         rows = ({**row, "attributes": orjson.Fragment(row["attributes"] or "{}")} for row in rows)
@@ -90,6 +90,8 @@ def _narrowed(analysis: Analysis, table: str, chosen: str) -> str:
     if table not in _SUMMARIES:
         raise UserError(f"a filter or a period applies to documents, {', '.join(_SUMMARIES)}, and not to {table}")
     keys, counts = _SUMMARIES[table]
+    if table in ("topics", "themes") and analysis.focus.until is not None:  # they may quote a later document
+        counts = counts | dict.fromkeys(("sentence", "summary"), "NULL::VARCHAR")
     counted = ", ".join([keys, *(f"{count} AS {name}" for name, count in counts.items())])
     replaced = f"REPLACE ({', '.join(f'matching.{name} AS {name}' for name in counts)})" if counts else ""
     whole = story_tables(analysis).stories if table == "stories" else table

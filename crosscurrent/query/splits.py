@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from dataclasses import dataclass
+from weakref import WeakKeyDictionary
 
 import numpy as np
 import pandas as pd
@@ -13,9 +14,9 @@ from crosscurrent.query.analysis import Analysis, NotFoundError
 from crosscurrent.query.attributes import are_labels, as_number, attribute_types, attribute_value
 from crosscurrent.query.axis import Period, source_index
 from crosscurrent.query.documents import Selection, selected
-from crosscurrent.query.filters.conditions import ATTRIBUTE_PREFIX, BUILT_IN_NAMES
+from crosscurrent.query.filters.comparisons import BUILT_IN_NAMES
 from crosscurrent.query.filters.matching import fold
-from crosscurrent.query.filters.syntax import quoted
+from crosscurrent.query.filters.syntax import ATTRIBUTE_PREFIX, quoted
 from crosscurrent.query.means import Estimate, Means
 from crosscurrent.query.scans import in_full
 
@@ -63,8 +64,17 @@ class CommonValue:
     where: str  # the filter that picks them
 
 
+_COMMON_VALUES: WeakKeyDictionary[Analysis, list[CommonValue]] = WeakKeyDictionary()
+
+
 def common_values(analysis: Analysis) -> list[CommonValue]:
     """Return the sources, and the attributes' values, that tell the documents in focus apart."""
+    if analysis not in _COMMON_VALUES:  # every page offers them
+        _COMMON_VALUES[analysis] = _common_values(analysis)
+    return _COMMON_VALUES[analysis]
+
+
+def _common_values(analysis: Analysis) -> list[CommonValue]:
     step = 1 + analysis.size // _SAMPLED
     rows = analysis.snapshot.execute(
         f"""SELECT key, trim(value ->> '$'), count(*)

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 
 from crosscurrent.logs import counted
 from crosscurrent.query.analysis import Analysis, NotFoundError
+from crosscurrent.query.corrections import tree_joins
 from crosscurrent.query.topics import Theme, list_themes
 from crosscurrent.store.catalogue import NAME_WORDS
 from crosscurrent.store.schema import WORD_SEPARATOR
@@ -56,16 +57,9 @@ def filtered_tree(analysis: Analysis, tree: str) -> list[Branch]:
     return _dendrogram(analysis, f"filtered_dendrograms WHERE tree = {literal(tree)}")
 
 
-def topic_joins(analysis: Analysis) -> list[tuple[int, int, bool]]:
-    """Return the pairs of topics that the model joined, in order, and whether each join is within a theme."""
-    if "tree" not in analysis.snapshot.manifest.tables:
-        return []
-    return analysis.snapshot.execute('SELECT "left", "right", within_theme FROM tree ORDER BY step').fetchall()
-
-
 def _themes(analysis: Analysis) -> list[Branch]:
     joins = defaultdict(list)
-    for left, right, within_theme in topic_joins(analysis):
+    for left, right, within_theme in tree_joins(analysis.snapshot):
         if within_theme and (entry := analysis.catalogue.entry(left)):
             joins[entry.theme].append((left, right))
     return [_theme(theme, joins[theme.theme]) for theme in list_themes(analysis)]

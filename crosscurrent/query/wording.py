@@ -12,6 +12,7 @@ from crosscurrent.ingest.language.scripts import count_letters, main_script
 from crosscurrent.ingest.language.table import LANGUAGES
 from crosscurrent.query.analysis import EVERYTHING, Analysis
 from crosscurrent.query.documents import Selection
+from crosscurrent.query.ids import stored_topics
 from crosscurrent.query.word_counts import Words, count_words
 from crosscurrent.store.schema import WORD_SEPARATOR
 
@@ -53,8 +54,7 @@ def topic_wordings(analysis: Analysis, topics: Sequence[int], most_sources: int 
         most_sources: How many of a topic's largest sources to count words for. With 0, nothing is read, and the
             model's words are given whatever is in focus, as labels.
     """
-    redirects, wanted = analysis.catalogue.topics, set(topics)
-    merged = [topic for topic in list(redirects.target) if redirects.resolve(topic) in wanted]
+    redirects, merged = analysis.catalogue.topics, sorted(stored_topics(analysis.snapshot, topics) - set(topics))
     words = _stored_words(analysis, "topic", [*topics, *merged])
     for topic in merged:  # a source that came by a merge keeps the words of the topic that it was in
         survivor = redirects.resolve(topic)

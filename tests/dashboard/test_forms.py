@@ -11,7 +11,7 @@ import pytest
 
 from crosscurrent import open_run
 from crosscurrent.dashboard.server import create_app
-from tests.city import RENT, SPILL, TRAM
+from tests.city import RENT, SPILL, TRAM, store_city
 from tests.dashboard.test_pages import link_to
 from tests.newsroom import COURTS, SMALL_SOURCES
 
@@ -95,3 +95,10 @@ def test_a_workbook_has_the_pages_times_and_names_their_zone(stored_city):
 def test_a_question_needs_no_page_of_its_own(stored_city):
     page = create_app(stored_city).test_client().get("/themes?q=tram").text
     assert re.findall(r"<td[^>]*>([^<]*)", page)[:3] == ["1", "tram, strike, drivers", "2600"]
+
+
+def test_a_job_files_watch_follows_a_topic_that_it_names(tmp_path):
+    run = open_run(store_city(tmp_path, {"watches": [{"name": "Homes", "where": "topic:Housing"}]}))
+    run.rename(RENT, "Housing")
+    run.rename(RENT, "Rents")
+    assert run.watches().documents.tolist() == [65 * 20]

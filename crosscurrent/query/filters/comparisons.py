@@ -6,6 +6,7 @@ from collections.abc import Collection
 
 from crosscurrent.errors import UserError
 from crosscurrent.logs import one_line
+from crosscurrent.query import ids
 from crosscurrent.query.attributes import (
     are_labels,
     attribute_number,
@@ -94,20 +95,29 @@ class Comparisons:
         if number := _ID.fullmatch(value):
             wanted = [(catalogue.topics if level == "topic" else catalogue.themes).resolve(int(number[1]))]
         else:
-            wanted = self.ids_named(Comparison(level, "=", value))
+            wanted = self.ids_named(Comparison(level, "=", value)) or self._once_named(level, value)
         topics = {entry.topic for entry in entries if getattr(entry, level) in wanted}
         if not topics:
             raise UnknownNameError(f"there is no {level} {value!r}. `crosscurrent topics` shows the ids.")
-        merged = {topic for topic in list(catalogue.topics.target) if catalogue.topics.resolve(topic) in topics}
-        return one_of("topic", topics | merged)
+        return one_of("topic", ids.stored_topics(self.snapshot, topics))
+
+    def _once_named(self, level: str, name: str) -> list[int]:
+        """Return the topics or themes that had a name before, so that a job file's watch outlasts their renaming."""
+        if self.strict:
+            return []
+        catalogue = self.snapshot.catalogue
+        names = [(id_, naming.name) for (kind, id_), naming in catalogue.namings.items() if kind == level]
+        for edit in catalogue.edits:
+            if edit.name and (edit.action == "rename_theme") == (level == "theme"):
+                names.append((getattr(edit, level), edit.name))
+        redirects = catalogue.topics if level == "topic" else catalogue.themes
+        return [redirects.resolve(id_) for id_, old in names if fold(old or "") == fold(name)]
 
     def _story(self, value: str) -> Condition:
         if not (number := _ID.fullmatch(value)):
             raise UserError(f"a story goes by its number, not {value!r}")
-        query = "SELECT coalesce(max(story), $id) FROM stored.story_map WHERE stored_story = $id"
-        [(story,)] = self.snapshot.execute(query, {"id": int(number[1])}).fetchall()
-        merged = self.snapshot.execute("SELECT stored_story FROM stored.story_map WHERE story = ?", [story]).fetchall()
-        condition = one_of("story", [story, *(each for (each,) in merged)])
+        [story] = ids.current_stories(self.snapshot, [int(number[1])]).values()
+        condition = one_of("story", ids.stored_stories(self.snapshot, [story]))
         if self.strict and not self._any(condition):
             raise UnknownNameError(f"there is no story {story}")
         return condition

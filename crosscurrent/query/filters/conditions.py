@@ -1,17 +1,12 @@
-"""A filter and a period, as an SQL condition on documents."""
+"""A filter, as an SQL condition on documents."""
 
-from datetime import date
 from itertools import pairwise
-from typing import Any
-from zoneinfo import ZoneInfo
 
 from crosscurrent.errors import UserError
-from crosscurrent.query.filters.comparisons import BUILT_IN_NAMES, Comparisons, UnknownNameError
+from crosscurrent.query.filters.comparisons import Comparisons, UnknownNameError
 from crosscurrent.query.filters.matching import terms_pattern
-from crosscurrent.query.filters.period import read_time
 from crosscurrent.query.filters.sql import Condition, bound, joined
 from crosscurrent.query.filters.syntax import (
-    ATTRIBUTE_PREFIX,
     And,
     Comparison,
     Expression,
@@ -25,33 +20,17 @@ from crosscurrent.query.filters.syntax import (
 from crosscurrent.query.filters.words import Words
 from crosscurrent.store.snapshot import Snapshot
 
-__all__ = ["ATTRIBUTE_PREFIX", "BUILT_IN_NAMES", "Condition", "compile_filter", "with_ids", "words_condition"]
+__all__ = ["Condition", "compile_filter", "with_ids", "words_condition"]
 
 
-def compile_filter(
-    snapshot: Snapshot,
-    where: str | None = None,
-    since: str | date | int | None = None,
-    until: str | date | int | None = None,
-    zone: ZoneInfo | None = None,
-    *,
-    strict: bool = True,
-) -> Condition:
-    """The condition that picks a run's documents by a filter and a period.
+def compile_filter(snapshot: Snapshot, where: str | None = None, *, strict: bool = True) -> Condition:
+    """Return the condition that picks a run's documents by a filter. None or a blank one picks them all.
 
     Args:
-        snapshot: The run, against which names are looked up.
-        where: The filter. None or a blank one picks every document.
-        since: The period's start.
-        until: Its end, which is left out, unless it is a plain date: then that whole day counts.
-        zone: Of bounds that name none. By default the job's.
-        strict: Whether an unknown name is an error. If not, it matches nothing.
+        strict: Whether a name that the run does not have is an error. If not, it matches nothing.
     """
     expression = parse_filter(where or "")
-    conditions = _period(snapshot, since, until, zone)
-    if expression is not None:
-        conditions.append(_Compiler(snapshot, strict, where or "").compile(expression))
-    return joined("AND", conditions) if conditions else Condition()
+    return Condition() if expression is None else _Compiler(snapshot, strict, where or "").compile(expression)
 
 
 def with_ids(snapshot: Snapshot, where: str) -> str:
@@ -122,14 +101,3 @@ class _Compiler:
 
 def _end_of(expression: Expression, place: int) -> Expression:
     return _end_of(expression.operands[place], place) if isinstance(expression, And | Or) else expression
-
-
-def _period(snapshot: Snapshot, since: Any, until: Any, zone: ZoneInfo | None) -> list[Condition]:
-    zone = zone or ZoneInfo(snapshot.manifest.settings.get("timezone", "UTC"))
-    start = None if since in (None, "") else read_time(since, zone)
-    end = None if until in (None, "") else read_time(until, zone, is_end=True)
-    if start and end and start >= end:
-        raise UserError(f"the period is empty: it starts at {since} and ends at {until}")
-    if (start or end) and not snapshot.execute("SELECT 1 FROM documents WHERE time IS NOT NULL LIMIT 1").fetchall():
-        raise UserError("these documents have no times, so a period cannot choose among them")
-    return [bound(f"time {sign} {{}}", moment) for sign, moment in ((">=", start), ("<", end)) if moment]

@@ -1,5 +1,4 @@
 from datetime import date
-from zoneinfo import ZoneInfo
 
 import orjson
 import pandas as pd
@@ -10,9 +9,9 @@ from hypothesis import strategies as st
 from benchmarks.made_runs import store_run
 from crosscurrent import curation
 from crosscurrent.errors import UserError
-from crosscurrent.query.analysis import Analysis
+from crosscurrent.query.analysis import Analysis, Focus
 from crosscurrent.query.attributes import attribute_types
-from crosscurrent.query.filters.conditions import compile_filter, with_ids
+from crosscurrent.query.filters.conditions import Condition, compile_filter, with_ids
 from crosscurrent.query.filters.matching import term_spans
 from crosscurrent.query.filters.syntax import Comparison, parse_filter, quoted
 from crosscurrent.store.parquet import encode_rows
@@ -46,6 +45,11 @@ def snapshot(tmp_path_factory):
     store.append({"ended_stories": encode_rows("ended_stories", [(1, 2), (2, 3)])})
     curation.merge(Analysis(Snapshot(store)), [1], 0)
     return Snapshot(store)
+
+
+def within(snapshot, since, until, zone=None):
+    chosen = Analysis(snapshot, zone, focus=Focus(None, since, until)).documents
+    return found(snapshot, Condition(f"id IN (SELECT id FROM {chosen})"))
 
 
 def found(snapshot, condition):
@@ -188,14 +192,14 @@ def test_a_lenient_filter_waits_for_names_to_appear(snapshot):
     ],
 )
 def test_a_period_includes_the_whole_of_its_last_day(snapshot, since, until, ids):
-    assert found(snapshot, compile_filter(snapshot, None, since, until)) == ids
+    assert within(snapshot, since, until) == ids
 
 
 def test_a_period_is_in_the_given_zone_and_runs_forwards(snapshot):
-    assert found(snapshot, compile_filter(snapshot, None, "2026-03-02", "2026-03-02", ZoneInfo("Asia/Tokyo"))) == "a"
+    assert within(snapshot, "2026-03-02", "2026-03-02", "Asia/Tokyo") == "a"
     for since, message in [("2026-04-01", "period is empty"), ("03/02/2026", "unclear"), ("soon", "not a time")]:
         with pytest.raises(UserError, match=message):
-            compile_filter(snapshot, None, since, "2026-03-03")
+            within(snapshot, since, "2026-03-03")
 
 
 def test_conditions_combine_and_keep_users_text_out_of_the_sql(snapshot):
