@@ -105,14 +105,15 @@ class _Delivery:
         news = _unseen(state, rule, progress.rounds)
         finder = AlertFinder(snapshot, rule, news)
         known = set(developments.survivors(snapshot, state.stories).values())
-        paced = _follow_merges(snapshot, state.paced)
+        turned, paced = _follow_merges(snapshot, state.turned), _follow_merges(snapshot, state.paced)
         stories = finder.stories(known)
         bursts = [burst for burst in finder.bursts() if _is_new_burst(burst, state, snapshot)]
-        state.pending = [*stories, *finder.surges(paced), *bursts, *finder.watches()]
+        state.pending = [*stories, *finder.turns(turned), *finder.surges(paced), *bursts, *finder.watches()]
         if not state.rounds and not state.pending and not rule.backfill:
             _explain_silence(snapshot, rule, news)
         still_open = developments.open_stories(snapshot)
         state.stories = sorted(known.union(alert["story"] for alert in stories) & still_open)
+        state.turned = {story: when for story, when in turned.items() if story in still_open}
         state.paced = {story: when for story, when in paced.items() if story in still_open}
         state.rounds, state.readings = progress.rounds, []
 

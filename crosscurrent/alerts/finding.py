@@ -49,6 +49,17 @@ class AlertFinder:
             for story, row in developments.describe(self._snapshot, found, self._rule.min_sources).items()
         ]
 
+    def turns(self, told: dict[int, float]) -> list[Alert]:
+        """Return the turns that began after their story's last alert on a turn, and note them in `told`."""
+        if "turn" not in self._rule.on:
+            return []
+        found = developments.turns(self._snapshot, self._news.stories & self._filter)
+        alerts = []
+        for turn, row in self._fresh(found, told, lambda turn: turn["start"].timestamp()):
+            key, fields = f"{row['story']}/{_iso(turn['start'])}", {"turn": turn["turn"], "since": _iso(turn["start"])}
+            alerts.append(self._about(row, "turn", key, turn["headline"], turn["time"], turn["example"]) | fields)
+        return alerts
+
     def surges(self, told: dict[int, float]) -> list[Alert]:
         """Return the stories that many sources reported within an hour, and note them in `told`."""
         if "pace" not in self._rule.on:

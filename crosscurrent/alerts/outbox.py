@@ -15,7 +15,8 @@ class DeliveryState(BaseModel):
     rounds: int = 0  # the documents of earlier rounds have been looked at
     readings: list[tuple[int, float]] = []  # for the later ones: a round's number, and when those before it were read
     stories: list[int] = []  # those that are open, and have raised an alert
-    paced: dict[int, float] = {}  # for open stories, the time of the latest surge that raised an alert
+    turned: dict[int, float] = {}  # for open stories, the time of the latest alert on a turn...
+    paced: dict[int, float] = {}  # ...and on their pace
     bursts: list[dict[str, Any]] = []  # the alerts of those that may still grow, without their examples
     pending: list[dict[str, Any]] = []  # found, and not yet accepted
     sent: float = 0.0  # when a message was last accepted

@@ -43,7 +43,7 @@ def preview_alerts(snapshot: Snapshot, rule: AlertRule, period: PreviewPeriod | 
         return Condition(f"{column} >= $since AND {column} < $until", period._asdict())
 
     finder = AlertFinder(snapshot, rule, News("preview", within("time"), within("announced")), period and period.until)
-    return [*finder.stories(set()), *finder.surges({}), *finder.bursts(), *finder.watches()]
+    return [*finder.stories(set()), *finder.turns({}), *finder.surges({}), *finder.bursts(), *finder.watches()]
 
 
 def trial_alert(rule: AlertRule) -> Alert:

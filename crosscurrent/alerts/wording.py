@@ -9,7 +9,14 @@ from crosscurrent.alerts.finding import Alert
 from crosscurrent.ingest.feeds.settings import is_web_url
 from crosscurrent.logs import counted, printable
 
-_HEADINGS = {"story": "New stories", "pace": "Gathering pace", "burst": "Bursts", "watch": "Watches", "test": "Test"}
+_HEADINGS = {
+    "story": "New stories",
+    "turn": "Turns",
+    "pace": "Gathering pace",
+    "burst": "Bursts",
+    "watch": "Watches",
+    "test": "Test",
+}
 _FIRST = {"sure": "First", "tied": "Joint first", "unsure": "First, but not sure"}
 _LINE_CHARACTERS = 200
 
@@ -20,6 +27,7 @@ def subject(alerts: Sequence[Alert]) -> str:
     watched = sum(alert["documents"] for alert in alerts if alert["kind"] == "watch")
     parts = {
         "story": f"{kinds['story']:,} new {'story' if kinds['story'] == 1 else 'stories'}",
+        "turn": counted(kinds["turn"], "turn"),
         "pace": f"{kinds['pace']:,} gathering pace",
         "burst": counted(kinds["burst"], "burst"),
         "watch": counted(watched, "watched document"),
@@ -45,6 +53,9 @@ def _lines(alert: Alert, zone: ZoneInfo) -> Iterator[str]:
         first = f"{_one_line(alert['first_source'])}, {_local(alert['first_time'], zone)}"
         size = f"{counted(alert['documents'], 'document')} in {counted(alert['sources'], 'source')}"
         yield f"  {size}. {_FIRST[alert.get('first_standing', 'sure')]}: {first}."
+    elif alert["kind"] == "turn":
+        since, began = _local(alert["since"], zone), _local(alert["first_time"], zone)
+        yield f"  Since {since}, in a story of {counted(alert['sources'], 'source')} that began on {began}."
     elif alert["kind"] == "pace":
         yield f"  {alert['pace']} sources in the hour up to {_local(alert['time'], zone)}."
     elif alert["kind"] == "burst":

@@ -72,9 +72,9 @@ def print_topics(
 def _story_lines(analysis: "Analysis", most: int) -> Iterator[str]:
     from crosscurrent.dashboard.formatting import duration, moment
     from crosscurrent.query.spread import follow_stories
-    from crosscurrent.query.stories import count_stories, front_page
+    from crosscurrent.query.stories import count_stories, front_order, list_stories
 
-    order, shown = front_page(analysis, most)
+    shown = list_stories(analysis, order := front_order(analysis), most)
     spreads, is_current = follow_stories(analysis, shown), order == "current"
     title = "Stories leading now" if is_current and analysis.focus.until is None else "The leading stories"
     yield (

@@ -10,7 +10,7 @@ from crosscurrent.ingest.secrets import HIDDEN, REFERENCE, storable_url
 from crosscurrent.query.filters.settings import FilterText
 from crosscurrent.settings import Settings
 
-AlertKind = Literal["story", "pace", "burst", "watch"]
+AlertKind = Literal["story", "turn", "pace", "burst", "watch"]
 
 _SCHEME = re.compile(r"[A-Za-z][A-Za-z\d+.-]*://")
 

@@ -11,6 +11,8 @@ from crosscurrent.store.snapshot import Snapshot
 
 Row = dict[str, Any]
 
+_EXAMPLES = f"SELECT number AS headline_number, {EXAMPLE} AS example FROM stored.all_documents"
+
 # Each `condition` is on a document, together with its story's `open` and the time when the development was `announced`.
 
 
@@ -20,6 +22,26 @@ def announced_stories(snapshot: Snapshot, condition: Condition) -> set[int]:
         JOIN (SELECT story, announced, open FROM stored.story_rows WHERE announced IS NOT NULL) USING (story)
         WHERE {condition.sql}"""
     return {story for (story,) in snapshot.execute(query, condition.parameters).fetchall()}
+
+
+def turns(snapshot: Snapshot, condition: Condition) -> list[Row]:
+    """Return the later turns of announced stories that have a document that meets the condition, in order of time.
+
+    A row has `story`, `turn`, `start` (its first report's), `time` (when it became sure), `headline` and `example`.
+    """
+    found = snapshot.execute(
+        f"""SELECT DISTINCT story, turn FROM documents
+        JOIN (SELECT story, turn, announced FROM stored.turn_rows WHERE turn > 0) USING (story, turn)
+        JOIN (SELECT story, open FROM stored.story_rows WHERE announced IS NOT NULL) USING (story)
+        WHERE {condition.sql}""",
+        condition.parameters,
+    ).fetchall()
+    if not found:
+        return []
+    query = f"""SELECT story, turn, time AS start, announced AS time, headline, example
+        FROM turns LEFT JOIN ({_EXAMPLES}) USING (headline_number)
+        WHERE (story, turn) IN ({", ".join(map(str, found))})"""
+    return list(snapshot.records(f"{query} ORDER BY announced, turn"))
 
 
 def surges(snapshot: Snapshot, condition: Condition, counted: Condition, sources: int) -> list[Row]:
@@ -54,8 +76,7 @@ def describe(snapshot: Snapshot, stories: Collection[int], fewest_sources: int) 
         f"""SELECT story, topic, name, headline, documents, sources, first_source, first_time, first_standing,
                announced, example
         FROM stories LEFT JOIN (SELECT topic, name FROM stored.catalogue) USING (topic)
-        LEFT JOIN (SELECT number AS headline_number, {EXAMPLE} AS example FROM stored.all_documents)
-        USING (headline_number)
+        LEFT JOIN ({_EXAMPLES}) USING (headline_number)
         WHERE story IN {tuple(stories)} AND sources >= {fewest_sources:d}
           AND (main_topic IS NULL OR main_topic NOT IN (SELECT topic FROM stored.catalogue WHERE hidden))
         ORDER BY sources DESC, documents DESC, story"""

@@ -98,11 +98,6 @@ def front_order(analysis: Analysis) -> str:
     return "current" if analysis.focus.since is None else "largest"
 
 
-def front_page(analysis: Analysis, limit: int) -> tuple[str, list[Story]]:
-    """Return a front page's order and its stories."""
-    return front_order(analysis), list_stories(analysis, front_order(analysis), limit)
-
-
 def front_start(analysis: Analysis) -> datetime:
     """Return the time from which a front page calls things new: the period's start, or else 24 hours before its end."""
     since = analysis.axis.read(analysis.focus.since)

@@ -12,7 +12,7 @@ from crosscurrent.query.scans import Scans, ScratchTable
 from crosscurrent.store import first_reports
 from crosscurrent.store.headlines import with_headline
 from crosscurrent.store.snapshot import Snapshot
-from crosscurrent.store.story_views import stories_of
+from crosscurrent.store.story_views import stories_of, turns_of
 
 _KEPT_ENDS = 4
 _LEAST_IN_STORIES = 0.1  # of the documents, in announced stories
@@ -28,7 +28,12 @@ class StoryTables:
     def __init__(self, snapshot: Snapshot, end: datetime | None) -> None:
         self._snapshot, self.end = snapshot, end
         self._end = f"TIMESTAMPTZ '{end.astimezone(UTC).isoformat() if end else 'infinity'}'"
-        self.documents = f"(FROM documents WHERE story IS NOT NULL AND time < {self._end})"
+        self.documents = "(FROM documents WHERE story IS NOT NULL)"
+        if end is not None:  # a turn that was not yet sure is part of the one before
+            self.documents = f"""(
+                SELECT documents.* REPLACE (least(turn, coalesce(latest, 0)) AS turn) FROM documents LEFT JOIN (
+                    SELECT story, max(turn) AS latest FROM stored.turn_rows WHERE announced < {self._end}
+                    GROUP BY story) USING (story) WHERE story IS NOT NULL AND time < {self._end})"""
 
     @cached_property
     def arrivals(self) -> ScratchTable:
@@ -46,8 +51,21 @@ class StoryTables:
 
     @cached_property
     def stories(self) -> ScratchTable:
-        """The view `stories`. A headline that was written after the end gives way to the most typical before it."""
+        """The view `stories`."""
         table = ScratchTable(self._snapshot, stories_of(self.documents, str(self.arrivals)))
+        if self.end is not None:
+            self._snapshot.execute(
+                f"""UPDATE {table} AS own SET headline = latest.headline, headline_number = latest.headline_number,
+                    announced = if(own.announced < {self._end}, own.announced, NULL)
+                FROM (FROM {self.turns} QUALIFY turn = max(turn) OVER (PARTITION BY story)) AS latest
+                WHERE own.story = latest.story"""
+            )
+        return table
+
+    @cached_property
+    def turns(self) -> ScratchTable:
+        """The view `turns`. A headline that was written after the end gives way to the most typical before it."""
+        table = ScratchTable(self._snapshot, turns_of(self.documents, str(self.arrivals)))
         if self.end is not None:
             self._snapshot.execute(f"UPDATE {table} SET announced = NULL WHERE announced >= {self._end}")
             self._choose_headlines(table)
@@ -70,15 +88,18 @@ class StoryTables:
         return (in_stories or 0) >= _LEAST_IN_STORIES and (passing or 0) >= _LEAST_PASSING
 
     def _choose_headlines(self, table: ScratchTable) -> None:
-        lacking = f"SELECT story FROM {table} WHERE headline_number NOT IN (SELECT headline FROM stored.story_rows)"
-        query = with_headline(f"(FROM {self.documents} WHERE story IN ({lacking} AND documents > 1))")
+        lacking = f"""SELECT story, turn FROM {table} ANTI JOIN (
+            SELECT headline FROM stored.story_rows UNION SELECT headline FROM stored.turn_rows) AS named
+            ON named.headline = headline_number WHERE documents > 1"""
+        query = with_headline(f"(FROM {self.documents} SEMI JOIN ({lacking}) USING (story, turn))")
         rows = self._snapshot.execute(
-            f"SELECT story, list((number, headline) ORDER BY time, number) FROM ({query}) GROUP BY story"
+            f"SELECT story, turn, list((number, headline) ORDER BY time, number) FROM ({query}) GROUP BY ALL"
         ).fetchall()
-        if chosen := [{"story": story} | _most_typical(dict(own)) for story, own in rows]:
+        if chosen := [{"story": story, "turn": turn} | _most_typical(dict(own)) for story, turn, own in rows]:
             self._snapshot.execute(
                 f"""UPDATE {table} AS own SET headline = chosen.headline, headline_number = chosen.number
-                FROM (SELECT unnest($chosen, recursive := true)) AS chosen WHERE own.story = chosen.story""",
+                FROM (SELECT unnest($chosen, recursive := true)) AS chosen
+                WHERE own.story = chosen.story AND own.turn = chosen.turn""",
                 {"chosen": chosen},
             )
 
@@ -93,14 +114,14 @@ def story_tables(analysis: Analysis) -> StoryTables:
     return kept(end if isinstance(end, datetime) else None)
 
 
-def words_of(headline: str) -> set[str]:
+def _words(headline: str) -> set[str]:
     """Return a headline's words of three letters or more, and its Chinese and Japanese characters."""
     return set(_WORD.findall(headline.casefold()))
 
 
 def _most_typical(headlines: dict[int, str]) -> dict[str, object]:
     """Return the headline whose words the others use most, from headlines by their documents' numbers."""
-    worded = {number: words_of(headline) for number, headline in headlines.items()}
+    worded = {number: _words(headline) for number, headline in headlines.items()}
     users = Counter(word for words in worded.values() for word in words)
     best = max(worded, key=lambda each: sum(users[word] - 1 for word in worded[each]) / (len(worded[each]) + 8))
     return {"number": best, "headline": headlines[best]}

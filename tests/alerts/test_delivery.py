@@ -1,5 +1,6 @@
 """On made-up runs, whose every count is known."""
 
+import json
 import time
 from types import SimpleNamespace
 
@@ -33,11 +34,11 @@ class Desk:
         store_run(self.path, frame.drop(columns="age"), WORDS, {RENT: 0, SPILL: 1}, {"watches": WATCHES})
         self.rounds, self.number = self.rounds + 1, self.number + len(rows)
 
-    def track(self, announced, merged=None, closed=()):
+    def track(self, announced, merged=None, closed=(), turns=None):
         """`announced` gives each story's age when it was."""
 
         def row(table, story, **fields):
-            fields |= {"story": story, "headline": 0, "first_report": 0, "related": ""}
+            fields |= {"story": story, "headline": 0, "first_report": 0, "related": "", "turns": turns}
             if announced.get(story) is not None:
                 fields["announced"] = time.time() - announced[story]
             return tuple(fields.get(name) for name in SCHEMAS[table])
@@ -94,6 +95,23 @@ def test_a_story_waits_for_a_matching_document_and_for_enough_sources(desk):
     assert desk.keys(**rule) == []
     desk.read({"story": 1, "source": "blogs"}, {"story": 2, "text": "tanker"})
     assert desk.keys(**rule) == ["story/2", "story/1"]
+
+
+def test_each_turn_raises_one_alert_even_if_its_start_moves(desk):
+    def track(*ages):
+        turns = [{"time": now - age, "headline": n, "announced": now - age + HOUR} for n, age in enumerate(ages)]
+        desk.track({1: 9 * HOUR}, turns=json.dumps(turns))
+
+    now = time.time()
+    desk.read({"story": 1, "text": "In a hospice", "age": 10 * HOUR}, {"story": 1, "text": "She dies", "age": 6 * HOUR})
+    track(10 * HOUR, 6 * HOUR)
+    assert [alert["title"] for alert in desk.alerts(on="turn")] == ["She dies"]
+    desk.read({"story": 1, "text": "The funeral", "age": 2 * HOUR})
+    track(10 * HOUR, 6.5 * HOUR)
+    assert desk.keys(on="turn") == []
+    desk.read({"story": 1})
+    track(10 * HOUR, 6.5 * HOUR, 2 * HOUR)
+    assert [alert["title"] for alert in desk.alerts(on="turn")] == ["The funeral"]
 
 
 def test_five_sources_in_an_hour_raise_one_alert_on_pace(desk):

@@ -1,15 +1,22 @@
 """The top stories as they stood, who had each first, and their headlines."""
 
 import io
+import json
+from zoneinfo import ZoneInfo
 
 import pandas as pd
 import pytest
 
 from benchmarks.made_runs import store_run
 from crosscurrent import open_run
+from crosscurrent.alerts import wording
+from crosscurrent.alerts.preview import preview_alerts
+from crosscurrent.config.alerts import AlertRule
 from crosscurrent.dashboard.server import create_app
 from crosscurrent.database import open_database
+from crosscurrent.store.commits import Store
 from crosscurrent.store.headlines import with_headline
+from crosscurrent.store.snapshot import Snapshot
 from tests.city import at
 
 WORDS = {(0, None): ["quake", "rescue"], (1, None): ["bank", "fine"]}
@@ -85,6 +92,49 @@ def test_the_top_list_goes_by_the_last_days_sources_as_it_stood(tmp_path):
         text = client.get(f"{page}{'&' if '?' in page else '?'}until=2026-03-05T08:00").text
         assert "Quake 0" in text and "It is over" not in text and "Quake 3" not in text, page
     assert pd.read_csv(io.StringIO(text)).sources.tolist() == [6, 4, 2]
+
+
+@pytest.fixture(scope="module")
+def saga(tmp_path_factory):
+    """A chief is fired on 1 March, hired by a rival on the 2nd and back on the 3rd. `herald` copies `post` once."""
+    start, path, rows, turns = at("2026-03-01T10:00"), tmp_path_factory.mktemp("saga"), [], []
+    for day, verb in enumerate(["fired", "hired", "back"]):
+        times = [start + 86_400 * day + 3600 * n for n in range(4)]
+        turns.append({"time": times[0], "first_report": 4 * day, "headline": 4 * day + 3, "announced": times[2]})
+        rows += [(source, time, f"Chief {verb}, says {source}") for (source, _), time in zip(PACK, times, strict=True)]
+    documents = pd.DataFrame(rows, columns=["source", "time", "text"]).assign(story=0, topic=0)
+    documents["copy_of"] = pd.array([None, None, 0, *[None] * 9], "Int64")
+    tracked = [(0, None, turns[0]["announced"], 11, 0, "", None, json.dumps(turns))]
+    store_run(path, documents, WORDS, {0: 0}, {"lead_with": "stories"}, tracked)
+    return path
+
+
+@pytest.mark.parametrize(
+    ("until", "headline", "sizes"),
+    [
+        ("2026-03-02T11:30", "Chief fired, says times", [6]),
+        ("2026-03-02T12:30", "Chief hired, says post", [4, 3]),
+        (None, "Chief back, says times", [4, 4, 4]),
+    ],
+)
+def test_a_headline_follows_the_latest_turn_that_was_sure(saga, until, headline, sizes):
+    run = open_run(saga)
+    assert run.stories(until=until).headline.tolist() == [headline]
+    assert run.turns(0, until=until).documents.tolist() == sizes
+
+
+def test_the_pages_the_brief_and_the_alerts_say_what_is_new(saga):
+    client = create_app(saga).test_client()
+    front, brief = (client.get(f"{page}?since=2026-03-02").text for page in ("/", "/brief"))
+    assert all("Chief hired" in text and "Chief fired" not in text.split("Main subjects")[0] for text in (front, brief))
+    page = client.get("/stories/0").text.partition('id="turns"')[2]
+    assert page.index("Chief fired") < page.index("Chief hired") < page.index("Chief back")
+    assert "copy of post" in page and open_run(saga).arrivals(story=0).copy_of.dropna().to_dict() == {2: "post"}
+
+    rule = AlertRule(on="turn", webhook="http://127.0.0.1/")
+    alerts = preview_alerts(Snapshot(Store(saga)), rule, None)
+    assert [(alert["turn"], alert["title"][:11]) for alert in alerts] == [(1, "Chief hired"), (2, "Chief back,")]
+    assert "Since 2 Mar 10:00 UTC, in a story of 4 sources" in wording.body(alerts, ZoneInfo("UTC"))
 
 
 def test_a_story_is_filed_only_under_a_topic_that_is_about_it(tmp_path):

@@ -9,7 +9,7 @@ from crosscurrent.dashboard.brief.facts import Facts, dates, movers
 from crosscurrent.dashboard.brief.summary import left_out, shift
 from crosscurrent.dashboard.formatting import day, moment, number, percent, stretch, web_link
 from crosscurrent.logs import counted
-from crosscurrent.query import coverage, rises, saved_watches, spread, stories, typical
+from crosscurrent.query import coverage, rises, saved_watches, spread, stories, turns, typical
 from crosscurrent.query.documents import Document
 from crosscurrent.query.topics import Topic
 from crosscurrent.query.watches import follow_watch
@@ -28,12 +28,15 @@ _VERBS = {"rose": "rose", "fell": "fell", "came": "rose", "went": "all but vanis
 def story_section(facts: Facts) -> Section:
     analysis, shown = facts.analysis, facts.stories
     since = analysis.axis.read(analysis.focus.since)
+    new_turns = (
+        turns.list_turns(analysis, [story.story for story in shown], stories.front_start(analysis)) if shown else {}
+    )
     rows: list[Sequence[Cell]] = []
     for story, first in zip(shown, spread.first_documents(analysis, shown), strict=True):
         is_new = isinstance(since, datetime) and story.announced is not None and story.announced >= since
         when = moment(story.first_time)
         origin = Phrase(f"{'New. ' * is_new}{clipped(story.first_claim, 90)}, {when}", "quiet", web_link(first.url))
-        lines = [[named(story.headline, 95)], [origin]]
+        lines = [[named(story.headline, 95)], [origin], *_turn_lines(new_turns[story.story])]
         rows.append([lines, [[number(story.matching_sources)]], [[number(story.matching)]]])
     note = ""
     if shown:
@@ -142,6 +145,14 @@ def watch_section(facts: Facts) -> Section:
         items.append([*line, "."])
     note = f"Not listed: {len(found) - _WATCHES} more, with no more documents than these." * (len(found) > _WATCHES)
     return Section("Watches", items, note=note)
+
+
+def _turn_lines(new: Sequence[turns.Turn]) -> list[Line]:
+    """Return a line on a story's new turns. The latest has the story's own headline."""
+    if not new:
+        return []
+    line = f"This turn came on {moment(new[-1].time)}."
+    return [[Phrase(line + (f" Before it: {clipped(new[-2].headline, 70)}" if new[1:] else ""), "quiet")]]
 
 
 def _source_subjects(facts: Facts, source: str) -> list[Cell]:

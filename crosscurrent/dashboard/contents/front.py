@@ -16,7 +16,7 @@ from crosscurrent.query.watches import follow_watch
 _THEMES = 40
 _TOPICS_OF_A_THEME, _TOPICS_UNDER_STORIES = 5, 3
 _RISES = 3
-_STORY_CARDS, _STORY_ROWS = 6, 10
+_TOP_STORIES = 10
 _NEW_STORIES = 24
 _WATCHES = 4  # each reads all the text
 
@@ -26,8 +26,8 @@ def overview(analysis: Analysis) -> Contents:
     themes, risen = [theme for theme in topics.list_themes(analysis) if theme.lasting], rises.rises_in(analysis)
     each = _TOPICS_UNDER_STORIES if is_news else max(_TOPICS_OF_A_THEME, PAGE_ROWS // max(len(themes), 1))
     shown = [(theme, theme.lasting[:each]) for theme in themes[:_THEMES]]
-    leading = stories.list_stories(analysis, "largest" if has_period else "current", _STORY_CARDS) if is_news else []
-    largest = stories.list_stories(analysis, "largest", _STORY_CARDS + _STORY_ROWS) if is_news else []
+    order = stories.front_order(analysis)
+    leading = stories.list_stories(analysis, order, _TOP_STORIES) if is_news else []
     return (
         {
             "summary": topics.summarise(analysis),
@@ -36,7 +36,7 @@ def overview(analysis: Analysis) -> Contents:
             "volume": timelines.timeline(analysis, most_sources=CHARTED_SOURCES),
             "is_news": is_news,
             "story_count": stories.count_stories(analysis) if is_news else 0,
-            "largest_stories": [story for story in largest if not has_period or story not in leading][:_STORY_ROWS],
+            "largest_stories": [],
             "comparison": compare_periods(analysis) if analysis.axis.is_calendar and not is_news else None,
             "watches": [
                 follow_watch(analysis, own) for own in saved_watches.list_watches(analysis.snapshot)[:_WATCHES]
@@ -49,7 +49,7 @@ def overview(analysis: Analysis) -> Contents:
             "theme_wordings": wording.theme_wordings(analysis, [theme.theme for theme, _ in shown]),
             "rise_count": len(risen),
         }
-        | story_cards(analysis, leading)
+        | story_cards(analysis, leading, order)
         | _rise_cards(analysis, [] if is_news else [rise for rise in risen if rise.recent or has_period][:_RISES])
         | topic_rows(analysis, [topic for _, own in shown for topic in own])
     )
@@ -61,7 +61,7 @@ def news(analysis: Analysis, page: int = 1, kind: str | None = None) -> Contents
     if has_stories and (kind == "stories" or (kind != "topics" and stories.leads_with_stories(analysis))):
         found = stories.list_stories(analysis, "new", _NEW_STORIES + 1, (page - 1) * _NEW_STORIES)
         about: Contents = {"kind": "stories", "has_more": len(found) > _NEW_STORIES} | story_cards(
-            analysis, found[:_NEW_STORIES]
+            analysis, found[:_NEW_STORIES], "new"
         )
         days = groupby(about["stories"], key=lambda story: story.announced.date())
         about["days"] = [(day, list(own)) for day, own in days]

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from crosscurrent.dashboard.charts import COLOURS
 from crosscurrent.dashboard.contents.paging import PAGE_ROWS, Contents
-from crosscurrent.query import documents, splits, spread, stories, timelines
+from crosscurrent.query import documents, splits, spread, stories, timelines, turns
 from crosscurrent.query.analysis import Analysis
 from crosscurrent.query.documents import Selection
 from crosscurrent.query.questions.news import Order
@@ -16,8 +16,15 @@ _RELATED = 8
 _DOCUMENTS = 6
 
 
-def story_cards(analysis: Analysis, shown: Sequence[Story]) -> Contents:
-    return {"stories": shown, "spreads": spread.follow_stories(analysis, shown)}
+def story_cards(analysis: Analysis, shown: Sequence[Story], order: str) -> Contents:
+    began = stories.front_start(analysis) if shown and order != "new" else None
+    return {
+        "stories": shown,
+        "order": order,
+        "spreads": spread.follow_stories(analysis, shown),
+        "began": began,
+        "new_turns": turns.list_turns(analysis, [story.story for story in shown], began) if began else {},
+    }
 
 
 def story_list(
@@ -52,6 +59,12 @@ def story(analysis: Analysis, story: int, page: int = 1, left: str | None = None
     names = [arrival.source for arrival in followed[found.story].arrivals] + followed[found.story].left_out
     return {
         "story": found,
+        "turns": list(
+            zip(
+                turns.list_turns(whole, [found.story])[found.story], turns.turn_reports(whole, found.story), strict=True
+            )
+        ),
+        "originals": turns.originals(whole, found.story),
         "source_names": names,
         "versions": compare_versions(whole, found.story, left or names[0], right or names[1]) if names[1:] else [],
         "spread": followed[found.story],

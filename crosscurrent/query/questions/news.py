@@ -11,6 +11,7 @@ from crosscurrent.query.analysis import Analysis
 from crosscurrent.query.arrivals import Arrival, arrivals_of, first_documents
 from crosscurrent.query.question import frame, question
 from crosscurrent.query.stories import MOST_STORIES, Story, describe_story, list_stories
+from crosscurrent.query.turns import Turn, list_turns, originals
 from crosscurrent.query.versions import Version, compare_versions
 
 Row = dict[str, Any]
@@ -57,21 +58,34 @@ def story(analysis: Analysis, story: int) -> Row:
     found = describe_story(analysis, story)
     followed = spread.follow_stories(analysis, [found])[found.story]
     about = {"first_report": followed.first_report, "arrivals": arrivals(analysis, story=story)}
-    return vars(found) | about | {"absent": followed.absent}
+    return vars(found) | about | {"absent": followed.absent, "turns": turns(analysis, story)}
 
 
 @question(lambda _, rows: frame(rows, list(rows[0]) if rows else [field.name for field in fields(Arrival)]))
 def arrivals(analysis: Analysis, topic: int | None = None, *, story: int | None = None) -> list[Row]:
-    """List who had a topic or a story first, and each later source's `delay` in seconds."""
+    """List who had a topic or a story first, and each later source's `delay` in seconds.
+
+    A story's rows have `copy_of`, the source of an earlier report that this one repeats.
+    """
     if topic is not None and story is None:
         return [vars(arrival) for arrival in arrivals_of(analysis, [(analysis.entry(topic).topic, None)])[0]]
     if topic is not None or story is None:
         raise UserError("name either a topic or a story")
     found = describe_story(analysis, story)
+    copied = {copy: original.source for copy, original in originals(analysis, found.story).items()}
     return [
-        vars(arrival) | {"id": document.id, "headline": document.headline, "url": document.url}
+        vars(arrival)
+        | {"id": document.id, "headline": document.headline, "url": document.url}
+        | {"copy_of": copied.get((document.source, document.id))}
         for arrival, document in spread.first_reports(analysis, found, found.sources)
     ]
+
+
+@question()
+def turns(analysis: Analysis, story: int) -> list[Turn]:
+    """List a story's developments in order of time, each with its headline and the source of its first report."""
+    found = describe_story(analysis, story).story
+    return list_turns(analysis, [found])[found]
 
 
 @question()
