@@ -1,11 +1,13 @@
 """A run's files, and the commits that make them visible."""
 
+import errno
 import hashlib
 import os
 import re
 import secrets
+import threading
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from functools import lru_cache
 
@@ -28,6 +30,7 @@ class Store:
 
     def __init__(self, url: str | os.PathLike[str], warn_of_damage: bool = True) -> None:
         self.folder, self._warns_of_damage = Folder(url), warn_of_damage
+        self._unlisted: dict[int, list[str]] = {}  # by thread: the files written for its next commit
 
     def warn_of_damage(self, message: str) -> None:
         if self._warns_of_damage:
@@ -67,7 +70,9 @@ class Store:
     def write(self, name: str, content: Encoded, section: str = TABLES, extension: str = "parquet") -> StoredFile:
         now = time.time()
         path = f"{section}/{name}-{int(now)}-{secrets.token_hex(6)}.{extension}"
-        self._create(path, content.data)
+        unlisted = self._unlisted.setdefault(threading.get_ident(), [])
+        self._create(path, content.data, unlisted)
+        unlisted.append(path)
         checksum = hashlib.sha256(content.data).hexdigest()
         return StoredFile(
             path=path, sha256=checksum, bytes=len(content.data), rows=content.rows, first_stored=now, last_stored=now
@@ -84,11 +89,12 @@ class Store:
 
     def commit(self, change: Callable[[Manifest], Manifest]) -> Manifest:
         """`change` may be called several times, and may raise to give up."""
+        unlisted = self._unlisted.pop(threading.get_ident(), [])
         while True:
             base = self.latest()
             manifest = change(base).replace(format=FORMAT_VERSION, number=base.number + 1, time=time.time())
             try:
-                self._create(manifest_path(manifest.number), manifest.to_bytes())
+                self._create(manifest_path(manifest.number), manifest.to_bytes(), unlisted)
             except FileExistsError:
                 continue
             # Old manifests are deleted in order, so with the base gone, this number was free only by deletion.
@@ -122,15 +128,23 @@ class Store:
         times = dict.fromkeys(("first_stored", "last_stored"), time.time())
         return {name: [self.write(name, content).replace(**times)] for name, content in tables.items()}
 
-    def _create(self, path: str, data: bytes) -> None:
+    def _create(self, path: str, data: bytes, unlisted: Sequence[str] = ()) -> None:
+        """Create a file. If the disk is full, delete the `unlisted` files of the commit that it was for."""
         try:
             self.folder.create(path, data)
         except FileExistsError:
             raise
         except OSError as error:
+            if is_disk_full(error) and not self.folder.exists(path):
+                for each in unlisted:
+                    self.folder.delete(each)
             raise CrosscurrentError(
                 f"cannot write {self.folder.url(path)}: {error.strerror or error}. The last commit is intact."
             ) from error
+
+
+def is_disk_full(error: BaseException) -> bool:
+    return isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT)
 
 
 def manifest_path(number: int) -> str:
