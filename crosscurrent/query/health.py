@@ -7,6 +7,7 @@ from datetime import UTC, datetime
 
 from crosscurrent.query.analysis import Analysis
 from crosscurrent.store.manifest import InputStatus
+from crosscurrent.store.vitals import Vitals, read_vitals
 
 _POINTS = 200  # of a metric's history
 _HEARTBEAT_SECONDS = 60  # a live job commits at least this often, or at its `commit_seconds` if that is longer
@@ -15,7 +16,7 @@ _MISSED_HEARTBEATS = 3
 
 @dataclass(frozen=True)
 class JobStatus:
-    """`running`, `idle` (alive, with nothing to read), `stopped`, `finished`, or `silent` (dead, or stuck)."""
+    """`running`, `idle` (nothing to read), `stalled` (held up), `stopped`, `finished`, or `silent` (dead)."""
 
     state: str
     since: datetime | None  # None while it is running
@@ -69,6 +70,8 @@ class Health:
     state: str  # as in JobStatus
     since: datetime | None
     damaged_files: list[str]  # what is wrong with each. The views do without them.
+    stalled_stage: str | None
+    actors: dict[str, str]  # the node of each, while the job is alive
 
 
 def job_status(analysis: Analysis) -> JobStatus:
@@ -78,7 +81,9 @@ def job_status(analysis: Analysis) -> JobStatus:
     # Format 1 does not say how a job ended, but what `fit` reads has no name.
     state: str = progress.state or ("running" if any(progress.inputs) else "finished")
     since = progress.time
-    if state == "running" and now - progress.time > _MISSED_HEARTBEATS * heartbeat:
+    if stalled := _vitals(analysis).since:
+        state, since = "stalled", stalled
+    elif state == "running" and now - progress.time > _MISSED_HEARTBEATS * heartbeat:
         state = "silent"
     elif state == "running":
         is_behind = any(status.lag for status in progress.inputs.values())
@@ -90,6 +95,7 @@ def job_status(analysis: Analysis) -> JobStatus:
 
 def health(analysis: Analysis) -> Health:
     progress, job = analysis.snapshot.manifest.progress, job_status(analysis)
+    vitals = _vitals(analysis) if job.state != "silent" else Vitals()
     query = """SELECT source, reason, count(*) AS records, min((position, detail)) FROM rejects
         GROUP BY ALL ORDER BY records DESC, source, reason"""
     return Health(
@@ -99,12 +105,14 @@ def health(analysis: Analysis) -> Health:
         restarts=progress.restarts,
         documents=dict(progress.documents),
         # What `fit` reads has no name, and no state to tell of.
-        inputs=[_input(name, each, job) for name, each in progress.inputs.items() if name],
+        inputs=[_input(name, each, job, vitals) for name, each in progress.inputs.items() if name],
         rejects=[Rejects(*row[:3], *row[3]) for row in analysis.snapshot.execute(query).fetchall()],
         metrics=_metrics(analysis),
         state=job.state,
         since=job.since,
         damaged_files=[damage.problem for damage in getattr(analysis.snapshot, "damage", ())],
+        stalled_stage=vitals.stage,
+        actors=vitals.actors,
     )
 
 
@@ -135,9 +143,17 @@ def announced_stories(analysis: Analysis) -> int:
     return analysis.snapshot.execute("SELECT count(announced) FROM stories").fetchall()[0][0]
 
 
-def _input(name: str, status: InputStatus, job: JobStatus) -> InputHealth:
+def _vitals(analysis: Analysis) -> Vitals:
+    """Return what the job says of itself. Word of a stall counts only while it is fresh, and no commit has followed."""
+    progress = analysis.snapshot.manifest.progress
+    vitals = read_vitals(analysis.snapshot.store.folder) if progress.state == "running" else Vitals()
+    is_stalled = vitals.stage and vitals.time > max(progress.time, time.time() - _HEARTBEAT_SECONDS)
+    return vitals if is_stalled else Vitals(actors=vitals.actors)
+
+
+def _input(name: str, status: InputStatus, job: JobStatus, vitals: Vitals) -> InputHealth:
     state = "failing" if status.error else job.state
-    return InputHealth(name, status.lag, status.lost, status.error, state)
+    return InputHealth(name, vitals.lag.get(name, status.lag), status.lost, status.error, state)
 
 
 def _metrics(analysis: Analysis) -> list[Metric]:
