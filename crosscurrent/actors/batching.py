@@ -9,6 +9,7 @@ import numpy as np
 
 from crosscurrent.actors.messages import Part, join_vectors
 from crosscurrent.config import Job
+from crosscurrent.cores import usable_cores
 from crosscurrent.ingest.ratings import HELD_OUT, read_ratings
 from crosscurrent.ingest.text import Tokenizer
 from crosscurrent.models.contract import Batch, State
@@ -22,7 +23,11 @@ if TYPE_CHECKING:
 
 class Batcher:
     def __init__(self, job: Job) -> None:
-        self.job = job
+        self.job, self._encoder = job, None
+        if job.tone_model and job.mentions:
+            from crosscurrent.ingest.embedding.sentiment import ToneEncoder
+
+            self._encoder = ToneEncoder(job.tone_model, usable_cores())
 
     def batch(self, parts: Sequence[Part]) -> Batch:
         """Return the parts' documents in one batch, with their passages if the job has mentions."""
@@ -34,7 +39,7 @@ class Batcher:
     def _reader(self) -> "PassageReader":
         from crosscurrent.ingest.mentions.reading import PassageReader
 
-        return PassageReader(Tokenizer(self.job))
+        return PassageReader(Tokenizer(self.job), self._encoder)
 
     def _passages(self, parts: Sequence[Part]) -> "Passages":
         texts, languages, titles, attributes = (

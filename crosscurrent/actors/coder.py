@@ -40,7 +40,9 @@ class Coder:
             self.unlearned += len(texts)
         if learn and (seeds != self.learned_seeds or self.unlearned >= _NEW_SHARE * self.sample.shape[0]):
             language = mode([each for each in languages if each] or ["en"])
-            self.frame = fit_frame(self.sample, [self.reader.seed_pieces(own, language) for own in seeds])
+            self.frame = fit_frame(
+                self.sample, [self.reader.read_seed(own, language).document_pieces() for own in seeds]
+            )
             self.unlearned, self.learned_seeds = 0, seeds
         markers = [SeedTopic(name=name).marker for name, *_ in self.learned_seeds]
         return np.array([*markers, 0], np.uint64)[self.frame.code(pieces)]  # UNCODED picks the last

@@ -50,6 +50,8 @@ class SourceActor:
         is_stream = job.model in STREAMING_MODELS
         self.window_characters = _CHARACTERS_A_PLACE * max(job.window, _FEWEST_PLACES) if is_stream else math.inf
         self.group = SamplerGroup(job.build_model(), job.seed, published, states, threads)
+        if job.mentions:  # these samplers save no topics, but work them out from the prior
+            self.group.follow(published)
         self.batcher, self.windows = Batcher(job), dict(windows)
         self.arrivals: dict[SamplerKey, Rows] = {}  # this round's
         self.batches: dict[SamplerKey, Batch] = {}  # the same documents, as the model has them

@@ -84,6 +84,7 @@ class Job(ModelSettings, TextSettings, RecordSettings):
     stories: bool = Field(True, description="Follow single events in the documents that have times")
     mentions: bool | None = Field(None, description="A topic and a tone for each passage; unset, if there are ratings")
     rating: str | None = Field(None, description="The attribute that holds the rating; unset, one named like a rating")
+    tone_model: str | None = Field(None, description="english, or a DistilBERT's name or folder; unset, word lists")
     lead_with: Literal["stories", "topics"] | None = Field(None, description="What views show first; unset, what fits")
 
     embeddings: str | None = Field(None, description="english, multilingual, or a model's name or folder")
@@ -137,11 +138,28 @@ class Job(ModelSettings, TextSettings, RecordSettings):
         is_folder = name.lower() not in ("english", "multilingual") and Path(located(name, info)).is_dir()
         return model_name(located(name, info) if is_folder else name)
 
+    @field_validator("tone_model")
+    @classmethod
+    def _locate_tone_model(cls, name: str | None, info: ValidationInfo) -> str | None:
+        return located(name, info) if name and Path(located(name, info)).is_dir() else name or None
+
+    @field_validator("seed_topics", mode="before")
+    @classmethod
+    def _read_code_frame(cls, seeds: Any, info: ValidationInfo) -> Any:
+        """A string names a spreadsheet, whose codes then travel with the job. In a list, a string is a name."""
+        if isinstance(seeds, str | os.PathLike):
+            from crosscurrent.ingest.code_frame import read_code_frame
+
+            return read_code_frame(Path(located(os.fspath(seeds), info)))
+        return [{"name": s} if isinstance(s, str) else s for s in seeds] if isinstance(seeds, list | tuple) else seeds
+
     @model_validator(mode="after")
     def _suits_the_model(self) -> Self:
         for key, models in _MODELS_THAT_USE.items():
             if self.model not in models and getattr(self, key) not in (False, Job.model_fields[key].default):
                 raise ValueError(f"{key} has no effect on the model {self.model}: it is for {', '.join(models)}")
+        if self.tone_model and self.mentions is False:
+            raise ValueError("tone_model has no effect without mentions")
         if self.mentions and self.themes:
             raise ValueError("themes has no effect with mentions, where each subject is its own theme")
         return self
@@ -172,11 +190,11 @@ class Job(ModelSettings, TextSettings, RecordSettings):
         from crosscurrent.ingest.mentions.reading import PassageReader
         from crosscurrent.models.mentions.model import build
 
-        return build(self, hash_words, PassageReader(Tokenizer(self)).seed_pieces)
+        return build(self, hash_words, PassageReader(Tokenizer(self)).read_seed)
 
     def with_mentions(self, rated: bool) -> Self:
         """Return the job with `mentions` decided, if it was unset, by whether the documents have ratings."""
-        wanted = rated and self.model == "lift" and self.themes is None
+        wanted = (rated or bool(self.tone_model)) and self.model == "lift" and self.themes is None
         return self if self.mentions is not None else self.model_copy(update={"mentions": wanted})
 
     def resuming(self, stored: Mapping[str, Any]) -> Self:

@@ -26,7 +26,7 @@ Tables = dict[str, pd.DataFrame]
 _CANDIDATES = (2, 3, 4, 5, 6, 8, 10, 12)
 _LISTED_WORDS = 10
 # The run's values for these were meant for its own model.
-_NOT_INHERITED = ("mentions", "topics", "themes", "resolution", "seed_topics", "embeddings")
+_NOT_INHERITED = ("mentions", "tone_model", "topics", "themes", "resolution", "seed_topics", "embeddings")
 
 
 def drill_job(analysis: Analysis, chosen: Mapping[str, Any], overrides: Iterable[str] = ()) -> Job:

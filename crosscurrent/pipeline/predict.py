@@ -29,7 +29,11 @@ class Predictor:
         self.snapshot, self.catalogue = snapshot, snapshot.catalogue
         self.dimension = snapshot.manifest.progress.vector_dimension
         self.unpooled = unpooled(snapshot.manifest.progress.documents)
-        self.tokenizer, self.batcher, self.model = Tokenizer(self.job), Batcher(self.job), self.job.build_model()
+        self.tokenizer, self.batcher, self.model = (
+            Tokenizer(self.job),
+            Batcher(self.job.model_copy(update={"tone_model": None})),
+            self.job.build_model(),
+        )
         _, saved = load_checkpoint(snapshot.store, snapshot.manifest)
         self.memory = TextMemory.joined(list(saved.texts.values()))
         self.coder = coder_of(self.job, saved.coder)

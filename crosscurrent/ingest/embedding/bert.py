@@ -3,6 +3,7 @@
 import json
 import logging
 from collections import defaultdict
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -52,14 +53,12 @@ def read_layout(folder: Path) -> Layout | None:
 class BertEncoder:
     """A batch holds texts of one length only. So nothing is padded, and a vector depends on its own text alone."""
 
-    def __init__(self, folder: Path, layout: Layout, threads: int | None, gpu: bool) -> None:
-        self._layout = layout
+    def __init__(
+        self, weights: Mapping[str, np.ndarray], tokenizer: str, layout: Layout, threads: int | None, gpu: bool
+    ) -> None:
+        """`tokenizer` is the text of a tokenizer.json."""
+        self._layout, self._tokenizer = layout, _load_tokenizer(tokenizer, layout.longest)
         self.dimension: int = layout.config["hidden_size"]
-        try:
-            weights = {name.removeprefix("bert."): array for name, array in load_file(folder / _WEIGHTS).items()}
-            self._tokenizer = _load_tokenizer(folder / _TOKENIZER, layout.longest)
-        except (SafetensorError, ValueError, TypeError) as error:
-            raise UserError(f"cannot load the embedding model in {folder}: {error}") from error
         self._words = weights["embeddings.word_embeddings.weight"]
         self._places = weights["embeddings.position_embeddings.weight"].astype(np.float32)
         self._places += weights["embeddings.token_type_embeddings.weight"][0]
@@ -88,8 +87,16 @@ class BertEncoder:
         return vectors
 
 
-def _load_tokenizer(path: Path, longest: int) -> Any:
-    tokenizer: Any = tokenizers.Tokenizer.from_file(str(path))
+def load_encoder(folder: Path, layout: Layout, threads: int | None, gpu: bool) -> BertEncoder:
+    try:
+        weights = {name.removeprefix("bert."): array for name, array in load_file(folder / _WEIGHTS).items()}
+        return BertEncoder(weights, (folder / _TOKENIZER).read_text("utf-8"), layout, threads, gpu)
+    except (SafetensorError, ValueError, TypeError) as error:
+        raise UserError(f"cannot load the embedding model in {folder}: {error}") from error
+
+
+def _load_tokenizer(text: str, longest: int) -> Any:
+    tokenizer: Any = tokenizers.Tokenizer.from_str(text)
     if hasattr(tokenizer, "compile"):
         tokenizer.padding, tokenizer.truncation = None, tokenizers.Truncation(longest)
         return tokenizer.compile()

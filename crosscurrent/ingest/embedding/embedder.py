@@ -42,8 +42,7 @@ class Embedder:
         self, name_or_folder: str, *, revision: str | None = None, threads: int | None = None, gpu: bool = False
     ) -> None:
         self.name = model_name(name_or_folder)
-        if missing := [module for module in _EXTRA if not find_spec(module)]:
-            raise UserError(f"embeddings need {', '.join(missing)}: pip install 'crosscurrent[embeddings]'")
+        require_extra("embeddings")
         from crosscurrent.ingest.embedding import bert
 
         if folder := _folder(self.name):
@@ -58,7 +57,7 @@ class Embedder:
             self.revision = folder.name  # the cache names a snapshot after its commit
         self._encoder: Encoder
         if layout := bert.read_layout(folder):
-            self._encoder = bert.BertEncoder(folder, layout, threads, gpu)
+            self._encoder = bert.load_encoder(folder, layout, threads, gpu)
         else:
             self._encoder = _SentenceTransformer(self.name, self.revision, threads, gpu)
         self.dimension = self._encoder.dimension
@@ -93,6 +92,16 @@ class _SentenceTransformer:
         return self._model.encode(texts, show_progress_bar=False)
 
 
+def require_extra(setting: str) -> None:
+    if missing := [module for module in _EXTRA if not find_spec(module)]:
+        raise UserError(f"the setting {setting} needs {', '.join(missing)}: pip install 'crosscurrent[embeddings]'")
+
+
+def locate_model(name: str, files: Sequence[str], setting: str) -> Path:
+    """Return the folder that holds a model's files, downloading them if need be."""
+    return _folder(name) or _download(name, files, None, setting)
+
+
 def _folder(name: str) -> Path | None:
     path = Path(name).expanduser()
     return path if path.is_dir() else None
@@ -108,7 +117,7 @@ def _hash_files(folder: Path) -> str:
     return f"sha256:{digest.hexdigest()}"
 
 
-def _download(name: str, files: Sequence[str], revision: str | None) -> Path:
+def _download(name: str, files: Sequence[str], revision: str | None, setting: str = "embeddings") -> Path:
     """What is already in the cache is used as it is: a model must not change under a run, nor need the network."""
     from huggingface_hub import snapshot_download, try_to_load_from_cache
 
@@ -123,8 +132,9 @@ def _download(name: str, files: Sequence[str], revision: str | None) -> Path:
                 f"this run began with revision {revision} of the embedding model {name}, which is not in this "
                 f"machine's cache and could not be downloaded ({_first_line(error)})"
             ) from error
+        aliases = '"multilingual", ' * (setting == "embeddings")
         raise UserError(
-            f'embeddings = {name!r} is not "english", "multilingual", a folder, or a model that could be downloaded '
+            f'{setting} = {name!r} is not "english", {aliases}a folder, or a model that could be downloaded '
             f"from Hugging Face ({_first_line(error)})"
         ) from error
 

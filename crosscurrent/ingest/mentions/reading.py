@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from functools import cache, lru_cache
 from itertools import pairwise
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 from scipy import sparse
@@ -21,6 +21,9 @@ from crosscurrent.ingest.text import Tokenizer
 from crosscurrent.models import word_vectors
 from crosscurrent.models.mentions.passages import CUES, WHOLE, Passages, Word, cue_of, sparse_rows
 from crosscurrent.tokens import word_hash
+
+if TYPE_CHECKING:
+    from crosscurrent.ingest.embedding.sentiment import ToneEncoder
 
 _READ_CHARACTERS = 20_000  # of a document
 _VECTOR_CHARACTERS = 2_000
@@ -43,8 +46,9 @@ class _Form(NamedTuple):
 class PassageReader:
     """A document's passages depend on that document and the settings alone."""
 
-    def __init__(self, tokenizer: Tokenizer) -> None:
-        self._tokenizer = tokenizer
+    def __init__(self, tokenizer: Tokenizer, encoder: "ToneEncoder | None" = None) -> None:
+        """With an `encoder`, valences come from that, in the languages that it reads."""
+        self._tokenizer, self._encoder = tokenizer, encoder
         self._glossary = cache(lambda language: Glossary(language, tokenizer))
         self._form = lru_cache(_CACHED_FORMS)(self._look_up)
 
@@ -77,11 +81,15 @@ class PassageReader:
         column_of: dict[Word, int] = {}
         words = [{column_of.setdefault(word, len(column_of)) for word in own} for own in map(self._words, forms, codes)]
         opinions = list(map(_opinion, passages, codes, forms))
+        valences = np.array([valence for valence, _ in opinions], np.float32)
+        if self._encoder:
+            rows = [row for row, code in enumerate(codes) if self._encoder.language in (None, code)]
+            valences[rows] = self._encoder.valences([passages[row] for row in rows])
         return Passages(
             np.full(len(texts), np.nan) if ratings is None else ratings,
             np.array(documents, np.int64),
             np.array(spans, np.int32).reshape(-1, 2),
-            np.array([valence for valence, _ in opinions], np.float32),
+            valences,
             sparse_rows(words, len(column_of)),
             sparse_rows([cues for _, cues in opinions], CUES),
             _pieces(forms),
@@ -101,15 +109,15 @@ class PassageReader:
             said.append(kept if sum(is_telling) > 1 and any(form.word for form in kept) else [])
         return _pieces(said)
 
-    def seed_pieces(self, texts: Sequence[str], usual: str) -> sparse.csr_array:
-        """Return `pieces` for texts that are too short to tell their language by, so are taken to be in the `usual`."""
+    def read_seed(self, texts: Sequence[str], usual: str) -> Passages:
+        """Read texts that are too short to tell their language by: in the `usual` one, if they have its script."""
         known = LANGUAGES.get(usual)
         scripts = [script_of(next(filter(str.isalpha, text), "a")) for text in texts]
         told = (
             "en" if script == LATIN else code for script, code in zip(scripts, identify(texts).languages, strict=True)
         )
         fits = (known is not None and known.is_written_in(script) for script in scripts)
-        return self.pieces(texts, [usual if fit else str(code) for fit, code in zip(fits, told, strict=True)])
+        return self.read(texts, [usual if fit else str(code) for fit, code in zip(fits, told, strict=True)])
 
     def _forms(self, texts: Sequence[str], languages: Sequence[str]) -> list[list[_Form]]:
         by_language = defaultdict(list)

@@ -26,7 +26,7 @@ _SETTLED_DOCUMENTS = 2_000  # subjects that were learned from so many keep their
 _ESTABLISHED_DOCUMENTS = 5
 _RETIRED_WORDS = 10
 
-ReadSeed = Callable[[Sequence[str], str], sparse.csr_array]  # texts and the usual language, to pieces
+ReadSeed = Callable[[Sequence[str], str], Passages]  # from some texts, and the usual language
 
 
 class Parameters(NamedTuple):
@@ -129,16 +129,18 @@ class MentionCoordinator:
         self._number_seeds(events)
         framed = self._with_frame(before)
         coded_rows, coded_topics = framed.coded(self.sample)
+        owned = self._terms_of_seeds()
         # What a code has taken is not mined again.
-        taken = coded_rows[~np.isin(coded_topics, list(self.subjects.cores))]
-        terms = Terms.of(self.sample, np.setdiff1d(np.arange(len(self.sample)), taken))
+        is_free = self.sample.words @ np.array([word.term in owned for word in self.sample.vocabulary], np.float32) == 0
+        is_free[coded_rows[~np.isin(coded_topics, list(self.subjects.cores))]] = False
+        terms = Terms.of(self.sample, np.flatnonzero(is_free))
         protected = self.guidance.protected | {examples.topic for examples in self.guidance.examples}
         is_settled = self.learned_from >= _SETTLED_DOCUMENTS
         topic_of = self.subjects.regroup(terms, self.parameters.subjects, is_settled, protected, events)
         ratings = self.sample.ratings.copy()
         for source in np.unique(self.sources):
             ratings[self.sources == source] = scaled(ratings[self.sources == source])
-        self.prior = replace(framed, topic_of=topic_of, tone=learn_tone(self.sample, ratings))
+        self.prior = replace(framed, topic_of=topic_of | owned, tone=learn_tone(self.sample, ratings))
         self.learned_from, self.unlearned = max(self.learned_from, self.sample.document_count), 0
         return self._with_last_words(events, before)
 
@@ -148,19 +150,26 @@ class MentionCoordinator:
         self.seed_ids = {name: known[name] if name in known else self.subjects.new_id(events) for name in names}
         events += [Event("retired", topic, theme=topic) for name, topic in known.items() if name not in names]
 
+    def _terms_of_seeds(self) -> dict[str, int]:
+        """Return the topic of each term that is a seed's whole name, so that "Cost" also gets "cheap"."""
+        names = {topic: self._read_seed([name]) for name, topic in self.seed_ids.items()}
+        return {name.vocabulary[0].term: topic for topic, name in names.items() if name.cues.nnz == name.words.nnz == 1}
+
+    def _read_seed(self, texts: Sequence[str]) -> Passages:
+        return self.parameters.read_seed(texts, mode([word.language for word in self.sample.vocabulary] or ["en"]))
+
     def _with_frame(self, prior: MentionPrior) -> MentionPrior:
         """Return the prior with a code for each seed, and for each topic that people have moved documents to."""
         texts: dict[int, list[sparse.csr_array]] = defaultdict(list)
         phrases: dict[int, list[list[int]]] = defaultdict(list)
         against: dict[int, list[sparse.csr_array]] = defaultdict(list)
-        language = mode([word.language for word in self.sample.vocabulary] or ["en"])
         for seed, hashes in zip(self.parameters.seeds, self.parameters.seed_phrases, strict=True):
             if (topic := self.seed_ids.get(seed.name)) is not None:
-                texts[topic].append(self.parameters.read_seed(seed.texts, language))
+                texts[topic].append(self._read_seed(seed.texts).document_pieces())
                 phrases[topic] += [list(map(cue_of, phrase.tolist())) for phrase in hashes]
         for topic, _, batch, belong in self.guidance.examples:
             if batch.passages is not None and topic not in self.guidance.withdrawn:
-                (texts if belong else against)[topic].append(batch.passages.by_document() @ batch.passages.pieces)
+                (texts if belong else against)[topic].append(batch.passages.document_pieces())
         codes = [sparse.vstack(own, "csr") for own in texts.values()]
         frame = fit_frame(self.sample.pieces, codes, [sparse.vstack(own, "csr") for own in against.values()])
         return replace(prior, frame=frame, code_topics=list(texts), code_phrases=[phrases[topic] for topic in texts])

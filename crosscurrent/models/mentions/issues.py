@@ -8,7 +8,7 @@ from scipy import sparse
 from crosscurrent.models.word_vectors import summed, unit
 
 _COMPARED = 3_000  # passages, each with every other
-_ALIKE = 0.55  # a cosine
+_ALIKE = 0.56  # a cosine
 _COMMON = 0.05  # a piece that the passages have this often each counts half
 _FEWEST = 3  # passages in an issue
 
@@ -23,6 +23,8 @@ def find_clusters(pieces: sparse.csr_array, most: int) -> list[Cluster]:
 
     The text with the most neighbours starts a cluster, which takes every text that is near the neighbours' mean.
     """
+    if not pieces.nnz:
+        return []
     weights = _COMMON / (_COMMON + np.bincount(pieces.indices, pieces.data) / (pieces.shape[0] + 100))
     arrays = pieces.data * np.sqrt(weights[pieces.indices]), pieces.indices, pieces.indptr
     vectors = unit(summed(sparse.csr_array(arrays, shape=pieces.shape)))

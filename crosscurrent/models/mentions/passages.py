@@ -57,6 +57,10 @@ class Passages:
         places = (self.documents, np.arange(len(self)))
         return sparse.csr_array((np.ones(len(self), np.float32), places), shape=(self.document_count, len(self)))
 
+    def document_pieces(self) -> sparse.csr_array:
+        """Return [documents, PIECES]."""
+        return self.by_document() @ self.pieces
+
     def take(self, documents: np.ndarray) -> Self:
         """Return these documents, given in ascending order, with only the words that they use."""
         rows = np.flatnonzero(np.isin(self.documents, documents))
