@@ -22,7 +22,7 @@ from crosscurrent.ingest.records import RecordParser
 from crosscurrent.ingest.sources import InputShard
 from crosscurrent.pipeline.round import Pipeline
 from crosscurrent.pipeline.runtime import LocalRuntime, Runtime
-from crosscurrent.pipeline.staging import ListReader
+from crosscurrent.pipeline.staging import EmptyReader
 from crosscurrent.store.commits import Store
 
 SOURCE = "busy"
@@ -33,11 +33,10 @@ SERIAL = ACCOUNTS[:-1]
 START = 1_700_000_000  # a document follows each second
 
 
-class MessageReader(ListReader):
+class MessageReader(EmptyReader):
     """Decodes JSON messages, as a reader of Kafka does."""
 
     def __init__(self, job: Job) -> None:
-        super().__init__()
         self.parser = RecordParser(SOURCE, job)
         self.messages: list[str] = []
 

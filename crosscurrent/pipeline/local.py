@@ -13,7 +13,7 @@ from crosscurrent.models.contract import Step
 from crosscurrent.models.registry import STREAMING_MODELS, require_streaming
 from crosscurrent.pipeline.round import Pipeline, Request
 from crosscurrent.pipeline.runtime import LocalRuntime, overlapping_runtime
-from crosscurrent.pipeline.staging import ListReader, Staging
+from crosscurrent.pipeline.staging import EmptyReader, Staging
 from crosscurrent.store import housekeeping
 from crosscurrent.store.commits import Store
 from crosscurrent.store.manifest import JobState, Manifest
@@ -27,7 +27,7 @@ class LocalJob:
 
     def __init__(self, job: Job, store: Store, runtime: LocalRuntime | None = None) -> None:
         self.job, self.store = job, store
-        self.pipeline = Pipeline(job, store, runtime or LocalRuntime(), [_SHARD], lambda *_: ListReader())
+        self.pipeline = Pipeline(job, store, runtime or LocalRuntime(), [_SHARD], lambda *_: EmptyReader())
         self.activity = Activity()  # since the last evaluation
         self.committed = time.time()
 

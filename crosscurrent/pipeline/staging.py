@@ -75,21 +75,17 @@ class Staging:
         return pickle.loads(self._file.read(self._offsets[place + 1] - self._offsets[place]))
 
 
-class ListReader:
-    """Gives whatever it was last handed, whole, as one round."""
-
-    def __init__(self) -> None:
-        self.waiting: list[Record] = []
+class EmptyReader:
+    """An input that is always at its end, for a job that is handed its records."""
 
     def read(self, limit: int) -> list[Record]:
-        records, self.waiting = self.waiting, []
-        return records
+        return []
 
     def positions(self) -> Positions:
         return {}
 
     def health(self) -> Health:
-        return Health(at_end=not self.waiting)
+        return Health(at_end=True)
 
     def acknowledge(self, positions: Positions) -> None:
         """There is nobody to tell."""
