@@ -28,6 +28,7 @@ from crosscurrent.query.axis import (
     reading_order_axis,
 )
 from crosscurrent.query.census import Census
+from crosscurrent.query.filters.conditions import mention_condition
 from crosscurrent.query.filters.syntax import Or, parse_filter
 from crosscurrent.query.scans import Scans, ScratchTable, in_full
 from crosscurrent.query.span import MICROSECOND
@@ -160,6 +161,23 @@ class Analysis:
         """Return an SQL condition for the stored documents of these topics, and of those merged into them."""
         return _one_of("topic", ids.stored_topics(self.snapshot, topics))
 
+    def about(self, topics: Iterable[int]) -> str:
+        """An SQL condition on stored documents: that they are in one of these topics, or mention one."""
+        if not self.snapshot.has_mentions:
+            return self.stored_as(topics)
+        return f"number IN (SELECT number FROM {self._raised} WHERE {self.stored_as(topics)})"
+
+    def by_topic(self, relation: str) -> str:
+        """Return an SQL relation of documents with a row for each topic that one mentions, or with a null topic.
+
+        With mentions it gains their mean `tone`, and a filter's `tone:` chooses the mentions that count.
+        """
+        if not self.snapshot.has_mentions:
+            return relation
+        return f"""(SELECT document.* REPLACE (
+                raised.topic AS topic, if(raised.topic = document.topic, confidence, 0) AS confidence), raised.tone
+            FROM (FROM {relation}) AS document LEFT JOIN {self._raised} AS raised USING (number))"""
+
     def story_ids(self, stories: Iterable[int]) -> dict[int, int]:
         """Return the id that each story has today, after merges, in the order given."""
         return ids.current_stories(self.snapshot, stories)
@@ -204,6 +222,12 @@ class Analysis:
 
     @cached_property
     def census(self) -> Census:
+        """Count the documents in focus under every topic that they have."""
+        return self.scans.census(self.by_topic(self.documents), self.axis.column, len(self.axis.periods))
+
+    @cached_property
+    def main_census(self) -> Census:
+        """Count each document in focus once, under its main topic."""
         return self.scans.census(self.documents, self.axis.column, len(self.axis.periods))
 
     @cached_property
@@ -226,13 +250,13 @@ class Analysis:
     @cached_property
     def volume(self) -> Counter[str]:
         """The documents in focus by source."""
-        counts = np.bincount(self.census.sources, self.census.documents, len(self.sources))
+        counts = np.bincount(self.main_census.sources, self.main_census.documents, len(self.sources))
         return Counter({source: int(count) for source, count in zip(self.sources, counts, strict=True) if count})
 
     @cached_property
     def size(self) -> int:
         """The number of documents in focus."""
-        return int(self.census.documents.sum())
+        return int(self.main_census.documents.sum())
 
     @cached_property
     def earlier(self) -> Counter[int]:
@@ -264,7 +288,7 @@ class Analysis:
         census = self.census
         pairs, rows = np.unique(census.topics * width + counted[census.sources], return_inverse=True)
         documents, own = census.by_period(rows, len(pairs)), pairs // width != NO_TOPIC
-        volume = census.by_period(counted[census.sources], len(self.counted_sources))
+        volume = self.main_census.by_period(counted[self.main_census.sources], len(self.counted_sources))
         pooled = width - 1 if POOLED in self.counted_sources else None
         return Counts(pairs[own] // width, pairs[own] % width, documents[own], volume, pooled)
 
@@ -285,6 +309,10 @@ class Analysis:
     def _matches(self) -> ScratchTable | None:
         focus = self.focus
         return self.scans.matches(focus.where, focus.strict) if focus.has_filter else None
+
+    @cached_property
+    def _raised(self) -> ScratchTable:
+        return self.scans.raised(mention_condition(self.snapshot, self.focus.where, topics=False).sql)
 
     def _in_period(self, relation: str) -> str:
         if not self.focus.has_period:

@@ -81,7 +81,7 @@ def first_documents(analysis: Analysis, questions: Sequence[Question]) -> list[D
 def _answers(analysis: Analysis, questions: Sequence[Question]) -> list[list[tuple[Arrival, Key]]]:
     if not questions:
         return []
-    relation = analysis.refocused(since=None).documents
+    relation = analysis.by_topic(analysis.refocused(since=None).documents)
     trails = _trails(analysis, relation, {topic for topic, _ in questions})
     events = _main_stories(
         analysis, relation, {topic for topic, window in questions if not window or window[0] is None}

@@ -88,12 +88,22 @@ def latest_documents(
 
 
 def latest_texts(analysis: Analysis, selection: Selection, sources: Sequence[str], most: int | None) -> pd.DataFrame:
-    """Return the texts that have a topic, of some sources or with none named of all, the last to be read first."""
+    """Return the texts that have a topic, of some sources or with none named of all, the last to be read first.
+
+    With mentions, a text is cut down to its passages on the selected topic.
+    """
     for source in sources:
         analysis.require_source(source)
     among = f"source IN ({', '.join(map(literal, sources))})" if sources else "true"
-    query = f"""SELECT source, id, topic, coalesce(title, '') AS title, text, language
-        FROM documents SEMI JOIN {selected(analysis, selection)} USING (source, sequence)
+    documents = "documents"
+    if analysis.snapshot.has_mentions and (selection.topic is not None or selection.theme is not None):
+        documents = f"""(SELECT document.* REPLACE (said.topic AS topic, NULL AS title, said.text AS text)
+            FROM documents AS document JOIN (
+                SELECT number, min(topic) AS topic, string_agg(text, '\n' ORDER BY start) AS text FROM mentions
+                WHERE {analysis.stored_as(analysis.members(selection.topic, selection.theme))} GROUP BY number
+            ) AS said USING (number))"""
+    query = f"""SELECT source, id, topic, coalesce(title::VARCHAR, '') AS title, text, language
+        FROM {documents} SEMI JOIN {selected(analysis, selection)} USING (source, sequence)
         WHERE topic IS NOT NULL AND {among} ORDER BY round DESC, sequence DESC, source DESC LIMIT ?"""
     return analysis.snapshot.execute(query, [most]).df()
 
@@ -129,7 +139,7 @@ def selected(analysis: Analysis, selection: Selection) -> str:
     """Return an SQL relation of the selected documents, with the narrow columns."""
     relation, tests = analysis.documents, ["true"]
     if selection.topic is not None or selection.theme is not None:
-        tests.append(analysis.stored_as(analysis.members(selection.topic, selection.theme)))
+        tests.append(analysis.about(analysis.members(selection.topic, selection.theme)))
     if selection.source is not None:
         analysis.require_source(selection.source)
         tests.append(f"source = {literal(selection.source)}")

@@ -36,7 +36,8 @@ def find_matches(snapshot: Snapshot, condition: Condition) -> Matches:
 
 def topic_spans(snapshot: Snapshot, condition: Condition) -> dict[int, list[Any]]:
     """Return the first and last time of each topic's documents that meet a condition."""
-    query = f"SELECT topic, min(time), max(time) FROM documents WHERE {condition.sql} GROUP BY ALL HAVING count(time)"
+    query = f"""SELECT topic, min(time), max(time) FROM topic_documents WHERE {condition.sql}
+        GROUP BY ALL HAVING count(time)"""
     return {topic: span for topic, *span in snapshot.execute(query, condition.parameters).fetchall()}
 
 
@@ -57,7 +58,8 @@ def burst_examples(snapshot: Snapshot, rises: Sequence[Rise], condition: Conditi
     rows = snapshot.execute(
         f"""SELECT place, arg_max(example, rank, {_EXAMPLES}) FROM (
             SELECT place, arg_max({EXAMPLE}, confidence) AS example, max((confidence, id)) AS rank
-            FROM (FROM documents WHERE {condition.sql}) JOIN (SELECT unnest($bursts, recursive := true)) USING (topic)
+            FROM (FROM topic_documents WHERE {condition.sql})
+            JOIN (SELECT unnest($bursts, recursive := true)) USING (topic)
             WHERE time >= since AND time < ends AND one IN ('', source) GROUP BY place, {_SAME_TEXT})
         GROUP BY place""",
         {**condition.parameters, "bursts": bursts},

@@ -13,6 +13,7 @@ from crosscurrent.errors import UserError
 from crosscurrent.query.analysis import EVERYTHING, Analysis
 from crosscurrent.query.attributes import attribute_types
 from crosscurrent.query.documents import Selection, selected
+from crosscurrent.query.filters.conditions import mention_condition
 from crosscurrent.query.filters.syntax import ATTRIBUTE_PREFIX
 from crosscurrent.query.sheets import Row, write_rows
 from crosscurrent.query.story_tables import story_tables
@@ -29,7 +30,7 @@ _SUMMARIES = {
     "topic_words": ("topic", {}),
     "theme_words": ("theme", {}),
 }
-_WITH_TOPIC_NAMES = ("documents", "stories", "topic_sources", "topic_words")
+_WITH_TOPIC_NAMES = ("documents", "mentions", "stories", "topic_sources", "topic_words")
 
 
 def export(
@@ -87,8 +88,15 @@ def _narrowed(analysis: Analysis, table: str, chosen: str) -> str:
     matching = f"FROM documents SEMI JOIN {chosen} USING (source, sequence)"
     if table == "documents":
         return matching
+    if table == "mentions":
+        condition = mention_condition(analysis.snapshot, analysis.focus.where)
+        return f"FROM mentions SEMI JOIN {chosen} USING (number) WHERE {condition.sql}"
+    if analysis.snapshot.has_mentions and table != "stories":
+        matching = f"FROM topic_documents SEMI JOIN {analysis.by_topic(chosen)} USING (number, topic)"
     if table not in _SUMMARIES:
-        raise UserError(f"a filter or a period applies to documents, {', '.join(_SUMMARIES)}, and not to {table}")
+        raise UserError(
+            f"a filter or a period applies to documents, mentions, {', '.join(_SUMMARIES)}, and not to {table}"
+        )
     keys, counts = _SUMMARIES[table]
     if table in ("topics", "themes") and analysis.focus.until is not None:  # they may quote a later document
         counts = counts | dict.fromkeys(("sentence", "summary"), "NULL::VARCHAR")

@@ -33,6 +33,7 @@ class Scans:
         self.snapshot = snapshot
         self.sources = sorted(source for source, count in snapshot.manifest.progress.documents.items() if count)
         self.matches = lru_cache(_KEPT_SCANS)(partial(_matches, snapshot))
+        self.raised = lru_cache(_KEPT_SCANS)(partial(_raised, snapshot))
         self.census = lru_cache(_KEPT_SCANS)(partial(take_census, snapshot, self.sources))
 
     @cached_property
@@ -57,6 +58,12 @@ class Scans:
 def in_full(documents: str) -> str:
     """Return an SQL relation with every stored column, from one with the narrow ones."""
     return f"(FROM stored.all_documents SEMI JOIN {documents} USING (source, sequence))"
+
+
+def _raised(snapshot: Snapshot, tone: str) -> ScratchTable:
+    """Keep a row for each document and topic that it mentions in this tone, which is an SQL condition."""
+    query = f"SELECT number, topic, avg(tone) AS tone FROM mentions WHERE topic IS NOT NULL AND {tone} GROUP BY ALL"
+    return ScratchTable(snapshot, query)
 
 
 def _matches(snapshot: Snapshot, where: str | None, strict: bool) -> ScratchTable:

@@ -30,7 +30,7 @@ class Timeline:
 
 def timeline(analysis: Analysis, topics: Sequence[int] | None = None, most_sources: int = _MOST_SERIES) -> Timeline:
     """Count some topics together, or every document in focus. Beyond `most_sources`, the last series is OTHERS."""
-    census = analysis.census if topics is None else analysis.census.of(topics)
+    census = analysis.main_census if topics is None else analysis.census.of(topics)
     is_charted = (census.columns > 0) & (census.columns <= census.periods)
     sizes = np.bincount(census.sources, census.documents * is_charted, len(analysis.sources))
     covering = np.argsort(-sizes, kind="stable")[: np.count_nonzero(sizes)]
@@ -68,7 +68,7 @@ def around_peak(analysis: Analysis, topics: Sequence[int] | None = None) -> Anal
     quarter = round(MOST_PERIODS / 4 * UNITS[axis.unit].seconds * 1e6)
     busiest = analysis.snapshot.execute(
         f"""SELECT epoch_us(time) // {quarter} AS stretch FROM {analysis.documents}
-        WHERE {"true" if topics is None else analysis.stored_as(topics)} AND {analysis.plausibly_dated}
+        WHERE {"true" if topics is None else analysis.about(topics)} AND {analysis.plausibly_dated}
         GROUP BY stretch ORDER BY count(*) DESC, stretch DESC LIMIT 1"""
     ).fetchall()
     return analysis.ending(axis.position_of((busiest[0][0] + 3) * quarter)) if busiest else analysis

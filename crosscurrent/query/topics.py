@@ -9,7 +9,7 @@ from weakref import WeakKeyDictionary
 from crosscurrent.logs import counted
 from crosscurrent.models.contract import NO_TOPIC
 from crosscurrent.query.analysis import EVERYTHING, Analysis, NotFoundError
-from crosscurrent.query.filters.conditions import words_condition
+from crosscurrent.query.filters.conditions import mention_condition, words_condition
 from crosscurrent.query.scans import in_full
 from crosscurrent.store.schema import WORD_SEPARATOR
 
@@ -106,6 +106,9 @@ def with_sentences(analysis: Analysis, topics: list[Topic]) -> list[Topic]:
     """Give each topic a sentence from the documents in focus: of its surest, the opening that has most key words."""
     if analysis.focus == EVERYTHING or not topics:
         return topics
+    if analysis.snapshot.has_mentions:
+        quoted = _quoted_mentions(analysis)
+        return [replace(topic, sentence=quoted.get(topic.topic)) for topic in topics]
     surest = f"""(FROM {analysis.documents} WHERE {analysis.stored_as(topic.topic for topic in topics)}
         QUALIFY row_number() OVER (PARTITION BY topic ORDER BY confidence DESC, source, sequence)
                 <= {_QUOTED_DOCUMENTS})"""
@@ -117,6 +120,16 @@ def with_sentences(analysis: Analysis, topics: list[Topic]) -> list[Topic]:
         JOIN stored.catalogue ON catalogue.topic = map.topic) GROUP BY topic"""
     sentences = dict(analysis.snapshot.execute(query).fetchall())
     return [replace(topic, sentence=sentences.get(topic.topic)) for topic in topics]
+
+
+def _quoted_mentions(analysis: Analysis) -> dict[int, str]:
+    """Return a passage for each topic: of those in focus that are short enough, the one with most key words."""
+    condition = mention_condition(analysis.snapshot, analysis.focus.where, topics=False)
+    query = f"""SELECT topic, arg_max(text, (score, -length(text), text)) FROM (
+        SELECT topic, text, len([word FOR word IN string_split(lower(words), ', ') IF word IN lower(text)]) AS score
+        FROM mentions SEMI JOIN {analysis.documents} USING (number) JOIN stored.catalogue USING (topic)
+        WHERE length(text) <= {_SENTENCE_CHARACTERS} AND {condition.sql}) GROUP BY topic"""
+    return dict(analysis.snapshot.execute(query).fetchall())
 
 
 def _quotations(analysis: Analysis, described: Any) -> tuple[str | None, str | None]:

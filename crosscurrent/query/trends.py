@@ -50,7 +50,7 @@ def growing(analysis: Analysis, first_round: int) -> list[Rise]:
     """Return the bursts that have documents from a round on."""
 
     def has_grown(rise: Rise) -> bool:
-        where = f"{analysis.stored_as([rise.topic])} AND {analysis.axis.within(rise.start.start, rise.last.end)}"
+        where = f"{analysis.about([rise.topic])} AND {analysis.axis.within(rise.start.start, rise.last.end)}"
         query = f"SELECT 1 FROM stored.all_documents WHERE round >= ? AND {where} LIMIT 1"
         return bool(analysis.snapshot.execute(query, [first_round]).fetchall())
 

@@ -35,13 +35,14 @@ def typical_documents(
 
     A text that has copies is listed once, under the topic's largest source that has it.
     """
-    relation = f"(FROM {selected(analysis, selection or Selection())} WHERE {analysis.stored_as(topics)})"
-    keys = analysis.snapshot.execute(
-        f"""SELECT {KEY} FROM (
+    relation = f"(FROM {selected(analysis, selection or Selection())} WHERE {analysis.about(topics)})"
+    rows = analysis.snapshot.execute(
+        f"""SELECT {KEY}, topic FROM (
             SELECT {KEY}, topic, fingerprint, count(*) OVER pair AS size,
                    confidence >= avg(confidence) OVER pair - 0.01 AS is_sure,
                    sequence > max(sequence) OVER pair - {_NEARBY} AS is_near
-            FROM (SELECT {KEY}, confidence, fingerprint, topic AS stored_topic FROM {relation})
+            FROM (SELECT {KEY}, confidence, fingerprint, topic AS stored_topic
+                  FROM {analysis.by_topic(relation)} WHERE {analysis.stored_as(topics)})
             JOIN stored.topic_map USING (stored_topic) WINDOW pair AS (PARTITION BY topic, source)
             QUALIFY fingerprint IS NULL
                  OR row_number() OVER (PARTITION BY topic, source, fingerprint ORDER BY sequence) = 1)
@@ -51,8 +52,9 @@ def typical_documents(
         ORDER BY size DESC, source, sequence DESC"""
     ).fetchall()
     candidates: dict[int | None, dict[str, list[Document]]] = defaultdict(lambda: defaultdict(list))
-    for document in with_copies(analysis, relation, fetch_documents(analysis, keys)):
-        candidates[document.topic][document.source].append(document)
+    documents = with_copies(analysis, relation, fetch_documents(analysis, [row[:3] for row in rows]))
+    for (*_, topic), document in zip(rows, documents, strict=True):
+        candidates[topic][document.source].append(document)
     return {topic: _richest(candidates[topic], analysis.entry(topic).words, each) for topic in topics}
 
 

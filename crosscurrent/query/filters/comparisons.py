@@ -17,6 +17,7 @@ from crosscurrent.query.attributes import (
 from crosscurrent.query.filters.matching import spellings_pattern
 from crosscurrent.query.filters.sql import Condition, bound, one_of
 from crosscurrent.query.filters.syntax import ATTRIBUTE_PREFIX, Comparison, quoted
+from crosscurrent.query.filters.tone import having_mention, tone_condition
 from crosscurrent.store.folding import fold
 from crosscurrent.store.snapshot import Snapshot
 
@@ -59,8 +60,21 @@ class Comparisons:
         rows = self.snapshot.execute(f"SELECT {level}, name FROM stored.{'theme_' * (level == 'theme')}catalogue")
         return [id_ for id_, name in rows.fetchall() if fold(name or "") == fold(value)]
 
+    def of_mention(self, comparison: Comparison) -> Condition | None:
+        """Return the condition on one mention, with no parameters, if the comparison is about mentions."""
+        name, value = fold(comparison.name), comparison.value
+        if not self.snapshot.has_mentions:
+            return None
+        if name == "tone" and name not in map(fold, attribute_types(self.snapshot)):
+            return tone_condition(comparison)
+        if name in ("topic", "theme") and comparison.sign == "=" and value and not self._means_attribute(name, value):
+            return Condition(f"topic IN {tuple(self._topics(name, value).parameters.values())}")
+        return None
+
     def condition(self, comparison: Comparison) -> Condition:
         name, value = fold(comparison.name), comparison.value
+        if of_mention := self.of_mention(comparison):
+            return having_mention(of_mention)
         if name == "title" and value is None:
             return Condition("title <> ''")
         if name not in BUILT_IN_NAMES or self._means_attribute(name, value):
@@ -173,6 +187,8 @@ class Comparisons:
         known = attribute_types(self.snapshot)
         if names := [each for each in known if fold(each) == fold(name)]:
             return names
+        if fold(name) == "tone":
+            raise UnknownNameError("this run has no tones. A new run with `mentions = true` would.")
         choices = _choices(name, [*BUILT_IN_NAMES, *known], "name")
         raise UnknownNameError(
             f"the filter names {name!r}, which is not an attribute of this run. {choices} "

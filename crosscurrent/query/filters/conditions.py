@@ -1,5 +1,7 @@
 """A filter, as an SQL condition on documents."""
 
+from collections.abc import Sequence
+from contextlib import suppress
 from itertools import pairwise
 
 from crosscurrent.errors import UserError
@@ -17,10 +19,12 @@ from crosscurrent.query.filters.syntax import (
     comparisons_in,
     parse_filter,
 )
+from crosscurrent.query.filters.tone import having_mention
 from crosscurrent.query.filters.words import Words
+from crosscurrent.store.folding import fold
 from crosscurrent.store.snapshot import Snapshot
 
-__all__ = ["Condition", "compile_filter", "with_ids", "words_condition"]
+__all__ = ["Condition", "compile_filter", "mention_condition", "with_ids", "words_condition"]
 
 
 def compile_filter(snapshot: Snapshot, where: str | None = None, *, strict: bool = True) -> Condition:
@@ -40,6 +44,18 @@ def with_ids(snapshot: Snapshot, where: str) -> str:
         if len(ids := comparisons.ids_named(comparison)) == 1:
             where = f"{where[: comparison.span[0]]}{ids[0]}{where[comparison.span[1] :]}"
     return where
+
+
+def mention_condition(snapshot: Snapshot, where: str | None, topics: bool = True) -> Condition:
+    """Return what a filter asks of the mentions themselves: the tones, and topics, that it requires of every document.
+
+    It holds on the view `mentions`, and has no parameters.
+    """
+    expression = parse_filter(where or "") if snapshot.has_mentions else None
+    compiler, operands = _Compiler(snapshot, False, where or ""), _conjuncts(expression) if expression else []
+    tones, named = compiler.of_mentions(operands)
+    wanted = [*tones, joined("OR", named)] if topics and named else tones
+    return joined("AND", wanted) if wanted else Condition()
 
 
 def words_condition(where: str, column: str) -> Condition:
@@ -73,7 +89,10 @@ class _Compiler:
                 inner = self.compile(operand)
                 return Condition(f"(({inner.sql}) IS NOT TRUE)", inner.parameters)
             case And(operands):
-                return joined("AND", [self.compile(operand) for operand in dict.fromkeys(operands)])
+                # A tone beside a topic is that topic's tone, and not just any passage's.
+                tones, topics = self.of_mentions(_conjuncts(expression))
+                together = [having_mention(joined("AND", [topic, *tones])) for topic in topics if tones]
+                return joined("AND", [*map(self.compile, dict.fromkeys(operands)), *together])
             case Or(operands):
                 terms = [operand for operand in dict.fromkeys(operands) if isinstance(operand, Term)]
                 others = [self.compile(operand) for operand in dict.fromkeys(operands) if not isinstance(operand, Term)]
@@ -87,6 +106,22 @@ class _Compiler:
                 raise
             return Condition("false")
 
+    def of_mentions(self, operands: Sequence[Expression]) -> tuple[list[Condition], list[Condition]]:
+        """Return the operands that ask for a tone, and those that ask for a topic, as conditions on one mention."""
+        tones: list[Condition] = []
+        topics: list[Condition] = []
+        for operand in operands:
+            choices = operand.operands if isinstance(operand, Or) else [operand]
+            comparisons = [each for each in choices if isinstance(each, Comparison)]
+            with suppress(UnknownNameError):  # which is raised when the operand is compiled
+                found = [own for each in comparisons if (own := self.comparisons.of_mention(each))]
+                if (
+                    len(found) == len(choices)
+                    and len(kinds := {fold(each.name) == "tone" for each in comparisons}) == 1
+                ):
+                    (tones if kinds.pop() else topics).append(joined("OR", found))
+        return tones, topics
+
     def _refuse_stray_value(self, before: Expression, after: Expression) -> None:
         """`source:Delta or United` would count the documents that say "united", which looks like an answer."""
         if not (isinstance(before, Comparison) and before.sign == "=" and before.value and isinstance(after, Term)):
@@ -97,6 +132,12 @@ class _Compiler:
                 f"the filter has {values[1]} without a name: write {name}:({' OR '.join(values)}) for either {name}, "
                 f"or put {values[1]} first to find it in the text"
             )
+
+
+def _conjuncts(expression: Expression) -> list[Expression]:
+    if not isinstance(expression, And):
+        return [expression]
+    return [each for operand in expression.operands for each in _conjuncts(operand)]
 
 
 def _end_of(expression: Expression, place: int) -> Expression:

@@ -1,0 +1,99 @@
+"""Issues: what many passages say in nearly the same way, each named as one customer put it."""
+
+import re
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from crosscurrent.query.analysis import Analysis
+from crosscurrent.query.mentions import Quotation, chosen_mentions, quotations
+from crosscurrent.store.texts import tokenizer_of
+
+_READ_PASSAGES = 30_000  # from more than these, documents are drawn at random and the counts are scaled up
+_QUOTATIONS = 5
+_NAME_CANDIDATES = 0.25  # the most typical share of an issue's passages
+_NAME_BYTES = 50  # beyond which a passage is marked down as a name...
+_LENGTH_COST, _TONE_GAIN = 0.004, 0.25  # ...by this for each, in cosines; and a strong tone counts for it
+_LOOSE_START = re.compile(r"^(?:\W|(?:and|also|so|then|plus|or|yet)\b|而且|就是|并且|所以|还有|另外)+", re.IGNORECASE)
+_LOOSE_END = re.compile(r"[^\w%)]+$")
+
+
+@dataclass(frozen=True)
+class Issue:
+    name: str
+    topic: int | None  # that most of its passages mention
+    documents: int
+    tone: float | None  # the mean
+    timeline: list[int]  # documents in each period of the analysis's axis
+    quotations: list[Quotation]  # the first is the one that names it
+
+
+def find_issues(analysis: Analysis, topic: int | None, tone: str | None, limit: int) -> list[Issue]:
+    """Return the issues of one topic or of all, the largest first. Complaints and compliments are never in one."""
+    from crosscurrent.ingest.mentions.reading import PassageReader  # slow to load
+    from crosscurrent.models.mentions.issues import find_clusters
+
+    passages, scale = _passages(analysis, topic, tone)
+    if passages.empty:
+        return []
+    languages = passages["language"].to_numpy(object, na_value=None).tolist()
+    pieces = PassageReader(tokenizer_of(analysis.snapshot)).statements(passages["text"].tolist(), languages)
+    is_negative, found = passages["tone"].to_numpy(float, na_value=0) < 0, []
+    for rows in map(np.flatnonzero, (is_negative, ~is_negative)):
+        clusters = find_clusters(pieces[rows], 2 * limit)
+        found += [passages.iloc[rows[members]].assign(likeness=likeness) for members, likeness in clusters]
+    found.sort(key=lambda members: -members["number"].nunique())
+    return _described(analysis, found[:limit], scale, topic)
+
+
+def _passages(analysis: Analysis, topic: int | None, tone: str | None) -> tuple[pd.DataFrame, int]:
+    """Return the chosen passages of one document in so many, and that number."""
+    chosen = chosen_mentions(analysis, topic, tone)
+    [(count,)] = analysis.snapshot.execute(f"SELECT count(DISTINCT (number, start)) FROM {chosen}").fetchall()
+    scale = count // _READ_PASSAGES + 1
+    query = f"""
+        FROM (SELECT number, start, "end", text, tone, list(topic ORDER BY topic) FILTER (topic IS NOT NULL) AS topics
+              FROM {chosen} WHERE hash(number) % {scale} = 0 GROUP BY ALL)
+        JOIN (SELECT number, language, {analysis.axis.column} AS period FROM stored.all_documents) USING (number)
+        ORDER BY hash(number), start, "end" """
+    return analysis.snapshot.execute(query).df(), scale
+
+
+def _described(analysis: Analysis, clusters: list[pd.DataFrame], scale: int, topic: int | None) -> list[Issue]:
+    quoted = [_quoted(members) for members in clusters]
+    places = [
+        (int(row.number), int(row.start), int(row.end), None if pd.isna(row.tone) else float(row.tone))
+        for own in quoted
+        for row in own.itertuples()
+    ]
+    fetched, periods, issues = iter(quotations(analysis, places)), len(analysis.axis.periods), []
+    for members, own in zip(clusters, quoted, strict=True):
+        documents, topics = members.drop_duplicates("number"), members["topics"].explode().dropna().mode()
+        timeline = np.bincount(documents["period"].dropna().astype(int), minlength=periods + 2)[1 : periods + 1]
+        issues.append(
+            Issue(
+                _tidied(own["text"].iloc[0]),
+                int(topics.iloc[0]) if len(topics) else topic,
+                scale * len(documents),
+                None if members["tone"].isna().all() else round(float(members["tone"].mean()), 3),
+                (scale * timeline).tolist(),
+                [next(fetched) for _ in range(len(own))],
+            )
+        )
+    return issues
+
+
+def _quoted(members: pd.DataFrame) -> pd.DataFrame:
+    """Return the passage that would make the best name, then others from across the cluster."""
+    typical = members.head(max(3, int(_NAME_CANDIDATES * len(members))))
+    excess = (typical["text"].map(lambda text: len(text.encode())) - _NAME_BYTES).clip(lower=0)
+    merit = typical["likeness"] + _TONE_GAIN * typical["tone"].astype(float).fillna(0).abs() - _LENGTH_COST * excess
+    others = members.iloc[:: max(1, len(members) // (2 * _QUOTATIONS))]
+    quoted = pd.concat([typical.loc[[merit.idxmax()]], others])
+    return quoted.drop_duplicates("number").drop_duplicates("text").head(_QUOTATIONS)
+
+
+def _tidied(passage: str) -> str:
+    name = " ".join(_LOOSE_END.sub("", _LOOSE_START.sub("", passage)).split()) or passage
+    return name.capitalize() if name.isupper() else name[0].upper() + name[1:]

@@ -1,0 +1,82 @@
+import json
+
+import pandas as pd
+import pytest
+from click.testing import CliRunner
+
+from crosscurrent import TopicMiner
+from crosscurrent.cli.app import crosscurrent
+from crosscurrent.errors import UserError
+from tests.reviews import reviews, unlabelled
+
+ROWS = reviews(400)
+
+
+@pytest.fixture(scope="module")
+def miner():
+    return TopicMiner(stories=False).fit(pd.DataFrame(unlabelled(ROWS)))
+
+
+@pytest.fixture(scope="module")
+def pizza(miner):
+    return int(miner.predict(["pizza"])[0])
+
+
+def saying(subject=None, sign=None):
+    def fits(said):
+        return subject in (None, said[0]) and sign in (None, said[1])
+
+    return {row["id"] for row in ROWS if any(map(fits, row["truth"].values()))}
+
+
+def found(miner, **arguments):
+    return set(miner.run_.documents(limit=1000, **arguments)["id"])
+
+
+def test_a_review_counts_under_each_subject_and_once_in_all(miner, pizza):
+    run = miner.run_
+    assert run.topics().set_index("topic")["documents"][pizza] == len(saying("pizza"))
+    assert found(miner, topic=pizza) == found(miner, where=f"topic:{pizza}") == saying("pizza")
+    assert run.sources()["documents"].tolist() == [len(ROWS)]
+    assert run.timeline()["documents"].sum() == len(ROWS)
+    assert set(run.documents(topic=pizza, typical=True)["id"]) <= saying("pizza")
+
+
+def test_a_tone_beside_a_topic_is_that_topics_tone(miner, pizza):
+    assert found(miner, where="tone:negative") == found(miner, where="tone:<0") == saying(sign=-1)
+    assert found(miner, where=f"topic:{pizza} AND tone:negative") == saying("pizza", -1)
+    assert saying("pizza", -1) < saying("pizza") & saying(sign=-1)
+    complaints = miner.run_.topics(where="tone:negative").set_index("topic")
+    assert complaints["documents"][pizza] == len(saying("pizza", -1))
+    assert complaints["sentence"][pizza] in ("the pizza was awful", "the pizza came zorky")
+    with pytest.raises(UserError, match="tone is negative, neutral, positive or a number"):
+        found(miner, where="tone:angry")
+
+
+def test_an_export_of_mentions_keeps_only_the_passages_asked_for(miner, pizza, tmp_path):
+    miner.save(tmp_path / "run")
+    arguments = ["export", str(tmp_path / "run"), "mentions", "--format", "jsonl"]
+    result = CliRunner().invoke(crosscurrent, [*arguments, "--where", f"topic:{pizza} tone:positive"])
+    assert {json.loads(line)["text"] for line in result.stdout.splitlines()} == {"the pizza was great", "lovely pizzas"}
+
+
+def test_a_subject_opens_into_issues_named_as_customers_put_them(miner):
+    [staff] = miner.predict(["waiter"]).tolist()
+    issues = miner.run_.issues(staff, tone="negative").set_index("name")["documents"].to_dict()
+    said = ("the waiter was rude", "the staff were not friendly")
+    assert issues == {text.capitalize(): sum(text in row["truth"] for row in ROWS) for text in said}
+    assert miner.run_.issues(where="unicorn").empty
+
+
+def test_a_passage_comes_with_its_review(miner, pizza):
+    texts = {row["id"]: row["text"] for row in ROWS}
+    passages = miner.run_.passages(pizza, limit=20)
+    assert (passages["before"] + passages["text"] + passages["after"]).tolist() == [texts[i] for i in passages["id"]]
+    assert passages["text"].str.contains("pizza").all()
+
+
+def test_tone_is_checked_on_the_ratings_that_it_did_not_learn_from(miner):
+    [check] = miner.run_.tone_check().itertuples()
+    held_out = [row["stars"] for row in ROWS[::10]]
+    assert (check.high, check.low) == (sum(stars > 3 for stars in held_out), sum(stars < 3 for stars in held_out))
+    assert check.balanced_accuracy > 0.9
