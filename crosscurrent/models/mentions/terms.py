@@ -11,7 +11,7 @@ from crosscurrent.models import word_vectors
 from crosscurrent.models.mentions.passages import WHOLE, Passages, Word, sparse_rows
 from crosscurrent.models.word_vectors import unit
 
-_NAME_RANKS = 5  # the reviewed thing's own name is among this many commonest terms...
+_NAME_RANKS = 5  # the reviewed thing's own name is among this many commonest unlisted terms...
 _NAME_CAPITALS = 0.3  # ...and is listed as such, or has a capital this often
 _CAPITALISED_NOUNS = ("de", "lb")
 _SPLIT_WORD = 0.8  # a word in several pieces is trusted less: "carpet" is not much like "car"
@@ -46,7 +46,8 @@ class Terms:
             if count:
                 forms[column][word] = int(count)
         order = np.argsort(-documents, kind="stable")[: np.count_nonzero(documents)].tolist()
-        own_names = [term for term in order[:_NAME_RANKS] if _is_own_name(forms[term])]
+        unlisted = [term for term in order if not names[term].isalpha()]
+        own_names = [term for term in unlisted[:_NAME_RANKS] if _is_own_name(forms[term])]
         wholes = {word.concept for term in own_names for word in forms[term]} - {""}
         order = [term for term in order if term not in own_names and next(iter(forms[term])).concept not in wholes]
         return cls(
