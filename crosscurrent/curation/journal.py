@@ -94,7 +94,7 @@ def _commit(snapshot: Snapshot, draft: Draft, number: int) -> None:
     }
     columns = dict(zip(Edit._fields, zip(*draft.rows, strict=True), strict=True))
     tables = {"edits": columns | {name: [value] * len(draft.rows) for name, value in shared.items()}}
-    tables["edits"]["undoes"] = draft.undoes or [None] * len(draft.rows)
+    tables["edits"]["undoes"] = tuple(draft.undoes) or (None,) * len(draft.rows)
     if draft.moves is not None:
         moves = draft.moves if draft.undoes else corrections.with_model_topics(snapshot, draft.moves)
         tables["moves"] = {name: column.to_numpy() for name, column in moves.assign(edit=number).items()}

@@ -87,7 +87,7 @@ def _encode_block(snapshot: Snapshot, block: int) -> Encoded:
                 places[word] += place
             except KeyError:
                 places[word] = bytearray(place)
-    rows = sorted((key_of(word := raw.decode()), word, block, bytes(own)) for raw, own in places.items())
+    rows = sorted((key_of(word.decode()), word.decode(), block, bytes(own)) for word, own in places.items())
     return encode_frame(pd.DataFrame(rows, columns=["key", "word", "block", "places"]), ["places"], sorted_by="key")
 
 

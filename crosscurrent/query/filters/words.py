@@ -1,7 +1,7 @@
 """Conditions on documents' words, answered from the text index where the run has one."""
 
 from collections.abc import Sequence
-from functools import cached_property, reduce
+from functools import cached_property
 from itertools import groupby, takewhile
 
 import numpy as np
@@ -67,7 +67,7 @@ class Words:
         marks = np.zeros(len(self._numbers), bool)
         for term in terms:
             parts = (self._marked(numbers_with(self._snapshot, [key])) for key in _telling_keys(term))
-            marks |= reduce(np.logical_and, parts, np.True_)
+            marks |= np.all([*parts], axis=0)
         for stretch in self._unindexed:
             marks[stretch.start - self._numbers[0] : stretch.stop - self._numbers[0]] = True
         return marks
