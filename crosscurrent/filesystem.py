@@ -5,7 +5,7 @@ import os
 import random
 import secrets
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from http import HTTPStatus
 from pathlib import Path
@@ -69,7 +69,7 @@ class Folder:
     def create(self, path: str, data: bytes) -> None:
         """The file appears whole or not at all. Raises FileExistsError if it is already there."""
         if self.is_local:
-            _create_locally(self.fs, Path(self._at(path)), data)
+            _create_locally(self.fs, Path(self._at(path)), data, os.link)  # unlike a rename, it replaces no file
             return
         try:
             with self._plain_errors():
@@ -81,6 +81,14 @@ class Folder:
             # A request that is retried after a lost reply meets its own file.
             if self.read(path) != data:
                 raise FileExistsError(self.url(path)) from error
+
+    def replace(self, path: str, data: bytes) -> None:
+        """Write a file over another. A reader sees the one or the other, whole."""
+        if self.is_local:
+            _create_locally(self.fs, Path(self._at(path)), data, os.replace)
+            return
+        with self._plain_errors():
+            self.fs.pipe_file(self._at(path), data)
 
     @contextmanager
     def locked(self) -> Iterator[None]:
@@ -140,7 +148,7 @@ class Folder:
         return f"{self.root}/{path}"
 
 
-def _create_locally(fs: LocalFileSystem, path: Path, data: bytes) -> None:
+def _create_locally(fs: LocalFileSystem, path: Path, data: bytes, place: Callable[[Path, Path], None]) -> None:
     if not path.parent.exists():
         fs.makedirs(str(path.parent), exist_ok=True)
         _sync_directory(path.parent.parent)
@@ -150,8 +158,7 @@ def _create_locally(fs: LocalFileSystem, path: Path, data: bytes) -> None:
             file.write(data)
             file.flush()
             os.fsync(file.fileno())
-        # Unlike a rename, a link refuses to replace a file.
-        os.link(hidden, path)
+        place(hidden, path)
     finally:
         hidden.unlink(missing_ok=True)
     _sync_directory(path.parent)

@@ -2,12 +2,13 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from crosscurrent.actors.identity import Identities, is_edit
+from crosscurrent.actors.identity import PROOF, Identities, is_edit
 from crosscurrent.actors.messages import Verdict
 from crosscurrent.actors.overlap import Overlap, Row
 from crosscurrent.models.contract import State
@@ -56,6 +57,10 @@ class Deduplicator:
     @property
     def total(self) -> int:
         return int(self.counts.sum())
+
+    @cached_property
+    def erased_keys(self) -> np.ndarray:
+        return self.index.keys_at(self.erased)
 
     def encode(self, sources: Sequence[str]) -> np.ndarray:
         """Return each source's code, or NO_ROOM."""
@@ -157,6 +162,8 @@ class _Trial:
             if (key := self.keys[index]) not in by_key:
                 stored = sorted(self.places[each] for each in self.holders.get(key, ()) if self.files[each] != file)
                 free = np.array(stored)[~overlap.has(np.array(stored))].tolist() if stored else []
+                if evidence >= PROOF / 2 and not self.erased.isdisjoint(free):
+                    evidence = PROOF * len(stored)  # better to refuse a stranger's copy than to bring it back
                 by_key[key] = Row(evidence, len(stored), free)
             rows.append(by_key[key])
         matches = overlap.match(rows, self.file_of, self.run.overlaps, self._repeats_a_whole_source(indices, rows))

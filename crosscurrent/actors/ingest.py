@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
-from itertools import pairwise
+from itertools import compress, pairwise
 
 import numpy as np
 import pandas as pd
@@ -42,8 +42,9 @@ class IngestActor:
         open_reader: OpenReader,
         dimension: int | None,
         processes: int,
+        erased_keys: np.ndarray,
     ) -> None:
-        self.job = job
+        self.job, self.erased_keys = job, erased_keys
         self.dimension = dimension  # of users' own vectors, once known
         self.tokenizer = Tokenizer(job, processes)
         self.memories = dict(memories)
@@ -59,15 +60,21 @@ class IngestActor:
         headers, parcel, spellings, states = [], [], [], {}
         for (shard, reader), (records, full) in zip(self.readers.items(), self._read_all(), strict=True):
             states[shard] = ShardStatus(reader.positions(), reader.health(), full)
-            by_source = _by_source(record_filter(self.job, records) if record_filter else records)
+            settings = self.job.input(shard.input).records if shard.input in self.job.sources else self.job
+            records = record_filter(self.job, records) if record_filter else records
+            records, suspects = self._apart_from_erased(records)
+            by_source = _by_source(records)
             groups = [self._with_fitting_vectors(own) for own in by_source.values()]
             parts, self.memories[shard] = pack(groups, self.tokenizer, self.memories[shard])
-            settings = self.job.input(shard.input).records if shard.input in self.job.sources else self.job
-            for source, part, group in zip(by_source, parts, groups, strict=True):
+            for source, part in zip(by_source, parts, strict=True):
+                spellings.append((source, part.tokens.words, list(part.tokens.spellings)))
+            if suspects:  # nothing is learned from them, or their words would be back in the checkpoint
+                groups.append(self._with_fitting_vectors(suspects))
+                parts += pack(groups[-1:], self.tokenizer, self.memories[shard], learn=False)[0]
+            for part, group in zip(parts, groups, strict=True):
                 documents = [record for record in group if isinstance(record, Document)]
                 headers.append(_header(shard, part, identify(documents, settings.timezone), self.job))
-                parcel.append(part)
-                spellings.append((source, part.tokens.words, list(part.tokens.spellings)))
+            parcel += parts
         return Delivery(headers, states), parcel, spellings, dict(self.memories)
 
     def acknowledge(self, positions: Mapping[InputShard, Positions]) -> None:
@@ -77,6 +84,15 @@ class IngestActor:
     def close(self) -> None:
         for reader in self.readers.values():
             reader.close()
+
+    def _apart_from_erased(self, records: list[Record]) -> tuple[list[Record], list[Record]]:
+        """Return the other records, and those that have the key of an erased document."""
+        if not len(self.erased_keys):
+            return records, []
+        documents = [record for record in records if isinstance(record, Document)]
+        suspects = list(compress(documents, np.isin(identify(documents).rows["key"], self.erased_keys)))
+        apart = set(map(id, suspects))
+        return [record for record in records if id(record) not in apart], [*suspects]
 
     def _with_fitting_vectors(self, records: list[Record]) -> list[Record]:
         lengths = Counter(len(each.vector) for each in records if isinstance(each, Document) and each.vector)

@@ -1,6 +1,6 @@
 """How each source spells the words that the model knows by hash."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -37,6 +37,7 @@ class Lexicon:
         if not known.all():
             new, slots = order[~known], slots[~known]
             written = np.array([spellings[index] for index in new.tolist()], object)
+            new, slots, written = (array[written != ""] for array in (new, slots, written))  # a lesson has only hashes
             self.sources[source] = _Entries(
                 np.insert(entries.words, slots, words[new]), np.insert(entries.spellings, slots, written)
             )
@@ -59,6 +60,11 @@ class Lexicon:
     def keep_only(self, words: np.ndarray) -> None:
         for source, entries in self.sources.items():
             kept = np.isin(entries.words, words)
+            self.sources[source] = _Entries(entries.words[kept], entries.spellings[kept])
+
+    def forget(self, is_unwanted: Callable[[str], bool]) -> None:
+        for source, entries in self.sources.items():
+            kept = np.array([not is_unwanted(spelling) for spelling in entries.spellings], bool)
             self.sources[source] = _Entries(entries.words[kept], entries.spellings[kept])
 
     def states(self) -> dict[str, State]:

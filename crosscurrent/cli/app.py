@@ -24,6 +24,7 @@ _COMMANDS = {
     "brief": "brief",
     "export": "export",
     "verify": "verify",
+    "erase": "erase",
     "predict": "predict",
     "drill": "drill",
     "tree": "tree",

@@ -34,6 +34,10 @@ class Segments:
         """Raises FileExistsError if another writer got there first."""
         self._folder.create(self._path(start), orjson.dumps({"format": 1} | content))
 
+    def overwrite(self, start: int, content: dict[str, Any]) -> None:
+        """Replace a segment with one of as many records, from which deleted text has been taken."""
+        self._folder.replace(self._path(start), orjson.dumps(content))
+
     def read(self, start: int) -> dict[str, Any]:
         return orjson.loads(self._folder.read(self._path(start)))
 

@@ -12,6 +12,7 @@ from crosscurrent.naming.sampling import Samples, Subject, draw_samples
 from crosscurrent.store import lookups
 from crosscurrent.store.catalogue import Catalogue, Naming
 from crosscurrent.store.commits import Store
+from crosscurrent.store.derived import replace_derived
 from crosscurrent.store.parquet import Encoded, encode_rows
 from crosscurrent.store.snapshot import Snapshot
 from crosscurrent.store.texts import tokenizer_of
@@ -54,7 +55,7 @@ def _name(
     for subject in due:
         namings[subject] = namer.name(subject, sizes[subject], key_words[subject], namings.get(subject))
     spellings = encode_rows("spellings", [(*key, spelling) for key, spelling in namer.spellings.items()])
-    snapshot.store.replace({"names": _encoded(snapshot.catalogue, namings), "spellings": spellings})
+    replace_derived(snapshot, {"names": _encoded(snapshot.catalogue, namings), "spellings": spellings})
 
 
 def _generate(snapshot: Snapshot, sizes: Mapping[Subject, int], settings: NamingSettings) -> None:
@@ -89,7 +90,7 @@ def _generate(snapshot: Snapshot, sizes: Mapping[Subject, int], settings: Naming
     for cause, count in causes.items():
         log.warning("%s did not name %d of %d topics and themes: %s.", settings.model, count, len(due), cause)
     if namings != catalogue.namings:
-        snapshot.store.replace({"names": _encoded(catalogue, namings)})
+        replace_derived(snapshot, {"names": _encoded(catalogue, namings)})
 
 
 def _excerpts(samples: Samples, subject: Subject) -> list[str]:

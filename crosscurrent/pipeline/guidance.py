@@ -1,23 +1,13 @@
 """Turns users' edits into what the model is told."""
 
-from collections import defaultdict
-from collections.abc import Iterator
-
-import numpy as np
-
-from crosscurrent.actors.pooling import POOL, unpooled
 from crosscurrent.config import Job
-from crosscurrent.ingest.mentions.reading import PassageReader
 from crosscurrent.logs import log
-from crosscurrent.models.contract import Batch, Examples, Guidance
+from crosscurrent.models.contract import Guidance
+from crosscurrent.pipeline.lessons import read_examples
 from crosscurrent.store.commits import Store
 from crosscurrent.store.manifest import Manifest
 from crosscurrent.store.overlays import ID_HEADROOM, edit_count
 from crosscurrent.store.snapshot import Snapshot
-from crosscurrent.store.texts import TEXT, boilerplate_remover, tokenizer_of
-
-_MOST_EXAMPLES = 500  # of a topic, and as many against it: the latest to be moved
-_EXAMPLE_CHARACTERS = 20_000
 
 
 class Guide:
@@ -62,7 +52,9 @@ def read_guidance(snapshot: Snapshot) -> Guidance:
     }
     withdrawn = frozenset(topic for topic, undone in created.items() if undone)
     teaches = any(edit.action in ("move", "split", "exclude") for edit in standing)
-    return Guidance(protected, list(_examples(snapshot)) if teaches else [], withdrawn, frozenset(created) - withdrawn)
+    return Guidance(
+        protected, list(read_examples(snapshot)) if teaches else [], withdrawn, frozenset(created) - withdrawn
+    )
 
 
 def keep_names_of_dropped_seeds(job: Job, store: Store, manifest: Manifest) -> None:
@@ -80,31 +72,3 @@ def keep_names_of_dropped_seeds(job: Job, store: Store, manifest: Manifest) -> N
         if seed not in wanted and topic not in renamed:
             edit = curation.rename(analysis, topic, seed).edit
             log.warning("The seed %r is no longer set. Topic %d keeps that name, by edit %d.", seed, topic, edit)
-
-
-def _examples(snapshot: Snapshot) -> Iterator[Examples]:
-    rows = snapshot.execute(
-        f"""WITH lessons AS (
-            SELECT source, sequence, put_in AS taught, true AS belong, placed_by AS edit FROM stored.moved
-            WHERE put_in IS NOT NULL AND NOT coalesce(list_contains(kept_out_of, put_in), false)
-            UNION ALL
-            SELECT source, sequence, topic, false, max(edit)
-            FROM stored.moves JOIN stored.moving_edits USING (edit) JOIN stored.moved USING (source, sequence)
-            WHERE action = 'exclude' AND edit > coalesce(placed_by, 0) GROUP BY ALL),
-        latest AS (
-            FROM lessons QUALIFY row_number() OVER (
-                PARTITION BY taught, belong ORDER BY edit DESC, hash(source, sequence)) <= {_MOST_EXAMPLES})
-        SELECT taught, belong, source, language, left({TEXT}, {_EXAMPLE_CHARACTERS})
-        FROM latest JOIN stored.modelled_documents USING (source, sequence) ORDER BY taught, belong, source, sequence"""
-    ).fetchall()
-    own_states, merges = unpooled(snapshot.manifest.progress.documents), snapshot.catalogue.model_merges
-    tokenizer, without_boilerplate, groups = tokenizer_of(snapshot), boilerplate_remover(snapshot), defaultdict(list)
-    for topic, belong, source, language, text in rows:
-        key = merges.get(topic, topic), source if source in own_states else POOL, belong
-        groups[key].append((without_boilerplate(text), language))
-    reader = PassageReader(tokenizer) if snapshot.has_mentions else None
-    for (topic, source, belong), documents in groups.items():
-        texts, languages = zip(*documents, strict=True)
-        tokens = tokenizer.tokenize(texts, np.array(languages) if all(languages) else None)
-        passages = reader.read(texts, languages) if reader else None
-        yield Examples(topic, source, Batch(tokens, passages=passages), belong)

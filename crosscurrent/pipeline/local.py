@@ -11,8 +11,9 @@ from crosscurrent.ingest.sources import InputShard
 from crosscurrent.logs import log
 from crosscurrent.models.contract import Step
 from crosscurrent.models.registry import STREAMING_MODELS, require_streaming
+from crosscurrent.pipeline.deletion import apply_retention
 from crosscurrent.pipeline.round import Pipeline, Request
-from crosscurrent.pipeline.runtime import LocalRuntime, overlapping_runtime
+from crosscurrent.pipeline.runtime import LocalRuntime, Runtime, overlapping_runtime
 from crosscurrent.pipeline.staging import EmptyReader, Staging
 from crosscurrent.store import housekeeping
 from crosscurrent.store.commits import Store
@@ -27,7 +28,7 @@ class LocalJob:
 
     def __init__(self, job: Job, store: Store, runtime: LocalRuntime | None = None) -> None:
         self.job, self.store = job, store
-        self.pipeline = Pipeline(job, store, runtime or LocalRuntime(), [_SHARD], lambda *_: EmptyReader())
+        self.pipeline = self._start(runtime or LocalRuntime())
         self.activity = Activity()  # since the last evaluation
         self.committed = time.time()
 
@@ -51,9 +52,15 @@ class LocalJob:
         if state != "running" or time.time() - self.activity.started >= self.job.evaluate_seconds:
             evaluate(str(self.store.folder), self.activity)
             self.activity = Activity()
+        if state != "running" and apply_retention(self.store, manifest, self.job.retention_days):
+            settings, self.pipeline = self.pipeline.settings, self._start(self.pipeline.runtime)
+            self.pipeline.settings, manifest = settings, self.store.latest()
         housekeeping.tidy(self.store, self.job.grace_seconds, self.job.retention_days)
         self.committed = time.time()
         return manifest
+
+    def _start(self, runtime: Runtime) -> Pipeline:
+        return Pipeline(self.job, self.store, runtime, [_SHARD], lambda *_: EmptyReader())
 
     def _request(self, records: list[Record]) -> list[Request]:
         return self.pipeline.request(lambda *_: records)  # in place of what the reader gives, which is nothing

@@ -3,6 +3,7 @@
 import logging
 import re
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -71,6 +72,11 @@ def restore_deduplicator(store: Store, manifest: Manifest, job: Job, state: Stat
     deduplicator = Deduplicator(index, manifest.progress.documents, job.max_sources, job.duplicate_horizon, state)
     if index.is_damaged or (deduplicator.total and not manifest.identities):
         _index_documents(Snapshot(store), deduplicator)
+    for file in manifest.tables.get("erasures", []):
+        with suppress(DamagedFileError):  # the index still knows them, as repeats
+            rows = decode_table("erasures", store.read(file))
+            erased = places(deduplicator.encode(rows["source"].tolist()), rows["sequence"].astype(np.int64))
+            deduplicator.erased = np.union1d(deduplicator.erased, erased)
     return deduplicator
 
 

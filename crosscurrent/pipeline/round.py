@@ -20,12 +20,14 @@ from crosscurrent.ingest.sources import InputShard
 from crosscurrent.ingest.stream_text import TextMemory
 from crosscurrent.models.contract import State, Step
 from crosscurrent.models.group import SamplerKey
+from crosscurrent.pipeline.deletion import finish_deletion, with_reading
 from crosscurrent.pipeline.guidance import Guide, keep_names_of_dropped_seeds
 from crosscurrent.pipeline.progress import JobProgress
 from crosscurrent.pipeline.recovery import Restored, restore, restore_deduplicator
 from crosscurrent.pipeline.routing import route
 from crosscurrent.pipeline.runtime import Host, Pending, Runtime
 from crosscurrent.store.commits import CHECKPOINTS, Store
+from crosscurrent.store.derived import require_no_deletion
 from crosscurrent.store.manifest import Checkpoint, JobState, Manifest, StoredFile
 
 _FEWEST_PAIRS = 4
@@ -46,6 +48,7 @@ class Pipeline:
     def __init__(
         self, job: Job, store: Store, runtime: Runtime, shards: Sequence[InputShard], open_reader: OpenReader
     ) -> None:
+        finish_deletion(store)
         manifest = store.latest()
         job.require_compatible(manifest.settings)
         job = job.resuming(manifest.settings) if manifest.progress.rounds else job
@@ -55,7 +58,7 @@ class Pipeline:
         self.progress = JobProgress(start, restore_deduplicator(store, manifest, job, restored.saved.overlaps))
         self.settings = job.stored()
         self.serial, self.checkpoint = start.serial, restored.checkpoint  # of the last commit
-        self.closed = restored.closed
+        self.closed, self.deletions = restored.closed, manifest.deletions
         self.live_topics = 0
         self.guide, self.committed_rounds = Guide(store), start.rounds
 
@@ -140,11 +143,14 @@ class Pipeline:
         # 2. The files are written. They belong to nothing yet.
         appended: dict[str, list[StoredFile]] = defaultdict(list, deepcopy(self.closed))
         replaced: dict[str, list[StoredFile]] = defaultdict(list, window=[], open_stories=[])
+        written = []
         for contribution in contributions:
             for files, tables in ((appended, contribution.appended), (replaced, contribution.replaced)):
                 for name, content in tables.items():
-                    files[name].append(self.store.write(name, content))
+                    written.append(self.store.write(name, content))
+                    files[name].append(written[-1])
         states = [self.store.write("state", each.checkpoint, CHECKPOINTS) for each in contributions]
+        written += states
         checkpoint = Checkpoint(rounds=progress.rounds, files=states)
         identities = self.progress.deduplicator.index.save()
 
@@ -152,6 +158,7 @@ class Pipeline:
         def advance(latest: Manifest) -> Manifest:
             if latest.progress.serial != self.serial:
                 raise CrosscurrentError(f"another job has written to {self.store.folder}, so this one stops")
+            require_no_deletion(self.store, latest, self.deletions, written)
             now = time.time()
             last_read = now if progress.rounds > latest.progress.rounds else latest.progress.last_read
             return (
@@ -159,7 +166,7 @@ class Pipeline:
                 .replacing(replaced)
                 .replace(
                     settings=self.settings | {"mentions": self.job.mentions},
-                    progress=progress.replace(time=now, last_read=last_read),
+                    progress=with_reading(progress.replace(time=now, last_read=last_read), latest.progress),
                     checkpoints=[checkpoint, self.checkpoint] if self.checkpoint else [checkpoint],
                     identities=identities,
                 )
@@ -189,7 +196,7 @@ class Pipeline:
         positions = {shard: start.positions.get(shard.input, {}) for shard in shards}
         memories = {shard: self.memories[shard] for shard in shards}
         arguments = (self.job, positions, memories, open_reader, start.vector_dimension, self.runtime.threads)
-        return self.runtime.start("ingest", index, IngestActor, *arguments)
+        return self.runtime.start("ingest", index, IngestActor, *arguments, self.progress.deduplicator.erased_keys)
 
     def _choose_model(self, deliveries: Sequence[Delivery]) -> None:
         """Give a new run mentions if most of its first documents have a rating."""

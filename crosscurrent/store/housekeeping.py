@@ -27,8 +27,9 @@ _DRILL_TABLES = (
     ("dendrogram", "dendrogram_documents"),
     ("filtered_dendrograms", "filtered_dendrogram_documents"),
 )
-_PERMANENT_TABLES = ("events", "edits", "moves", "watch_edits", "losses")
+_PERMANENT_TABLES = ("events", "edits", "moves", "watch_edits", "losses", "erasures", "lessons")
 _GROWING_TABLES = (*_EXPIRING_TABLES, *chain(*_DRILL_TABLES), "ended_stories", *_PERMANENT_TABLES)
+_OVERDUE_SECONDS = 600
 _MANIFEST_SECONDS = 120  # whatever the grace period: a commit under way relies on its base being there
 _ORPHAN_SECONDS = 24 * 3600  # a younger file that no manifest lists may be part of a commit under way
 _WRITTEN_AT = re.compile(r".*-(\d+)-[0-9a-f]{12}\.\w+(\.\w+\.partial)?")
@@ -36,18 +37,20 @@ _WRITTEN_AT = re.compile(r".*-(\d+)-[0-9a-f]{12}\.\w+(\.\w+\.partial)?")
 
 def tidy(store: Store, grace_seconds: float, retention_days: float | None) -> None:
     retention_seconds = math.inf if retention_days is None else retention_days * 86_400
-    expire(store, time.time() - retention_seconds)
+    # The job deletes documents itself, with all that quotes them. Those that it has left for long go as whole files.
+    expire(store, time.time() - retention_seconds, max(retention_seconds / 10, _OVERDUE_SECONDS))
     # A file expires whole, so none may span much of the retention period.
     compact(store, longest_span_seconds=retention_seconds / 10)
     update_index(store)
     delete_unused(store, grace_seconds)
 
 
-def expire(store: Store, stored_before: float) -> None:
+def expire(store: Store, stored_before: float, documents_overdue: float = 0) -> None:
     def without_old_files(manifest: Manifest) -> Manifest:
         tables = dict(manifest.tables)
         for name in tables.keys() & _EXPIRING_TABLES:
-            tables[name] = [file for file in tables[name] if file.last_stored >= stored_before]
+            limit = stored_before - documents_overdue if name == "documents" else stored_before
+            tables[name] = [file for file in tables[name] if file.last_stored >= limit]
         for group in _DRILL_TABLES:
             # Compaction joins each table's files differently, and a drill-down that is still listed must be whole.
             listed = (file.first_stored for file in tables.get(group[0], []) if file.last_stored >= stored_before)
@@ -93,7 +96,7 @@ def compact(store: Store, longest_span_seconds: float = math.inf) -> None:
     crowded = {name for name, files in store.latest().tables.items() if len(files) >= FAN_IN}
     for table in crowded.intersection(_GROWING_TABLES):
         damaged: list[StoredFile] = []
-        while group := _next_group(store.latest().tables.get(table, []), damaged, longest_span_seconds):
+        while group := _next_group((latest := store.latest()).tables.get(table, []), damaged, longest_span_seconds):
             contents = []
             for file in group:
                 try:
@@ -102,7 +105,7 @@ def compact(store: Store, longest_span_seconds: float = math.inf) -> None:
                     store.warn_of_damage(str(Damage(table, file, str(error))))
                     damaged.append(file)
             if len(contents) == len(group):
-                _merge(store, table, group, contents)
+                _merge(store, table, group, contents, latest.deletions)
 
 
 def _next_group(
@@ -117,18 +120,19 @@ def _next_group(
     return next((group[:FAN_IN] for group in groups.values() if len(group) >= FAN_IN), [])
 
 
-def _merge(store: Store, table: str, group: list[StoredFile], contents: list[bytes]) -> None:
+def _merge(store: Store, table: str, group: list[StoredFile], contents: list[bytes], deletions: int) -> None:
     merged = store.write(table, parquet.concatenate(table, contents)).replace(
         first_stored=min(file.first_stored for file in group), last_stored=max(file.last_stored for file in group)
     )
 
     def swap(manifest: Manifest) -> Manifest:
         files = manifest.tables.get(table, [])
-        if not all(file in files for file in group):  # someone else got there first
+        if manifest.deletions != deletions or not all(file in files for file in group):  # someone got there first
             return manifest
         return manifest.replacing({table: [merged if f == group[0] else f for f in files if f not in group[1:]]})
 
-    store.commit(swap)
+    if merged not in store.commit(swap).tables.get(table, []):
+        store.folder.delete(merged.path)
 
 
 def delete_unused(store: Store, grace_seconds: float) -> None:

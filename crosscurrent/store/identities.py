@@ -1,6 +1,7 @@
 """The index of every document that a run has stored, by which a repeat is known. It holds hashes, and no text."""
 
 from collections.abc import Sequence
+from itertools import chain
 
 import numpy as np
 
@@ -53,6 +54,11 @@ class IdentityIndex:
         """Return every row that has one of the keys."""
         keys = np.unique(keys)
         return np.concatenate([_with_keys(self._unsaved, keys), *(segment.find(keys) for segment in self._segments)])
+
+    def keys_at(self, places: np.ndarray) -> np.ndarray:
+        """Return the keys of the documents at these places. Unless there are none, it reads every file."""
+        tables = chain([self._unsaved], (segment.rows() for segment in self._segments if len(places)))
+        return np.concatenate([rows["key"][np.isin(rows["place"], places)] for rows in tables])
 
     def add(self, rows: np.ndarray) -> None:
         rows = _sorted(rows)

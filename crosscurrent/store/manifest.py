@@ -67,6 +67,16 @@ class Progress(_Frozen):
     vector_dimension: int | None = None
     embedding_revision: str | None = None  # of the model that made the vectors
     restarts: int = 0
+    readings: list[tuple[int, float]] = []  # a number of rounds, and a time by which they were stored
+
+
+class Deletion(_Frozen):
+    """What is to be deleted, besides the documents in the table `erasures`."""
+
+    rounds: int = 0  # the documents of earlier rounds
+    stored_before: float = 0.0  # and the files of documents that are older than this
+    erases: bool = False
+    named: list[str] = []  # digests of the words of an erasure's filter, by which rejects are found
 
 
 class Manifest(_Frozen):
@@ -78,6 +88,9 @@ class Manifest(_Frozen):
     tables: dict[str, list[StoredFile]] = {}
     checkpoints: list[Checkpoint] = []  # newest first
     identities: list[StoredFile] = []  # see `IdentityIndex`; formats 1 and 2 have none
+    deletion: Deletion | None = None  # asked for, and not yet carried out
+    deletions: int = 0  # rises when one is asked for, and again when it is done
+    last_expiry: tuple[int, float] = (0, 0.0)  # the rounds that retention has deleted, and when
     rounds_published: int = 0  # to the Kafka sink
 
     def table_files(self) -> list[StoredFile]:

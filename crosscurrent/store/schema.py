@@ -94,6 +94,8 @@ SCHEMAS: dict[str, dict[str, str]] = {
         "story": "BIGINT",
         "was": "BIGINT",
     },
+    "erasures": {"source": "VARCHAR", "sequence": "BIGINT"},
+    "lessons": {"source": "VARCHAR", "sequence": "BIGINT", "language": "VARCHAR", "words": "BLOB", "pieces": "BLOB"},
     "names": {
         "level": "VARCHAR",
         "id": "BIGINT",

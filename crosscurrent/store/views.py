@@ -24,6 +24,8 @@ _SHOWN_COLUMNS = ", ".join(
 
 _INNER_TABLES = {
     "window",
+    "erasures",
+    "lessons",
     "live_topics",
     "open_stories",
     "ended_stories",
