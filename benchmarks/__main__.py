@@ -11,7 +11,7 @@ from benchmarks.corpora import argument_parser
 ON_CORPORA = ("quality", "peers", "shapes", "speed", "budget", "streaming")
 ON_CORPORA += ("boilerplate", "calibration", "kafka_reading", "budget", "sensitivity", "lda_speed")
 ON_CORPORA += ("blda", "uvm", "rhdp", "queries", "filters", "scaling", "many_sources")
-ON_STREAMS = ("stories", "firsts", "briefs", "steering", "names", "repeats")
+ON_STREAMS = ("stories", "firsts", "briefs", "alerts", "steering", "names", "repeats")
 ALL = (*ON_CORPORA, *ON_STREAMS, "languages", "bursts", "faults", "soak", "startup")
 ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "NUMBA_NUM_THREADS"), "1")
 BERTOPIC_CORPORA = ("three_newsrooms", "tweet89")

@@ -50,9 +50,14 @@ def named_firsts(analysis: Analysis, level: str, groups: Sequence[int]) -> Seque
     return spread.first_documents(analysis, list(stories.describe_stories(analysis, groups).values()))
 
 
-def score_firsts(analysis: Analysis, documents: pd.DataFrame, level: str) -> tuple[object, ...]:
+def score_firsts(
+    analysis: Analysis, documents: pd.DataFrame, level: str, only_sure: bool = False
+) -> tuple[object, ...]:
     """The earliest document is on the story exactly when it is the right answer, so it has one figure."""
     groups, rows = dict(judged_groups(documents, level)), []
+    if only_sure:
+        described = stories.describe_stories(analysis, groups)
+        groups = {story: own for story, own in groups.items() if described[story].first_standing != "unsure"}
     for own, first in zip(groups.values(), named_firsts(analysis, level, list(groups)), strict=True):
         if first and first.id in set(own.id):  # or else it has no label
             right = own[own.belongs]
@@ -104,6 +109,7 @@ def main(argv: Sequence[str] | None = None) -> None:
             run = Latest(fitted_run(stream, arguments.keep or Path(scratch)))
             documents = labelled_documents(run.analysis(), stream)
             firsts += [(name, level, *score_firsts(run.analysis(), documents, level)) for level in ("topic", "story")]
+            firsts.append((name, "story, if sure", *score_firsts(run.analysis(), documents, "story", only_sure=True)))
             others.append((name, *score_agreement(run), *score_wording(run.analysis(), documents)))
     print_table(("", "", "judged", "the earliest is on the story", "ours is", "ours is the earliest that is"), firsts)
     header = ("", "new topics agree with their page", "rises agree across zones", "strays' words shown", "withheld")

@@ -15,11 +15,12 @@ from crosscurrent.store.snapshot import Snapshot
 from crosscurrent.store.story_views import stories_of, turns_of
 
 _KEPT_ENDS = 4
+_LATEST_REPORTS = 15  # of a turn, from which a headline is chosen
 _LEAST_IN_STORIES = 0.1  # of the documents, in announced stories
 _LEAST_PASSING = 0.7  # of those, in stories that come and go
 _PASSING_SPREAD = 0.7 / 12**0.5  # of their places in the stream: 0.7 of the standard deviation of evenly spread ones
 _MANY_SOURCES = 3  # an event may fill a short run. It passes if so many have it within a day or so, or about once each.
-_WORD = re.compile(r"[\u3040-\u9fff]|[^\W\u3040-\u9fff]{3,}")
+_WORD = re.compile(r"[\u3040-\u9fff]|[^\W\u3040-\u9fff]{4,}")
 
 
 class StoryTables:
@@ -64,7 +65,7 @@ class StoryTables:
 
     @cached_property
     def turns(self) -> ScratchTable:
-        """The view `turns`. A headline that was written after the end gives way to the most typical before it."""
+        """The view `turns`. In a story that went on, a turn's headline is one of its latest by the end."""
         table = ScratchTable(self._snapshot, turns_of(self.documents, str(self.arrivals)))
         if self.end is not None:
             self._snapshot.execute(f"UPDATE {table} SET announced = NULL WHERE announced >= {self._end}")
@@ -88,12 +89,14 @@ class StoryTables:
         return (in_stories or 0) >= _LEAST_IN_STORIES and (passing or 0) >= _LEAST_PASSING
 
     def _choose_headlines(self, table: ScratchTable) -> None:
-        lacking = f"""SELECT story, turn FROM {table} ANTI JOIN (
-            SELECT headline FROM stored.story_rows UNION SELECT headline FROM stored.turn_rows) AS named
-            ON named.headline = headline_number WHERE documents > 1"""
-        query = with_headline(f"(FROM {self.documents} SEMI JOIN ({lacking}) USING (story, turn))")
+        latest = f"""(
+            FROM {self.documents} SEMI JOIN (FROM {table} WHERE documents > 1) USING (story, turn)
+            SEMI JOIN (FROM documents WHERE time >= {self._end}) USING (story)
+            QUALIFY row_number() OVER (PARTITION BY story, turn ORDER BY time DESC, number) <= {_LATEST_REPORTS})"""
         rows = self._snapshot.execute(
-            f"SELECT story, turn, list((number, headline) ORDER BY time, number) FROM ({query}) GROUP BY ALL"
+            f"""SELECT story, turn, list((number, headline) ORDER BY time, number) FROM ({with_headline(latest)})
+            GROUP BY story, turn HAVING NOT bool_or(number IN (
+                SELECT headline FROM stored.story_rows UNION SELECT headline FROM stored.turn_rows))"""
         ).fetchall()
         if chosen := [{"story": story, "turn": turn} | _most_typical(dict(own)) for story, turn, own in rows]:
             self._snapshot.execute(
@@ -115,7 +118,7 @@ def story_tables(analysis: Analysis) -> StoryTables:
 
 
 def _words(headline: str) -> set[str]:
-    """Return a headline's words of three letters or more, and its Chinese and Japanese characters."""
+    """Return a headline's words of four letters or more, and its Chinese and Japanese characters."""
     return set(_WORD.findall(headline.casefold()))
 
 

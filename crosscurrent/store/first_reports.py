@@ -4,14 +4,16 @@ The first report is the earliest that is surely about the story, is no preview, 
 """
 
 DOUBT_SECONDS = 86_400  # a report whose time is in doubt counts as this much later
-_PACK_SECONDS = 2 * 3600  # within which three sources have a story that has broken
+_PACK_SECONDS = 5400  # within which three sources take up a story that has broken
 _LARGEST_OFFSET_SECONDS = 14 * 3600  # of any time zone
-_FEWEST_LEADS, _LEAST_LEADING = 4, 0.2  # of the packs that a source is in: more such leads are a wrong clock
+_CHANCE_LEADS, _CHANCE_SHARE, _LEAST_SHARE = 3, 0.12, 0.18  # of the packs that a source is near: more are no luck
 _PREVIEW_SECONDS = 12 * 3600  # the least silence after a preview...
 _PREVIEW_GAP = 3  # ...which is also this many times as long as half of the other reports then took
 _MOST_PREVIEWS = 1 / 3  # of a story's reports
-_PROMPT_SECONDS = 12 * 3600  # if half of the sources took longer, the first report may be of what led up to it
+_SECOND_SECONDS, _THIRD_SECONDS = 3 * 3600, 8 * 3600  # a report that was followed later may be of something else
 
+# The end of a run's first 300 documents, unless it is small. A story that starts among them may be older than the run.
+_OPENING = "SELECT if(count(time) >= 1000, min(time, 300)[300], NULL) FROM documents"
 
 # A date with no hour is stored as midnight, in UTC or in the run's zone. The first test spares most rows the second.
 LACKS_HOUR = """CASE WHEN epoch_us(time) % 900000000 <> 0 THEN false
@@ -20,16 +22,19 @@ LACKS_HOUR = """CASE WHEN epoch_us(time) % 900000000 <> 0 THEN false
 
 # The sources that time and again lead, by hours, stories that all the others then have at once.
 WRONG_CLOCKS = f"""
-        WITH firsts AS (
-            SELECT story, source, epoch(min(time)) AS second FROM documents WHERE story IS NOT NULL GROUP BY ALL),
-        packs AS (
-            SELECT story, min(second) AS broke FROM (
-                FROM firsts WINDOW later AS (PARTITION BY story ORDER BY second)
-                QUALIFY lead(second, 2) OVER later - second <= {_PACK_SECONDS} AND row_number() OVER later <= 3)
-            GROUP BY story)
-        SELECT source FROM firsts JOIN packs USING (story) GROUP BY source
-        HAVING count(*) FILTER (broke - second BETWEEN {_PACK_SECONDS} AND {_LARGEST_OFFSET_SECONDS})
-               >= greatest({_FEWEST_LEADS}, {_LEAST_LEADING} * count(*))"""
+    WITH takes AS (
+        SELECT story, source, epoch(time) AS second FROM documents WHERE story IS NOT NULL
+        QUALIFY coalesce(second - lag(second) OVER (PARTITION BY story, source ORDER BY second) > 86400, true)),
+    packs AS (
+        SELECT story, second AS broke FROM (
+            FROM takes QUALIFY lead(second, 2) OVER (PARTITION BY story ORDER BY second) - second <= {_PACK_SECONDS})
+        QUALIFY coalesce(second - lag(second) OVER (PARTITION BY story ORDER BY second) > 86400, true)),
+    leads AS (
+        SELECT source, broke - second BETWEEN {_PACK_SECONDS} AND {_LARGEST_OFFSET_SECONDS} AND count_if(
+                   broke - second BETWEEN 1 AND {_LARGEST_OFFSET_SECONDS}) OVER (PARTITION BY story, broke) <= 2 AS led
+        FROM takes JOIN packs USING (story) WHERE abs(broke - second) < 86400)
+    SELECT source FROM leads GROUP BY source
+    HAVING count_if(led) >= greatest({_CHANCE_LEADS} + {_CHANCE_SHARE} * count(*), {_LEAST_SHARE} * count(*))"""
 
 
 def arrivals(documents: str) -> str:
@@ -68,8 +73,10 @@ def arrivals(documents: str) -> str:
             FROM firsts),
         judged AS (
             SELECT story, CASE
-                WHEN any_value(previews) > 0 OR bool_or(doubt = 'date' AND second > won AND epoch(time) <= won)
-                  OR quantile_disc(second - won, 0.51) FILTER (doubt IS NULL) > {_PROMPT_SECONDS} THEN 'unsure'
+                WHEN any_value(previews) > 0 OR min(time) <= ({_OPENING})
+                  OR bool_or(doubt = 'date' AND second > won AND epoch(time) <= won)
+                  OR bool_or(doubt IS NULL AND (place = 2 AND second - won > {_SECOND_SECONDS}
+                                                OR place = 3 AND second - won > {_THIRD_SECONDS})) THEN 'unsure'
                 WHEN count_if(is_first) > 1 THEN 'tied' ELSE 'sure' END AS standing,
                 coalesce(list(source ORDER BY place) FILTER (is_first AND place > 1), []) AS tied_with
             FROM placed GROUP BY story)

@@ -19,12 +19,17 @@ TURN = """if(document.story IS NULL, NULL, coalesce(
     len(list_filter(turn_starts.starts, lambda start: start <= document.time)), 0)) AS turn"""
 
 
+def _in_lead(word: str) -> str:
+    """Return SQL for whether `lead` has some form of a word. In Latin letters, it must start a word there."""
+    return f"contains(lead, if(unicode({word}) < 768, ' ', '') || {word}[:{_STEM_LETTERS}])"
+
+
 def stories_of(documents: str, first_reports: str) -> str:
     """Return a query for the stories of a relation like the view `documents`, given its `first_reports.arrivals`.
 
     If the document that the tracker named as the headline is not there, the story's earliest takes its place.
     `main_topic` has most of a story's documents. It is the story's `topic` only if it has half of them and is about
-    the story: it is mostly this story, or the headline or the lead has its first key word.
+    the story: it is mostly this story, or the headline or the lead has its first key word and a word of its name.
     """
     return f"""
     WITH tracked AS (FROM stored.story_rows),
@@ -38,8 +43,11 @@ def stories_of(documents: str, first_reports: str) -> str:
         FROM {documents} WHERE topic IS NOT NULL
         GROUP BY story, topic QUALIFY row_number() OVER (PARTITION BY story ORDER BY held DESC, topic) = 1),
     subjects AS (
-        SELECT topic AS main_topic, split_part(lower(words), '{WORD_SEPARATOR}', 1)[:{_STEM_LETTERS}] AS key_word
-        FROM stored.catalogue),
+        SELECT topic AS main_topic, split_part(lower(words), '{WORD_SEPARATOR}', 1) AS key_word,
+               regexp_extract_all(lower(coalesce(found_name, words)), '[\\pL\\pN]+') AS name_words
+        FROM stored.catalogue LEFT JOIN (
+            SELECT id AS topic, min(name) AS found_name FROM stored.names WHERE level = 'topic' GROUP BY id)
+        USING (topic)),
     headlines AS (
         SELECT number, headline, regexp_replace(
                    lower(concat(' ', headline, ' ', left(text, {_LEAD_CHARACTERS}))), '\\pP', ' ', 'g') AS lead
@@ -53,7 +61,8 @@ def stories_of(documents: str, first_reports: str) -> str:
         WHERE earlier <> story AND earlier IN (SELECT story FROM counted) GROUP BY story)
     SELECT story,
            if(2 * held >= documents
-              AND (2 * held > topic_size OR contains(lead, if(unicode(key_word) < 768, ' ', '') || key_word)),
+              AND (2 * held > topic_size
+                   OR {_in_lead("key_word")} AND list_bool_or([{_in_lead("w")} FOR w IN name_words])),
               main_topic, NULL) AS topic,
            headlines.headline, documents, sources, first.source AS first_source, first.time AS first_time,
            last_time, announced, central.number AS headline_number, first.number AS first_report,

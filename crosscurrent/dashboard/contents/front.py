@@ -36,7 +36,6 @@ def overview(analysis: Analysis) -> Contents:
             "volume": timelines.timeline(analysis, most_sources=CHARTED_SOURCES),
             "is_news": is_news,
             "story_count": stories.count_stories(analysis) if is_news else 0,
-            "largest_stories": [],
             "comparison": compare_periods(analysis) if analysis.axis.is_calendar and not is_news else None,
             "watches": [
                 follow_watch(analysis, own) for own in saved_watches.list_watches(analysis.snapshot)[:_WATCHES]
