@@ -19,6 +19,7 @@ from crosscurrent.query.analysis import Analysis
 from crosscurrent.query.documents import Selection
 from crosscurrent.store.commits import Store
 from crosscurrent.store.snapshot import Snapshot
+from crosscurrent.store.text_index import update_index
 
 SOURCES = ("blogs", "forum", "reviews", "social", "wire")
 TOPICS, THEMES, DAYS = 2_000, 20, 90
@@ -87,6 +88,7 @@ def main(argv: Sequence[str] | None = None) -> None:
         path = arguments.keep or Path(scratch)
         if not Store(path).manifest_numbers():
             make_run(path, load(arguments.corpora, "three_newsrooms").texts, arguments.documents)
+        update_index(Store(path))
         compare(Store(path), arguments.repeats)
 
 

@@ -49,7 +49,7 @@ def export(directory: str, table: str, format_name: str | None, path: Path | Non
 
 
 def chosen_format(asked: str | None, path: Path | None, formats: Sequence[str] = _FORMATS) -> str:
-    """The one asked for, or the file's extension, or else the first. No format is written under another's name."""
+    """Return the format asked for, or the file's, or else the first. None is written under another's name."""
     if asked in ("parquet", "xlsx") and not path and sys.stdout.isatty():
         raise UserError(f"{asked} is not for a terminal: add --to FILE")
     extension = path.suffix.lower().lstrip(".") if path else ""
@@ -65,7 +65,7 @@ def chosen_format(asked: str | None, path: Path | None, formats: Sequence[str] =
 
 @contextmanager
 def destination(path: Path | None, format_name: str) -> Iterator[IO[bytes]]:
-    """A file is replaced only once its successor is whole."""
+    """Open standard output or a file to write to. A file is replaced only once its successor is whole."""
     if path is None or str(path) == "-":
         yield sys.stdout.buffer
         return

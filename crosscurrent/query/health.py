@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 
 from crosscurrent.query.analysis import Analysis
-from crosscurrent.store.manifest import InputStatus
+from crosscurrent.store.manifest import Progress
 from crosscurrent.store.vitals import Vitals, read_vitals
 
 _POINTS = 200  # of a metric's history
@@ -16,7 +16,7 @@ _MISSED_HEARTBEATS = 3
 
 @dataclass(frozen=True)
 class JobStatus:
-    """`running`, `idle` (nothing to read), `stalled` (held up), `stopped`, `finished`, or `silent` (dead)."""
+    """A job's state: `running`, `idle` (nothing to read), `stopped`, `finished`, or `silent` (dead, or stuck)."""
 
     state: str
     since: datetime | None  # None while it is running
@@ -29,6 +29,7 @@ class InputHealth:
     lost: int
     error: str | None
     state: str  # `failing`, or else the job's
+    documents: int | None  # None where an older version stored them under other sources' names
 
 
 @dataclass(frozen=True)
@@ -105,7 +106,7 @@ def health(analysis: Analysis) -> Health:
         restarts=progress.restarts,
         documents=dict(progress.documents),
         # What `fit` reads has no name, and no state to tell of.
-        inputs=[_input(name, each, job, vitals) for name, each in progress.inputs.items() if name],
+        inputs=[_input(name, progress, job, vitals) for name in progress.inputs if name],
         rejects=[Rejects(*row[:3], *row[3]) for row in analysis.snapshot.execute(query).fetchall()],
         metrics=_metrics(analysis),
         state=job.state,
@@ -119,7 +120,7 @@ def health(analysis: Analysis) -> Health:
 def list_rejects(
     analysis: Analysis, source: str | None = None, reason: str | None = None, limit: int | None = None, offset: int = 0
 ) -> list[RejectedRecord]:
-    """In the order that they were stored."""
+    """Return the records that were set aside, in the order stored."""
     rows = analysis.snapshot.execute(
         """SELECT source, id, position, reason, detail FROM rejects
         WHERE ($source::VARCHAR IS NULL OR source = $source) AND ($reason::VARCHAR IS NULL OR reason = $reason)
@@ -151,13 +152,15 @@ def _vitals(analysis: Analysis) -> Vitals:
     return vitals if is_stalled else Vitals(actors=vitals.actors)
 
 
-def _input(name: str, status: InputStatus, job: JobStatus, vitals: Vitals) -> InputHealth:
+def _input(name: str, progress: Progress, job: JobStatus, vitals: Vitals) -> InputHealth:
+    status = progress.inputs[name]
+    documents = progress.documents.get(name) or None if status.documents is None else status.documents
     state = "failing" if status.error else job.state
-    return InputHealth(name, vitals.lag.get(name, status.lag), status.lost, status.error, state)
+    return InputHealth(name, vitals.lag.get(name, status.lag), status.lost, status.error, state, documents)
 
 
 def _metrics(analysis: Analysis) -> list[Metric]:
-    """A long history is thinned to evenly spaced evaluations, and always keeps the latest."""
+    """Return each metric's history. A long one is thinned evenly, and keeps its latest value."""
     query = f"""
         WITH evaluations AS (
             SELECT time FROM (SELECT DISTINCT time FROM metrics)

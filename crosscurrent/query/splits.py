@@ -1,7 +1,7 @@
 """Documents split by one of the users' own columns."""
 
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from dataclasses import dataclass
 from weakref import WeakKeyDictionary
 
@@ -77,18 +77,21 @@ def common_values(analysis: Analysis) -> list[CommonValue]:
 def _common_values(analysis: Analysis) -> list[CommonValue]:
     step = 1 + analysis.size // _SAMPLED
     rows = analysis.snapshot.execute(
-        f"""SELECT key, trim(value ->> '$'), count(*)
+        f"""SELECT key, trim(value ->> '$'), count(*), bool_or(type = 'VARCHAR')
         FROM (SELECT attributes FROM {analysis.full_documents} WHERE sequence % {step} = 0), json_each(attributes)
         GROUP BY ALL ORDER BY ALL"""
     ).fetchall()
-    sizes: dict[str, dict[str, int]] = {name: {} for name in attribute_types(analysis.snapshot)}
-    for name, value, documents in rows:
+    sizes: dict[str, dict[str, int]] = defaultdict(dict)
+    texts = {name for name, *_, is_text in rows if is_text}
+    for name, value, documents, _ in rows:
         if value:
             sizes[name][value] = documents
     largest = analysis.volume.most_common(_SOURCES if len(analysis.volume) > 1 else 0)
     found = [CommonValue("source", source, size, f"source:{_word(source)}") for source, size in largest]
     for name, own in sizes.items():
-        labels, numeric = _labels(own, _may_be_numbers(analysis, name))
+        labels, numeric = _labels(own, may_be_numbers=True)
+        if numeric and name in texts and not _may_be_numbers(analysis, name):  # asked last, since it reads the run
+            labels, numeric = _names(own), False
         totals = Counter[str]()
         for value, label in labels.items():
             totals[label] += own[value]

@@ -7,9 +7,8 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from crosscurrent.query.analysis import Analysis
-from crosscurrent.query.documents import KEY, Key, Selection, fetch_documents, selected
+from crosscurrent.query.documents import Key, Selection, fetch_documents, selected
 from crosscurrent.store.texts import boilerplate_remover, tokenizer_of
-from crosscurrent.store.views import literal
 
 Words = dict[str, int]  # spellings, most telling first, with their hashes: sources may spell one word differently
 
@@ -63,20 +62,19 @@ def _sample(
     analysis: Analysis, relation: str, sources: Sequence[str], each: int, in_all: int
 ) -> dict[str | None, list[Key]]:
     """Return the same few documents at every call: of each source, and under None of any. A text is taken once."""
-    drawn = "hash(source, sequence)"
-    distinct = (
-        f"QUALIFY fingerprint IS NULL OR row_number() OVER (PARTITION BY source, fingerprint ORDER BY {drawn}) = 1"
-    )
+
+    def drawn(most: int) -> str:  # more than are needed, since some are copies
+        return f"arg_min((source, sequence, round, fingerprint), hash(source, sequence), {2 * most})"
+
     rows = analysis.snapshot.execute(
-        f"""SELECT {KEY}, row_number() OVER (ORDER BY {drawn}) <= {in_all} AS for_all,
-               source IN ({", ".join(map(literal, sources)) or "''"})
-               AND row_number() OVER (PARTITION BY source ORDER BY {drawn}) <= {each} AS for_source
-        FROM (SELECT {KEY} FROM {relation} {distinct}) QUALIFY for_all OR for_source ORDER BY ALL"""
+        f"""SELECT NULL, {drawn(in_all)} FROM {relation} UNION ALL
+        SELECT source, {drawn(each)} FROM {relation} WHERE source IN (SELECT unnest(?::VARCHAR[])) GROUP BY source""",
+        [list(sources)],
     ).fetchall()
     sample: dict[str | None, list[Key]] = {source: [] for source in (None, *sources)}
-    for source, sequence, round_, for_all, for_source in rows:
-        for group in [None] * for_all + [source] * for_source:
-            sample[group].append((source, sequence, round_))
+    for source, documents in rows:
+        distinct = {row if row[3] is None else row[3]: row[:3] for row in documents or ()}
+        sample[source] = list(distinct.values())[: in_all if source is None else each]
     return sample
 
 

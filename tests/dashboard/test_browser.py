@@ -144,7 +144,7 @@ def test_an_editor_follows_a_story_from_the_overview(newsroom, serve, visit):
     expect(card.locator("a[href='https://example.org/post']")).to_have_count(1)
     follow(page, HEADLINE)
     expect(page.locator("#first")).to_contain_text("Bank to be fined by court")
-    expect(page.locator("#arrivals .source")).to_have_text(["post", "wire"])
+    expect(page.locator("#arrivals .source")).to_have_text(["post", "wire", "blog"])
     expect(page.locator("#earlier")).to_contain_text("bank case 8")
     assert page.evaluate("document.documentElement.scrollWidth") <= 360
 

@@ -49,6 +49,13 @@ def test_every_document_has_one_row_and_stopping_changes_nothing(make_job, model
     pd.testing.assert_frame_equal(resumed, whole)
 
 
+def test_an_input_counts_its_documents_whatever_their_sources(make_job, tmp_path):
+    job = make_job(sources={"inbox": make_job.files["wire"]}, fields={"source": "label"})
+    mine_locally(job, rounds=1)
+    assert "inbox" not in set(mine_locally(job)["source"])
+    assert [(each.input, each.documents) for each in open_run(job.output).health().inputs] == [("inbox", 157)]
+
+
 def test_sources_share_the_planted_topics_however_they_are_hosted(make_job):
     apart = mine_locally(make_job("apart"))
     assert nmi(contingency(apart["label"], apart["topic"])) > 0.9

@@ -24,8 +24,9 @@ _WORDED_SOURCES = 12
 def topic_list(analysis: Analysis, asked: Asked, page: int = 1) -> Contents:
     question = QUESTIONS["topics"]
     filters, shown = read_arguments(question.function, asked), paged("topics", question.answer(analysis, asked), page)
+    with_one_offs: dict[str, Any] = filters | {"one_offs": True}
     about = {
-        "folded": len(question.answer(analysis, {**asked, "one_offs": True})) - shown["count"],
+        "folded": len(topics.list_topics(analysis, **with_one_offs)) - shown["count"],
         "filters": defaultdict(lambda: None, filters),
         "splitters": splits.splitters(analysis),
     }
