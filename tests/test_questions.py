@@ -38,6 +38,7 @@ LISTS = {
     "common_values": {},
     "documents": {"limit": 30},
     "watches": {},
+    "compare": {"against": "stars:>2"},
 }
 
 

@@ -18,6 +18,7 @@ _COMMANDS = {
     "run": "run",
     "topics": "topics",
     "ask": "ask",
+    "compare": "compare",
     "serve": "serve",
     "report": "report",
     "alerts": "alerts",

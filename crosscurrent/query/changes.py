@@ -95,7 +95,7 @@ def compare_periods(analysis: Analysis) -> Comparison:
     for topic in sorted(counts.keys() | counts_before.keys()):
         if not (entry := analysis.entry(topic)).hidden:
             own, old = counts[topic], counts_before[topic]
-            kind = _kind(own, now.documents, old, before.documents)
+            kind = kind_of_change(own, now.documents, old, before.documents)
             shares = own / max(now.documents, 1), old / max(before.documents, 1)
             changes[topic] = TopicChange(topic, entry.name, kind, own, old, *shares)
     large = {
@@ -117,7 +117,8 @@ def deviation(count: float, size: float, other: float, other_size: float) -> flo
     return math.copysign(math.sqrt(max(statistic, 0)), count * other_size - other * size)
 
 
-def _kind(count: int, size: int, before: int, size_before: int) -> str:
+def kind_of_change(count: int, size: int, before: int, size_before: int) -> str:
+    """Return one of KINDS, or "steady", for so many documents of so many in two periods."""
     if not size or not size_before or max(count, before) < _FEWEST_DOCUMENTS:
         return "steady"
     low, high = sorted([count / size, before / size_before])
@@ -131,9 +132,10 @@ def _kind(count: int, size: int, before: int, size_before: int) -> str:
 
 def _count(analysis: Analysis, start: Position, end: Position) -> tuple[Stretch, Counter[int], Counter[str]]:
     """Count a stretch's documents: in all, by topic and by source."""
+    relation = f"(FROM {analysis.refocused(since=None, until=None).documents} WHERE {analysis.axis.within(start, end)})"
     rows = analysis.snapshot.execute(
-        f"""SELECT topic, source, count(*) FROM {analysis.refocused(since=None, until=None).documents}
-        WHERE {analysis.axis.within(start, end)} GROUP BY GROUPING SETS (topic, source)"""
+        f"""SELECT topic, NULL, count(*) FROM {analysis.by_topic(relation)} GROUP BY topic
+        UNION ALL SELECT NULL, source, count(*) FROM {relation} GROUP BY source"""
     ).fetchall()
     counts, sources = Counter[int](), Counter({source: count for _, source, count in rows if source is not None})
     for topic, _, documents in rows:

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from crosscurrent.query.analysis import Analysis
+from crosscurrent.query.changes import Comparison, compare_periods, kind_of_change
 from crosscurrent.query.mentions import Quotation, chosen_mentions, quotations
 from crosscurrent.store.texts import tokenizer_of
 
@@ -27,6 +28,9 @@ class Issue:
     tone: float | None  # the mean
     timeline: list[int]  # documents in each period of the analysis's axis
     quotations: list[Quotation]  # the first is the one that names it
+    latest: int  # documents in the period that `changes.compared_periods` gives...
+    before: int  # ...and in the one before it
+    trend: str  # of their share: one of `changes.KINDS`, or "steady"
 
 
 def find_issues(analysis: Analysis, topic: int | None, tone: str | None, limit: int) -> list[Issue]:
@@ -34,41 +38,54 @@ def find_issues(analysis: Analysis, topic: int | None, tone: str | None, limit: 
     from crosscurrent.ingest.mentions.reading import PassageReader  # slow to load
     from crosscurrent.models.mentions.issues import find_clusters
 
-    passages, scale = _passages(analysis, topic, tone)
+    comparison = compare_periods(analysis)
+    passages, scale = _passages(analysis, comparison, topic, tone)
     if passages.empty:
         return []
     languages = passages["language"].to_numpy(object, na_value=None).tolist()
     pieces = PassageReader(tokenizer_of(analysis.snapshot)).statements(passages["text"].tolist(), languages)
     is_negative, found = passages["tone"].to_numpy(float, na_value=0) < 0, []
     for rows in map(np.flatnonzero, (is_negative, ~is_negative)):
-        clusters = find_clusters(pieces[rows], 2 * limit)
+        clusters = find_clusters(pieces[rows], 2 * limit, passages["is_chosen"].to_numpy(bool)[rows])
         found += [passages.iloc[rows[members]].assign(likeness=likeness) for members, likeness in clusters]
-    found.sort(key=lambda members: -members["number"].nunique())
-    return _described(analysis, found[:limit], scale, topic)
+    found = [members for members in found if members["is_chosen"].any()]
+    found.sort(key=lambda members: -members["number"][members["is_chosen"]].nunique())
+    return _described(analysis, comparison, found[:limit], scale, topic)
 
 
-def _passages(analysis: Analysis, topic: int | None, tone: str | None) -> tuple[pd.DataFrame, int]:
-    """Return the chosen passages of one document in so many, and that number."""
-    chosen = chosen_mentions(analysis, topic, tone)
+def _passages(
+    analysis: Analysis, comparison: Comparison, topic: int | None, tone: str | None
+) -> tuple[pd.DataFrame, int]:
+    """Return the chosen passages of one document in so many, with those of the period before, and that number."""
+    axis, focus, now, before = analysis.axis, analysis.focus, comparison.now, comparison.before
+    chosen = chosen_mentions(analysis if focus.since is None else analysis.refocused(since=before.start), topic, tone)
     [(count,)] = analysis.snapshot.execute(f"SELECT count(DISTINCT (number, start)) FROM {chosen}").fetchall()
     scale = count // _READ_PASSAGES + 1
     query = f"""
         FROM (SELECT number, start, "end", text, tone, list(topic ORDER BY topic) FILTER (topic IS NOT NULL) AS topics
               FROM {chosen} WHERE hash(number) % {scale} = 0 GROUP BY ALL)
-        JOIN (SELECT number, language, {analysis.axis.column} AS period FROM stored.all_documents) USING (number)
+        JOIN (SELECT number, language, {axis.column} AS period, {axis.within(focus.since, focus.until)} AS is_chosen,
+                     {axis.within(now.start, now.end)} AS is_latest,
+                     {axis.within(before.start, before.end)} AS is_before
+              FROM stored.all_documents) USING (number)
         ORDER BY hash(number), start, "end" """
     return analysis.snapshot.execute(query).df(), scale
 
 
-def _described(analysis: Analysis, clusters: list[pd.DataFrame], scale: int, topic: int | None) -> list[Issue]:
-    quoted = [_quoted(members) for members in clusters]
+def _described(
+    analysis: Analysis, comparison: Comparison, clusters: list[pd.DataFrame], scale: int, topic: int | None
+) -> list[Issue]:
+    quoted = [_quoted(members[members["is_chosen"]]) for members in clusters]
     places = [
         (int(row.number), int(row.start), int(row.end), None if pd.isna(row.tone) else float(row.tone))
         for own in quoted
         for row in own.itertuples()
     ]
     fetched, periods, issues = iter(quotations(analysis, places)), len(analysis.axis.periods), []
-    for members, own in zip(clusters, quoted, strict=True):
+    sizes = comparison.now.documents, comparison.before.documents
+    for cluster, own in zip(clusters, quoted, strict=True):
+        members = cluster[cluster["is_chosen"]]
+        latest, before = (cluster["number"][cluster[column]].nunique() for column in ("is_latest", "is_before"))
         documents, topics = members.drop_duplicates("number"), members["topics"].explode().dropna().mode()
         timeline = np.bincount(documents["period"].dropna().astype(int), minlength=periods + 2)[1 : periods + 1]
         issues.append(
@@ -79,6 +96,9 @@ def _described(analysis: Analysis, clusters: list[pd.DataFrame], scale: int, top
                 None if members["tone"].isna().all() else round(float(members["tone"].mean()), 3),
                 (scale * timeline).tolist(),
                 [next(fetched) for _ in range(len(own))],
+                scale * latest,
+                scale * before,
+                kind_of_change(latest, max(sizes[0] // scale, latest), before, max(sizes[1] // scale, before)),
             )
         )
     return issues

@@ -48,7 +48,7 @@ class Means:
         own = self._all if topic is None else self._topics.get(topic)
         if own is None or own.size < FEWEST_NUMBERS:
             return None
-        return _estimate(self._centre + own.mean, self._error_variance(own), own.size)
+        return estimate(self._centre + own.mean, self._error_variance(own), own.size)
 
     def pull(self, topic: int) -> Estimate | None:
         """Return the overall mean, less what it would be without the topic."""
@@ -58,14 +58,15 @@ class Means:
         if min(own.size, rest.size) < FEWEST_NUMBERS:
             return None
         share, variance = own.size / self._all.size, self._error_variance(own) + self._error_variance(rest)
-        return _estimate(share * (own.mean - rest.mean), share**2 * variance, min(own.size, rest.size))
+        return estimate(share * (own.mean - rest.mean), share**2 * variance, min(own.size, rest.size))
 
     def _error_variance(self, own: _Moments) -> float:
         """Return a mean's variance. One document gets the overall spread, since five equal stars prove little."""
         return ((own.size - 1) * own.variance + self._all.variance) / own.size**2
 
 
-def _estimate(value: float, variance: float, size: float) -> Estimate:
+def estimate(value: float, variance: float, size: float) -> Estimate:
+    """Return a value with the interval that its variance gives, among so many documents."""
     from scipy.special import stdtrit  # slow to load
 
     margin = stdtrit(size - 1, 0.975) * math.sqrt(variance)

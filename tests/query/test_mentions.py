@@ -80,3 +80,36 @@ def test_tone_is_checked_on_the_ratings_that_it_did_not_learn_from(miner):
     held_out = [row["stars"] for row in ROWS[::10]]
     assert (check.high, check.low) == (sum(stars > 3 for stars in held_out), sum(stars < 3 for stars in held_out))
     assert check.balanced_accuracy > 0.9
+
+
+def test_a_split_by_tone_counts_what_its_filters_find(miner, pizza):
+    split = miner.run_.split_by("tone")
+    own = split.set_index("topic").loc[pizza]
+    assert (own["documents"], own["tone=negative"]) == (len(saying("pizza")), len(saying("pizza", -1)))
+    assert split.attrs["values"]["positive"] == len(saying(sign=1))
+
+
+def test_a_period_counts_every_subject_and_sets_an_issue_against_the_one_before(miner, pizza):
+    run, since = miner.run_, "2026-06-07"
+    changes = run.changes(since=since)
+    now, before = (
+        [row for row in ROWS if period["start"].timestamp() <= row["time"] < period["end"].timestamp()]
+        for period in (changes.attrs["now"], changes.attrs["before"])
+    )
+    assert changes.set_index("topic")["documents"][pizza] == len(saying("pizza") & {row["id"] for row in now})
+    rude = run.issues(tone="negative", since=since).set_index("name").loc["The waiter was rude"]
+    counts = [sum("the waiter was rude" in row["truth"] for row in rows) for rows in (now, now, before)]
+    assert [rude["documents"], rude["latest"], rude["before"]] == counts
+
+
+def test_a_low_rating_is_laid_on_the_subjects_that_its_review_complains_of(miner):
+    effects = miner.run_.compare("stars:>=4", where="stars:<=3").dropna(subset="topic").set_index("topic")["effect"]
+    stars = pd.DataFrame(ROWS).set_index("id")["stars"]
+    sides = stars.groupby(stars <= 3)
+    rows = miner.run_.table("mentions").groupby(["id", "topic"], as_index=False)["tone"].mean()
+    distance, is_low = rows["id"].map(stars - sides.mean().mean()), rows["id"].map(stars <= 3)
+    agrees = rows["tone"].where(distance > 0, -rows["tone"]) >= 0.2
+    blamed = agrees | ~rows["id"].isin(rows["id"][agrees])
+    parts = distance * blamed / blamed.groupby(rows["id"]).transform("sum") / is_low.map(sides.size())
+    assert not blamed.all()
+    assert effects.to_dict() == pytest.approx(parts.where(is_low, -parts).groupby(rows["topic"]).sum().to_dict())

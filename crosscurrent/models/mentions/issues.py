@@ -18,17 +18,18 @@ class Cluster(NamedTuple):
     likeness: np.ndarray  # of each to the centroid
 
 
-def find_clusters(pieces: sparse.csr_array, most: int) -> list[Cluster]:
+def find_clusters(pieces: sparse.csr_array, most: int, chosen: np.ndarray) -> list[Cluster]:
     """Return tight clusters of texts, [texts, PIECES], the densest first. Many texts are in none.
 
     The text with the most neighbours starts a cluster, which takes every text that is near the neighbours' mean.
+    Only the `chosen` texts, a mask, shape the clusters. The others may join them.
     """
-    if not pieces.nnz:
+    if not (own := pieces[np.flatnonzero(chosen)]).nnz:
         return []
-    weights = _COMMON / (_COMMON + np.bincount(pieces.indices, pieces.data) / (pieces.shape[0] + 100))
+    weights = _COMMON / (_COMMON + np.bincount(own.indices, own.data, pieces.shape[1]) / (own.shape[0] + 100))
     arrays = pieces.data * np.sqrt(weights[pieces.indices]), pieces.indices, pieces.indptr
     vectors = unit(summed(sparse.csr_array(arrays, shape=pieces.shape)))
-    compared = np.arange(0, len(vectors), len(vectors) // _COMPARED + 1)
+    compared = np.flatnonzero(chosen)[:: own.shape[0] // _COMPARED + 1]
     near = vectors[compared] @ vectors[compared].T > _ALIKE
     is_free, clusters = np.ones(len(vectors), bool), []
     while len(clusters) < most and len(compared):

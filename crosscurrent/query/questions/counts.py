@@ -11,9 +11,11 @@ from crosscurrent.query.changes import KINDS, TopicChange, compare_periods
 from crosscurrent.query.documents import MOST_DOCUMENTS, Document, Selection, count_documents, latest_documents
 from crosscurrent.query.export import export
 from crosscurrent.query.question import frame, question, records
+from crosscurrent.query.scores import TONE
 from crosscurrent.query.sheets import write_frame
 from crosscurrent.query.stories import around_story, describe_story
 from crosscurrent.query.timelines import Timeline, timeline_of
+from crosscurrent.query.tones import split_by_tone
 from crosscurrent.query.typical import typical_listing
 from crosscurrent.query.watches import WatchTrend, list_watches
 
@@ -130,7 +132,7 @@ def split_by(
     per: Literal["topic", "period"] = "topic",
     order: Literal["down", "up"] | None = None,
 ) -> splits.Split:
-    """Count documents by the values of one of your own columns, or by `source` or `language`.
+    """Count documents by the values of one of your own columns, or by `source`, `language` or `tone`.
 
     Args:
         by: The column's name.
@@ -139,7 +141,8 @@ def split_by(
         order: Put first the topics that pull the mean `down`, or `up`. By default the largest come first.
     """
     analysis = analysis.with_all_periods() if per == "period" else analysis
-    found, sign = splits.split_by(analysis, by, selection), {None: 0, "down": 1, "up": -1}[order]
+    is_tone, sign = by == TONE and analysis.snapshot.has_mentions, {None: 0, "down": 1, "up": -1}[order]
+    found = split_by_tone(analysis, selection) if is_tone else splits.split_by(analysis, by, selection)
     return replace(found, per=per, topics=sorted(found.topics, key=lambda t: sign * t.pull.value if t.pull else 0))
 
 

@@ -19,7 +19,7 @@ _MOST_ISSUES = 100
 def _issue_rows(analysis: Analysis, found: list[Issue]) -> pd.DataFrame:
     names = {entry.topic: entry.name for entry in analysis.catalogue.entries.values()}
     rows = (vars(issue) | {"topic_name": None if issue.topic is None else names[issue.topic]} for issue in found)
-    return frame(rows, "name documents tone topic topic_name")
+    return frame(rows, "name documents tone topic topic_name latest before trend")
 
 
 @question(_issue_rows)
