@@ -3,9 +3,8 @@
 import time
 from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
-from copy import deepcopy
-from itertools import count
-from typing import NamedTuple
+from itertools import chain, count
+from typing import Any, NamedTuple
 
 from crosscurrent.actors.checkpoint import Contribution, SavedState
 from crosscurrent.actors.coordinator import CoordinatorActor
@@ -42,6 +41,16 @@ class Request(NamedTuple):
     memories: Pending
 
 
+class _Written(NamedTuple):
+    """The files of a commit."""
+
+    appended: dict[str, list[StoredFile]]  # by table
+    replaced: dict[str, list[StoredFile]]
+    checkpoint: Checkpoint
+    identities: list[StoredFile]
+    counters: dict[str, Any]  # the next ids, as `Progress` names them
+
+
 class Pipeline:
     """A job's actors, set up from the store's last commit. After any failure, drop it and make another."""
 
@@ -60,6 +69,7 @@ class Pipeline:
         self.serial, self.checkpoint = start.serial, restored.checkpoint  # of the last commit
         self.closed, self.deletions = restored.closed, manifest.deletions
         self.live_topics = 0
+        self.has_news = True  # whether the actors hold anything that the last commit does not
         self.guide, self.committed_rounds = Guide(store), start.rounds
 
         hosts = min(len(shards), job.max_actors or _pairs_for(runtime.cpus))
@@ -108,6 +118,7 @@ class Pipeline:
             orders[self._host(order.sampler)].append(order)
         if not orders:
             return result
+        self.has_news = True
         self._steer()
         busy = [self.sources[host] for host in orders]
         calls = [self.coordinator.call("learn", routes.unpooled, *(request.spellings for request in requests))]
@@ -127,56 +138,36 @@ class Pipeline:
 
     def commit(self, state: JobState = "running") -> Manifest:
         """Make the rounds so far durable. A failure at any step leaves the last commit whole."""
-        # 1. Every actor encodes its own state and results.
-        shares = [host.call("contribute") for host in self.sources]
-        coordinators_share = self.coordinator.call("contribute")
-        stories_share = self.stories.call("contribute") if self.stories else None
-        own_share = self._contribute()
-        (share, model), *shares = self.runtime.get([coordinators_share, *shares])
-        contributions = [share, own_share, *shares]
-        progress = self.progress.stored().replace(next_ids=model.next_ids, serial=self.serial + 1, state=state)
-        if stories_share is not None:
-            [(share, next_story)] = self.runtime.get([stories_share])
-            contributions.append(share)
-            progress = progress.replace(next_story=next_story)
+        progress = self.progress.stored().replace(serial=self.serial + 1, state=state)
+        share = self._write() if self.has_news else None
+        written = [*chain(*share.appended.values(), *share.replaced.values()), *share.checkpoint.files] if share else []
 
-        # 2. The files are written. They belong to nothing yet.
-        appended: dict[str, list[StoredFile]] = defaultdict(list, deepcopy(self.closed))
-        replaced: dict[str, list[StoredFile]] = defaultdict(list, window=[], open_stories=[])
-        written = []
-        for contribution in contributions:
-            for files, tables in ((appended, contribution.appended), (replaced, contribution.replaced)):
-                for name, content in tables.items():
-                    written.append(self.store.write(name, content))
-                    files[name].append(written[-1])
-        states = [self.store.write("state", each.checkpoint, CHECKPOINTS) for each in contributions]
-        written += states
-        checkpoint = Checkpoint(rounds=progress.rounds, files=states)
-        identities = self.progress.deduplicator.index.save()
-
-        # 3. One new manifest lists them, with the positions that they were reached at.
+        # One new manifest lists the files, with the positions that they were reached at.
         def advance(latest: Manifest) -> Manifest:
-            if latest.progress.serial != self.serial:
+            last = latest.progress
+            if last.serial != self.serial:
                 raise CrosscurrentError(f"another job has written to {self.store.folder}, so this one stops")
             require_no_deletion(self.store, latest, self.deletions, written)
-            now = time.time()
-            last_read = now if progress.rounds > latest.progress.rounds else latest.progress.last_read
-            return (
-                latest.appending(appended)
-                .replacing(replaced)
-                .replace(
-                    settings=self.settings | {"mentions": self.job.mentions},
-                    progress=with_reading(progress.replace(time=now, last_read=last_read), latest.progress),
-                    checkpoints=[checkpoint, self.checkpoint] if self.checkpoint else [checkpoint],
-                    identities=identities,
-                )
+            now, counters = time.time(), share.counters if share else {}
+            last_read = now if progress.rounds > last.rounds else last.last_read
+            reached = progress.replace(
+                time=now, last_read=last_read, next_ids=last.next_ids, next_story=last.next_story
             )
+            latest = latest.replace(
+                settings=self.settings | {"mentions": self.job.mentions},
+                progress=with_reading(reached.replace(**counters), last),
+            )
+            if not share:
+                return latest
+            checkpoints = [share.checkpoint, self.checkpoint] if self.checkpoint else [share.checkpoint]
+            latest = latest.appending(self.closed).appending(share.appended).replacing(share.replaced)
+            return latest.replace(checkpoints=checkpoints, identities=share.identities)
 
         manifest = self.store.commit(advance)
-        self.serial, self.checkpoint, self.closed = progress.serial, checkpoint, {}
-        self.live_topics, self.committed_rounds = model.live_topics, progress.rounds
+        self.serial, self.closed, self.has_news = progress.serial, {}, False
+        self.checkpoint, self.committed_rounds = manifest.checkpoints[0], progress.rounds
 
-        # 4. Only now are the inputs told how far we have come.
+        # Only now are the inputs told how far we have come.
         positions = {shard: state.positions for shard, state in self.progress.shards.items()}
         for ingester in self.ingesters:
             ingester.call("acknowledge", positions)
@@ -184,6 +175,29 @@ class Pipeline:
 
     def close(self) -> None:
         self.runtime.get([ingester.call("close") for ingester in self.ingesters])
+
+    def _write(self) -> _Written:
+        """Have every actor encode its own state and results, and write the files. They belong to nothing yet."""
+        shares = [host.call("contribute") for host in self.sources]
+        coordinators_share = self.coordinator.call("contribute")
+        stories_share = self.stories.call("contribute") if self.stories else None
+        own_share = self._contribute()
+        (share, model), *shares = self.runtime.get([coordinators_share, *shares])
+        contributions, counters = [share, own_share, *shares], {"next_ids": model.next_ids}
+        self.live_topics = model.live_topics
+        if stories_share is not None:
+            [(share, counters["next_story"])] = self.runtime.get([stories_share])
+            contributions.append(share)
+
+        appended: dict[str, list[StoredFile]] = defaultdict(list)
+        replaced: dict[str, list[StoredFile]] = defaultdict(list, window=[], open_stories=[])
+        for contribution in contributions:
+            for files, tables in ((appended, contribution.appended), (replaced, contribution.replaced)):
+                for name, content in tables.items():
+                    files[name].append(self.store.write(name, content))
+        states = [self.store.write("state", each.checkpoint, CHECKPOINTS) for each in contributions]
+        checkpoint = Checkpoint(rounds=self.progress.rounds, files=states)
+        return _Written(appended, replaced, checkpoint, self.progress.deduplicator.index.save(), counters)
 
     def _contribute(self) -> Contribution:
         for memories in self.runtime.get(self.memories_played):

@@ -1,8 +1,10 @@
 """One commit, seen in one zone and unit and through one filter, with the counts that most questions start from."""
 
 import difflib
+import gc
 import os
 import threading
+import weakref
 from collections import Counter
 from collections.abc import Iterable
 from contextlib import suppress
@@ -339,7 +341,10 @@ class Latest:
     ) -> Analysis:
         with self._lock:
             if not self._snapshot.is_current():
+                old = weakref.ref(self._snapshot)
                 self._open()
+                if old():  # a page leaves its database in cycles, which might wait hours for the collector
+                    gc.collect()
             return self._analyses(zone, unit, until, focus)
 
     def _open(self) -> None:

@@ -96,7 +96,8 @@ def compact(store: Store, longest_span_seconds: float = math.inf) -> None:
     crowded = {name for name, files in store.latest().tables.items() if len(files) >= FAN_IN}
     for table in crowded.intersection(_GROWING_TABLES):
         damaged: list[StoredFile] = []
-        while group := _next_group((latest := store.latest()).tables.get(table, []), damaged, longest_span_seconds):
+        span = math.inf if table in _PERMANENT_TABLES else longest_span_seconds
+        while group := _next_group((latest := store.latest()).tables.get(table, []), damaged, span):
             contents = []
             for file in group:
                 try:
