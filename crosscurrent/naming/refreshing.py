@@ -51,7 +51,7 @@ def _name(
     tokenizer, namings = tokenizer_of(snapshot), dict(snapshot.catalogue.namings)
     samples = draw_samples(snapshot, tokenizer, sizes, due)
     others = [namings[subject] for subject in (namings.keys() & sizes.keys()).difference(due)]
-    namer = Namer(samples, tokenizer, others, _stored_spellings(snapshot, key_words))
+    namer = Namer(samples, tokenizer, others, _stored_spellings(snapshot, key_words), snapshot.has_mentions)
     for subject in due:
         namings[subject] = namer.name(subject, sizes[subject], key_words[subject], namings.get(subject))
     spellings = encode_rows("spellings", [(*key, spelling) for key, spelling in namer.spellings.items()])

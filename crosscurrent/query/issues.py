@@ -14,8 +14,9 @@ from crosscurrent.store.texts import tokenizer_of
 _READ_PASSAGES = 30_000  # from more than these, documents are drawn at random and the counts are scaled up
 _QUOTATIONS = 5
 _NAME_CANDIDATES = 0.25  # the most typical share of an issue's passages
-_NAME_BYTES = 50  # beyond which a passage is marked down as a name...
-_LENGTH_COST, _TONE_GAIN = 0.004, 0.25  # ...by this for each, in cosines; and a strong tone counts for it
+_NAME_BYTES = 45  # the longest that a name should be
+# In cosines: for each byte more, for a figure, which is one customer's own, and for a strong tone.
+_LENGTH_COST, _FIGURE_COST, _TONE_GAIN = 0.004, 0.1, 0.2
 _LOOSE_START = re.compile(r"^(?:\W|(?:and|also|so|then|plus|or|yet)\b|而且|就是|并且|所以|还有|另外)+", re.IGNORECASE)
 _LOOSE_END = re.compile(r"[^\w%)]+$")
 
@@ -23,7 +24,7 @@ _LOOSE_END = re.compile(r"[^\w%)]+$")
 @dataclass(frozen=True)
 class Issue:
     name: str
-    topic: int | None  # that most of its passages mention
+    topic: int  # that most of its passages mention
     documents: int
     tone: float | None  # the mean
     timeline: list[int]  # documents in each period of the analysis's axis
@@ -50,7 +51,7 @@ def find_issues(analysis: Analysis, topic: int | None, tone: str | None, limit: 
         found += [passages.iloc[rows[members]].assign(likeness=likeness) for members, likeness in clusters]
     found = [members for members in found if members["is_chosen"].any()]
     found.sort(key=lambda members: -members["number"][members["is_chosen"]].nunique())
-    return _described(analysis, comparison, found[:limit], scale, topic)
+    return _described(analysis, comparison, found[:limit], scale)
 
 
 def _passages(
@@ -59,10 +60,11 @@ def _passages(
     """Return the chosen passages of one document in so many, with those of the period before, and that number."""
     axis, focus, now, before = analysis.axis, analysis.focus, comparison.now, comparison.before
     chosen = chosen_mentions(analysis if focus.since is None else analysis.refocused(since=before.start), topic, tone)
+    chosen = f"(FROM {chosen} WHERE topic IS NOT NULL)"
     [(count,)] = analysis.snapshot.execute(f"SELECT count(DISTINCT (number, start)) FROM {chosen}").fetchall()
     scale = count // _READ_PASSAGES + 1
     query = f"""
-        FROM (SELECT number, start, "end", text, tone, list(topic ORDER BY topic) FILTER (topic IS NOT NULL) AS topics
+        FROM (SELECT number, start, "end", text, tone, list(topic ORDER BY topic) AS topics
               FROM {chosen} WHERE hash(number) % {scale} = 0 GROUP BY ALL)
         JOIN (SELECT number, language, {axis.column} AS period, {axis.within(focus.since, focus.until)} AS is_chosen,
                      {axis.within(now.start, now.end)} AS is_latest,
@@ -72,9 +74,7 @@ def _passages(
     return analysis.snapshot.execute(query).df(), scale
 
 
-def _described(
-    analysis: Analysis, comparison: Comparison, clusters: list[pd.DataFrame], scale: int, topic: int | None
-) -> list[Issue]:
+def _described(analysis: Analysis, comparison: Comparison, clusters: list[pd.DataFrame], scale: int) -> list[Issue]:
     quoted = [_quoted(members[members["is_chosen"]]) for members in clusters]
     places = [
         (int(row.number), int(row.start), int(row.end), None if pd.isna(row.tone) else float(row.tone))
@@ -86,12 +86,12 @@ def _described(
     for cluster, own in zip(clusters, quoted, strict=True):
         members = cluster[cluster["is_chosen"]]
         latest, before = (cluster["number"][cluster[column]].nunique() for column in ("is_latest", "is_before"))
-        documents, topics = members.drop_duplicates("number"), members["topics"].explode().dropna().mode()
+        documents, topics = members.drop_duplicates("number"), members["topics"].explode().mode()
         timeline = np.bincount(documents["period"].dropna().astype(int), minlength=periods + 2)[1 : periods + 1]
         issues.append(
             Issue(
                 _tidied(own["text"].iloc[0]),
-                int(topics.iloc[0]) if len(topics) else topic,
+                int(topics.iloc[0]),
                 scale * len(documents),
                 None if members["tone"].isna().all() else round(float(members["tone"].mean()), 3),
                 (scale * timeline).tolist(),
@@ -108,7 +108,8 @@ def _quoted(members: pd.DataFrame) -> pd.DataFrame:
     """Return the passage that would make the best name, then others from across the cluster."""
     typical = members.head(max(3, int(_NAME_CANDIDATES * len(members))))
     excess = (typical["text"].map(lambda text: len(text.encode())) - _NAME_BYTES).clip(lower=0)
-    merit = typical["likeness"] + _TONE_GAIN * typical["tone"].astype(float).fillna(0).abs() - _LENGTH_COST * excess
+    merit = typical["likeness"] + _TONE_GAIN * typical["tone"].astype(float).fillna(0).abs()
+    merit -= _LENGTH_COST * excess + _FIGURE_COST * typical["text"].str.contains(r"\d")
     others = members.iloc[:: max(1, len(members) // (2 * _QUOTATIONS))]
     quoted = pd.concat([typical.loc[[merit.idxmax()]], others])
     return quoted.drop_duplicates("number").drop_duplicates("text").head(_QUOTATIONS)

@@ -39,22 +39,24 @@ def all_topics(snapshot: Snapshot) -> pd.DataFrame:
 
 
 def topic_sizes(snapshot: Snapshot) -> list[tuple[int, int, int]]:
-    """Return each topic that has documents, with its theme and how many have it as their own."""
-    query = "SELECT topic, theme, count(*) FROM documents WHERE topic IS NOT NULL GROUP BY ALL ORDER BY topic"
+    """Return each topic that has documents, with its theme and how many have it."""
+    query = "SELECT topic, theme, count(*) FROM topic_documents WHERE topic IS NOT NULL GROUP BY ALL ORDER BY topic"
     return snapshot.execute(query).fetchall()
 
 
 def sample_by_topic(snapshot: Snapshot, rates: Mapping[int, float], characters: int) -> list[tuple]:
     """Return topic, theme, source, draw, language and text of the documents whose draw is below their topic's rate.
 
-    The draw, from 0 to 1, follows from a document's id.
+    The draw, from 0 to 1, follows from a document's id. With mentions, the text is its first passage on the topic.
     """
+    passages = """(SELECT * FROM (SELECT number, topic, theme, arg_min(text, start) AS text FROM mentions GROUP BY ALL)
+        JOIN (SELECT number, source, id, sequence, language, NULL::VARCHAR AS title FROM documents) USING (number))"""
     return snapshot.execute(
         f"""SELECT topic, theme, source, draw, language, left({TEXT}, {characters})
         FROM (SELECT topic, theme, source, sequence, language, title, text, hash(source, id) / 2 ** 64 AS draw
-              FROM documents)
+              FROM {passages if snapshot.has_mentions else "documents"})
         JOIN (SELECT unnest($topics) AS topic, unnest($rates) AS rate) USING (topic)
-        WHERE draw < rate ORDER BY draw, source, sequence""",
+        WHERE draw < rate ORDER BY draw, source, sequence, topic""",
         {"topics": list(rates), "rates": list(rates.values())},
     ).fetchall()
 

@@ -68,6 +68,14 @@ def test_a_subject_opens_into_issues_named_as_customers_put_them(miner):
     assert miner.run_.issues(where="unicorn").empty
 
 
+def test_a_subject_is_named_by_words_that_most_of_its_passages_have(miner):
+    names = miner.run_.table("topics").set_index("topic")["name"]
+    assert names[miner.predict(["pizza", "parking"])].tolist() == ["Pizza", "Parking"]
+    for topic, passages in miner.run_.table("mentions").groupby("topic")["text"]:
+        words = names[topic].lower().replace(" and ", ", ").split(", ")
+        assert passages.str.contains("|".join(words)).mean() > 0.4
+
+
 def test_a_passage_comes_with_its_review(miner, pizza):
     texts = {row["id"]: row["text"] for row in ROWS}
     passages = miner.run_.passages(pizza, limit=20)

@@ -1,7 +1,7 @@
 """Turns documents into the arrays of their passages."""
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from functools import cache, lru_cache
 from itertools import pairwise
@@ -19,7 +19,8 @@ from crosscurrent.ingest.mentions.glossary import Glossary, Sense, may_be_chines
 from crosscurrent.ingest.mentions.splitting import passage_spans
 from crosscurrent.ingest.text import Tokenizer
 from crosscurrent.models import word_vectors
-from crosscurrent.models.mentions.passages import CUES, WHOLE, Passages, Word, cue_of, sparse_rows
+from crosscurrent.models.mentions.passages import CUES, Passages, Word, cue_of, sparse_rows
+from crosscurrent.models.mentions.terms import own_names
 from crosscurrent.tokens import word_hash
 
 if TYPE_CHECKING:
@@ -101,12 +102,14 @@ class PassageReader:
         return _pieces(self._forms([text[:_VECTOR_CHARACTERS] for text in texts], list(map(_readable, languages))))
 
     def statements(self, texts: Sequence[str], languages: Sequence[str | None]) -> sparse.csr_array:
-        """Return `pieces` without bare praise and blame. A text gets none unless two other words say something."""
-        said = []
-        for forms in self._forms(texts, list(map(_readable, languages))):
-            kept = [form for form in forms if form.sense.has_subject or not form.sense.valence]
-            is_telling = [form.is_counted and not form.sense.concept.startswith(WHOLE) for form in kept]
-            said.append(kept if sum(is_telling) > 1 and any(form.word for form in kept) else [])
+        """Return `pieces` without bare praise, blame and the product's name. A text needs two other words."""
+        forms, said = self._forms(texts, list(map(_readable, languages))), []
+        names = own_names(Counter(form.word for own in forms for form in own if form.word))
+        for own in forms:
+            kept = [
+                form for form in own if (form.sense.has_subject or not form.sense.valence) and form.word not in names
+            ]
+            said.append(kept if sum(form.is_counted for form in kept) > 1 and any(form.word for form in kept) else [])
         return _pieces(said)
 
     def read_seed(self, texts: Sequence[str], usual: str) -> Passages:

@@ -83,7 +83,7 @@ class MentionCoordinator:
             )
             for id_ in sorted({*self.subjects.cores, *self.prior.code_topics})
         ]
-        words = key_words(self.sample, self.sources, ids, mentions)
+        words = key_words(self.sample, self.sources, self.prior)
         return Findings(topics, words, words)  # each subject is its own theme
 
     def vocabulary(self) -> np.ndarray:
@@ -177,7 +177,7 @@ class MentionCoordinator:
     def _with_last_words(self, events: list[Event], before: MentionPrior) -> list[Event]:
         if not any(event.kind == "retired" for event in events):
             return events
-        lists = key_words(self.sample, self.sources[:0], *before.mentioned(self.sample))
+        lists = key_words(self.sample, self.sources[:0], before)
         words = {each.id: tuple(each.words[:_RETIRED_WORDS].tolist()) for each in lists}
         return [event._replace(words=words.get(event.id, ())) if event.kind == "retired" else event for event in events]
 

@@ -22,6 +22,10 @@ class MentionPrior:
     code_topics: list[int] = field(default_factory=list)  # one for each of the frame's codes
     code_phrases: list[list[list[int]]] = field(default_factory=list)  # each code's phrases, as cues
 
+    def word_topics(self, passages: Passages) -> np.ndarray:
+        """Return the topic of each word in the passages' vocabulary."""
+        return np.array([self.topic_of.get(word.term, NO_TOPIC) for word in passages.vocabulary], int)
+
     def coded(self, passages: Passages) -> tuple[np.ndarray, np.ndarray]:
         """Return pairs of a passage and a topic: the code nearest to it, and every code whose words it has."""
         codes = self.frame.code(passages.pieces)
@@ -33,7 +37,7 @@ class MentionPrior:
 
     def mentioned(self, passages: Passages) -> tuple[np.ndarray, sparse.csr_array]:
         """Return the topics' ids, and the weight of each passage's mention of each: [passages, those topics]."""
-        word_topics = np.array([self.topic_of.get(word.term, NO_TOPIC) for word in passages.vocabulary], int)
+        word_topics = self.word_topics(passages)
         words, (coded_rows, coded_topics) = passages.words.tocoo(), self.coded(passages)
         is_known = word_topics[words.col] != NO_TOPIC
         rows = np.append(words.row[is_known], coded_rows)

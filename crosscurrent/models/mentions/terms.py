@@ -1,6 +1,6 @@
 """The terms of a sample of passages, and how alike they are."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from dataclasses import dataclass
 from typing import Self
 
@@ -46,10 +46,8 @@ class Terms:
             if count:
                 forms[column][word] = int(count)
         order = np.argsort(-documents, kind="stable")[: np.count_nonzero(documents)].tolist()
-        unlisted = [term for term in order if not names[term].isalpha()]
-        own_names = [term for term in unlisted[:_NAME_RANKS] if _is_own_name(forms[term])]
-        wholes = {word.concept for term in own_names for word in forms[term]} - {""}
-        order = [term for term in order if term not in own_names and next(iter(forms[term])).concept not in wholes]
+        dropped = own_names(Counter({word: count for own in forms for word, count in own.items()}))
+        order = [term for term in order if dropped.isdisjoint(forms[term])]
         return cls(
             names[order].tolist(),
             documents[order],
@@ -111,6 +109,18 @@ class Terms:
         for term in terms[~self.is_listed()[terms]].tolist():
             pieces[term] = word_vectors.foreign_pieces(_leading(self.words[term], 1)[0].form, 0)[1:]
         return _CHARACTER_SCALE * unit(word_vectors.summed(sparse_rows(pieces, word_vectors.PIECES)))
+
+
+def own_names(words: Counter[Word]) -> set[Word]:
+    """Return the forms that name the reviewed thing itself, such as "Uber" and "app", given each form's uses."""
+    terms: dict[str, Counter[Word]] = defaultdict(Counter)
+    for word, count in words.items():
+        if not word.concept.isalpha():
+            terms[word.term][word] = count
+    commonest = sorted(terms, key=lambda term: (-terms[term].total(), term))[:_NAME_RANKS]
+    names = {word for term in commonest if _is_own_name(terms[term]) for word in terms[term]}
+    wholes = {word.concept for word in names} - {""}
+    return names | {word for word in words if word.concept in wholes}
 
 
 def _leading(words: Counter[Word], count: int) -> list[Word]:

@@ -17,8 +17,7 @@ _MOST_ISSUES = 100
 
 
 def _issue_rows(analysis: Analysis, found: list[Issue]) -> pd.DataFrame:
-    names = {entry.topic: entry.name for entry in analysis.catalogue.entries.values()}
-    rows = (vars(issue) | {"topic_name": None if issue.topic is None else names[issue.topic]} for issue in found)
+    rows = (vars(issue) | {"topic_name": analysis.entry(issue.topic).name} for issue in found)
     return frame(rows, "name documents tone topic topic_name latest before trend")
 
 
