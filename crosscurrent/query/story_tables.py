@@ -15,7 +15,7 @@ from crosscurrent.store.snapshot import Snapshot
 from crosscurrent.store.story_views import stories_of, turns_of
 
 _KEPT_ENDS = 4
-_LATEST_REPORTS = 15  # of a turn, from which a headline is chosen
+_LATEST_REPORTS, _FEWEST_REPORTS = 15, 5  # of a turn's last day, from which a headline is chosen; and of any age
 _LEAST_IN_STORIES = 0.1  # of the documents, in announced stories
 _LEAST_PASSING = 0.7  # of those, in stories that come and go
 _PASSING_SPREAD = 0.7 / 12**0.5  # of their places in the stream: 0.7 of the standard deviation of evenly spread ones
@@ -92,7 +92,9 @@ class StoryTables:
         latest = f"""(
             FROM {self.documents} SEMI JOIN (FROM {table} WHERE documents > 1) USING (story, turn)
             SEMI JOIN (FROM documents WHERE time >= {self._end}) USING (story)
-            QUALIFY row_number() OVER (PARTITION BY story, turn ORDER BY time DESC, number) <= {_LATEST_REPORTS})"""
+            WINDOW newest AS (PARTITION BY story, turn ORDER BY time DESC, number)
+            QUALIFY row_number() OVER newest <=
+                    if(time > first(time) OVER newest - INTERVAL 1 DAY, {_LATEST_REPORTS}, {_FEWEST_REPORTS}))"""
         rows = self._snapshot.execute(
             f"""SELECT story, turn, list((number, headline) ORDER BY time, number) FROM ({with_headline(latest)})
             GROUP BY story, turn HAVING NOT bool_or(number IN (
