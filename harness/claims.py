@@ -52,7 +52,11 @@ class Case:
 def check_briefs(path: Path, count: int, seed: int = 0) -> tuple[Counter[str], list[str]]:
     """Return how many claims of each kind were checked in briefs for random filters and periods, and the false ones."""
     run, latest, rng = open_run(path), Latest(path), random.Random(seed)
-    documents = run.sql("FROM documents LEFT JOIN (SELECT topic, name FROM topics) USING (topic)")
+    documents = run.sql(
+        """FROM documents LEFT JOIN (SELECT topic, name FROM topics) USING (topic)
+        LEFT JOIN (SELECT number, list(topic) AS topics FROM topic_documents WHERE topic IS NOT NULL GROUP BY number)
+        USING (number)"""
+    )
     attributes = pd.DataFrame([json.loads(own) for own in documents.attributes.fillna("{}")]).add_prefix("@")
     documents, checked, false = documents.join(attributes), Counter[str](), []
     for _ in range(count):
@@ -74,7 +78,7 @@ def _random_case(documents: pd.DataFrame, rng: random.Random) -> Case:
     one = documents.iloc[rng.randrange(len(documents))]
     filters = [(None, documents.source.notna())] * 2
     filters += [(f'{no}source:"{one.source}"', (documents.source == one.source) ^ bool(no)) for no in ("", "NOT ")]
-    if pd.notna(one.topic):
+    if pd.notna(one.topic) and documents.topics.str.len().max() == 1:
         filters.append((f"theme:{one.theme:.0f}", (documents.theme == one.theme).fillna(False)))
     for column in (name for name in documents if name[0] == "@" and pd.notna(one[name])):
         if isinstance(value := one[column], str):
@@ -118,8 +122,13 @@ def _is_share(text: str, part: float, whole: float) -> bool:
     return abs(100 * part / whole - _number(text)) <= (0.1 if "." in text else 0.5) + 1e-9
 
 
+def _sizes(documents: pd.DataFrame) -> pd.Series:
+    """Return each topic's documents, the most first. With mentions, a document may have several topics."""
+    return documents.topics.dropna().explode().value_counts()
+
+
 def _shares(documents: pd.DataFrame) -> pd.Series:
-    return documents.topic.value_counts() / len(documents)
+    return _sizes(documents) / len(documents)
 
 
 @_claim(rf"^- \*\*{COUNT} documents?\*\* from {COUNT} source")
@@ -165,7 +174,7 @@ def _gap(case: Case, source: str, words: str, time: str) -> bool:
 
 @_claim(r"^- The main subjects? (?:is|are) (.*)")
 def _main_subjects(case: Case, listed: str) -> bool:
-    sizes = case.now.topic.value_counts()
+    sizes = _sizes(case.now)
     return all(
         _is_share(share, sizes.iloc[rank], len(case.now))
         and sizes.iloc[rank] in sizes.reindex(_topics(case, name)).values
@@ -189,7 +198,7 @@ def _rose_or_fell(case: Case, name: str, verb: str, most: str | None, old: str, 
 @_claim(rf"^- {NAME} (rose|fell|appeared|all but vanished): {SHARE} to {SHARE} of documents \({COUNT} to {COUNT}\)")
 def _change(case: Case, name: str, verb: str, old_share: str, new_share: str, old: str, new: str) -> bool:
     (now, before), was, is_now = case.compared, _number(old), _number(new)
-    counts = [((before.topic == topic).sum(), (now.topic == topic).sum()) for topic in _topics(case, name)]
+    counts = [(_sizes(before).get(topic, 0), _sizes(now).get(topic, 0)) for topic in _topics(case, name)]
     has_risen = is_now / len(now) > was / len(before)
     fits = {"rose": has_risen, "fell": not has_risen, "appeared": not was, "all but vanished": is_now <= was / 10}[verb]
     return (
@@ -207,7 +216,7 @@ def _took_off(case: Case, name: str, source: str | None, when: str, documents: s
     pool = case.matching[_named(case.matching.source, source)] if source else case.matching
     during, earlier = _within(pool, start, end), _within(pool, start - 28 * (HOUR if ":" in when else DAY), start)
     return end <= case.until and any(
-        (during.topic == topic).sum() == _number(documents)
+        _sizes(during).get(topic, 0) == _number(documents)
         and _shares(during)[topic] >= 1.2 * _shares(earlier).get(topic, 0)
         for topic in _topics(case, name)
     )
@@ -226,7 +235,8 @@ def _stretch(words: str) -> tuple[pd.Timestamp, pd.Timestamp]:
 @_claim(rf"^- By (\w+): the mean is (−?[\d.,]*\d)\.(?: {NAME} pulls it down most)?")
 def _mean(case: Case, attribute: str, mean: str, name: str | None) -> bool:
     values = pd.to_numeric(case.now[f"@{attribute}"], errors="coerce").dropna()
-    sums = values.groupby(case.now.topic).agg(["sum", "size"]).query(f"5 <= size <= {len(values) - 5}")
+    sums = case.now.assign(value=values).dropna(subset=["value", "topics"]).explode("topics").groupby("topics").value
+    sums = sums.agg(["sum", "size"]).query(f"5 <= size <= {len(values) - 5}")
     without = (values.sum() - sums["sum"]) / (len(values) - sums["size"])
     is_right = abs(values.mean() - _number(mean)) <= 0.006 * abs(values.mean())
     return is_right and (name is None or without.reindex(_topics(case, name)).max() >= without.max() - 1e-9)
@@ -269,11 +279,11 @@ def _quotation(case: Case, text: str) -> bool:
 @_claim(rf"^\| {NAME}(?: · “.*” [^|]*)? \| {COUNT} \| {SHARE} \|(?: {SHARE} \|)?")
 def _subject_row(case: Case, name: str, documents: str, share: str, before: str | None) -> bool:
     return _is_share(share, _number(documents), len(case.now)) and any(
-        (case.now.topic == topic).sum() == _number(documents)
+        _sizes(case.now).get(topic, 0) == _number(documents)
         and (
             before is None
             or "| Before |" not in case.text
-            or _is_share(before, (case.before.topic == topic).sum(), len(case.before))
+            or _is_share(before, _sizes(case.before).get(topic, 0), len(case.before))
         )
         for topic in _topics(case, name)
     )

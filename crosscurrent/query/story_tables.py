@@ -97,7 +97,8 @@ class StoryTables:
                     if(time > first(time) OVER newest - INTERVAL 1 DAY, {_LATEST_REPORTS}, {_FEWEST_REPORTS}))"""
         rows = self._snapshot.execute(
             f"""SELECT story, turn, list((number, headline) ORDER BY time, number) FROM ({with_headline(latest)})
-            GROUP BY story, turn HAVING NOT bool_or(number IN (
+            JOIN (SELECT story, turn, headline_number FROM {table}) USING (story, turn)
+            GROUP BY story, turn HAVING NOT bool_or(number = headline_number AND number IN (
                 SELECT headline FROM stored.story_rows UNION SELECT headline FROM stored.turn_rows))"""
         ).fetchall()
         if chosen := [{"story": story, "turn": turn} | _most_typical(dict(own)) for story, turn, own in rows]:

@@ -67,7 +67,9 @@ def subject_section(facts: Facts) -> Section:
             row.append(breakdown.mix(own.values, own.mean.value if own.mean else None) if own else [])
         rows.append(row)
     notes = []
-    if rest := analysis.size - sum(topic.documents for topic in shown):
+    if analysis.snapshot.has_mentions:
+        notes.append("A document may raise several subjects, so the shares do not add up.")
+    elif rest := analysis.size - sum(topic.documents for topic in shown):
         others = len(facts.topics) - len(shown)
         where = f"in {counted(others, 'more subject')} or in none" if others else "in no listed subject"
         notes.append(f"The other {percent(rest / analysis.size)} of the documents are {where}.")
