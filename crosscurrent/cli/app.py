@@ -34,6 +34,7 @@ _COMMANDS = {
     "hide": "curate",
     "move": "curate",
     "exclude": "curate",
+    "tone": "curate",
     "split": "curate",
     "review": "curate",
     "theme": "curate",

@@ -100,6 +100,17 @@ def exclude(directory: str, where: str, topic: str, dry_run: bool) -> None:
 
 @click.command()
 @run_directory
+@click.argument("value", type=click.Choice(["negative", "neutral", "positive"]))
+@_where
+@click.option("--topic", metavar="TOPIC", help="Only their passages on this topic.")
+@_dry_run
+def tone(directory: str, value: str, where: str, topic: str | None, dry_run: bool) -> None:
+    """Correct the tone of documents' passages."""
+    _edit("set_tone", directory, where, value, topic, dry_run=dry_run)
+
+
+@click.command()
+@run_directory
 @click.argument("topic")
 @click.option("--parts", type=int, default=2, show_default=True, help="The largest keeps the topic's id.")
 @_dry_run

@@ -8,6 +8,7 @@ from crosscurrent.curation.journal import Change, history
 from crosscurrent.curation.lookup import find_theme, find_topic, require_unmerged
 from crosscurrent.curation.review import Question, questions
 from crosscurrent.curation.themes import cut_themes, move_to_theme, rename_theme
+from crosscurrent.curation.tones import set_tone
 from crosscurrent.curation.topics import hide, merge, rename
 from crosscurrent.curation.undoing import undo
 
@@ -29,6 +30,7 @@ __all__ = [
     "rename",
     "rename_theme",
     "require_unmerged",
+    "set_tone",
     "split",
     "split_story",
     "undo",

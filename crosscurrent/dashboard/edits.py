@@ -29,6 +29,7 @@ class EditRequest(BaseModel):
     documents: str | list[tuple[str, str]] | None = None
     count: Id | None = None  # of a split's parts, or of themes
     edit: Id | None = None
+    tone: str | None = None
     dry_run: bool = False
 
     def require(self, *names: str) -> list[Any]:
@@ -81,6 +82,9 @@ _ACTIONS: dict[str, Callable[[Analysis, EditRequest], Callable[..., Change]]] = 
         curation.move, analysis, asked.require("documents")[0], asked.into, asked.new
     ),
     "exclude": _plain(curation.exclude, "documents", "topic"),
+    "set_tone": lambda analysis, asked: partial(
+        curation.set_tone, analysis, *asked.require("documents", "tone"), asked.topic
+    ),
     "rename_theme": _plain(curation.rename_theme, "theme", "name"),
     "move_to_theme": _of_one(curation.move_to_theme, "topic", "theme"),
     "cut_themes": _plain(curation.cut_themes, "count"),

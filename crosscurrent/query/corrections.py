@@ -97,7 +97,7 @@ def steered_documents(snapshot: Snapshot, edits: Collection[int], made: Collecti
     return snapshot.execute(
         f"""WITH earliest AS (
             SELECT source, sequence, arg_min(was, edit) AS was, bool_or(list_contains($edits, edit)) AS is_moved
-            FROM stored.moves WHERE story IS NULL GROUP BY ALL)
+            FROM stored.moves WHERE story IS NULL AND tone IS NULL GROUP BY ALL)
         SELECT source, sequence, {_BEGINNING} AS text, topic,
                (SELECT arg_min(earlier, place) FROM (VALUES (1, was), (2, coalesce(first_topic, {WAS_UNASSIGNED})))
                 AS known(place, earlier) WHERE NOT list_contains($made, earlier)) AS was

@@ -4,10 +4,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
+import pandas as pd
+
 from crosscurrent.errors import UserError
 from crosscurrent.query.analysis import Analysis
 from crosscurrent.query.filters.conditions import mention_condition
 from crosscurrent.query.filters.tone import TONES
+from crosscurrent.store.snapshot import Snapshot
 
 _CONTEXT_CHARACTERS = 300  # on each side of a passage
 
@@ -29,14 +32,25 @@ class Quotation:
 
 def chosen_mentions(analysis: Analysis, topic: int | None, tone: str | None) -> str:
     """Return an SQL relation of the rows of `mentions` that are in focus, and have this topic and tone."""
-    if not analysis.snapshot.has_mentions:
-        raise UserError("this run has no mentions. A new run with `mentions = true` would.")
+    _require_mentions(analysis.snapshot)
     tests = [mention_condition(analysis.snapshot, analysis.focus.where).sql, TONES[tone] if tone else "true"]
     if topic is None:
         tests.append("(topic IS NULL OR topic NOT IN (SELECT topic FROM stored.catalogue WHERE hidden))")
     else:
         tests.append(f"topic = {analysis.entry(topic).topic}")
     return f"(FROM mentions SEMI JOIN {analysis.documents} USING (number) WHERE {' AND '.join(tests)})"
+
+
+def passages_of(snapshot: Snapshot, where: str | None, topic: int | None) -> pd.DataFrame:
+    """Return source, sequence, start and end of the passages on this topic that a filter's tones and topics allow."""
+    _require_mentions(snapshot)
+    condition = mention_condition(snapshot, where).sql + ("" if topic is None else f" AND topic = {topic}")
+    return snapshot.execute(f'SELECT DISTINCT source, sequence, start, "end" FROM mentions WHERE {condition}').df()
+
+
+def _require_mentions(snapshot: Snapshot) -> None:
+    if not snapshot.has_mentions:
+        raise UserError("this run has no mentions. A new run with `mentions = true` would.")
 
 
 def latest_quotations(analysis: Analysis, topic: int | None, tone: str | None, limit: int | None) -> list[Quotation]:

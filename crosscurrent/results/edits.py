@@ -48,6 +48,10 @@ class Editable:
         """Say that documents are not about a topic."""
         return curation.exclude(self._latest.analysis(), _chosen(documents), topic)
 
+    def set_tone(self, documents: Documents, tone: str, topic: Name | None = None) -> Change:
+        """Mark some documents' passages, or only those on a `topic`, as "negative", "neutral" or "positive"."""
+        return curation.set_tone(self._latest.analysis(), _chosen(documents), tone, topic)
+
     def rename_theme(self, theme: Name, name: str) -> Change:
         """Name a theme. An empty name gives it its automatic one back."""
         return curation.rename_theme(self._latest.analysis(), theme, name)

@@ -13,6 +13,7 @@ from crosscurrent.store.catalogue import Edit
 from crosscurrent.store.manifest import Manifest
 from crosscurrent.store.overlays import MOVING_ACTIONS
 
+SET_TONE = "set_tone"  # the edit
 NEUTRAL = 0.2  # a tone nearer to 0 than this is neither positive nor negative
 
 _STORED = """
@@ -36,9 +37,14 @@ def has_mentions(manifest: Manifest) -> bool:
 def mention_views(manifest: Manifest, edits: Sequence[Edit]) -> dict[str, str]:
     """Return the SQL of `mentions` and `topic_documents`."""
     has_moves = any(edit.action in MOVING_ACTIONS and not edit.undone for edit in edits)
+    stored = _MOVED if has_moves else _STORED
+    if corrections := tuple(edit.edit for edit in edits if edit.action == SET_TONE and not edit.undone):
+        stored = f"""SELECT * REPLACE (coalesce(given, tone) AS tone) FROM ({stored}) LEFT JOIN (
+            SELECT source, sequence, start, "end", arg_max(tone, edit) AS given FROM stored.moves
+            WHERE edit IN {corrections} GROUP BY ALL) USING (source, sequence, start, "end")"""
     rows = f"""
         SELECT source, id, start, "end", map.topic, tone, title, text, number, sequence, time, map.theme
-        FROM ({_MOVED if has_moves else _STORED}) AS mention
+        FROM ({stored}) AS mention
         LEFT JOIN stored.topic_map AS map ON map.stored_topic = mention.topic
         {"" if has_mentions(manifest) else "WHERE false"}"""
     passage = 'if("end" = 0, title, substring(text, start + 1, "end" - start))'

@@ -93,6 +93,9 @@ SCHEMAS: dict[str, dict[str, str]] = {
         "topic": "BIGINT",
         "story": "BIGINT",
         "was": "BIGINT",
+        "start": "BIGINT",  # these three, of a passage whose tone was corrected
+        "end": "BIGINT",
+        "tone": "DOUBLE",
     },
     "erasures": {"source": "VARCHAR", "sequence": "BIGINT"},
     "lessons": {"source": "VARCHAR", "sequence": "BIGINT", "language": "VARCHAR", "words": "BLOB", "pieces": "BLOB"},

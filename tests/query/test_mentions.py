@@ -76,6 +76,16 @@ def test_a_subject_is_named_by_words_that_most_of_its_passages_have(miner):
         assert passages.str.contains("|".join(words)).mean() > 0.4
 
 
+def test_a_tone_is_corrected_for_one_subject_and_the_edit_undone(miner, pizza):
+    run, before = miner.run_, miner.run_.table("mentions")
+    assert run.set_tone("tone:negative", "neutral", pizza).documents == len(saying("pizza", -1))
+    after = run.table("mentions")
+    assert found(miner, where=f"topic:{pizza} tone:neutral") == saying("pizza", -1)
+    run.undo()
+    assert set(after["text"][after["tone"] != before["tone"]]) == {"the pizza was awful", "the pizza came zorky"}
+    pd.testing.assert_frame_equal(run.table("mentions"), before)
+
+
 def test_a_passage_comes_with_its_review(miner, pizza):
     texts = {row["id"]: row["text"] for row in ROWS}
     passages = miner.run_.passages(pizza, limit=20)
