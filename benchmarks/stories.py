@@ -13,7 +13,7 @@ from sklearn.feature_extraction.text import TfidfTransformer
 
 from benchmarks.corpora import load
 from benchmarks.story_streams import STREAMS, StoryScore, Stream, argument_parser, load_stream, score_stories, track
-from benchmarks.story_training import EMBEDDED, UNDATED, fit_network, gather_examples
+from benchmarks.story_training import EMBEDDED, SUBJECTS, UNDATED, fit_network, gather_examples
 from benchmarks.timing import print_table, timed
 from crosscurrent.models.clock import DAY
 from crosscurrent.models.stories.tracker import StoryTracker
@@ -66,10 +66,10 @@ def tracked(stream: Stream, tracker: StoryTracker | None = None) -> StoryScore:
 
 
 def quality(streams: Sequence[Stream], vectors: Path | None, corpora: Path | None) -> Iterator[list[object]]:
-    examples = gather_examples(streams, [load(corpora, name) for name in UNDATED]) if corpora else []
+    examples = gather_examples(streams, [load(corpora, name) for name in UNDATED + SUBJECTS]) if corpora else []
 
     def refitted(left_out: str | None, is_linear: bool = False) -> StoryTracker:
-        parts = [part for name, part in examples if name != left_out]
+        parts = [part for name, part in examples if left_out not in name.split()]
         return StoryTracker(network=fit_network(parts, np.random.default_rng(0), is_linear))
 
     for stream in streams:

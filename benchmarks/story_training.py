@@ -19,15 +19,28 @@ from crosscurrent.models.clock import DAY
 from crosscurrent.models.stories.grouping import EXAMPLE, SAMPLED
 from crosscurrent.models.stories.link_model import BIASES, FEATURES, HIDDEN, OUTPUT_BIAS, OUTPUTS, PATH
 from crosscurrent.models.stories.tracker import StoryTracker
+from crosscurrent.tokens import Tokens
 
 UNDATED = ("googlenews_t", "googlenews_ts", "stream_tweets")  # labelled by event, and given made-up times
+SUBJECTS = ("three_newsrooms", "zh_three_sources")  # labelled by subject, and used as one-offs
+# Made-up feeds: where the events come from, and the one-offs.
+FEEDS = (
+    ("ground_week", "wiki_events"),
+    ("ground_week", "three_newsrooms"),
+    ("ground_week", "wiki_events"),
+    ("uci_dense", "wiki_events"),
+    ("uci_dense", "uci_months"),
+    ("gnews_zh", "zh_three_sources"),
+)
 EMBEDDED = ("uci_dense", "uci_months", "wiki_events", "crisis_tweets")
 VARIANT_SIZE, VARIANTS = 2_000, 2  # of each stream, in each pass
 FEW_EVENTS = 30
 EXAMPLES_PER_DOCUMENT = 60
 # More of these can only raise the odds, and more of those only lower them. That keeps the model sane on new streams.
-RISING = ("weight / our volume", "weight / their volume", "weight / pairs", "greatest cosine", "mean cosine of edges")
-RISING += ("cosine of centroids", "mean cosine of pairs", "names' part of edges", "breadth of edges")  # type: ignore[assignment]
+RISING = (
+    *("weight / our volume", "weight / their volume", "weight / pairs", "greatest cosine", "mean cosine of edges"),
+    *("cosine of centroids", "mean cosine of pairs", "share of the stream", "names' part of edges", "breadth of edges"),
+)
 FALLING = ("rival's weight / weight", *(name for name in FEATURES if "gap" in name and name != "usual gap"))
 # These tell one stream from another, so they are blurred, by so many standard deviations.
 BLURRED, BLUR = ("usual cosine", "usual gap", "our words", "their words"), 0.1
@@ -81,6 +94,42 @@ def with_made_up_times(corpus: Corpus, rng: np.random.Generator) -> Stream:
     stream = Stream(corpus.name, np.array(corpus.texts, object), corpus.tokens, times, sources, labels)
     kept = np.flatnonzero(rng.random(len(labels)) < rng.beta(0.6, 1, events)[labels])
     return stream.take(kept[np.argsort(times[kept])])
+
+
+def one_offs(corpus: Corpus, rng: np.random.Generator) -> Stream:
+    """Return a sample of a corpus that is labelled by subject, with each document as a story of its own."""
+    corpus = corpus.take(rng.permutation(len(corpus))[: 2 * VARIANT_SIZE])
+    numbers = np.arange(len(corpus))
+    return Stream(corpus.name, np.array(corpus.texts, object), corpus.tokens, numbers, numbers, numbers)
+
+
+def as_feeds(events: Stream, others: Stream, rng: np.random.Generator) -> Stream:
+    """Make what a few dozen feeds give: headlines and summaries, of which most share a subject but no event.
+
+    No labelled stream is like that, and without it the model takes "Saudi Arabia" for a story.
+    """
+    start = rng.integers(max(len(events) - 2 * VARIANT_SIZE, 0) + 1)
+    events = events.take(np.arange(start, min(start + 2 * VARIANT_SIZE, len(events))))
+    shares = rng.beta(0.6, 1.2, events.labels.max() + 2)
+    events = events.take(np.flatnonzero(rng.random(len(events)) < shares[events.labels]))
+    labels, firsts = np.unique((shuffled := others.take(rng.permutation(len(others)))).labels, return_index=True)
+    others = shuffled.take(np.sort(firsts[labels != UNLABELLED])[: 3 * VARIANT_SIZE // 2])
+    tokens = Tokens.concatenate([events.tokens, others.tokens])
+    longest = (
+        rng.integers(8, 36, len(tokens)) if events.tokens.lengths.mean() > 15 else rng.integers(7, 13, len(tokens))
+    )
+    times = np.r_[events.times, rng.choice(events.times, len(others)) + rng.normal(0, DAY / 8, len(others))]
+    labels = np.r_[events.labels, events.labels.max() + 1 + np.arange(len(others))]
+    sources = rng.integers(30, size=len(labels)).astype(np.uint64)
+    whole = Stream(events.name, np.r_[events.texts, others.texts], _cut(tokens, longest), times, sources, labels)
+    return whole.take(np.argsort(times, kind="stable"))
+
+
+def _cut(tokens: Tokens, longest: np.ndarray) -> Tokens:
+    places = np.arange(len(tokens.indices)) - tokens.offsets[:-1].repeat(tokens.lengths)
+    kept, offsets = places < longest.repeat(tokens.lengths), np.append(0, np.minimum(tokens.lengths, longest).cumsum())
+    capitals = None if tokens.capitals is None else tokens.capitals[kept]
+    return Tokens(offsets, tokens.indices[kept], tokens.words, tokens.spellings, capitals)
 
 
 def label_questions(stream: Stream, network: np.ndarray, rng: np.random.Generator) -> Examples:
@@ -150,32 +199,41 @@ def fit_network(parts: Sequence[Examples], rng: np.random.Generator, is_linear: 
 
 
 def training_streams(
-    streams: Sequence[Stream], corpora: Sequence[Corpus], rng: np.random.Generator
+    streams: Sequence[Stream], corpora: Sequence[Corpus], subjects: Sequence[Stream], rng: np.random.Generator
 ) -> Iterator[tuple[Stream, float]]:
-    """Yield one pass's streams, each with its weight."""
+    """Yield one pass's streams, each with its weight. A stream's name lists those that it was made from."""
     for stream in streams:
         yield replace(stream, vectors=None), VARIANTS
         for part in (variant(stream, rng) for _ in range(VARIANTS)):
             yield part if rng.random() < 0.5 else replace(part, vectors=None), 1
     for corpus in corpora:
-        yield variant(with_made_up_times(corpus, rng), rng), 1
+        if corpus.name in UNDATED:
+            yield variant(with_made_up_times(corpus, rng), rng), 1
+    named = {stream.name: stream for stream in [*streams, *subjects]}
+    for events, others in FEEDS:
+        yield replace(as_feeds(named[events], named[others], rng), name=f"{events} {others}"), 1
 
 
 def gather_examples(
-    streams: Sequence[Stream], corpora: Sequence[Corpus], passes: int = 5, seed: int = 0
+    streams: Sequence[Stream], corpora: Sequence[Corpus], passes: int = 4, seed: int = 0
 ) -> list[tuple[str, Examples]]:
     """Return the questions of every pass, by the name of the stream that they came from."""
     rng, network, examples = np.random.default_rng(seed), first_network(), []
+    subjects = [one_offs(corpus, rng) for corpus in corpora if corpus.name in SUBJECTS]
     for done in range(passes):
-        for stream, weight in training_streams(streams, corpora, rng):
+        for stream, weight in training_streams(streams, corpora, subjects, rng):
             asked = label_questions(stream, network, rng)
-            examples.append((stream.name, asked._replace(weights=asked.weights * weight * (1 if done else 0.5))))
+            examples.append((stream.name, asked._replace(weights=asked.weights * weight * (1 if done else 0.1))))
         network = fit_network([part for _, part in examples], rng)
     return examples
 
 
 def write_network(network: np.ndarray) -> None:
-    origin = {"made by": "python -m benchmarks.story_training", "streams": STREAMS, "with made-up times": UNDATED}
+    origin = {
+        "made by": "python -m benchmarks.story_training",
+        "streams": STREAMS,
+        "with made-up times": UNDATED + SUBJECTS,
+    }
     lines = [f" {json.dumps(key)}: {json.dumps(value)}," for key, value in (origin | {"features": FEATURES}).items()]
     rows = ",\n".join(f"  {json.dumps(row)}" for row in network.astype(float).round(5).tolist())
     PATH.write_text("\n".join(["{", *lines, ' "network": [', rows, " ]", "}", ""]))
@@ -188,7 +246,7 @@ def main(argv: Sequence[str] | None = None) -> None:
     arguments = parser.parse_args(argv)
     streams = [load_stream(arguments.streams, name) for name in STREAMS]
     streams = [stream.embedded(arguments.vectors) if stream.name in EMBEDDED else stream for stream in streams]
-    examples = gather_examples(streams, [load(arguments.corpora, name) for name in UNDATED])
+    examples = gather_examples(streams, [load(arguments.corpora, name) for name in UNDATED + SUBJECTS])
     write_network(fit_network([part for _, part in examples], np.random.default_rng(0)))
 
 

@@ -52,9 +52,9 @@ class Tuning(NamedTuple):
     """What a benchmark can vary without compiling the kernels again."""
 
     growth: float = 0.3  # a story is taken apart when its edges have gained this share of their weight
-    join_odds: float = -0.15
-    size_bonus: float = 0.0  # log odds for two groups of four or more
-    pace_bonus: float = 0.9  # and for each e-fold of the usual gap over a day: a slow affair has few reports
+    join_odds: float = -0.1
+    size_bonus: float = 0.0  # log odds for a group of eight or more
+    pace_bonus: float = 0.3  # and for each e-fold of the usual gap over a day: a slow affair has few reports
     stay_bonus: float = 0.3  # log odds for two groups that were one story
 
 
@@ -258,8 +258,8 @@ def _make_offer(window: Window, work: Workspace, index: int) -> None:
             _keep_example(window, work, index, other)
         odds = log_odds(work.network, work.features, work.hidden)
         odds += work.tuning.stay_bonus * (group.story == work.groups[other].story != NONE)
-        smaller, slowness = min(group.size, work.groups[other].size, 4), max(window.habits[0].log_gap, 0.0)
-        odds += (work.tuning.size_bonus + work.tuning.pace_bonus * min(slowness, 2.0)) * (smaller - 1) / 3
+        larger, slowness = min(max(group.size, work.groups[other].size), 8), max(window.habits[0].log_gap, 0.0)
+        odds += (work.tuning.size_bonus + work.tuning.pace_bonus * min(slowness, 2.0)) * (larger - 1) / 7
         if odds > group.odds:
             group.partner, group.odds, group.partner_size_then = other, odds, work.groups[other].size
     for i in range(count):
