@@ -39,12 +39,13 @@ EXAMPLES_PER_DOCUMENT = 60
 # More of these can only raise the odds, and more of those only lower them. That keeps the model sane on new streams.
 RISING = (
     *("weight / our volume", "weight / their volume", "weight / pairs", "greatest cosine", "mean cosine of edges"),
-    *("cosine of centroids", "mean cosine of pairs", "share of the stream", "names' part of edges", "breadth of edges"),
+    *("cosine of centroids", "mean cosine of pairs", "prompt weight / our volume"),
+    *("share of the stream", "names' part of edges", "breadth of edges"),
 )
 FALLING = ("rival's weight / weight", *(name for name in FEATURES if "gap" in name and name != "usual gap"))
 # These tell one stream from another, so they are blurred, by so many standard deviations.
-BLURRED, BLUR = ("usual cosine", "usual gap", "our words", "their words"), 0.1
-STEPS, BATCH, POOL, LEARNING_RATE, DECAY = 10_000, 512, 400_000, 0.01, 2e-5
+BLURRED, BLUR = ("usual cosine", "usual gap", "usual weight of the sixth edge", "our words", "their words"), 0.1
+STEPS, BATCH, POOL, LEARNING_RATE, DECAY = 14_000, 512, 400_000, 0.01, 2e-5
 
 
 class Examples(NamedTuple):
@@ -154,7 +155,9 @@ def label_questions(stream: Stream, network: np.ndarray, rng: np.random.Generato
     return Examples(asked["features"][kept], (same / known.clip(1)).astype(np.float32), weights / max(weights.sum(), 1))
 
 
-def fit_network(parts: Sequence[Examples], rng: np.random.Generator, is_linear: bool = False) -> np.ndarray:
+def fit_network(
+    parts: Sequence[Examples], rng: np.random.Generator, is_linear: bool = False, steps: int = STEPS
+) -> np.ndarray:
     """Fit by Adam on the cross-entropy. With `is_linear` no unit is ever cut off, which gives a logistic regression."""
     features, targets, weights = map(np.concatenate, zip(*parts, strict=True))
     pool = rng.permutation(np.searchsorted(weights.cumsum(), np.sort(rng.random(POOL)) * weights.sum() * 0.999_999))
@@ -170,7 +173,7 @@ def fit_network(parts: Sequence[Examples], rng: np.random.Generator, is_linear: 
     inputs, biases, outputs, bias = parameters
     outputs[:] = signs * np.abs(outputs)
     moments = [(np.zeros_like(p), np.zeros_like(p)) for p in parameters]
-    for step in range(1, STEPS + 1):
+    for step in range(1, steps + 1):
         rows = slice(start := rng.integers(POOL - BATCH), start + BATCH)
         hidden = standard[rows] @ inputs + biases
         is_on = (hidden > 0) | is_linear
@@ -183,7 +186,7 @@ def fit_network(parts: Sequence[Examples], rng: np.random.Generator, is_linear: 
             errors @ hidden + DECAY * outputs,
             errors.sum(),
         )
-        rate = LEARNING_RATE * min(step / 100, 1 - step / STEPS)
+        rate = LEARNING_RATE * min(step / 100, 1 - step / steps)
         for parameter, gradient, (mean, square) in zip(parameters, gradients, moments, strict=True):
             mean += 0.1 * (gradient - mean)
             square += 0.01 * (gradient**2 - square) + 1e-20
@@ -224,7 +227,7 @@ def gather_examples(
         for stream, weight in training_streams(streams, corpora, subjects, rng):
             asked = label_questions(stream, network, rng)
             examples.append((stream.name, asked._replace(weights=asked.weights * weight * (1 if done else 0.1))))
-        network = fit_network([part for _, part in examples], rng)
+        network = fit_network([part for _, part in examples], rng, steps=STEPS // 4)
     return examples
 
 

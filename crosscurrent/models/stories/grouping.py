@@ -42,7 +42,16 @@ GROUP = record(
 )
 # The edges between a group and another, by the other's root.
 BOND = record(
-    weight="f4", edges="f4", cosines="f4", greatest="f4", gaps="f4", nearness="f4", names="f4", breadth="f4", own="f4"
+    weight="f4",
+    edges="f4",
+    cosines="f4",
+    greatest="f4",
+    gaps="f4",
+    nearness="f4",
+    names="f4",
+    breadth="f4",
+    own="f4",
+    prompt="f4",
 )
 # A question that the link model was asked, with the numbers of some documents on each side, to train it on.
 EXAMPLE = record(features=("f4", (len(FEATURES),)), numbers=("i4", (2, SAMPLED)), sizes=("i4", (2,)))
@@ -154,6 +163,7 @@ def _bond(window: Window, work: Workspace, document: Any, other: Any, edge: Any,
     bond.greatest = max(bond.greatest, edge.cosine)
     bond.gaps += gap * edge.weight
     bond.nearness = max(bond.nearness, (MAX_GAP - gap) * (edge.cosine > 0))
+    bond.prompt += edge.cosine / (1 + (2 * gap) ** 4)
     bond.names += edge.names * edge.weight
     bond.breadth += edge.breadth * edge.weight
     bond.own += document.source == other.source
@@ -209,11 +219,15 @@ def _measure(window: Window, work: Workspace, first: int, second: int, rival: fl
     out[27], out[28] = 0.03 + bond.names / bond.weight, 1 + bond.breadth / bond.weight
     out[29], out[30] = 0.1 + (MAX_GAP - bond.nearness) / pace, 0.3 + MAX_GAP - bond.nearness
     out[31] = 0.3 + abs(ours.time - theirs.time)
-    out[32] = out[33] = out[34] = 1
+    size, scatter = ours.size + theirs.size, max(ours.scatter + theirs.scatter, 0.0)
+    out[32] = 0.005 + bond.prompt / ours.volume
+    out[33] = 0.1 + sqrt((scatter + (ours.time - theirs.time) ** 2 * pairs / size) / size)
+    out[34] = 0.02 + habits.farther
+    out[35] = out[36] = out[37] = 1
     if min(ours.vector_square, theirs.vector_square) > 0.5:
         dot = _dot(work.sums[first, SKETCH:], work.sums[second, SKETCH:])
-        out[32], out[33] = 2 + dot / sqrt(ours.vector_square * theirs.vector_square), 2 + dot / pairs
-        out[34] = 2 + _cohesion(theirs.vector_square, theirs.size)
+        out[35], out[36] = 2 + dot / sqrt(ours.vector_square * theirs.vector_square), 2 + dot / pairs
+        out[37] = 2 + _cohesion(theirs.vector_square, theirs.size)
     take_logarithms(out, work.bits)
 
 
@@ -249,7 +263,7 @@ def _make_offer(window: Window, work: Workspace, index: int) -> None:
     group.partner, group.odds, group.size_then = NONE, NO_ODDS, group.size
     heaviest, runner_up = work.bonds[bonded[0]].weight, work.bonds[bonded[1]].weight if others > 1 else 0.0
     for rank in range(min(CANDIDATES, others)):
-        if work.bonds[bonded[rank]].weight < 0.25 * heaviest:
+        if work.bonds[bonded[rank]].weight < 0.2 * heaviest:
             break
         other = np.int64(work.group_at[bonded[rank]])
         other = _load(window, work, np.int64(bonded[rank])) if other == NONE else other
@@ -265,7 +279,7 @@ def _make_offer(window: Window, work: Workspace, index: int) -> None:
     for i in range(count):
         bond = work.bonds[bonded[i]]
         bond.weight = bond.edges = bond.cosines = bond.greatest = bond.gaps = 0
-        bond.nearness = bond.names = bond.breadth = bond.own = 0
+        bond.nearness = bond.names = bond.breadth = bond.own = bond.prompt = 0
 
 
 @kernel_part

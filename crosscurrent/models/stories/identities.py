@@ -22,14 +22,16 @@ def name_groups(
 ) -> Naming:
     """Pass each former id to its largest part. Where several meet, the first announced lives, or else the largest.
 
-    The arrays give each document's group, its former id or NONE, and whether it is stored for good.
+    The arrays give each document's group, its former id or NONE, and whether it is stored for good. A group's
+    documents lie together.
     """
-    groups, group_of = np.unique(roots, return_inverse=True)
+    group_of = np.cumsum(np.diff(roots, prepend=roots[:1]) != 0)
+    groups = int(group_of[-1]) + 1
     known = formers != NONE
-    parts, part_of = np.unique(formers[known] * len(groups) + group_of[known], return_inverse=True)
+    parts, part_of = np.unique(formers[known] * groups + group_of[known], return_inverse=True)
     order = np.argsort(-np.bincount(part_of, np.where(is_fixed[known], _FIXED, 1)), kind="stable")
-    ids, origins, heirs = [NONE] * len(groups), dict[int, int](), dict[int, int]()
-    for former, group in zip(*(half.tolist() for half in np.divmod(parts[order], len(groups))), strict=True):
+    ids, origins, heirs = [NONE] * groups, dict[int, int](), dict[int, int]()
+    for former, group in zip(*(half.tolist() for half in np.divmod(parts[order], groups)), strict=True):
         origins.setdefault(group, former)
         if former not in heirs:
             heirs[former] = group

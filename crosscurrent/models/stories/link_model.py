@@ -13,7 +13,7 @@ import numpy as np
 from crosscurrent.models.jit import kernel_part
 
 PATH = Path(__file__).with_suffix(".json")
-HIDDEN = 32
+HIDDEN = 64
 # "Ours" is the group that looks for another. The network takes the logarithm of each.
 FEATURES = (
     *("our size", "their size", "our words", "their words", "our degree", "their degree"),
@@ -23,6 +23,7 @@ FEATURES = (
     *("gap of mean times", "gap along edges", "our spread", "their spread", "share of the stream"),
     *("share of edges within a source", "documents read since", "usual cosine", "usual gap"),
     *("names' part of edges", "breadth of edges", "least gap", "least gap in days", "gap of mean times in days"),
+    *("prompt weight / our volume", "joint spread in days", "usual weight of the sixth edge"),
     *("cosine of embeddings", "mean cosine of embeddings", "their cohesion of embeddings"),
 )
 # A network has a column for each hidden unit, and a row for each feature and then for each of these.

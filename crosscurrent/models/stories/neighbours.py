@@ -16,11 +16,13 @@ KIND_WEIGHTS = (1.0, 0.85, 0.35, 1.0, 0.5)  # word, prefix, pair, character, pai
 NAME_WEIGHT, BODY_WEIGHT, ONCE_WEIGHT = 1.4, 0.6, 0.5  # a word with a capital; one after the lead; one never seen again
 FOOTER_WEIGHT, FOOTER_CHANCE = 0.05, 0.01  # after the lead, a term whose run in one source is less likely than this
 NOVEL_SHARE = 0.8  # of rarity. Counted in documents alone, the words of a big story would seem to say little
-POSTINGS_READ, MOST_POSTINGS_READ = 400, 100  # of a term, the latest: for each unit of its weight, and at most
+POSTINGS_READ, MOST_POSTINGS_READ = 200, 64  # of a term, the latest: for each unit of its weight, and at most
 SOON = 0.02  # days: shorter gaps are all alike
-PACES, DISTANT_WEIGHT = 3.0, 0.2  # an edge fades over so many of the stream's usual gaps, to this share of its cosine
+PACES, DISTANT_WEIGHT = 2.0, 0.2  # an edge fades over so many of the stream's usual gaps, to this share of its cosine
 MAX_GAP = 90.0  # days: a longer edge can relate two stories, but not join them
 CLOSE, COPY = 0.25, 0.9  # cosines: a match that tells the stream's habits; a copy
+SAME_STORY = 0.17  # the weight of an edge from which the terms that it shares are not counted as novel
+OWN_WEIGHT, OWN_SHARE = 0.75, 0.2  # of an edge within a source, whose items share a style, if it has less of the stream
 SEQUENCE_WEIGHT = 0.005  # of the edge to the document read before, which ties in those that share no term
 MEMORY = 1_000  # documents, for the stream's habits
 VECTOR_SHARE = 0.4  # of the cosine, with embeddings
@@ -32,20 +34,20 @@ _CURSOR = record(key="u4", weight="f4", place="i4", left="i2", is_name="i2")
 
 @kernel_part
 def _post(window: Window, row: int, sums: np.ndarray) -> None:
-    """Put a document's postings in the index, and make its sketch."""
-    document = window.documents[row]
-    sums[:] = 0
+    """Put a document's postings in the index, and make its sketch. `sums` is zero before and after."""
+    document, square = window.documents[row], 1e-9
     for place in range(document.start, document.start + document.terms):
         posting = window.postings[place]
-        rate = window.rates[posting.key % SLOTS]
+        rate, dimension = window.rates[posting.key % SLOTS], (posting.key >> 20) % SKETCH
         posting.document, posting.previous, rate.last_posting = row, rate.last_posting, place
-        sums[(posting.key >> 20) % SKETCH] += posting.weight if posting.key >> 31 else -posting.weight
-    square = np.float32(1e-9)
-    for i in range(len(sums)):
-        square += sums[i] * sums[i]
-    scale = np.float32(UNIT / sqrt(square))
-    for i in range(len(sums)):
-        window.sketches[row, i] = np.int8(np.rint(sums[i] * scale))
+        weight = posting.weight if posting.key >> 31 else -posting.weight
+        square += weight * (2 * sums[dimension] + weight)
+        sums[dimension] += weight
+    window.sketches[row, :], scale = 0, UNIT / sqrt(max(square, 0.1))
+    for posting in window.postings[document.start : document.start + document.terms]:
+        dimension = (posting.key >> 20) % SKETCH
+        window.sketches[row, dimension] += round(sums[dimension] * scale)
+        sums[dimension] = 0
 
 
 @kernel_part
@@ -183,6 +185,7 @@ def _choose(window: Window, row: int, matches: np.ndarray, touched: np.ndarray, 
     for i in range(NEIGHBOURS):
         edges[i].document, edges[i].cosine, edges[i].weight, edges[i].names, edges[i].breadth = NONE, 0, 0, 0, 0
     last, scale = NEIGHBOURS - 2, PACES * exp(habits.log_gap)
+    own_weight = OWN_WEIGHT if habits.sources[document.source % np.uint64(256)] < OWN_SHARE * habits.counted else 1.0
     closest, closest_cosine, copied, copied_cosine = NONE, CLOSE, NONE, COPY
     for other in touched[:count]:
         match = matches[other]
@@ -196,6 +199,7 @@ def _choose(window: Window, row: int, matches: np.ndarray, touched: np.ndarray, 
         elif closest_cosine < cosine < COPY and gap <= MAX_GAP:
             closest, closest_cosine = other, cosine
         weight, place = cosine * (DISTANT_WEIGHT + (1 - DISTANT_WEIGHT) / (1 + (gap / scale) ** 2)), last
+        weight *= own_weight if window.documents[other].source == document.source else 1.0
         if weight > edges[last].weight:
             while place and edges[place - 1].weight < weight:
                 edges[place] = edges[place - 1]
@@ -210,11 +214,12 @@ def _choose(window: Window, row: int, matches: np.ndarray, touched: np.ndarray, 
         document.copy_of = original.number if original.copy_of == NONE else original.copy_of
         return
     habits.cosine += (edges[0].cosine - habits.cosine) / min(row + 20, MEMORY)
+    habits.farther += (edges[5].weight - habits.farther) / min(row + 20, MEMORY)
     if closest != NONE:
         habits.matches = min(habits.matches + 1, MEMORY)
         gap = abs(document.time - window.documents[closest].time)
         habits.log_gap += (log(SOON + gap) - habits.log_gap) / (habits.matches + 5)
-        if unread < 0.15:  # or else the search itself has favoured the recent
+        if unread < 0.2:  # or else the search itself has favoured the recent
             habits.lags = min(habits.lags + 1, MEMORY)
             habits.lag += ((row - closest - 0.5) / row - habits.lag) / (habits.lags + 1)
 
@@ -222,7 +227,7 @@ def _choose(window: Window, row: int, matches: np.ndarray, touched: np.ndarray, 
 @kernel_part
 def _count_novel(window: Window, row: int, terms: np.ndarray, marks: np.ndarray) -> None:
     edge = window.edges[row * NEIGHBOURS]
-    if edge.cosine > 0.1:
+    if edge.weight > SAME_STORY:
         nearest = window.documents[edge.document]
         for place in range(nearest.start, nearest.start + nearest.terms):
             marks[window.postings[place].key % len(marks)] = row + 1

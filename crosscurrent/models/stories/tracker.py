@@ -7,7 +7,7 @@ import numpy as np
 
 from crosscurrent.models.clock import DAY, is_dated
 from crosscurrent.models.contract import State
-from crosscurrent.models.stories import announcing
+from crosscurrent.models.stories.announcing import qualifying_rows
 from crosscurrent.models.stories.description import in_story_order, landmarks, related_stories
 from crosscurrent.models.stories.grouping import EXAMPLE, Tuning, regroup, workspace
 from crosscurrent.models.stories.identities import name_groups
@@ -26,7 +26,7 @@ from crosscurrent.models.stories.window import (
     save_window,
 )
 
-STEP = 64  # documents that are read before stories are regrouped
+STEP = 128  # documents, at most, that are read before stories are regrouped
 REACH = 5_000  # documents, after which one keeps its story for good
 VECTOR_REACH = 1_024  # documents whose embeddings a new one is compared with
 MOST_HELD, KEPT_SHARE = CAPACITY, 0.75  # documents; and the share of them that stays when the window is full
@@ -75,9 +75,9 @@ class StoryTracker:
         if len(dated):
             held = self._window.held
             held["is_fixed"] |= held["number"] < batch.numbers.min() - self._reach
-        for start in range(0, len(dated), STEP):
+        for step in np.array_split(dated, ceil(len(dated) / STEP)) if len(dated) else ():
             ended += self._make_room()
-            first = self._connect(batch, dated[start : start + STEP])
+            first = self._connect(batch, step)
             new = self._window.held[first:]
             copies.append(np.column_stack([new["number"], new["copy_of"]])[new["copy_of"] != NONE])
             ended += self._regroup(first, moves)
@@ -143,19 +143,15 @@ class StoryTracker:
         window, documents = self._window, self._window.documents
         now = max(float(documents["time"][first]), self._now())  # when the step began
         rows, starts = in_story_order(window, rows)
-        is_large, has_grown = np.diff(starts) >= announcing.REPORTS, np.maximum.reduceat(rows, starts[:-1]) >= first
-        spans, stories = np.column_stack([starts[:-1], starts[1:]]), documents["story"][rows[starts[:-1]]]
-        is_announced = np.zeros(len(stories), bool)
-        for place in np.flatnonzero(is_large).tolist():
-            if (story := int(stories[place])) not in self._announced:
-                own = documents.take(rows[starts[place] : starts[place + 1]])
-                time = announcing.qualifying_time(own, documents["rival_odds"][own["root"][0]], window.habits)
-                if time is None:
-                    continue
-                last = float(own["time"][-1])
-                self._announced[story] = max(time, now) if now < last + MAX_DELAY_DAYS else last
-            is_announced[place] = True
-        mark_turns(window, rows, spans[is_announced & has_grown], now)
+        spans = np.column_stack([starts[:-1], starts[1:]])
+        has_grown = np.maximum.reduceat(rows, starts[:-1]) >= first
+        qualifying = qualifying_rows(window, rows, spans)
+        qualifies = qualifying != NONE
+        reports, lasts = documents.take(qualifying[qualifies]), documents["time"][rows[starts[1:][qualifies] - 1]]
+        times = np.where(now < lasts + MAX_DELAY_DAYS, np.maximum(reports["time"], now), lasts)
+        for story, time in zip(reports["story"].tolist(), times.tolist(), strict=True):
+            self._announced.setdefault(story, time)
+        mark_turns(window, rows, spans[qualifies & has_grown], now)
 
     def _now(self) -> float:
         times = np.sort(self._window.held["time"][-WITNESSES:])

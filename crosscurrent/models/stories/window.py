@@ -71,6 +71,7 @@ HABITS = record(
     lag="f8",  # ...and the mean share of the window that lies between them: a half, if time says nothing
     lags="f8",  # how many of them that is taken from
     cosine="f8",  # the mean of a document with its nearest neighbour
+    farther="f8",  # the mean weight of its sixth edge, which is low if most stories are small
     sources=("f4", (256,)),  # recent documents, by a byte of their source
 )
 _DERIVED = {"last_edge", "previous", "last_posting"}
@@ -95,6 +96,7 @@ def empty_window(dimension: int = 0) -> Window:
     """Allocate every table in full. The system gives memory only to the rows that are written."""
     habits = np.zeros(1, HABITS)
     habits["postings"], habits["log_gap"], habits["lag"], habits["cosine"] = 1, -1.0, 0.5, 0.25
+    habits["farther"] = 0.08
     return Window(
         habits,
         np.zeros(CAPACITY, DOCUMENT),
