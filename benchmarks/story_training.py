@@ -41,11 +41,12 @@ RISING = (
     *("weight / our volume", "weight / their volume", "weight / pairs", "greatest cosine", "mean cosine of edges"),
     *("cosine of centroids", "mean cosine of pairs", "prompt weight / our volume"),
     *("share of the stream", "names' part of edges", "breadth of edges"),
+    *("cosine of embeddings", "mean cosine of embeddings"),
 )
 FALLING = ("rival's weight / weight", *(name for name in FEATURES if "gap" in name and name != "usual gap"))
 # These tell one stream from another, so they are blurred, by so many standard deviations.
 BLURRED, BLUR = ("usual cosine", "usual gap", "usual weight of the sixth edge", "our words", "their words"), 0.1
-STEPS, BATCH, POOL, LEARNING_RATE, DECAY = 14_000, 512, 400_000, 0.01, 2e-5
+STEPS, BATCH, POOL, LEARNING_RATE, DECAY = 20_000, 512, 600_000, 0.01, 2e-5
 
 
 class Examples(NamedTuple):
@@ -208,7 +209,10 @@ def training_streams(
     for stream in streams:
         yield replace(stream, vectors=None), VARIANTS
         for part in (variant(stream, rng) for _ in range(VARIANTS)):
-            yield part if rng.random() < 0.5 else replace(part, vectors=None), 1
+            yield part if rng.random() < 0.3 else replace(part, vectors=None), 1
+        if stream.vectors is not None:
+            start = rng.integers(len(stream) - 2 * VARIANT_SIZE)
+            yield stream.take(np.arange(start, start + 2 * VARIANT_SIZE)), 1.5
     for corpus in corpora:
         if corpus.name in UNDATED:
             yield variant(with_made_up_times(corpus, rng), rng), 1
@@ -227,7 +231,7 @@ def gather_examples(
         for stream, weight in training_streams(streams, corpora, subjects, rng):
             asked = label_questions(stream, network, rng)
             examples.append((stream.name, asked._replace(weights=asked.weights * weight * (1 if done else 0.1))))
-        network = fit_network([part for _, part in examples], rng, steps=STEPS // 4)
+        network = fit_network([part for _, part in examples], rng, steps=STEPS // 6)
     return examples
 
 

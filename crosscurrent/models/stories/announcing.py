@@ -23,7 +23,7 @@ def _qualifying_place(window: Window, rows: np.ndarray, is_plainly_news: bool, s
     they are a column or a newsletter.
     """
     habits, root = window.habits[0], window.documents[window.documents[rows[0]].root]
-    is_enough = is_plainly_news and 2 * habits.sources[root.source % np.uint64(256)] > habits.counted
+    is_enough = is_plainly_news and 2 * habits.sources[root.source % np.uint64(256)] > habits.sourced
     wanted, count = DOUBTFUL_REPORTS if root.rival_odds > DOUBT_ODDS else REPORTS, 0
     for place in range(len(rows)):
         document, is_new = window.documents[rows[place]], True

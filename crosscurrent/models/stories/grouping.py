@@ -62,8 +62,8 @@ class Tuning(NamedTuple):
 
     growth: float = 0.3  # a story is taken apart when its edges have gained this share of their weight
     join_odds: float = -0.1
-    size_bonus: float = 0.0  # log odds for a group of eight or more
-    pace_bonus: float = 0.3  # and for each e-fold of the usual gap over a day: a slow affair has few reports
+    size_bonus: float = 1.0  # log odds for two groups of 25 or more: an event goes on through its turns
+    pace_bonus: float = 0.7  # for each e-fold of the usual gap over a day: a slow affair has few reports
     stay_bonus: float = 0.3  # log odds for two groups that were one story
 
 
@@ -223,11 +223,11 @@ def _measure(window: Window, work: Workspace, first: int, second: int, rival: fl
     out[32] = 0.005 + bond.prompt / ours.volume
     out[33] = 0.1 + sqrt((scatter + (ours.time - theirs.time) ** 2 * pairs / size) / size)
     out[34] = 0.02 + habits.farther
-    out[35] = out[36] = out[37] = 1
+    out[35] = out[36] = out[37] = out[38] = 1
     if min(ours.vector_square, theirs.vector_square) > 0.5:
         dot = _dot(work.sums[first, SKETCH:], work.sums[second, SKETCH:])
-        out[35], out[36] = 2 + dot / sqrt(ours.vector_square * theirs.vector_square), 2 + dot / pairs
-        out[37] = 2 + _cohesion(theirs.vector_square, theirs.size)
+        out[35], out[36] = 2, 0.5 + max(dot / sqrt(ours.vector_square * theirs.vector_square), 0.0)
+        out[37], out[38] = 0.6 + max(dot / pairs, 0.0), 0.5 + _cohesion(theirs.vector_square, theirs.size)
     take_logarithms(out, work.bits)
 
 
@@ -244,6 +244,15 @@ def _keep_example(window: Window, work: Workspace, first: int, second: int) -> N
             while place < (2 * i + 1) * group.size // (2 * SAMPLED):
                 row, place = window.documents[row].next, place + 1
             example.numbers[side, i] = window.documents[row].number
+
+
+@kernel_part
+def _bonus(tuning: Tuning, habits: Any, ours: Any, theirs: Any) -> float:
+    """Return the log odds that are added to the link model's, so that a story which goes on stays whole."""
+    smaller, larger = min(ours.size, theirs.size), max(ours.size, theirs.size)
+    bonus = tuning.stay_bonus * (ours.story == theirs.story != NONE)
+    bonus += tuning.size_bonus * min(max(smaller - 5, 0) / 20, 1.0)
+    return float(bonus + tuning.pace_bonus * min(max(habits.log_gap, 0.0), 2.0) * min(larger + 1, 6) / 6)
 
 
 @kernel_part
@@ -271,9 +280,7 @@ def _make_offer(window: Window, work: Workspace, index: int) -> None:
         if work.counts[1] < len(work.examples):
             _keep_example(window, work, index, other)
         odds = log_odds(work.network, work.features, work.hidden)
-        odds += work.tuning.stay_bonus * (group.story == work.groups[other].story != NONE)
-        larger, slowness = min(max(group.size, work.groups[other].size), 8), max(window.habits[0].log_gap, 0.0)
-        odds += (work.tuning.size_bonus + work.tuning.pace_bonus * min(slowness, 2.0)) * (larger - 1) / 7
+        odds += _bonus(work.tuning, window.habits[0], group, work.groups[other])
         if odds > group.odds:
             group.partner, group.odds, group.partner_size_then = other, odds, work.groups[other].size
     for i in range(count):

@@ -24,7 +24,7 @@ FEATURES = (
     *("share of edges within a source", "documents read since", "usual cosine", "usual gap"),
     *("names' part of edges", "breadth of edges", "least gap", "least gap in days", "gap of mean times in days"),
     *("prompt weight / our volume", "joint spread in days", "usual weight of the sixth edge"),
-    *("cosine of embeddings", "mean cosine of embeddings", "their cohesion of embeddings"),
+    *("has embeddings", "cosine of embeddings", "mean cosine of embeddings", "their cohesion of embeddings"),
 )
 # A network has a column for each hidden unit, and a row for each feature and then for each of these.
 BIASES, OUTPUTS, OUTPUT_BIAS = range(len(FEATURES), len(FEATURES) + 3)

@@ -75,7 +75,7 @@ def reindex(window: Window) -> None:
 @kernel_part
 def _count(window: Window, terms: np.ndarray, source: int) -> None:
     habits = window.habits[0]
-    habits.counted += 1
+    habits.counted, habits.sourced = habits.counted + 1, habits.sourced + 1
     habits.sources[source] += 1
     for term in terms:
         rate = window.rates[term.key % SLOTS]
@@ -87,7 +87,7 @@ def _count(window: Window, terms: np.ndarray, source: int) -> None:
 @kernel_part
 def _weigh(window: Window, terms: np.ndarray, source: int, weights: np.ndarray, logs: np.ndarray) -> None:
     habits = window.habits[0]
-    log_share, log_documents = log(habits.sources[source] / habits.counted), log(habits.counted + 100)
+    log_share, log_documents = log(habits.sources[source] / habits.sourced), log(habits.counted + 100)
     for i in range(len(terms)):
         term, rate = terms[i], window.rates[terms[i].key % SLOTS]
         rarity = log_documents - NOVEL_SHARE * logs[rate.novel + 1] - (1 - NOVEL_SHARE) * logs[rate.documents]
@@ -185,7 +185,8 @@ def _choose(window: Window, row: int, matches: np.ndarray, touched: np.ndarray, 
     for i in range(NEIGHBOURS):
         edges[i].document, edges[i].cosine, edges[i].weight, edges[i].names, edges[i].breadth = NONE, 0, 0, 0, 0
     last, scale = NEIGHBOURS - 2, PACES * exp(habits.log_gap)
-    own_weight = OWN_WEIGHT if habits.sources[document.source % np.uint64(256)] < OWN_SHARE * habits.counted else 1.0
+    distant = DISTANT_WEIGHT * (1 + min(max(habits.log_gap, 0.0), 1.5))  # in a slow stream, time says less
+    own_weight = OWN_WEIGHT if habits.sources[document.source % np.uint64(256)] < OWN_SHARE * habits.sourced else 1.0
     closest, closest_cosine, copied, copied_cosine = NONE, CLOSE, NONE, COPY
     for other in touched[:count]:
         match = matches[other]
@@ -198,7 +199,7 @@ def _choose(window: Window, row: int, matches: np.ndarray, touched: np.ndarray, 
             copied, copied_cosine = other, cosine
         elif closest_cosine < cosine < COPY and gap <= MAX_GAP:
             closest, closest_cosine = other, cosine
-        weight, place = cosine * (DISTANT_WEIGHT + (1 - DISTANT_WEIGHT) / (1 + (gap / scale) ** 2)), last
+        weight, place = cosine * (distant + (1 - distant) / (1 + (gap / scale) ** 2)), last
         weight *= own_weight if window.documents[other].source == document.source else 1.0
         if weight > edges[last].weight:
             while place and edges[place - 1].weight < weight:

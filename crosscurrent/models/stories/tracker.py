@@ -180,8 +180,8 @@ class StoryTracker:
         keep_only(window, kept)
         reindex(window)
         factor = min(RATE_MEMORY / window.habits["counted"][0], 1.0)
-        window.habits["counted"] *= factor
-        window.habits["sources"] *= factor
+        for field in ("counted", "sources", "sourced"):
+            window.habits[field] *= factor
         for field in ("documents", "novel"):
             window.rates[field] = window.rates[field] * np.float32(factor)
         for field in ("capitals", "source", "run"):

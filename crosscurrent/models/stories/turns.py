@@ -13,6 +13,8 @@ RECALLED, MOST_AFTER = 300, 100  # of a story's latest reports: those that are c
 WORDS = 20  # of a report, the first
 LEAST_SHARE, LEAST_RISE = 0.3, 3.0  # a new word is in this share of the turn's reports, so many times its former share
 SURE = 12.0  # the log likelihood ratio of the three best new words together
+MOST_FOR_RUSH = 6.0  # of that, which can come from a rush of reports after a silence
+HOUR = 1 / 24
 _SLOTS = 1 << 14
 
 
@@ -69,9 +71,11 @@ def _best_cut(window: Window, rows: np.ndarray, start: int, counts: np.ndarray, 
                 rise = _rise(after, end - cut, counts[1, word] - after, cut - start)
                 rise = min(rise, _rise(after, end - cut, counts[0, word] - after, cut)) if rise > third else 0.0
                 first, second, third = max(first, rise), max(second, min(first, rise)), max(third, min(second, rise))
-        is_later = documents[rows[cut]].time > documents[rows[cut - 1]].time
-        if first + second + third > best_score and is_confirmed and is_later:
-            best, best_score = cut, first + second + third
+        before, at = documents[rows[cut - 1]].time, documents[rows[cut]].time
+        rush = documents[rows[min(cut + FEWEST - 1, end - 1)]].time - at
+        score = first + second + third + min(max(2 * log((at - before + HOUR) / (rush + HOUR)), 0.0), MOST_FOR_RUSH)
+        if score > best_score and is_confirmed and at > before:
+            best, best_score = cut, score
     for row in rows:
         for word in words[: _list_words(window, row, words)]:
             counts[0, word] = counts[1, word] = counts[2, word] = 0

@@ -24,7 +24,7 @@ def upgraded(state: State) -> State:
     owners, firsts, is_word = old.repeat(counts), counts.cumsum() - counts, state["terms.kind"] == _WORD
 
     window.habits["documents"], window.habits["counted"] = len(owners), state["totals.documents"]
-    window.habits["log_gap"], window.habits["sources"] = state["totals.usual_log_gap"], 1
+    window.habits["log_gap"] = state["totals.usual_log_gap"]
     for field, former in (("documents", "terms.documents"), ("novel", "terms.stories")):
         window.rates[field][keys[is_word] % SLOTS] = state[former][is_word].clip(1, 65_535)
 

@@ -72,7 +72,8 @@ HABITS = record(
     lags="f8",  # how many of them that is taken from
     cosine="f8",  # the mean of a document with its nearest neighbour
     farther="f8",  # the mean weight of its sixth edge, which is low if most stories are small
-    sources=("f4", (256,)),  # recent documents, by a byte of their source
+    sources=("f4", (256,)),  # recent documents, by a byte of their source...
+    sourced="f8",  # ...and in all
 )
 _DERIVED = {"last_edge", "previous", "last_posting"}
 
