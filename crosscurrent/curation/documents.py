@@ -91,7 +91,10 @@ def merge_stories(analysis: Analysis, stories: Sequence[int], into: int, *, dry_
         size, listed = sum(each[2] for each in merged), ", ".join(f'story {id_} "{text}"' for id_, text, _ in merged)
         rows = [Edit("merge_stories", merged_into=survivor, story=id_) for id_, _, _ in merged]
         description = f'Merge {listed} ({counted(size)}) into story {survivor} "{headline}".'
-        return Draft("merge_stories", description, size, rows)
+        # The documents are held where they are, or the tracker could split them off again.
+        query = "SELECT source, sequence, story FROM documents WHERE list_contains($stories, story) ORDER BY ALL"
+        held = analysis.snapshot.execute(query, {"stories": [survivor, *(each[0] for each in merged)]}).df()
+        return Draft("merge_stories", description, size, rows, moves=held)
 
     return record(analysis, plan, dry_run)
 

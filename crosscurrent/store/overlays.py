@@ -12,7 +12,7 @@ from crosscurrent.store.schema import WORD_SEPARATOR
 LISTED_WORDS = 10
 # A live job hands out ids that it has not yet committed, so those of users' topics and themes lie well ahead.
 ID_HEADROOM = 50_000
-MOVING_ACTIONS = ("move", "split", "exclude", "split_story")  # those that have rows in `moves`
+MOVING_ACTIONS = ("move", "split", "exclude", "split_story", "merge_stories")  # those with rows in `moves`
 WAS_UNASSIGNED = -1  # in `moves`, where null means that format 2 did not record it
 EXCLUDED = "taken out of its topic by a user"
 WORD_LIST = f"string_agg(word, '{WORD_SEPARATOR}' ORDER BY rank) FILTER (rank <= {LISTED_WORDS})"

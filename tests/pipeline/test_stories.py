@@ -1,14 +1,17 @@
 """Stories as part of the round: stored once, and the same however the job is stopped or hosted."""
 
 import random
+from datetime import timedelta
 
 import pandas as pd
 import pytest
 
 from crosscurrent import TopicMiner, open_run
 from crosscurrent.evaluation.agreement import contingency, nmi
+from crosscurrent.models.stories import tracker
+from crosscurrent.models.stories.grouping import Tuning
 from harness.jobs import job_for, mine_locally, write_jsonl
-from harness.news import planted_news
+from harness.news import START, planted_news
 from tests.pipeline.test_round import damage
 
 NEWS = planted_news(events=12, reports=15, publishers=40)
@@ -71,3 +74,49 @@ def test_after_the_tracker_is_lost_its_stories_stay_and_no_id_is_used_again(make
     stories = open_run(make_job().output).table("stories")
     assert sorted(stories["story"]) == sorted(after["story"].dropna().unique())
     assert stories.loc[stories["story"] <= before["story"].max(), "announced"].notna().any()
+
+
+def developing_story():
+    """Two turns of twenty reports, from eight sources, after the planted news."""
+    rng, words = random.Random(0), ["harbour", "ferry", "captain", "channel", "council", "inquiry", "crew"]
+    turns = ["collision tanker fog"] * 20 + ["arrested charged negligence"] * 20
+    return [
+        {
+            "id": f"turn{n}",
+            "source": f"publisher{n % 8}",
+            "time": (START + timedelta(days=5, minutes=1 + 30 * n)).isoformat(),
+            "text": " ".join([*rng.sample(words, 5), turn]),
+        }
+        for n, turn in enumerate(turns)
+    ]
+
+
+def test_turns_number_the_documents_and_the_latest_gives_the_headline():
+    reports = developing_story()
+    miner = TopicMiner(batch_size=10).fit([*NEWS, *reports, reports[-1] | {"id": "copy", "source": "other"}])
+    run = miner.run_
+    documents, turns = run.table("documents").set_index("id"), run.table("turns")
+    own = turns[turns["story"] == documents.loc["turn0", "story"]]
+    assert documents.loc[[row["id"] for row in reports], "turn"].tolist() == [0] * 20 + [1] * 20
+    assert own[["turn", "documents", "sources"]].values.tolist() == [[0, 20, 8], [1, 21, 9]]
+    assert own["time"].tolist() == documents.loc[["turn0", "turn20"], "time"].tolist()
+    story = run.table("stories").set_index("story").loc[own["story"].iloc[0]]
+    assert story.turns == 2 and story.headline == own["headline"].iloc[1] and "arrested" in story.headline
+    assert turns["documents"].sum() == len(documents)
+    assert documents.loc["copy", "copy_of"] in set(documents.loc[documents["turn"] == 1, "number"])
+
+
+def test_documents_that_a_user_merged_stay_together_when_the_tracker_splits_them(monkeypatch, tmp_path):
+    with monkeypatch.context() as patch:  # a tracker that takes the first two events for one
+        patch.setattr(tracker, "Tuning", lambda: Tuning(join_odds=-50))
+        miner = TopicMiner().fit(NEWS[:15])
+        miner.partial_fit([{"id": "old", "source": "a", "time": "2025-03-02T09:00:00Z", "text": "an old report"}])
+    before = miner.documents_
+    mixed, old = before["story"].iloc[0], before["story"].iloc[-1]
+    assert before[before["story"] == mixed]["label"].nunique() > 1
+    miner.save(run := tmp_path / "run")
+    unedited = TopicMiner.load(run).partial_fit(NEWS[15:]).documents_.set_index("id")
+    open_run(run).merge_stories([old], into=mixed)
+    edited = TopicMiner.load(run).partial_fit(NEWS[15:]).documents_.set_index("id")
+    assert unedited.loc[before["id"][:15], "story"].nunique() > 1
+    assert edited.loc[before["id"], "story"].nunique() == 1

@@ -10,6 +10,7 @@ from crosscurrent.models.stories.window import NEIGHBOURS, NONE, Window
 
 SURE = 0.6  # a document is surely about its story from this share of the usual centrality...
 EARLY_SURE = 0.9  # ...or this, if it stands alone before the rest
+OLD_NEWS = 0.7  # what likeness to the turn before counts against a headline
 HEADLINE_WORDS = 7  # a document with fewer may be central only because it says so little
 RELATED, RELATED_COSINE, RELATED_SUM = 3, 0.2, 0.6  # how many; the least cosine of an edge; and of their sum
 _SUMS = 1 << 16
@@ -23,17 +24,29 @@ def in_story_order(window: Window, rows: np.ndarray) -> tuple[np.ndarray, np.nda
 
 
 @kernel_part
-def _centralities(window: Window, rows: np.ndarray, sums: np.ndarray, out: np.ndarray) -> None:
-    """Write each document's mean cosine with the others to `out`. `sums` is zero before and after."""
-    for stage in range(3):
-        for i in range(len(rows)):
-            document, dot = window.documents[rows[i]], 0.0
-            for posting in window.postings[document.start : document.start + document.terms]:
-                slot = posting.key % _SUMS
-                dot += posting.weight * (sums[slot] - posting.weight)
-                sums[slot] = sums[slot] + posting.weight if stage == 0 else sums[slot] * (stage == 1)
-            if stage == 1:
-                out[i] = dot / max(len(rows) - 1, 1)
+def _add_terms(window: Window, rows: np.ndarray, factor: float, sums: np.ndarray) -> None:
+    """Add the documents' terms to `sums`, times a factor. A factor of 0 clears them."""
+    for row in rows:
+        document = window.documents[row]
+        for posting in window.postings[document.start : document.start + document.terms]:
+            sums[posting.key % _SUMS] = sums[posting.key % _SUMS] + factor * posting.weight if factor else 0.0
+
+
+@kernel_part
+def _centralities(window: Window, rows: np.ndarray, before: np.ndarray, sums: np.ndarray, out: np.ndarray) -> None:
+    """Write each document's mean cosine with the others to `out`, less a share of that with the turn before.
+
+    `sums` is zero before and after.
+    """
+    share = 1 / max(len(rows) - 1, 1)
+    _add_terms(window, rows, share, sums)
+    _add_terms(window, before, -OLD_NEWS / max(len(before), 1), sums)
+    for i in range(len(rows)):
+        document, out[i] = window.documents[rows[i]], 0
+        for posting in window.postings[document.start : document.start + document.terms]:
+            out[i] += posting.weight * (sums[posting.key % _SUMS] - share * posting.weight)
+    _add_terms(window, rows, 0.0, sums)
+    _add_terms(window, before, 0.0, sums)
 
 
 @kernel_part
@@ -57,11 +70,11 @@ def landmarks(window: Window, rows: np.ndarray, starts: np.ndarray) -> np.ndarra
     found, count = np.empty((len(rows), 2), np.int64), 0
     sums, centralities = np.zeros(_SUMS, np.float32), np.empty(len(rows), np.float32)
     for story in range(len(starts) - 1):
-        start = starts[story]
+        before = start = starts[story]
         for end in range(start + 1, starts[story + 1] + 1):
             if end < starts[story + 1] and not window.documents[rows[end]].turn_found:
                 continue
-            _centralities(window, rows[start:end], sums, centralities)
+            _centralities(window, rows[start:end], rows[before:start], sums, centralities)
             first = _first_sure(window, rows[start:end], centralities) if start == starts[story] else 0
             found[count, 0], best = rows[start + first], -1.0
             for i in range(end - start):
@@ -69,7 +82,7 @@ def landmarks(window: Window, rows: np.ndarray, starts: np.ndarray) -> np.ndarra
                 merit = centralities[i] * sqrt(min(document.words / HEADLINE_WORDS, 1.0))
                 if merit > best + 1e-3:  # so a copy yields to its original
                     found[count, 1], best = rows[start + i], merit
-            start, count = end, count + 1
+            before, start, count = start, end, count + 1
     return found[:count]
 
 
