@@ -12,7 +12,7 @@ ON_CORPORA = ("quality", "peers", "shapes", "speed", "budget", "streaming")
 ON_CORPORA += ("boilerplate", "calibration", "kafka_reading", "budget", "sensitivity", "lda_speed")
 ON_CORPORA += ("blda", "uvm", "rhdp", "queries", "filters", "scaling", "many_sources")
 ON_STREAMS = ("stories", "firsts", "briefs", "alerts", "steering", "names", "repeats")
-ALL = (*ON_CORPORA, *ON_STREAMS, "languages", "bursts", "faults", "soak", "startup")
+ALL = (*ON_CORPORA, *ON_STREAMS, "languages", "bursts", "faults", "soak", "year", "startup")
 ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "NUMBA_NUM_THREADS"), "1")
 BERTOPIC_CORPORA = ("three_newsrooms", "tweet89")
 

@@ -17,6 +17,7 @@ from crosscurrent.store.identities import SEQUENCE_BITS, IdentityIndex, places
 NO_ROOM = -1  # in place of a source's code
 
 _COMPARED_HOLDERS = 256  # an edit is looked for among this many of an id's latest documents
+_REPEATS_WEIGHT = 9  # a file's ids have started again if over nine in ten of the used ones hold other records
 _REMEMBERED_FILES = 256  # whose overlaps are kept
 
 
@@ -128,6 +129,8 @@ class _Trial:
             self._hold(index)
 
     def judge_ids(self) -> None:
+        doubtful: dict[int, list[int]] = defaultdict(list)  # by file: the repeats that may be so by chance
+        balance: Counter[int] = Counter()  # by file: its new records under other files' ids, less its repeats
         for index in np.flatnonzero(self.is_contested & (self.records.ordinals == 0)).tolist():
             holders = self.holders[self.keys[index]]
             if copies := self.copies.get((self.keys[index], self.contents[index])):
@@ -136,11 +139,23 @@ class _Trial:
                 found, verdict = self._versions(index, holders[-_COMPARED_HOLDERS:]), Verdict.EDITED
             if self.run.horizon is not None and not (found and self.places[found[-1]] in self.erased):
                 found, verdict = [each for each in holders[-1:] if self._is_within_horizon(each)], Verdict.DUPLICATE
+            if (file := self.files[index]) and holders and self.files[holders[0]] != file and self.run.horizon is None:
+                balance[file] += -_REPEATS_WEIGHT if found else 1
+                is_slight = verdict == Verdict.EDITED or self.records.evidence[index] < PROOF / 2
+                doubtful[file] += [index] if found and is_slight and self.files[found[-1]] != file else []
             if found:
                 self._refuse(index, self.places[found[-1]], verdict)
             else:
-                self.namesakes[index] = len(holders) if self.run.horizon is None else 0
-                self._hold(index)
+                self._admit(index)
+        # Where ids start again, two people's "Great" will sooner or later have the same one.
+        for index in (index for file, own in doubtful.items() if balance[file] > 0 for index in own):
+            if self.verdicts[index] != Verdict.ERASED:
+                self._admit(index)
+
+    def _admit(self, index: int) -> None:
+        self.verdicts[index] = 0
+        self.namesakes[index] = len(self.holders[self.keys[index]]) if self.run.horizon is None else 0
+        self._hold(index)
 
     def judge_overlaps(self) -> dict[int, list[int]]:
         """Judge the records that have no id, a file at a time. Returns the places that each file has matched."""

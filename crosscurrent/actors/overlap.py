@@ -15,6 +15,8 @@ import numpy as np
 from crosscurrent.actors.identity import PROOF
 from crosscurrent.store.identities import SEQUENCE_BITS
 
+_NEAR_THE_START = 3  # documents
+
 
 class Row(NamedTuple):
     """One of a file's records."""
@@ -31,15 +33,16 @@ class Overlap:
     bounds: np.ndarray = field(default_factory=lambda: np.empty(0, np.int64))  # the start and end of each run of places
     files: set[int] = field(default_factory=set)  # the tokens of the files whose one-off texts it repeats
     evidence: int = 0  # of the stretch that its last row lay in
-    is_export: bool = False  # it repeats more than a stray text
+    # By source, the first place that it has surely repeated. A stray text, which may match by chance, does not count.
+    earliest: dict[int, int] = field(default_factory=dict)
 
     @classmethod
     def from_array(cls, state: np.ndarray) -> "Overlap":
-        evidence, is_export, files = state[:3].tolist()
-        return cls(state[3 + files :], set(state[3 : 3 + files].tolist()), evidence, bool(is_export))
+        files, earliest, bounds = np.split(state[3:], state[1:3].cumsum())
+        return cls(bounds, set(files.tolist()), int(state[0]), {p >> SEQUENCE_BITS: p for p in earliest.tolist()})
 
     def to_array(self) -> np.ndarray:
-        head = [self.evidence, self.is_export, len(self.files), *sorted(self.files)]
+        head = [self.evidence, len(self.files), len(self.earliest), *sorted(self.files), *self.earliest.values()]
         return np.concatenate([np.array(head, np.int64), self.bounds])
 
     def has(self, places: np.ndarray) -> np.ndarray:
@@ -63,33 +66,33 @@ class Overlap:
         editions = self.files | {file for file, other in overlaps.items() if other.files & self.files}
         for free in {id(row.free): row.free for row in rows}.values() if editions else ():
             free[:] = [place for place in free if file_of[place] in editions]
-        repeated = np.sort(np.r_[self.bounds[::2], list(matches.values())].astype(np.int64))
         for i in proven:
             if i not in matches and (free := rows[i].free):
-                matches[i] = free.pop(min(_first_among(free, repeated), len(free) - 1))
-        # An export in another order leaves short rows alone among new ones.
-        for i, (_, _, free) in enumerate(rows if self.is_export else ()):
-            if i not in matches and free and (first := _first_among(free, repeated)) < len(free):
+                matches[i] = free.pop(min(self._first_repeated(free), len(free) - 1))
+        # An export in another order leaves rows alone among new ones.
+        for i, (_, _, free) in enumerate(rows if self.earliest else ()):
+            if i not in matches and free and (first := self._first_repeated(free)) < len(free):
                 matches[i] = free.pop(first)
         return matches
 
     def _proven(self, rows: Sequence[Row], is_proven: bool) -> list[int]:
-        """Return the indices of the rows that lie in stretches with enough evidence. A known export needs half."""
-        stretches = []
+        """Return the indices of the rows that lie in stretches with enough evidence, and note where they begin."""
+        proven = []
         for is_stored, group in groupby(range(len(rows)), lambda index: bool(rows[index].free)):
             stretch = list(group)
             added = sum(rows[i].evidence / rows[i].stored for i in stretch) if is_stored else 0
             self.evidence = min(PROOF, int(self.evidence + added + PROOF * is_proven)) if is_stored else 0
-            self.is_export |= self.evidence == PROOF and sum(rows[i].stored == 1 for i in stretch) > 1
-            stretches.append((stretch, self.evidence))
-        needed = PROOF / 2 if self.is_export else PROOF
-        return [i for stretch, evidence in stretches if evidence >= needed for i in stretch]
+            proven += stretch if self.evidence == PROOF else []
+            one_offs = [rows[i] for i in stretch if is_stored and rows[i].stored == 1]
+            if len(one_offs) > 1 and sum(row.evidence for row in one_offs) >= PROOF:
+                for place in (row.free[0] for row in one_offs):
+                    source = place >> SEQUENCE_BITS
+                    self.earliest[source] = min(place, self.earliest.get(source, place))
+        return proven
 
-
-def _first_among(free: list[int], repeated: np.ndarray) -> int:
-    """Return the index of the first free place that was not stored before all those of its source in `repeated`."""
-    start = free[0] >> SEQUENCE_BITS << SEQUENCE_BITS
-    index = int(repeated.searchsorted(start))
-    earliest = int(repeated[index]) if index < len(repeated) else start
-    # An export that goes back as far as its source's second document has the first too.
-    return bisect_left(free, earliest) if earliest > start + 1 else 0
+    def _first_repeated(self, free: list[int]) -> int:
+        """Return the index of the first free place that is not older than all that the file surely repeats."""
+        source = free[0] >> SEQUENCE_BITS
+        earliest = self.earliest.get(source, 0)
+        # An export that goes back nearly to its source's start has the first documents too.
+        return bisect_left(free, earliest) if earliest - (source << SEQUENCE_BITS) > _NEAR_THE_START else 0

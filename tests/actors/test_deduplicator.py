@@ -56,6 +56,16 @@ def test_the_second_holder_of_an_id_has_its_own_repeats_and_edits(tmp_path):
     assert [each.id for each in ledger.documents] == ["7", "7~2", "7~3"]
 
 
+def test_where_ids_start_again_two_greats_with_one_id_are_two(tmp_path):
+    def export(file, text):
+        return [post(text if number else "Great", id=str(number), file=file) for number in range(20)]
+
+    ledger = Ledger(tmp_path)
+    for file, text in enumerate([BAG, SEAT, SEAT], 1):
+        ledger.judge(export(file, text))
+    assert len(ledger.documents) == 40
+
+
 def test_local_midnight_is_a_bare_date():
     posts = [post("", MIDNIGHT - 8 * 3600), post("", MIDNIGHT + 3600)]
     assert identify(posts, "Asia/Shanghai").has_time_of_day.tolist() == [False, True]

@@ -50,6 +50,7 @@ def fit_files(run, *arguments):
         (OLD, ["changed", *OLD[2:]], ["changed"]),
         (OLD, OLD[50:] + LATER, LATER),
         (OLD, LATER, LATER),
+        ([stray := "a text that comes twice by chance", *OLD], [*OLD[50:], *LATER, stray], [*LATER, stray]),
         (["one", "two"], ["three", "two", "one"], ["three"]),
         (["Great"], ["Great"], ["Great"]),
         ([pasted := "Please reset my password, for I cannot sign in", "one"], ["two", pasted], ["two", pasted]),
