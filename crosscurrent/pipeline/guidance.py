@@ -4,6 +4,7 @@ from crosscurrent.config import Job
 from crosscurrent.logs import log
 from crosscurrent.models.contract import Guidance
 from crosscurrent.pipeline.lessons import read_examples
+from crosscurrent.store import lookups
 from crosscurrent.store.commits import Store
 from crosscurrent.store.manifest import Manifest
 from crosscurrent.store.overlays import ID_HEADROOM, edit_count
@@ -58,7 +59,7 @@ def read_guidance(snapshot: Snapshot) -> Guidance:
 
 
 def keep_names_of_dropped_seeds(job: Job, store: Store, manifest: Manifest) -> None:
-    """A topic whose seed is no longer in the settings keeps that name, as if a user had given it."""
+    """Let a topic whose seed is no longer in the settings keep that name, as if a user had given it."""
     wanted = {seed.name for seed in job.seed_topics}
     if not {seed["name"] for seed in manifest.settings.get("seed_topics", [])} - wanted:
         return
@@ -66,9 +67,8 @@ def keep_names_of_dropped_seeds(job: Job, store: Store, manifest: Manifest) -> N
     from crosscurrent.query.analysis import Analysis
 
     analysis = Analysis(Snapshot(store))
-    query = "SELECT topic, seed FROM stored.live_topics JOIN topics USING (topic) WHERE name = seed AND documents > 0"
     renamed = {edit.topic for edit in analysis.catalogue.edits if edit.action == "rename" and not edit.undone}
-    for topic, seed in analysis.snapshot.execute(f"{query} ORDER BY topic").fetchall():
+    for topic, seed in lookups.topics_named_by_seeds(analysis.snapshot):
         if seed not in wanted and topic not in renamed:
             edit = curation.rename(analysis, topic, seed).edit
             log.warning("The seed %r is no longer set. Topic %d keeps that name, by edit %d.", seed, topic, edit)

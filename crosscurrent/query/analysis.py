@@ -29,7 +29,7 @@ from crosscurrent.query.axis import (
     read_zone,
     reading_order_axis,
 )
-from crosscurrent.query.census import Census
+from crosscurrent.query.cell_counts import CellCounts
 from crosscurrent.query.filters.conditions import mention_condition
 from crosscurrent.query.filters.syntax import Or, parse_filter
 from crosscurrent.query.scans import Scans, ScratchTable, in_full
@@ -164,7 +164,7 @@ class Analysis:
         return _one_of("topic", ids.stored_topics(self.snapshot, topics))
 
     def about(self, topics: Iterable[int]) -> str:
-        """An SQL condition on stored documents: that they are in one of these topics, or mention one."""
+        """Return an SQL condition for the stored documents that are in one of these topics, or mention one."""
         if not self.snapshot.has_mentions:
             return self.stored_as(topics)
         return f"number IN (SELECT number FROM {self._raised} WHERE {self.stored_as(topics)})"
@@ -223,27 +223,27 @@ class Analysis:
         return self.axis.within(span.first, span.last + MICROSECOND) if span else "true"
 
     @cached_property
-    def census(self) -> Census:
+    def cells(self) -> CellCounts:
         """Count the documents in focus under every topic that they have."""
-        return self.scans.census(self.by_topic(self.documents), self.axis.column, len(self.axis.periods))
+        return self.scans.cells(self.by_topic(self.documents), self.axis.column, len(self.axis.periods))
 
     @cached_property
-    def main_census(self) -> Census:
+    def main_cells(self) -> CellCounts:
         """Count each document in focus once, under its main topic."""
-        return self.scans.census(self.documents, self.axis.column, len(self.axis.periods))
+        return self.scans.cells(self.documents, self.axis.column, len(self.axis.periods))
 
     @cached_property
-    def unfiltered_census(self) -> Census:
+    def unfiltered_cells(self) -> CellCounts:
         """The counts of every document in the period, whatever the filter. Timelines' shares are of these."""
-        return self.scans.census(self._in_period("stored.all_documents"), self.axis.column, len(self.axis.periods))
+        return self.scans.cells(self._in_period("stored.all_documents"), self.axis.column, len(self.axis.periods))
 
     @cached_property
     def totals(self) -> dict[int, dict[str, int]]:
         """The documents in focus by topic and source. Those with no topic are under NO_TOPIC."""
-        census, width = self.census, max(len(self.sources), 1)
-        pairs, starts = np.unique(census.topics * width + census.sources, return_index=True)
+        cells, width = self.cells, max(len(self.sources), 1)
+        pairs, starts = np.unique(cells.topics * width + cells.sources, return_index=True)
         names = np.array(self.sources, object)[pairs % width].tolist()
-        counts = np.add.reduceat(census.documents, starts).tolist()
+        counts = np.add.reduceat(cells.documents, starts).tolist()
         topics, edges = np.unique(pairs // width, return_index=True)
         spans = pairwise([*edges.tolist(), len(pairs)])
         own = (dict(zip(names[start:end], counts[start:end], strict=True)) for start, end in spans)
@@ -252,20 +252,20 @@ class Analysis:
     @cached_property
     def volume(self) -> Counter[str]:
         """The documents in focus by source."""
-        counts = np.bincount(self.main_census.sources, self.main_census.documents, len(self.sources))
+        counts = np.bincount(self.main_cells.sources, self.main_cells.documents, len(self.sources))
         return Counter({source: int(count) for source, count in zip(self.sources, counts, strict=True) if count})
 
     @cached_property
     def size(self) -> int:
         """The number of documents in focus."""
-        return int(self.main_census.documents.sum())
+        return int(self.main_cells.documents.sum())
 
     @cached_property
     def earlier(self) -> Counter[int]:
         """The number of each topic's documents before the first period."""
-        census, counts = self.census, Counter[int]()
-        before = census.columns == 0
-        for topic, documents in zip(census.topics[before].tolist(), census.documents[before].tolist(), strict=True):
+        cells, counts = self.cells, Counter[int]()
+        before = cells.columns == 0
+        for topic, documents in zip(cells.topics[before].tolist(), cells.documents[before].tolist(), strict=True):
             counts[topic] += documents
         return counts
 
@@ -285,12 +285,12 @@ class Analysis:
 
     @cached_property
     def counts(self) -> Counts:
-        """Documents in focus by topic, counted source and period. A burst is a rise in a topic's share of these."""
+        """The documents in focus by topic, counted source and period, in which bursts are sought."""
         width, counted = max(len(self.counted_sources), 1), self.counted_as
-        census = self.census
-        pairs, rows = np.unique(census.topics * width + counted[census.sources], return_inverse=True)
-        documents, own = census.by_period(rows, len(pairs)), pairs // width != NO_TOPIC
-        volume = self.main_census.by_period(counted[self.main_census.sources], len(self.counted_sources))
+        cells = self.cells
+        pairs, rows = np.unique(cells.topics * width + counted[cells.sources], return_inverse=True)
+        documents, own = cells.by_period(rows, len(pairs)), pairs // width != NO_TOPIC
+        volume = self.main_cells.by_period(counted[self.main_cells.sources], len(self.counted_sources))
         pooled = width - 1 if POOLED in self.counted_sources else None
         return Counts(pairs[own] // width, pairs[own] % width, documents[own], volume, pooled)
 

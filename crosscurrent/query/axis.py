@@ -80,7 +80,7 @@ class Axis:
 
     @property
     def column(self) -> str:
-        """SQL for a document's period, from 1. Earlier documents get 0; later and undated ones, the last plus 1.
+        """The SQL for a document's period, from 1. Earlier documents get 0; later and undated ones, the last plus 1.
 
         It is many times cheaper than DuckDB's own zone arithmetic.
         """

@@ -4,7 +4,7 @@ import itertools
 import weakref
 from functools import cached_property, lru_cache, partial
 
-from crosscurrent.query.census import take_census
+from crosscurrent.query.cell_counts import count_cells
 from crosscurrent.query.filters.conditions import compile_filter
 from crosscurrent.query.span import Span, find_span
 from crosscurrent.store.snapshot import Parameters, Snapshot
@@ -34,7 +34,7 @@ class Scans:
         self.sources = sorted(source for source, count in snapshot.manifest.progress.documents.items() if count)
         self.matches = lru_cache(_KEPT_SCANS)(partial(_matches, snapshot))
         self.raised = lru_cache(_KEPT_SCANS)(partial(_raised, snapshot))
-        self.census = lru_cache(_KEPT_SCANS)(partial(take_census, snapshot, self.sources))
+        self.cells = lru_cache(_KEPT_SCANS)(partial(count_cells, snapshot, self.sources))
 
     @cached_property
     def span(self) -> Span | None:

@@ -24,7 +24,7 @@ _WORD = re.compile(r"[\u3040-\u9fff]|[^\W\u3040-\u9fff]{4,}")
 
 
 class StoryTables:
-    """Only the documents written before `end` count. Each table is made when first needed, and threads may share it."""
+    """The stories as they stood before `end`, in tables that are made when first needed. Threads may share it."""
 
     def __init__(self, snapshot: Snapshot, end: datetime | None) -> None:
         self._snapshot, self.end = snapshot, end

@@ -30,19 +30,19 @@ class Timeline:
 
 def timeline(analysis: Analysis, topics: Sequence[int] | None = None, most_sources: int = _MOST_SERIES) -> Timeline:
     """Count some topics together, or every document in focus. Beyond `most_sources`, the last series is OTHERS."""
-    census = analysis.main_census if topics is None else analysis.census.of(topics)
-    is_charted = (census.columns > 0) & (census.columns <= census.periods)
-    sizes = np.bincount(census.sources, census.documents * is_charted, len(analysis.sources))
+    cells = analysis.main_cells if topics is None else analysis.cells.of(topics)
+    is_charted = (cells.columns > 0) & (cells.columns <= cells.periods)
+    sizes = np.bincount(cells.sources, cells.documents * is_charted, len(analysis.sources))
     covering = np.argsort(-sizes, kind="stable")[: np.count_nonzero(sizes)]
     apart = np.sort(covering[: len(covering) if len(covering) <= most_sources else most_sources - 1])
     names = [analysis.sources[source] for source in apart] + [OTHERS] * (len(apart) < len(covering))
     rows = np.full(len(sizes), len(names))  # the last row takes the sources that have nothing to chart
     rows[covering], rows[apart] = len(apart), np.arange(len(apart))
     documents, volume = (
-        each.by_period(rows[each.sources], len(names) + 1)[:-1] for each in (census, analysis.unfiltered_census)
+        each.by_period(rows[each.sources], len(names) + 1)[:-1] for each in (cells, analysis.unfiltered_cells)
     )
     series = [_series(name, documents[row], volume[row]) for row, name in enumerate(names)]
-    total, outside = _series(None, documents.sum(0), volume.sum(0)), int(census.documents[~is_charted].sum())
+    total, outside = _series(None, documents.sum(0), volume.sum(0)), int(cells.documents[~is_charted].sum())
     return Timeline(analysis.axis.unit, analysis.axis.periods, total, series, outside)
 
 
@@ -56,8 +56,8 @@ def timeline_of(analysis: Analysis, topic: int | None, theme: int | None, most_s
 
 def activity(analysis: Analysis, topics: Sequence[int]) -> list[int]:
     """Count some topics' documents in each period."""
-    census = analysis.census.of(topics)
-    return census.by_period(np.zeros_like(census.sources), 1)[0].tolist()
+    cells = analysis.cells.of(topics)
+    return cells.by_period(np.zeros_like(cells.sources), 1)[0].tolist()
 
 
 def around_peak(analysis: Analysis, topics: Sequence[int] | None = None) -> Analysis:

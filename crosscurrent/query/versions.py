@@ -3,9 +3,9 @@
 from collections import Counter
 from dataclasses import dataclass
 
-from crosscurrent.ingest.language.settings import TextSettings
 from crosscurrent.query.analysis import Analysis
 from crosscurrent.query.documents import Document, Selection, latest_documents
+from crosscurrent.store.texts import tokenizer_of
 
 _REPORTS = 200  # of each source, the latest
 _CHARACTERS = 5_000  # of a report
@@ -36,11 +36,5 @@ def compare_versions(analysis: Analysis, story: int, source: str, against: str) 
 
 def _words(analysis: Analysis, texts: list[str]) -> dict[int, str]:
     """Return the spellings of the texts' words by their hashes, the most used first."""
-    from crosscurrent.ingest.text import Tokenizer  # slow to load
-
-    stored = analysis.snapshot.manifest.settings
-    settings = TextSettings.model_construct(
-        **{name: stored[name] for name in TextSettings.model_fields if name in stored}
-    )
-    tokens = Tokenizer(settings).tokenize(texts)
+    tokens = tokenizer_of(analysis.snapshot).tokenize(texts)
     return {int(tokens.words[n]): tokens.spellings[n] for n, _ in Counter(tokens.indices.tolist()).most_common()}

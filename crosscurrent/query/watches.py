@@ -73,7 +73,7 @@ def follow_watch(analysis: Analysis, watch: Watch) -> WatchTrend:
 def filter_bursts(analysis: Analysis) -> list[WatchBurst]:
     """Return the bursts of all the documents that match the filter, taken as one topic."""
     history = with_baseline(analysis)
-    counts, periods, everything = history.counts, history.axis.periods, history.unfiltered_census
+    counts, periods, everything = history.counts, history.axis.periods, history.unfiltered_cells
     volume = everything.by_period(history.counted_as[everything.sources], len(counts.volume))
     sources = np.flatnonzero(counts.volume.any(1))
     found = find_bursts(Counts(np.zeros_like(sources), sources, counts.volume[sources], volume, counts.pooled))

@@ -82,6 +82,12 @@ def live_entries(snapshot: Snapshot) -> list[Entry]:
     return [Entry(*row) for row in snapshot.execute(LIVE_ENTRIES).fetchall()]
 
 
+def topics_named_by_seeds(snapshot: Snapshot) -> list[tuple[int, str]]:
+    """Return each topic that has documents and goes by its seed's name, with that name."""
+    query = "SELECT topic, seed FROM stored.live_topics JOIN topics USING (topic) WHERE name = seed AND documents > 0"
+    return snapshot.execute(f"{query} ORDER BY topic").fetchall()
+
+
 def events_since(snapshot: Snapshot, first_round: int) -> list[Event]:
     query = "SELECT kind, id, merged_into, theme FROM events WHERE round >= ? ORDER BY round"
     return [Event(*row) for row in snapshot.execute(query, [first_round]).fetchall()]

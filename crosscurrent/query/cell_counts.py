@@ -10,7 +10,7 @@ from crosscurrent.query.axis import source_index
 from crosscurrent.store.snapshot import Snapshot
 
 
-class Census(NamedTuple):
+class CellCounts(NamedTuple):
     """One entry for each topic, source and column that has documents, sorted in that order. NO_TOPIC comes first.
 
     It is sparse, since most of a run's thousands of sources have nothing on most topics.
@@ -22,7 +22,7 @@ class Census(NamedTuple):
     documents: np.ndarray
     periods: int
 
-    def of(self, topics: Sequence[int]) -> "Census":
+    def of(self, topics: Sequence[int]) -> "CellCounts":
         if len(topics) == 1:
             return self._taken(slice(*np.searchsorted(self.topics, [topics[0], topics[0] + 1])))
         return self._taken(np.isin(self.topics, topics))
@@ -33,11 +33,13 @@ class Census(NamedTuple):
         sums = np.bincount(rows * width + self.columns, self.documents, height * width)
         return sums.astype(np.int64).reshape(height, width)[:, 1:-1]
 
-    def _taken(self, which: slice | np.ndarray) -> "Census":
-        return Census(self.topics[which], self.sources[which], self.columns[which], self.documents[which], self.periods)
+    def _taken(self, which: slice | np.ndarray) -> "CellCounts":
+        return CellCounts(
+            self.topics[which], self.sources[which], self.columns[which], self.documents[which], self.periods
+        )
 
 
-def take_census(snapshot: Snapshot, sources: Sequence[str], documents: str, column: str, periods: int) -> Census:
+def count_cells(snapshot: Snapshot, sources: Sequence[str], documents: str, column: str, periods: int) -> CellCounts:
     """Count the SQL relation `documents` by topic, source and period. `column` is the SQL for the period."""
     width = periods + 2
     cells = max(len(sources), 1) * width
@@ -53,4 +55,4 @@ def take_census(snapshot: Snapshot, sources: Sequence[str], documents: str, colu
     current = np.array([entry.topic if entry else NO_TOPIC for entry in entries], np.int64)
     keys, rows = np.unique(current[which] * cells + places, return_inverse=True)
     counts = np.bincount(rows, found["documents"], len(keys)).astype(np.int64)
-    return Census(keys // cells, keys % cells // width, keys % width, counts, periods)
+    return CellCounts(keys // cells, keys % cells // width, keys % width, counts, periods)
