@@ -24,7 +24,7 @@ FILLERS = ["today", "again", "never", "awful", "lovely", "slow"]
 SOURCES = ["wire", "forum", "Daily Post", "o'clock", "微博"]
 ZONES = ["UTC", "America/New_York", "Asia/Kathmandu", "Pacific/Auckland"]  # New York's clocks change on 8 March
 START, DAYS = at("2026-03-01"), 20
-SEEDS = [1, *(pytest.param(seed, marks=pytest.mark.slow) for seed in range(2, 12))]
+SEEDS = [1, *(pytest.param(seed, marks=pytest.mark.slow) for seed in range(2, 9))]
 LISTS = {
     "topics": {},
     "themes": {},

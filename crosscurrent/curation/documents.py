@@ -92,8 +92,7 @@ def merge_stories(analysis: Analysis, stories: Sequence[int], into: int, *, dry_
         rows = [Edit("merge_stories", merged_into=survivor, story=id_) for id_, _, _ in merged]
         description = f'Merge {listed} ({counted(size)}) into story {survivor} "{headline}".'
         # The documents are held where they are, or the tracker could split them off again.
-        query = "SELECT source, sequence, story FROM documents WHERE list_contains($stories, story) ORDER BY ALL"
-        held = analysis.snapshot.execute(query, {"stories": [survivor, *(each[0] for each in merged)]}).df()
+        held = corrections.documents_of_stories(analysis.snapshot, [survivor, *(each[0] for each in merged)])
         return Draft("merge_stories", description, size, rows, moves=held)
 
     return record(analysis, plan, dry_run)

@@ -44,6 +44,12 @@ def story_summary(snapshot: Snapshot, story: int) -> tuple[int, str, int] | None
     return snapshot.execute(query, {"story": story}).fetchone()
 
 
+def documents_of_stories(snapshot: Snapshot, stories: list[int]) -> pd.DataFrame:
+    """Return the source, sequence and story of each of these stories' documents."""
+    query = "SELECT source, sequence, story FROM documents WHERE list_contains($stories, story) ORDER BY ALL"
+    return snapshot.execute(query, {"stories": stories}).df()
+
+
 def chosen_documents(snapshot: Snapshot, condition: Condition) -> pd.DataFrame:
     """Return the source, id, sequence and topic of each document that meets the condition."""
     query = f"SELECT source, id, sequence, topic FROM documents WHERE {condition.sql} ORDER BY round, source, sequence"
