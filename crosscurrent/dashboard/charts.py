@@ -5,7 +5,9 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from crosscurrent.query.axis import Period, number_of
+from crosscurrent.query.effects import Difference
 from crosscurrent.query.health import Metric
+from crosscurrent.query.scores import ScoreTimeline
 from crosscurrent.query.splits import MISSING, OTHER, Split
 from crosscurrent.query.timelines import OTHERS, Timeline
 from crosscurrent.query.trends import Rise
@@ -94,6 +96,24 @@ def split_chart(split: Split, links: Sequence[str | None]) -> Chart:
     colours = value_colours(split)
     lines = [{"label": value, "colour": colours[value], "values": own} for value, own in split.timeline.items()]
     return _period_chart("counts", split.periods, lines, (), links)
+
+
+def score_chart(timeline: ScoreTimeline, move: Difference | None) -> Chart:
+    """Return the chart of a score, with the period in which it moved shaded."""
+    line = {"label": timeline.by, "colour": "--accent", "values": timeline.means}
+    chart = _period_chart("scores", timeline.periods, [line], (), [])
+    if move and move.chosen.since is not None and move.chosen.until is not None:
+        moved = Period("", move.chosen.since, move.chosen.until, False)
+        if 0 < len(places := places_of(timeline.periods, moved, moved)) < len(timeline.periods):
+            chart["bursts"] = [[places[0], places[-1]]]
+    return chart
+
+
+def watch_chart(kind: str, periods: Sequence[Period], values: Mapping[str, Sequence[float | None]]) -> Chart:
+    """Return a chart of `shares` or `scores`, with a line for each of at most COLOURS watches."""
+    colours = chart_colours(values, {})
+    lines = [{"label": name, "colour": colours[name], "values": own} for name, own in values.items()]
+    return _period_chart(kind, periods, lines, (), [])
 
 
 def _period_chart(

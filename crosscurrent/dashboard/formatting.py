@@ -12,6 +12,7 @@ from markupsafe import Markup, escape
 from crosscurrent.ingest.language.scripts import count_letters, main_script
 from crosscurrent.ingest.language.table import LANGUAGES
 from crosscurrent.query.filters.matching import spellings_pattern, term_spans
+from crosscurrent.store.mention_views import NEUTRAL
 
 _DURATIONS = (("d", 86_400), ("h", 3600), ("min", 60), ("s", 1))
 _LEAD_IN = 60  # characters of an excerpt before its first key word
@@ -70,6 +71,18 @@ def stretch(start: datetime, end: datetime) -> str:
 def signed(value: float) -> str:
     size = number(abs(value), 2)
     return size if size == "0" else ("+" if value > 0 else "−") + size
+
+
+def score(value: float | None, signed: bool = False) -> str:
+    """Format a mean rating or tone, or a difference in one, to two decimals."""
+    if value is None:
+        return "–"
+    value = round(value, 2)
+    return ("−" if value < 0 else "+" * (signed and value > 0)) + f"{abs(value):,.2f}"
+
+
+def tone(value: float | None) -> str:
+    return "neutral" if value is None or abs(value) < NEUTRAL else "negative" if value < 0 else "positive"
 
 
 def direction(text: str) -> str:

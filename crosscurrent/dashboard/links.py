@@ -4,7 +4,7 @@ from datetime import datetime
 from typing import Any
 from urllib.parse import urlencode
 
-from flask import request, url_for
+from flask import current_app, request, url_for
 
 from crosscurrent.dashboard import asking
 from crosscurrent.query.analysis import Focus
@@ -31,7 +31,10 @@ def page_filter() -> str | None:
 
 def href(view: str, /, **arguments: Any) -> str:
     """Return a view's address. None removes an argument that would be carried."""
-    return url_for(view if "." in view else f"pages.{view}", **_written(carried() | arguments))
+    endpoint = view if "." in view else f"pages.{view}"
+    if endpoint not in current_app.view_functions:  # a question's own page
+        endpoint, arguments = "pages.question", arguments | {"question": view}
+    return url_for(endpoint, **_written(carried() | arguments))
 
 
 def download(listing: str, extension: str, /, **arguments: Any) -> str:

@@ -38,6 +38,7 @@ _PAGES: dict[str, tuple[str, Gather]] = {
     "drill": ("/drills/<drill>", contents.drill),
     "changes": ("/changes", contents.changes),
     "split": ("/split", contents.split),
+    "compare": ("/compare", contents.compare),
     "sources": ("/sources", contents.coverage),
     "source_list": ("/sources/all", contents.source_list),
     "source": ("/source", contents.source),  # its name is not in the path, since it may be anything, such as `..`

@@ -19,7 +19,7 @@ class PeriodChoice(NamedTuple):
     is_current: bool = False
 
 
-def _written(start: Position | None, end: Position | None) -> tuple[str | None, str | None]:
+def written_period(start: Position | None, end: Position | None) -> tuple[str | None, str | None]:
     """Return `since` and `until` as a browser's date fields take them: plain dates where both can be."""
     if isinstance(start, int) or isinstance(end, int):
         return None if start is None else str(start), None if end is None else str(end)
@@ -40,7 +40,7 @@ def field_type(written: str, is_calendar: bool) -> str:
 
 def chosen_period(analysis: Analysis) -> tuple[str | None, str | None]:
     axis, focus = analysis.axis, analysis.focus
-    return _written(axis.read(focus.since), axis.read(focus.until, is_end=True))
+    return written_period(axis.read(focus.since), axis.read(focus.until, is_end=True))
 
 
 def period_choices(analysis: Analysis) -> list[PeriodChoice]:
@@ -56,7 +56,7 @@ def period_choices(analysis: Analysis) -> list[PeriodChoice]:
         before, start, end = compared_periods(analysis)
         assert isinstance(start, datetime) and isinstance(end, datetime)
         if number_of(start) > number_of(span.first):
-            choices.append(PeriodChoice("← Before", *_written(before, start)))
+            choices.append(PeriodChoice("← Before", *written_period(before, start)))
         if number_of(end) <= number_of(span.last):
-            choices.append(PeriodChoice("After →", *_written(end, end + period_length(start, end))))
+            choices.append(PeriodChoice("After →", *written_period(end, end + period_length(start, end))))
     return choices

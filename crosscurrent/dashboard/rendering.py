@@ -10,6 +10,7 @@ import jinja2
 from crosscurrent.dashboard import charts, formatting, periods
 from crosscurrent.logs import counted
 from crosscurrent.query.analysis import Analysis
+from crosscurrent.query.feedback import illustration
 from crosscurrent.query.sheets import cell_text
 
 STATIC = Path(__file__).parent / "static"
@@ -30,6 +31,7 @@ _templates.filters |= {
     "direction": formatting.direction,
     "duration": formatting.duration,
     "highlighted": formatting.highlighted,
+    "illustration": illustration,
     "in_usual_order": charts.in_usual_order,
     "language": formatting.language_tag,
     "language_name": formatting.language_name,
@@ -37,17 +39,21 @@ _templates.filters |= {
     "moment": formatting.moment,
     "number": formatting.number,
     "percent": formatting.percent,
+    "score": formatting.score,
     "signed": formatting.signed,
+    "tone": formatting.tone,
     "web_link": formatting.web_link,
 }
 _templates.globals |= {
     "bars_path": charts.bars_path,
     "metric_charts": charts.metric_charts,
     "places_of": charts.places_of,
+    "score_chart": charts.score_chart,
     "split_chart": charts.split_chart,
     "stretch": formatting.stretch,
     "timeline_chart": charts.timeline_chart,
     "value_colours": charts.value_colours,
+    "watch_chart": charts.watch_chart,
 }
 
 

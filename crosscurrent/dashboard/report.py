@@ -13,7 +13,7 @@ from crosscurrent.query.analysis import Analysis
 _THEMES, _TOPICS_OF_A_THEME = 10, 3
 _MAPPED_TOPICS = 20
 _DETAILED_TOPICS, _DETAILED_UNDER_STORIES = 6, 3
-_STYLES = ("uplot/uPlot.min.css", "base.css", "parts.css", "report.css")
+_STYLES = ("uplot/uPlot.min.css", "base.css", "parts.css", "feedback.css", "report.css")
 _SCRIPTS = ("uplot/uPlot.iife.min.js", "charts.js")
 
 

@@ -13,6 +13,9 @@ _TABS: dict[str, dict[str, str | None]] = {
         "topics": "Largest",
         "tree": "Tree",
         "split": "Split",
+        "issues": "Issues",
+        "passages": "Passages",
+        "compare": "Compare",
         **dict.fromkeys(("topic", "theme", "drill", "review")),
     },
     "Sources": {"sources": "Who covers what", "source_list": "All sources", "source": None},
@@ -31,7 +34,8 @@ class Tab(NamedTuple):
 
 
 def tabs(analysis: Analysis, view: str) -> list[Tab]:
-    absent = () if has_stories(analysis) else ("stories",)
+    absent = ["stories"] * (not has_stories(analysis))
+    absent += ["issues", "passages", "compare"] * (not analysis.snapshot.has_mentions)
     return [
         Tab(
             tab, next(iter(views)), view in views, {v: label for v, label in views.items() if label and v not in absent}

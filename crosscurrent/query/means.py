@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 
 FEWEST_NUMBERS = 5
 _ROUNDING_ERROR = 1e-9  # of the margin: a value so small is zero
@@ -36,13 +37,19 @@ class _Moments(NamedTuple):
 class Means:
     """A number's mean and pull by topic. An estimate is None where there are too few numbers for it."""
 
-    def __init__(self, topics: np.ndarray, numbers: np.ndarray, documents: np.ndarray) -> None:
+    def __init__(self, cells: pd.DataFrame, by_topic: pd.DataFrame) -> None:
+        """Both give `documents` by `number`. In `by_topic`, a document may be under more than one `topic`."""
         # Without a common centre, the squares of large numbers would lose their differences.
-        self._centre = np.average(numbers, weights=documents) if len(numbers) else 0.0
-        ids, rows = np.unique(topics, return_inverse=True)
-        sums = np.array([np.bincount(rows, documents * (numbers - self._centre) ** power) for power in range(3)])
-        self._topics = {topic: _Moments(*own) for topic, own in zip(ids.tolist(), sums.T, strict=True)}
-        self._all = _Moments(*sums.sum(1))
+        self._centre = np.average(cells["number"], weights=cells["documents"]) if len(cells) else 0.0
+
+        def powers(own: pd.DataFrame) -> pd.DataFrame:
+            return pd.DataFrame(
+                {power: own["documents"] * (own["number"] - self._centre) ** power for power in range(3)}
+            )
+
+        sums = powers(by_topic).groupby(by_topic["topic"]).sum()
+        self._topics = {topic: _Moments(*own) for topic, *own in sums.itertuples()}
+        self._all = _Moments(*powers(cells).sum())
 
     def mean(self, topic: int | None = None) -> Estimate | None:
         own = self._all if topic is None else self._topics.get(topic)

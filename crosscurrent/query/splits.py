@@ -105,28 +105,32 @@ def _common_values(analysis: Analysis) -> list[CommonValue]:
 
 def splitters(analysis: Analysis) -> list[str]:
     """Return the names that documents can be split by."""
-    return list(dict.fromkeys([*attribute_types(analysis.snapshot), *_COLUMNS]))
+    return list(
+        dict.fromkeys([*attribute_types(analysis.snapshot), *_COLUMNS, *["tone"] * analysis.snapshot.has_mentions])
+    )
 
 
 def split_by(analysis: Analysis, attribute: str, selection: Selection | None = None) -> Split:
     """Count the selected documents by an attribute: in all, and by topic, source and period."""
     name, largest = _spelled(analysis, attribute), [source for source, _ in analysis.volume.most_common(_SOURCES)]
     is_own = name in attribute_types(analysis.snapshot)
-    cells = _count(analysis, attribute_value(name) if is_own else name, selection or Selection(), largest)
-    numbers = cells.dropna(subset="number")
+    selection = selection or Selection()
+    relation = analysis.full_documents if selection == Selection() else in_full(selected(analysis, selection))
+    value = attribute_value(name) if is_own else name
+    cells = _count(analysis, value, relation, largest)
+    raised = _count(analysis, value, analysis.by_topic(relation), largest) if analysis.snapshot.has_mentions else cells
     labels, numeric = _labels(cells.groupby("value")["documents"].sum().to_dict(), _may_be_numbers(analysis, name))
-    cells["label"] = [labels.get(value, OTHER if value else MISSING) for value in cells["value"]]
+    for table in (cells, raised):
+        table["label"] = [labels.get(value, OTHER if value else MISSING) for value in table["value"]]
     order = [label for label in dict.fromkeys([*labels.values(), OTHER, MISSING]) if (cells["label"] == label).any()]
 
-    def by(column: str) -> pd.DataFrame:
-        return cells.groupby([column, "label"])["documents"].sum().unstack(fill_value=0).reindex(columns=order)
+    def by(column: str, table: pd.DataFrame = cells) -> pd.DataFrame:
+        return table.groupby([column, "label"])["documents"].sum().unstack(fill_value=0).reindex(columns=order)
 
-    means = Means(
-        *(numbers[column].to_numpy()[: len(numbers) * numeric] for column in ("topic", "number", "documents"))
-    )
+    means = Means(*(table[table["number"].notna() & numeric] for table in (cells, raised)))
     topics = [
         TopicSplit(topic, analysis.entry(topic).name, sum(own.values()), own, means.mean(topic), means.pull(topic))
-        for topic, own in by("topic").to_dict("index").items()
+        for topic, own in by("topic", raised).to_dict("index").items()
         if topic != NO_TOPIC and not analysis.entry(topic).hidden and not analysis.is_one_off(topic)
     ]
     periods, values = analysis.axis.periods, by("topic").sum().astype(int).to_dict()
@@ -144,10 +148,7 @@ def split_by(analysis: Analysis, attribute: str, selection: Selection | None = N
     )
 
 
-def _count(analysis: Analysis, value: str, selection: Selection, sources: list[str]) -> pd.DataFrame:
-    relation = analysis.full_documents
-    if selection != Selection():
-        relation = in_full(selected(analysis, selection))
+def _count(analysis: Analysis, value: str, relation: str, sources: list[str]) -> pd.DataFrame:
     return analysis.snapshot.execute(
         f"""SELECT *, {as_number("value")} AS number FROM (
             SELECT coalesce(map.topic, {NO_TOPIC}) AS topic, source, period, value, count(*) AS documents

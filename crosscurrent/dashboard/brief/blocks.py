@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from itertools import accumulate
 from typing import Literal
 
-from crosscurrent.dashboard.brief.chart import BarChart
+from crosscurrent.dashboard.brief.chart import BarChart, LineChart
 
 # Control characters, and those that would turn the direction of the text around them.
 _UNPRINTABLE = re.compile("[\0-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
@@ -20,7 +20,7 @@ class Phrase:
     """A piece of a line that is set apart or linked. Users' text always stands in one."""
 
     text: str
-    style: Literal["plain", "strong", "quiet"] = "plain"
+    style: Literal["plain", "strong", "quiet", "marked"] = "plain"
     url: str | None = None
 
 
@@ -60,7 +60,7 @@ class Brief:
     title: str
     scope: Line
     summary: Sequence[Line]
-    chart: BarChart | None = None
+    chart: BarChart | LineChart | None = None
     sections: Sequence[Section] = ()
     legend: dict[str, str] = field(default_factory=dict)  # the colour of each part of a Mix
     method: str = ""

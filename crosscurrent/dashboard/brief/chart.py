@@ -1,4 +1,4 @@
-"""The brief's one chart: stacked bars, laid out here so that it prints whole and needs no script."""
+"""The brief's one chart: stacked bars or a line, laid out here so that it prints whole and needs no script."""
 
 import math
 from collections.abc import Iterator, Sequence
@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 _LABELS = 8
 _GRID_LINES = 4
+_LEAST_RANGE = 0.4  # of a line, so that noise does not fill the chart
 
 
 class Layer(NamedTuple):
@@ -38,13 +39,12 @@ class BarChart:
     def grid(self) -> range:
         """Round values from 0 to above the tallest bar."""
         tallest = max([1, *self.totals])
-        power = 10 ** max(0, math.floor(math.log10(tallest / _GRID_LINES)))
-        step = next(power * factor for factor in (1, 2, 5, 10) if power * factor * _GRID_LINES >= tallest)
+        step = round(_round_step(max(1, tallest / _GRID_LINES)))
         return range(0, tallest + step, step)
 
     @property
     def labelled(self) -> range:
-        return range(0, len(self.labels), math.ceil(len(self.labels) / _LABELS))
+        return _labelled(self.labels)
 
     def bars(self) -> Iterator[Bar]:
         for place in range(len(self.labels)):
@@ -53,3 +53,38 @@ class BarChart:
                 if height := layer.values[place]:
                     yield Bar(place, bottom, height, layer.colour)
                     bottom += height
+
+
+@dataclass(frozen=True)
+class LineChart:
+    """A mean in each period. Unlike a count, it is not drawn from 0."""
+
+    title: str
+    labels: Sequence[str]
+    values: Sequence[float | None]
+    note: str
+    earlier: int = 0
+
+    @property
+    def points(self) -> list[tuple[int, float]]:
+        return [(place, value) for place, value in enumerate(self.values) if value is not None]
+
+    @property
+    def grid(self) -> list[float]:
+        """Round values from below the lowest point to above the highest."""
+        low, high = (extreme(value for _, value in self.points) for extreme in (min, max))
+        step = _round_step(max(high - low, _LEAST_RANGE) / _GRID_LINES)
+        return [n * step for n in range(math.floor(low / step), math.floor(high / step) + 2)]
+
+    @property
+    def labelled(self) -> range:
+        return _labelled(self.labels)
+
+
+def _round_step(least: float) -> float:
+    power = 10 ** math.floor(math.log10(least))
+    return next(power * factor for factor in (1, 2, 5, 10) if power * factor >= least)
+
+
+def _labelled(labels: Sequence[str]) -> range:
+    return range(0, len(labels), math.ceil(len(labels) / _LABELS))

@@ -6,8 +6,8 @@ from collections.abc import Iterable, Iterator
 from urllib.parse import quote
 
 from crosscurrent.dashboard.brief.blocks import Brief, Cell, Line, Mix, Phrase, Section
-from crosscurrent.dashboard.brief.chart import BarChart
-from crosscurrent.dashboard.formatting import percent
+from crosscurrent.dashboard.brief.chart import BarChart, LineChart
+from crosscurrent.dashboard.formatting import percent, score
 
 _MARKUP = re.compile(r"[\\`*_\[\]<>|~$#&]")
 _BARS = "▁▂▃▄▅▆▇█"
@@ -33,12 +33,18 @@ def _section(section: Section, legend: Iterable[str]) -> Iterator[str]:
     yield _quiet(section.note)
 
 
-def _chart(chart: BarChart) -> list[str]:
-    totals = chart.totals
-    tallest = max(totals)
-    bars = "".join(_BARS[math.ceil(len(_BARS) * total / tallest) - 1] if total else "·" for total in totals)
+def _chart(chart: BarChart | LineChart) -> list[str]:
+    if isinstance(chart, BarChart):
+        tallest = max(totals := chart.totals)
+        heights = [total / tallest if total else None for total in totals]
+        peak = f"The tallest bar is {chart.labels[totals.index(tallest)]}, with {tallest:,}."
+    else:
+        (bottom, *_, top), ranked = chart.grid, sorted(chart.points, key=lambda point: point[1])
+        heights = [None if value is None else (value - bottom) / (top - bottom) for value in chart.values]
+        low, high = (f"{score(value)} ({chart.labels[place]})" for place, value in (ranked[0], ranked[-1]))
+        peak = f"It runs from {low} to {high}."
+    bars = "".join("·" if height is None else _BARS[max(math.ceil(len(_BARS) * height) - 1, 0)] for height in heights)
     bars = "│".join(filter(None, [bars[: chart.earlier], bars[chart.earlier :]]))
-    peak = f"The tallest bar is {chart.labels[totals.index(tallest)]}, with {tallest:,}."
     return [
         f"## {_escaped(chart.title)}",
         f"{chart.labels[0]} `{bars}` {chart.labels[-1]}",

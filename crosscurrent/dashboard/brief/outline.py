@@ -7,12 +7,15 @@ from crosscurrent.dashboard.brief.blocks import Brief, Line, Phrase, clipped
 from crosscurrent.dashboard.brief.breakdown import COLOURS, GREY, break_down
 from crosscurrent.dashboard.brief.chart import BarChart, Layer
 from crosscurrent.dashboard.brief.facts import Facts
-from crosscurrent.dashboard.brief.summary import summarise
+from crosscurrent.dashboard.brief.feedback import feedback_sections, score_chart
+from crosscurrent.dashboard.brief.score import tone_note
+from crosscurrent.dashboard.brief.summary import summarise, summarise_feedback
 from crosscurrent.dashboard.formatting import moment, stretch
 from crosscurrent.logs import counted
 from crosscurrent.query import timelines
 from crosscurrent.query.analysis import Analysis
 from crosscurrent.query.axis import number_of
+from crosscurrent.query.feedback import Feedback, is_feedback
 from crosscurrent.query.saved_watches import list_watches
 from crosscurrent.query.splits import split_by
 from crosscurrent.query.stories import leads_with_stories
@@ -31,6 +34,8 @@ def compose(analysis: Analysis, by: str | None) -> Brief:
     title = _title(analysis)
     if not analysis.size:
         return Brief(title, _scope(analysis), [["No document matches."]], method=_method(analysis))
+    if is_feedback(analysis):
+        return _feedback_brief(Feedback(analysis, by))
     facts = Facts(analysis, break_down(analysis, by))
     made = [section for make in _SECTIONS if (section := make(facts)).items or section.rows]
     legend = (
@@ -39,10 +44,17 @@ def compose(analysis: Analysis, by: str | None) -> Brief:
     return Brief(title, _scope(analysis), summarise(facts), _chart(facts), made, legend, _method(analysis))
 
 
+def _feedback_brief(feedback: Feedback) -> Brief:
+    analysis, facts = feedback.analysis, Facts(feedback.analysis, None)
+    made = [own for own in (*feedback_sections(feedback), sections.watch_section(facts)) if own.items or own.rows]
+    summary, method = summarise_feedback(facts, feedback), f"{_method(analysis)} {tone_note(feedback.tone_check)}"
+    return Brief(_title(analysis), _scope(analysis), summary, score_chart(feedback), made, method=method)
+
+
 def _title(analysis: Analysis) -> str:
     """Name the brief after its watch or its filter."""
     if not (where := analysis.focus.where):
-        return "News brief" if leads_with_stories(analysis) else "Brief"
+        return "News brief" if leads_with_stories(analysis) else "Feedback brief" if is_feedback(analysis) else "Brief"
     names = {watch.where: watch.name for watch in list_watches(analysis.snapshot)}
     return f"Brief: {clipped(names.get(where, where), 60)}"
 
@@ -99,10 +111,15 @@ def _method(analysis: Analysis) -> str:
     snapshot = analysis.snapshot
     committed = datetime.fromtimestamp(snapshot.manifest.progress.time, analysis.zone)
     damage = f" {counted(len(snapshot.damage), 'damaged file')} could not be read, so counts may be too low."
+    damage *= bool(snapshot.damage)
+    grouping = (
+        "finds the subjects of each passage, and quotations are the most typical of their kind"
+        if snapshot.has_mentions
+        else "groups the documents into subjects, one each, and quotations are chosen by their key words"
+    )
     return (
-        f"Made by Crosscurrent from the run as of {moment(committed)}. A model groups the documents into subjects, "
-        "one each, and quotations are chosen by their key words. A change is listed only if its subject has 1% of a "
-        f"period's documents, and chance is unlikely to explain it.{damage if snapshot.damage else ''}"
+        f"Made by Crosscurrent from the run as of {moment(committed)}. A model {grouping}. A change is listed only if "
+        f"its subject has 1% of a period's documents, and chance is unlikely to explain it.{damage}"
     )
 
 

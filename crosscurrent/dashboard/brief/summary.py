@@ -4,9 +4,13 @@ from collections.abc import Iterator
 
 from crosscurrent.dashboard.brief.blocks import Line, Phrase, clipped, named, series
 from crosscurrent.dashboard.brief.facts import FEWEST_DOCUMENTS, Facts, dates, is_fair, movers
+from crosscurrent.dashboard.brief.feedback import feedback_lines
+from crosscurrent.dashboard.brief.score import score_lines
 from crosscurrent.dashboard.formatting import moment, number, percent, signed
 from crosscurrent.logs import counted
 from crosscurrent.query.changes import Comparison, TopicChange
+from crosscurrent.query.feedback import Feedback
+from crosscurrent.query.ratings import rating_of
 
 _NAMED = 3
 _FEWEST_OF_A_SUBJECT = 3  # documents
@@ -18,7 +22,14 @@ _GAPS = {
 
 
 def summarise(facts: Facts) -> list[Line]:
-    return [*_volume(facts), *_leaders(facts), *_changes(facts), *_split(facts)]
+    """Return the opening lines. Any run with a rating says when that moved."""
+    has_rating = rating_of(facts.analysis.snapshot) is not None
+    moves = list(score_lines(Feedback(facts.analysis)))[1:] if has_rating else []
+    return [*_volume(facts), *_leaders(facts), *_changes(facts), *_split(facts), *moves]
+
+
+def summarise_feedback(facts: Facts, feedback: Feedback) -> list[Line]:
+    return [*_volume(facts), *feedback_lines(feedback), *_changes(facts)]
 
 
 def shift(change: TopicChange) -> str:

@@ -1,6 +1,6 @@
 """What each view shows. All of a view's queries are made here, and none while its template is filled."""
 
-from crosscurrent.dashboard.contents.breakdowns import changes, split, watch_list
+from crosscurrent.dashboard.contents.breakdowns import changes, compare, split, watch_list
 from crosscurrent.dashboard.contents.corrections import history, review
 from crosscurrent.dashboard.contents.documents import document_list
 from crosscurrent.dashboard.contents.front import news, overview
@@ -13,6 +13,7 @@ from crosscurrent.dashboard.contents.topics import comparisons, drill, theme, to
 __all__ = [
     "Contents",
     "changes",
+    "compare",
     "comparisons",
     "coverage",
     "document_list",

@@ -3,12 +3,14 @@
 from collections.abc import Sequence
 from itertools import groupby
 
+from crosscurrent.dashboard.contents import feedback
 from crosscurrent.dashboard.contents.paging import PAGE_ROWS, Contents, page_of
 from crosscurrent.dashboard.contents.stories import story_cards
 from crosscurrent.dashboard.contents.topics import CHARTED_SOURCES, topic_rows
 from crosscurrent.query import arrivals, rises, saved_watches, stories, timelines, topics, wording
 from crosscurrent.query.analysis import Analysis
 from crosscurrent.query.changes import compare_periods
+from crosscurrent.query.feedback import is_feedback
 from crosscurrent.query.health import job_status
 from crosscurrent.query.trends import Rise
 from crosscurrent.query.watches import follow_watch
@@ -21,7 +23,8 @@ _NEW_STORIES = 24
 _WATCHES = 4  # each reads all the text
 
 
-def overview(analysis: Analysis) -> Contents:
+def overview(analysis: Analysis, by: str | None = None) -> Contents:
+    """Gather the front page. With mentions, `by` is the attribute whose values are set side by side."""
     is_news, has_period = stories.leads_with_stories(analysis), analysis.focus.has_period
     themes, risen = [theme for theme in topics.list_themes(analysis) if theme.lasting], rises.rises_in(analysis)
     each = _TOPICS_UNDER_STORIES if is_news else max(_TOPICS_OF_A_THEME, PAGE_ROWS // max(len(themes), 1))
@@ -35,6 +38,7 @@ def overview(analysis: Analysis) -> Contents:
             "failing": [name for name, status in analysis.snapshot.manifest.progress.inputs.items() if status.error],
             "volume": timelines.timeline(analysis, most_sources=CHARTED_SOURCES),
             "is_news": is_news,
+            "feedback": feedback.front(analysis, by) if is_feedback(analysis) and analysis.size else None,
             "story_count": stories.count_stories(analysis) if is_news else 0,
             "comparison": compare_periods(analysis) if analysis.axis.is_calendar and not is_news else None,
             "watches": [

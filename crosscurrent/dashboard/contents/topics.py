@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from crosscurrent.dashboard.charts import COLOURS
+from crosscurrent.dashboard.contents import feedback
 from crosscurrent.dashboard.contents.paging import PAGE_ROWS, Asked, Contents, paged
 from crosscurrent.query import arrivals, rises, splits, stories, subtopics, timelines, topics, typical, wording
 from crosscurrent.query.analysis import Analysis
@@ -56,6 +57,7 @@ def topic(analysis: Analysis, topic: int) -> Contents:
     return (
         {
             "topic": found,
+            "said": feedback.subject(analysis, found.topic) if analysis.snapshot.has_mentions else None,
             "theme": next((each for each in themes if each.theme == found.theme), None),
             "rises": rises.rises_in(subject["charted"], found.topic),
             "arrivals": arrivals.arrivals_of(analysis, [question])[0],

@@ -69,7 +69,7 @@
     const format = kind === "shares" ? percent : figure;
     const value = (_plot, _value, _series, index) => (own.values[index] == null ? "" : format(own.values[index]));
     const bars = { fill: colour, width: 0, paths: uPlot.paths.bars({ size: [0.78, 56] }), points: { show: false } };
-    const line = { width: 2, spanGaps: kind === "metric", points: { size: 5, fill: colour } };
+    const line = { width: 2, spanGaps: kind === "metric" || kind === "scores", points: { size: 5, fill: colour } };
     return { label: own.label, stroke: colour, value, ...(kind === "counts" ? bars : line) };
   }
 
@@ -85,7 +85,7 @@
       tzDate: (time) => uPlot.tzDate(new Date(time * 1000), chart.zone ?? "UTC"),
       cursor: { y: false, drag: { x: false }, points: { show: false } },
       legend: { markers: { width: 0, fill: (_, n) => (n ? css(series[n - 1].colour) : null) } },
-      scales: { x: across.scale, y: { range: (_, low, high) => [Math.min(0, low), high > 0 ? high * 1.08 : 1] } },
+      scales: { x: across.scale, y: { range: (_, low, high) => (chart.kind === "scores" ? [low - 0.15, high + 0.15] : [Math.min(0, low), high > 0 ? high * 1.08 : 1]) } },
       axes: [
         axis({ size: 28, grid: { show: false }, ...across.ticks }),
         axis({ size: 52, values: (_, at) => at.map((value) => (chart.kind === "counts" && value % 1 ? "" : format(value))) }),

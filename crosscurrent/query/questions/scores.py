@@ -2,6 +2,7 @@
 
 import pandas as pd
 
+from crosscurrent.errors import UserError
 from crosscurrent.query.analysis import Analysis, Bound
 from crosscurrent.query.effects import Difference, Effect, explain_difference, period_and_the_one_before
 from crosscurrent.query.question import question, records
@@ -40,6 +41,8 @@ def compare(
     if against_since is not None or against_until is not None:
         other = other.refocused(since=against_since, until=against_until)
     elif not against:
+        if not analysis.axis.is_calendar and analysis.focus.since is None:
+            raise UserError("these documents have no times, so give a filter to compare them against")
         analysis, other = period_and_the_one_before(analysis)
     return explain_difference(analysis, other, score_name(analysis, by))
 
