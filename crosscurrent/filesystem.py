@@ -19,7 +19,7 @@ _CONFLICT_PAUSES = (0.1, 0.2, 0.5, 1, 2, 4)  # the most seconds to wait after ea
 
 
 class Folder:
-    """Paths are relative to the folder."""
+    """A folder on disk or in an object store. Paths are relative to it."""
 
     def __init__(self, url: str | os.PathLike[str]) -> None:
         try:
@@ -67,7 +67,7 @@ class Folder:
             self.fs.rm_file(self._at(path))
 
     def create(self, path: str, data: bytes) -> None:
-        """The file appears whole or not at all. Raises FileExistsError if it is already there."""
+        """Create a file, which appears whole or not at all. Raise FileExistsError if it is already there."""
         if self.is_local:
             _create_locally(self.fs, Path(self._at(path)), data, os.link)  # unlike a rename, it replaces no file
             return
@@ -92,7 +92,7 @@ class Folder:
 
     @contextmanager
     def locked(self) -> Iterator[None]:
-        """Turns a second job away at once. An object store has no lock: there the loser learns at its first commit."""
+        """Lock the run against a second job. An object store has no lock: there the loser learns at its commit."""
         if not self.is_local:
             self._require_exclusive_creation()
             yield
@@ -110,7 +110,7 @@ class Folder:
             yield
 
     def _put_if_absent(self, path: str, data: bytes) -> None:
-        """S3 answers a conditional write that races another with 409, which neither s3fs nor botocore retries."""
+        """Create an S3 object. A write that races another gets a 409, which neither s3fs nor botocore retries."""
         for pause in (*_CONFLICT_PAUSES, None):
             try:
                 self.fs.pipe_file(self._at(path), data, mode="create")
@@ -122,7 +122,7 @@ class Folder:
                 time.sleep(random.uniform(pause / 2, pause))
 
     def _require_exclusive_creation(self) -> None:
-        """Some servers ignore If-None-Match, and commits would then overwrite one another."""
+        """Refuse a server that ignores If-None-Match, since commits would overwrite one another there."""
         try:
             for _ in range(2):
                 self.create(".lock", secrets.token_bytes(8))

@@ -10,7 +10,7 @@ log = logging.getLogger("crosscurrent")
 
 class _Text(logging.Formatter):
     def formatMessage(self, record: logging.LogRecord) -> str:
-        """One line, since a newline in a user's text could forge another. A traceback keeps its own."""
+        """Format one line, since a newline in a user's text could forge another. A traceback keeps its own."""
         return super().formatMessage(record).replace("\n", " ")
 
     def format(self, record: logging.LogRecord) -> str:

@@ -13,7 +13,7 @@ _HAN = re.compile("[\u3400-\u9fff\U00020000-\U0003134f]")
 
 
 def word_hash(word: str) -> int:
-    """A normalised word's stable 64-bit name. Its lowest bit says whether the word is Chinese."""
+    """Return a normalised word's stable 64-bit name. Its lowest bit says whether the word is Chinese."""
     return xxhash.xxh3_64_intdigest(word.encode()) & ~1 | (not word.isascii() and _HAN.search(word) is not None)
 
 
@@ -34,7 +34,7 @@ def runs_at(offsets: np.ndarray, chosen: np.ndarray) -> tuple[np.ndarray, np.nda
 
 @dataclass(frozen=True)
 class Tokens:
-    """Document `d` is `words[indices[offsets[d]:offsets[d + 1]]]`, in reading order. It may be empty."""
+    """Tokenised documents. Document `d` is `words[indices[offsets[d]:offsets[d + 1]]]`, and may be empty."""
 
     offsets: np.ndarray  # int64, one more than there are documents
     indices: np.ndarray  # int32
@@ -55,7 +55,7 @@ class Tokens:
 
     @classmethod
     def from_words(cls, documents: Iterable[Iterable[str]]) -> Self:
-        """For documents that are already split into normalised words."""
+        """Build tokens from documents that are already split into normalised words."""
         index_of: dict[str, int] = {}
         indices: list[int] = []
         offsets = [0]
@@ -67,7 +67,7 @@ class Tokens:
 
     @classmethod
     def concatenate(cls, parts: Sequence["Tokens"]) -> Self:
-        """A word keeps the spelling of the first part that has it."""
+        """Join several sets of tokens. A word keeps the spelling of the first part that has it."""
         if not parts:
             return cls.from_words([])
         words, first, merged = np.unique(
@@ -92,7 +92,7 @@ class Tokens:
         )
 
     def take(self, documents: np.ndarray) -> Self:
-        """The documents at these indices, with only the words that they use."""
+        """Return the documents at these indices, with only the words that they use."""
         places, offsets = runs_at(self.offsets, documents)
         return replace(
             self._at(places, offsets),

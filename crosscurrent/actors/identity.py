@@ -24,7 +24,7 @@ _FEWEST_SHARED = 4  # words that two different records with one id do not share 
 
 
 class Identities(NamedTuple):
-    """Of some documents, with an entry for each in every array."""
+    """What identifies some documents. Every array has an entry for each document."""
 
     rows: np.ndarray  # of IDENTITY, with no `place` yet
     has_time_of_day: np.ndarray

@@ -56,7 +56,7 @@ class IngestActor:
         }
 
     def deliver(self, record_filter: RecordFilter | None = None) -> tuple[Delivery, Parcel, Spellings, TextMemories]:
-        """The memories go with the batch, since by its commit this actor will have read the next."""
+        """Return the next batch with the text memories, since by its commit this actor will have read the next."""
         headers, parcel, spellings, states = [], [], [], {}
         for (shard, reader), (records, full) in zip(self.readers.items(), self._read_all(), strict=True):
             states[shard] = ShardStatus(reader.positions(), reader.health(), full)
@@ -109,7 +109,7 @@ class IngestActor:
             return list(pool.map(self._read, self.readers.values()))
 
     def _read(self, reader: Reader) -> tuple[list[Record], bool]:
-        """Until one source has a full batch, or a crowd of sources has one between them, or nothing is waiting."""
+        """Read until one source has a full batch, or many have one between them, or nothing is waiting."""
         records: list[Record] = []
         counts: Counter[str] = Counter()
         size = 0
@@ -127,7 +127,7 @@ class IngestActor:
 
 
 def boilerplate_table(memories: TextMemories) -> dict[str, Encoded]:
-    """What all the shards have set aside, the commonest first."""
+    """Return what all the shards have set aside, the commonest first."""
     # One text has other words in each language that it was read in.
     passages = summed({each.text: each} for memory in memories.values() for each in memory.passages.values()).values()
     ordered = sorted(passages, key=lambda passage: (-passage.documents, passage.text))
@@ -135,7 +135,7 @@ def boilerplate_table(memories: TextMemories) -> dict[str, Encoded]:
 
 
 def _by_source(records: list[Record]) -> dict[str, list[Record]]:
-    """Small sources are tokenised together. The rest stay apart, so that each one's spellings are known."""
+    """Group records by source. Small sources share a group; the rest stay apart, so their spellings are known."""
     apart, groups = unpooled(Counter(record.source for record in records)), defaultdict(list)
     for record in records:
         groups[record.source if record.source in apart else POOL].append(record)
@@ -159,7 +159,7 @@ def _header(shard: InputShard, part: Part, identities: Identities, job: Job) -> 
 def pack(
     groups: Sequence[Sequence[Record]], tokenizer: Tokenizer, memory: TextMemory, learn: bool = True
 ) -> tuple[Parcel, TextMemory]:
-    """A part for each group of records, and the memory after them."""
+    """Return a part for each group of records, and the memory after them."""
     parts = [_untokenized(records) for records in groups]
     texts = [Texts(part.texts, part.rows["source"].tolist(), part.rows["language"].tolist()) for part in parts]
     tokenized, memory = tokenize_stream(tokenizer, memory, texts, learn)
@@ -186,7 +186,7 @@ def _with_tokens(part: Part, tokens: Tokens, languages: np.ndarray, texts: Seque
 
 
 def full_texts(titles: np.ndarray, texts: np.ndarray) -> list[str]:
-    """What the model reads. Many feeds repeat the title as the text's first words."""
+    """Join each title to its text for the model, unless the text already begins with it, as in many feeds."""
     return [
         text if not title or text.startswith(title) else title if is_placeholder(text) else f"{title}\n{text}"
         for title, text in zip(titles, texts, strict=True)
@@ -194,19 +194,19 @@ def full_texts(titles: np.ndarray, texts: np.ndarray) -> list[str]:
 
 
 def _token_bytes(tokens: Tokens) -> np.ndarray:
-    """Stored with the window, so that evaluators need no tokeniser."""
+    """Return each document's word hashes as bytes. The window stores them, so evaluators need no tokeniser."""
     hashes = tokens.words[tokens.indices].astype("<u8").tobytes()
     return np.array([hashes[start:end] for start, end in pairwise((8 * tokens.offsets).tolist())], object)
 
 
 def _fingerprints(tokens: Tokens) -> np.ndarray:
-    """Null for a text with no words. 48 bits, since whole numbers travel as floats."""
+    """Return each text's fingerprint, in the 48 bits that survive as a float, or NaN if it has no words."""
     assert tokens.fingerprints is not None
     return np.where(tokens.lengths > 0, tokens.fingerprints >> np.uint64(16), np.nan)
 
 
 def with_fitting_vector(record: Record, dimension: int | None) -> Record:
-    """With no dimension, users' own vectors are not wanted."""
+    """Return the record, or a reject if its vector has the wrong length. With no dimension, drop the vector."""
     if isinstance(record, Reject) or not record.vector or len(record.vector) == dimension:
         return record
     if dimension is None:
@@ -216,7 +216,7 @@ def with_fitting_vector(record: Record, dimension: int | None) -> Record:
 
 
 def _stack_vectors(documents: list[Document]) -> np.ndarray | None:
-    """Users' own embeddings, scaled to unit length. A document without one gets zeros."""
+    """Stack users' own embeddings, scaled to unit length. A document without one gets zeros."""
     dimension = next((len(document.vector) for document in documents if document.vector), None)
     if dimension is None:
         return None

@@ -30,7 +30,7 @@ class Lexicon:
         }
 
     def learn(self, source: str, words: np.ndarray, spellings: Sequence[str]) -> None:
-        """A word keeps the spelling that it first came with."""
+        """Add a source's spellings of these words. A word keeps the spelling that it first came with."""
         entries = self.sources.get(source, _NO_ENTRIES)
         order = np.argsort(words)
         slots, known = entries.find(words[order])
@@ -43,7 +43,7 @@ class Lexicon:
             )
 
     def spell(self, words: np.ndarray, source: str | None = None) -> np.ndarray:
-        """As `source` does, else as the wordiest source that has the word does. None where nobody has it."""
+        """Spell each word as `source` does, or else as the wordiest source that has it. None if no source has."""
         spellings = np.full(len(words), None, object)
         missing = np.arange(len(words))
         for name in sorted(self.sources, key=lambda name: (name != source, -len(self.sources[name].words), name)):

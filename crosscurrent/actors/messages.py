@@ -101,7 +101,7 @@ Spellings = list[tuple[str, np.ndarray, list[str]]]  # source or POOL, words, ho
 
 
 def join_rows(parts: list[Rows]) -> Rows:
-    """With the last part's columns: a restored window has every stored one, also those that nothing fills."""
+    """Join rows, keeping the last part's columns, since a restored window also has those that nothing fills."""
     return {name: np.concatenate([rows[name] for rows in parts]) for name in parts[-1]}
 
 
@@ -110,7 +110,7 @@ def take_rows(rows: Rows, which: np.ndarray | slice) -> Rows:
 
 
 def join_vectors(parts: list[tuple[int, np.ndarray | None]]) -> np.ndarray | None:
-    """From each part's number of documents and its vectors. Where only some parts have any, the rest get zeros."""
+    """Join the parts' vectors, given with their numbers of documents. A part that has none gets zeros."""
     dimension = next((vectors.shape[1] for _, vectors in parts if vectors is not None), None)
     if dimension is None:
         return None

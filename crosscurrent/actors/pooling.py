@@ -17,7 +17,7 @@ _FEWEST_DOCUMENTS, _ALWAYS_ENOUGH = 200, 5_000
 
 
 def unpooled(documents: Mapping[str, int]) -> set[str]:
-    """From each source's documents alone, so that a job which resumes makes the same choice."""
+    """Choose the sources that are not pooled, by their counts alone, so that a resumed job chooses alike."""
     if len(documents) <= FEW_SOURCES:
         return set(documents)
     enough = min(max(_MIN_SHARE * sum(documents.values()), _FEWEST_DOCUMENTS), _ALWAYS_ENOUGH)

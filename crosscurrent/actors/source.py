@@ -36,7 +36,7 @@ _REFUSALS = {
 
 
 class SourceActor:
-    """Each window's rows lie in the same order as its sampler's documents."""
+    """Holds samplers and their windows, whose rows lie in the same order as the samplers' documents."""
 
     def __init__(
         self,
@@ -124,7 +124,7 @@ class SourceActor:
         return Contribution(SavedState(samplers=states).encode(), appended, replaced)
 
     def _accept(self, part: Part, order: Order) -> Part:
-        """The order's documents, with their numbers. Repeats are set aside."""
+        """Return the order's documents, with their numbers. Repeats are set aside."""
         self.rejects += part.rejects if order.with_rejects else []
         is_accepted = order.sequence >= 0
         refused = zip(order.documents[~is_accepted].tolist(), order.sequence[~is_accepted].tolist(), strict=True)
@@ -141,7 +141,7 @@ class SourceActor:
         return Part(take_rows(part.rows, kept) | numbered, [], part.tokens.take(kept), vectors, [], texts)
 
     def _excess(self, window: Rows) -> int:
-        """How many of the oldest documents must leave. The newest stays, whatever its length."""
+        """Return how many of the oldest documents must leave. The newest stays, whatever its length."""
         lengths = np.fromiter(map(len, window["text"][::-1][: self.window_size]), np.int64)
         return len(window["id"]) - max(1, int(np.searchsorted(lengths.cumsum(), self.window_characters, "right")))
 

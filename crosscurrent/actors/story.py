@@ -15,7 +15,7 @@ from crosscurrent.store.parquet import Encoded, encode_rows
 
 class StoryActor:
     def __init__(self, state: State | None, first_id: int, window: int = 0) -> None:
-        """`window` is how many documents a source actor holds, and so can still give another story."""
+        """Open the tracker. `window` is how many documents a source actor holds, and can give another story."""
         # Here, so that a job without times loads none of its kernels.
         from crosscurrent.models.stories.tracker import StoryTracker
 

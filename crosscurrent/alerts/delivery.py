@@ -1,4 +1,4 @@
-"""From a commit to a receiver: find what is new, write it down, send it, and only then cross it off.
+"""Delivers a commit's alerts: finds what is new, writes it down, sends it, and only then crosses it off.
 
 A receiver's next alerts are looked for only when it may have a message. All that came in between is then one group.
 """
@@ -64,7 +64,7 @@ class _CommittedRun:
 
     @cached_property
     def snapshot(self) -> Snapshot:
-        """It may be of a later commit than `progress`."""
+        """Open the run as it now is, which may be at a later commit than `progress`."""
         return Snapshot(self.store)
 
 
@@ -142,7 +142,7 @@ class _Delivery:
 
 
 def _has_passed(moment: float, seconds: float) -> bool:
-    """A clock that was set back must not silence a receiver."""
+    """Tell whether so many seconds have passed. If the clock was set back, they count as having passed."""
     return not 0 <= time.time() - moment < seconds
 
 
@@ -178,7 +178,7 @@ def _is_new_burst(burst: Alert, state: DeliveryState, snapshot: Snapshot) -> boo
 
 
 def _explain_silence(snapshot: Snapshot, rule: AlertRule, news: News) -> None:
-    """Someone who tries alerts out on an old file should learn why none came."""
+    """Warn if every document so far was too old for an alert, as when alerts are tried on an old file."""
     if not find_matches(snapshot, news.documents).documents:
         advice = "Set backfill = true to have alerts for them."
         log.warning("The documents so far were over %g hours old when read. %s", rule.max_age_hours, advice)

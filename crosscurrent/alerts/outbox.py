@@ -26,7 +26,7 @@ class DeliveryState(BaseModel):
     asked_seconds: float = 0.0  # the wait that the last refusal asked for
 
     def note_reading(self, rounds: int, time: float) -> bool:
-        """Whether a document was old when read must not depend on how long its alert had to wait."""
+        """Note when rounds were read, so that a document's age does not depend on its alert's wait."""
         if rounds <= max([self.rounds, *(before for before, _ in self.readings)]):
             return False
         if self.readings and time - self.readings[-1][1] < _READING_SECONDS:
@@ -36,7 +36,7 @@ class DeliveryState(BaseModel):
 
 
 class Outbox:
-    """Each save is a new file, created whole or not at all."""
+    """The stored state of a job's alerts. Each save is a new file, created whole or not at all."""
 
     def __init__(self, folder: Folder, name: str, rounds: int) -> None:
         self._files = Segments(folder, f"alerts/{name}")

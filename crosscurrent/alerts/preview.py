@@ -1,4 +1,4 @@
-"""Trying alerts out: what a period would have raised, and a test message."""
+"""Previews of alerts: what a period would have raised, and a test message."""
 
 from datetime import UTC, datetime, timedelta
 from typing import NamedTuple
@@ -21,7 +21,7 @@ class PreviewPeriod(NamedTuple):
 
 
 def preview_period(snapshot: Snapshot, since: str | None, until: str | None, zone: ZoneInfo) -> PreviewPeriod | None:
-    """By default the week up to the newest document. None for a run without times."""
+    """Return the period to preview, by default the week up to the newest document, or None without times."""
     if (span := find_span(snapshot)) is None:
         if since or until:
             raise UserError("these documents have no times, so a period cannot choose among them")

@@ -38,7 +38,7 @@ def pack(job: Job, folder: Path) -> None:
 
 
 def unpack(folder: Path, landing: Path) -> Job:
-    """The job, on the head node. Files that this node has for itself are read in place, and so can be followed."""
+    """Return the job on the head node. Files that the node has itself are read in place, so can be followed."""
     contents = json.loads((folder / _CONTENTS).read_text())
     settings = contents["settings"]
     # Positions are kept by path, so the copies need a place that outlives this working directory.
@@ -67,7 +67,7 @@ def _input_files(job: Job, name: str) -> list[Path]:
 
 
 def _carry(path: Path, folder: Path) -> str:
-    """Under a plain name, since Ray leaves out what a .gitignore or its own rules match."""
+    """Copy a file into the bundle under a plain name, since Ray leaves out what its ignore rules match."""
     name = f"file-{_digest(str(path))}"
     shutil.copyfile(path, folder / name)
     return name

@@ -22,7 +22,7 @@ _HARMLESS = Document("trial", "0", "harbour ferry timetable", "")
 
 
 def reject_poison_records(job: Job, records: list[Record]) -> list[Record]:
-    """The same records, with a reject in place of each fatal one. With none of those, the round is unchanged."""
+    """Return the records with a reject in place of each one that makes the actors fail."""
     documents = [record for record in records if isinstance(record, Document)]
     if not documents or _survives(job, documents):
         return records
@@ -52,7 +52,7 @@ def _survives(job: Job, documents: list[Document]) -> bool:
 
 @ray.remote(num_cpus=0, max_retries=0)
 def _trial(job: Job, documents: list[Document]) -> None:
-    """All that the actors do with a document, on an empty model."""
+    """Do all that the actors do with these documents, on an empty model."""
     [part], _ = pack([[with_fitting_vector(document, None) for document in documents]], Tokenizer(job), TextMemory())
     if job.embeddings:
         EmbedderActor(job, threads=1).embed([part], 0, 1)

@@ -118,7 +118,7 @@ class Job(ModelSettings, TextSettings, RecordSettings):
     @model_validator(mode="before")
     @classmethod
     def _unset_batch_size(cls, values: Any) -> Any:
-        """An estimator's parameters, where it is None, can be a job's keys."""
+        """Drop a `batch_size` of None, so that an estimator's parameters can be a job's keys."""
         is_none = isinstance(values, Mapping) and values.get("batch_size", 0) is None
         return {key: value for key, value in values.items() if key != "batch_size"} if is_none else values
 
@@ -130,7 +130,7 @@ class Job(ModelSettings, TextSettings, RecordSettings):
     @field_validator("embeddings")
     @classmethod
     def _locate_embeddings(cls, name: str | None, info: ValidationInfo) -> str | None:
-        """The model's full name is what is stored, so that an alias can never come to mean another."""
+        """Resolve the embedding model's name. The full name is stored, so an alias cannot come to mean another."""
         if not name:
             return None
         from crosscurrent.ingest.embedding import model_name
@@ -146,7 +146,7 @@ class Job(ModelSettings, TextSettings, RecordSettings):
     @field_validator("seed_topics", mode="before")
     @classmethod
     def _read_code_frame(cls, seeds: Any, info: ValidationInfo) -> Any:
-        """A string names a spreadsheet, whose codes then travel with the job. In a list, a string is a name."""
+        """Read the seeds from the spreadsheet that a string names. In a list, a string is a seed's name."""
         if isinstance(seeds, str | os.PathLike):
             from crosscurrent.ingest.code_frame import read_code_frame
 
@@ -165,7 +165,7 @@ class Job(ModelSettings, TextSettings, RecordSettings):
         return self
 
     def input(self, name: str) -> ResolvedInput:
-        """It reads records by the job's settings, except where it has its own."""
+        """Return an input with its record settings: the job's, except where it has its own."""
         own = self.sources[name]
         chosen = {
             key: getattr(own if key in own.model_fields_set else self, key) for key in RecordSettings.model_fields
@@ -179,7 +179,7 @@ class Job(ModelSettings, TextSettings, RecordSettings):
         return self.input(shard.input).open(shard.shard, positions, until_idle)
 
     def build_model(self) -> "Model":
-        """The same seed words reach it in every process, since they travel with the settings."""
+        """Build the job's model. It is the same in every process, since seed words travel with the settings."""
         from crosscurrent.ingest.text import Tokenizer
         from crosscurrent.models.registry import build_model
 
@@ -208,21 +208,21 @@ class Job(ModelSettings, TextSettings, RecordSettings):
         return self.model_copy(update={"mentions": had})
 
     def stored(self) -> dict[str, Any]:
-        """For the manifest: plain JSON, with no secret."""
+        """Return the settings for the manifest, as plain JSON with no secret."""
         return self.model_dump(mode="json", exclude={"output", "address"})
 
     @classmethod
     def from_stored(cls, settings: Mapping[str, Any]) -> Self:
-        """Enough to open the model again. Where the documents came from and went is left out."""
+        """Rebuild enough of a job to open its model again. Its inputs and sink are left out."""
         kept = {key: value for key, value in settings.items() if key not in ("sources", "sink")}
         return validated(cls, kept).continuing(settings)
 
     def chosen(self) -> dict[str, Any]:
-        """The settings that differ from the defaults."""
+        """Return the settings that differ from the defaults."""
         return self.model_dump(exclude_defaults=True)
 
     def continuing(self, stored: Mapping[str, Any]) -> Self:
-        """As it goes on from a run's stored settings: what that run has done without stays off, unless asked for."""
+        """Return the job as it resumes a stored run: what that run did without stays off, unless asked for."""
         earlier = stored.get("sources", {})
         sources = {name: source.continuing(earlier.get(name)) for name, source in self.sources.items()}
         if not stored:
@@ -257,7 +257,7 @@ def load_job(path: str | os.PathLike[str], overrides: Iterable[str] = ()) -> Job
 
 
 def job_from(job: str | os.PathLike[str] | Mapping[str, Any]) -> Job:
-    """A job file, or its keys."""
+    """Return the job given by a job file, or by a mapping of its keys."""
     return _complete(validated(Job, job), "the job") if isinstance(job, Mapping) else load_job(job)
 
 
@@ -289,7 +289,7 @@ def overridden(table: dict[str, Any], assignments: Iterable[str]) -> dict[str, A
 
 
 def validated(kind: type[SettingsType], values: Mapping[str, Any], folder: Path | None = None) -> SettingsType:
-    """Paths in the values are relative to `folder`."""
+    """Validate settings, or raise UserError. Paths in the values are relative to `folder`."""
     try:
         return kind.model_validate(values, context={"folder": folder or Path.cwd()})
     except ValidationError as error:

@@ -19,7 +19,7 @@ class _Node(NamedTuple):
 
 
 def cut_tree(analysis: Analysis, sizes: Mapping[int, int], wanted: int) -> list[frozenset[int]]:
-    """`wanted` groups that each have documents, largest first. Every topic is in one."""
+    """Cut the tree into `wanted` groups that each have documents, largest first. Every topic is in one."""
     root, loose = _tree(analysis, sizes)
     least = _SPLINTER * root.documents / wanted
     branches = [root]
@@ -41,7 +41,7 @@ def _priority(node: _Node, halves: tuple[_Node, _Node]) -> tuple[int, int]:
 
 
 def _split(branch: _Node, least: float) -> tuple[_Node, tuple[_Node, _Node]] | None:
-    """The loosest join between two sizeable halves. The splinters above it go with the larger half."""
+    """Return the loosest join between two sizeable halves. The splinters above it go with the larger half."""
     node = branch
     while node.halves:
         small, large = sorted(node.halves, key=lambda half: half.documents)
@@ -67,7 +67,7 @@ def _joined(left: _Node, right: _Node, step: int, within_theme: bool) -> _Node:
 
 
 def _tree(analysis: Analysis, sizes: Mapping[int, int]) -> tuple[_Node, set[int]]:
-    """The tree over the topics that have documents, and the topics that have none."""
+    """Return the tree over the topics that have documents, and the topics that have none."""
     entries, joins = analysis.catalogue.entries, corrections.tree_joins(analysis.snapshot)
     nodes = {topic: _Node(frozenset([topic]), size) for topic, size in sizes.items()}
     # A topic that the model no longer holds is in no join. It hangs from the largest of its theme that is.
@@ -90,7 +90,7 @@ def _tree(analysis: Analysis, sizes: Mapping[int, int]) -> tuple[_Node, set[int]
 def _with_loose_topics(
     analysis: Analysis, sizes: Mapping[int, int], groups: list[frozenset[int]], loose: set[int]
 ) -> list[frozenset[int]]:
-    """Each goes where most of its theme's documents went."""
+    """Add each topic that has no documents to the group where most of its theme's documents went."""
     entries = analysis.catalogue.entries
     votes: dict[int, Counter[int]] = defaultdict(Counter)
     for index, group in enumerate(groups):

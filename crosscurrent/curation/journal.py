@@ -43,7 +43,7 @@ class Draft:
 
 
 class _EditedMeanwhileError(Exception):
-    """Someone else's edit was committed first."""
+    """Raised when someone else's edit was committed first."""
 
 
 def record(analysis: Analysis, plan: Callable[[Analysis], Draft], dry_run: bool) -> Change:
@@ -62,7 +62,7 @@ def record(analysis: Analysis, plan: Callable[[Analysis], Draft], dry_run: bool)
 
 
 def history(analysis: Analysis) -> list[Change]:
-    """Every edit, the newest first. An undo shows as a mark on the edit that it undid."""
+    """List every edit, the newest first. An undo shows as a mark on the edit that it undid."""
     catalogue = analysis.catalogue
     heads = corrections.edit_summaries(analysis.snapshot)
     changes = []
@@ -79,7 +79,7 @@ def history(analysis: Analysis) -> list[Change]:
 
 
 def unused_id(analysis: Analysis) -> int:
-    """The first of a row of ids that are free for topics and themes alike."""
+    """Return the first of a row of ids that are free for topics and themes alike."""
     ahead = max(analysis.snapshot.manifest.progress.next_ids) + ID_HEADROOM
     latest = max((id_ or 0 for edit in analysis.catalogue.edits for id_ in (edit.topic, edit.theme)), default=0)
     return 1 + (latest if latest >= ahead else (ahead // (2 * ID_HEADROOM) + 1) * 2 * ID_HEADROOM)
@@ -119,7 +119,7 @@ def _notice(catalogue: Catalogue, rows: Sequence[Edit]) -> str | None:
 
 
 def _described(rows: Sequence[Edit]) -> str:
-    """Words for an edit of format 1, which stored none."""
+    """Describe an edit of format 1, which stored no description."""
     first, topics = rows[0], ", ".join(str(row.topic) for row in rows)
     ending = {"rename": f' to "{first.name or ""}"', "merge": f" into topic {first.merged_into}"}.get(first.action, "")
     return f"{first.action.capitalize()} topic {topics}{ending}."

@@ -23,7 +23,7 @@ _COMPARED_AT_ONCE = 1_000
 
 
 def word_vectors(analysis: Analysis, texts: Sequence[str]) -> tuple["csr_array", Sequence[str]]:
-    """TF-IDF rows of unit length, and the word of each column. A word that only one text has is left out."""
+    """Return TF-IDF rows of unit length, and the word of each column. A word that only one text has is left out."""
     from scipy.sparse import csr_array  # slow to load, and most edits have no use for it
 
     tokens = tokenizer_of(analysis.snapshot).tokenize(texts)
@@ -38,7 +38,7 @@ def word_vectors(analysis: Analysis, texts: Sequence[str]) -> tuple["csr_array",
 
 
 def most_alike(analysis: Analysis, texts: Sequence[str], others: Sequence[str]) -> np.ndarray:
-    """For each text, the place of the other that is most like it."""
+    """Return, for each text, the index of the most similar of `others`."""
     vectors, _ = word_vectors(analysis, [*texts, *others[:_TRAINING_DOCUMENTS]])
     own, candidates = vectors[: len(texts)], vectors[len(texts) :].T
     starts = range(0, len(texts), _COMPARED_AT_ONCE)

@@ -16,14 +16,14 @@ _ID_AND_NAME = re.compile(r"#?([0-9]{1,18})[:.]? (.+)")
 
 
 def find_topic(analysis: Analysis, topic: int | str) -> int:
-    """The topic meant by an id, through merges, by a whole name in any letter case, or by "4: late parcels"."""
+    """Return the topic meant by an id, through merges, by a whole name in any letter case, or by "4: late parcels"."""
     if isinstance(topic, str):
         topic = _find("topic", topic, {entry.topic: entry.name for entry in analysis.catalogue.entries.values()})
     return analysis.entry(int(topic)).topic
 
 
 def find_theme(analysis: Analysis, theme: int | str) -> int:
-    """The theme meant by an id or a name, given as for `find_topic`."""
+    """Return the theme meant by an id or a name, given as for `find_topic`."""
     catalogue = analysis.catalogue
     if isinstance(theme, str):
         theme = _find("theme", theme, {each: catalogue.theme(each).name for each in catalogue.members})
@@ -49,7 +49,7 @@ def tidy_name(name: str) -> str:
 
 
 def sizes(analysis: Analysis) -> dict[int, int]:
-    """Each topic's documents in the whole run, whatever the analysis is focused on."""
+    """Return each topic's documents in the whole run, whatever the analysis is focused on."""
     return corrections.topic_sizes(analysis.snapshot)
 
 

@@ -16,7 +16,7 @@ _EXAMPLES_SHARE = 0.5  # of what a topic is taken to be about, where users have 
 
 @dataclass(frozen=True)
 class Question:
-    """Is this document about the topic? `move` says yes, and `exclude` says no."""
+    """A document to review: is it about the topic? `move` says yes, and `exclude` says no."""
 
     source: str
     id: str
@@ -26,7 +26,7 @@ class Question:
 
 
 def questions(analysis: Analysis, topic: int | str, limit: int = 10) -> list[Question]:
-    """Documents to ask about: by turns, one outside the topic that is much like it, and one inside that is not.
+    """Choose documents to review: by turns, one outside the topic that is much like it, and one inside that is not.
 
     Each stands for many others and differs from those before it. None has been answered already.
     """

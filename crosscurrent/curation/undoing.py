@@ -34,7 +34,7 @@ def undo(analysis: Analysis, edit: int | None = None, *, dry_run: bool = False) 
 
 
 def _with_dependents(analysis: Analysis, number: int) -> list[int]:
-    """The edit, and the later ones that concern only what it made, or that split a topic that it filled."""
+    """Return the edit, and the later ones that concern only what it made, or that split a topic that it filled."""
     edits = analysis.catalogue.edits
     known = corrections.model_themes(analysis.snapshot) | {edit.theme for edit in edits if edit.edit < number}
     made: set[tuple[str, int | None]] = set()
@@ -65,7 +65,7 @@ def _depends(row: Edit, made: set[tuple[str, int | None]], filled: set[int | Non
 
 
 def _returns(analysis: Analysis, undone: list[int]) -> pd.DataFrame | None:
-    """Moves that take documents out of where the model has put them since it learned from the edits.
+    """Return moves that take documents out of where the model has put them since it learned from the edits.
 
     One that came after the edits goes where the earlier document that is most like it was.
     """

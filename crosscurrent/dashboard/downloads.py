@@ -1,4 +1,4 @@
-"""Any list as a file for a spreadsheet, and the brief."""
+"""Downloads: any list as a file for a spreadsheet, and the brief."""
 
 import codecs
 import io

@@ -42,7 +42,7 @@ def store_tree(analysis: Analysis, scope: Scope, job: Job, settings: UvmSettings
 
 
 def tabulate(tree: Tree) -> pd.DataFrame:
-    """A row for each node, the leaves first. The other rows' `left`, `right`, `height` and `leaves` are the linkage."""
+    """Return a row for each node, leaves first. `left`, `right`, `height` and `leaves` are the linkage."""
     leaves = np.tile([np.nan, np.nan, 0, 1], (len(tree.linkage) + 1, 1))
     nodes = pd.DataFrame(np.vstack([leaves, tree.linkage]), columns=["left", "right", "height", "leaves"])
     nodes.insert(0, "node", nodes.index)
@@ -58,7 +58,7 @@ def labels(nodes: pd.DataFrame) -> list[str]:
 
 
 def outline(nodes: pd.DataFrame, last: int) -> Iterator[str]:
-    """The last merges, from the root down, with the height of each."""
+    """Yield lines for the last merges, from the root down, with the height of each."""
     texts, first_shown = labels(nodes), max(len(nodes) - last, len(nodes) // 2 + 1)
     waiting = [(len(nodes) - 1, "", "")]
     while waiting:

@@ -21,7 +21,7 @@ _MOST_LABELLED_LEAVES = 500
 
 
 def check_plot_path(path: str | os.PathLike[str]) -> None:
-    """Before the work, rather than after it."""
+    """Refuse a path that a plot cannot be written to, before any work is done."""
     if Path(path).suffix.lower() not in _FORMATS:
         raise UserError(f"a plot's file name must end in one of {', '.join(_FORMATS)}, and {path} does not")
     if not Path(path).parent.is_dir():
@@ -42,7 +42,7 @@ def plot_perplexity(curve: pd.DataFrame) -> Figure:
 
 
 def plot_dendrogram(nodes: pd.DataFrame, distance: str, last: int | None = None) -> Figure:
-    """The whole tree, or its `last` merges."""
+    """Plot the whole tree, or its `last` merges."""
     linkage = nodes.dropna(subset="left")[["left", "right", "height", "leaves"]].to_numpy(float)
     shown = min(len(linkage), last or len(linkage)) + 1
     # SciPy lays a tree out by recursion, and a union tree can be as deep as it has leaves.

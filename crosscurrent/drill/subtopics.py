@@ -30,7 +30,7 @@ _NOT_INHERITED = ("mentions", "tone_model", "topics", "themes", "resolution", "s
 
 
 def drill_job(analysis: Analysis, chosen: Mapping[str, Any], overrides: Iterable[str] = ()) -> Job:
-    """The run's settings, so that words are read as the run read them, with these changes."""
+    """Return the run's settings, so that words are read as the run read them, with these changes."""
     stored = Job.from_stored(analysis.snapshot.manifest.settings).model_dump(exclude=set(_NOT_INHERITED))
     for model in ("lda", "blda"):
         stored[model]["candidates"] = stored[model]["candidates"] or _CANDIDATES
@@ -74,14 +74,14 @@ def find_subtopics(analysis: Analysis, scope: Scope, job: Job, periodic: bool = 
 
 
 def store_drills(store: Store, drills: Sequence[Tables]) -> None:
-    """In one commit."""
+    """Store the drills' tables in one commit."""
     names = {name for tables in drills for name in tables}
     joined = {name: pd.concat([tables[name] for tables in drills if name in tables]) for name in names}
     store.append({name: encode_frame(table) for name, table in joined.items()})
 
 
 def _subtopics(reading: Reading, fit: Fit) -> pd.DataFrame:
-    """Those that lead a document. Subtopics with the same `aspect` are one dish of rHDP, under several parents."""
+    """List the subtopics that lead a document. Those with one `aspect` are one dish of rHDP, under several parents."""
     spelling = dict(zip(reading.tokens.words.tolist(), reading.tokens.spellings, strict=True))
 
     def spelled(lists: Sequence[KeyWords]) -> dict[int, str]:
@@ -108,7 +108,7 @@ def _subtopics(reading: Reading, fit: Fit) -> pd.DataFrame:
 
 
 def _ranked_documents(reading: Reading, fit: Fit) -> pd.DataFrame:
-    """Confidence alone would rank a two-word post first, so an example also needs many of its subtopic's key words."""
+    """Rank each subtopic's documents by confidence and by key words, lest a two-word post come first."""
     topics, confidence, _ = fit.assignments
     corpus = Corpus.encode(reading.tokens, fit.parameters["vocabulary"])
     hits = np.zeros(len(topics))

@@ -60,7 +60,7 @@ class Transformer:
 
 
 class Estimator:
-    """Each named parameter of the constructor is an attribute. Other keyword arguments are kept in `_settings`."""
+    """An estimator whose named parameters are attributes. Other keyword arguments are kept in `_settings`."""
 
     _presets: ClassVar[Mapping[str, Any]] = {}  # what the class itself decides
     _settings: dict[str, Any]
@@ -69,7 +69,7 @@ class Estimator:
         return f"{type(self).__name__}({', '.join(f'{key}={value!r}' for key, value in self._given().items())})"
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
-        """Every named parameter, and the other settings that were given."""
+        """Return every named parameter, and the other settings that were given."""
         return {name: getattr(self, name) for name in self._defaults() if name not in self._presets} | self._settings
 
     def set_params(self, **settings: Any) -> Self:

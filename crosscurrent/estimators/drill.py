@@ -36,7 +36,7 @@ class _MixtureMiner(TopicMiner):
     def predict_proba(
         self, documents: Documents, *, source: str = "default", embeddings: ArrayLike | None = None
     ) -> np.ndarray:
-        """Each document's mixture: [documents, topic ids]. A row sums to 1, or to 0 if it has no known word."""
+        """Return each document's mixture: [documents, topic ids]. A row sums to 1, or to 0 if it has no known word."""
         predictor = self._fitted()
         return mixtures(predictor, records_of(documents, source, predictor.job, embeddings), len(self.classes_))
 
@@ -60,7 +60,7 @@ class _FlatMiner(_MixtureMiner):
         return perplexity(model.method.fixed(parameters), corpus, np.random.default_rng(predictor.job.seed))
 
     def plot_perplexity(self) -> "Figure":
-        """The curve by which the number of topics was chosen."""
+        """Plot the curve by which the number of topics was chosen."""
         from crosscurrent.drill.plots import plot_perplexity
 
         return plot_perplexity(perplexity_curve(self._fitted().snapshot, None))
@@ -126,7 +126,7 @@ class UVM(Estimator):
 
     @property
     def linkage_(self) -> np.ndarray:
-        """Over the leaves, as `scipy.cluster.hierarchy` takes it."""
+        """The linkage over the leaves, as `scipy.cluster.hierarchy` takes it."""
         return self._fitted().linkage
 
     @property
@@ -135,13 +135,13 @@ class UVM(Estimator):
         return tabulate(self._fitted()).drop(columns="topic")
 
     def cut(self, clusters: int) -> np.ndarray:
-        """Each document's cluster, or -1, with the tree cut into at most so many."""
+        """Return each document's cluster, or -1, with the tree cut into at most so many."""
         if clusters < 1:
             raise UserError(f"a tree is cut into at least 1 cluster, not {clusters}")
         return self._fitted().cut(clusters)
 
     def plot(self, last: int | None = None) -> "Figure":
-        """The dendrogram: in full, or of the last merges."""
+        """Plot the dendrogram, in full or only its last merges."""
         from crosscurrent.drill.plots import plot_dendrogram
 
         return plot_dendrogram(tabulate(self._fitted()), self._fitted().distance, last)
@@ -153,7 +153,7 @@ class UVM(Estimator):
 
 
 def _tokens(documents: Documents, job: Job) -> Tokens:
-    """A record that cannot be read keeps its place, with no words."""
+    """Tokenise the documents. A record that cannot be read keeps its place, with no words."""
     records = parse_rows(documents, "default", job)
     parts = [(record.title, record.text) if isinstance(record, Document) else (None, "") for record in records]
     return tokenize_corpus(Tokenizer(job), full_texts(*np.array(parts, object).reshape(-1, 2).T))

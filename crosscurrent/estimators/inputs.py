@@ -16,7 +16,7 @@ from crosscurrent.ingest.records import parse_rows
 def records_of(
     documents: Documents, source: str, job: Job, embeddings: Any = None, first_number: int = 0
 ) -> list[Record]:
-    """One for each document, in order."""
+    """Return a record for each document, in order."""
     if isinstance(documents, np.ndarray) and documents.shape[1:] == (1,):  # a column, as ColumnTransformer gives
         documents = documents[:, 0]
     records = list(parse_rows(documents, source, job, first_number=first_number))
@@ -34,7 +34,7 @@ def records_of(
 
 
 def warn_of_embeddings(y: Any) -> None:
-    """BERTopic takes them in the place that scikit-learn keeps for labels."""
+    """Warn if `y` looks like embeddings, which BERTopic takes where scikit-learn takes labels."""
     if y is not None and (matrix := _matrix(y)) is not None and matrix.shape[1] > 1 and (matrix % 1).any():
         message = "The second argument is scikit-learn's `y`, and is ignored. Pass embeddings as `embeddings=...`."
         warnings.warn(message, UserWarning, stacklevel=3)

@@ -142,14 +142,14 @@ class TopicMiner(Estimator, Transformer, Displayable):
     def fit_predict(
         self, documents: Documents, y: Any = None, *, source: str = "default", embeddings: ArrayLike | None = None
     ) -> np.ndarray:
-        """`fit`, then `labels_`."""
+        """Fit the documents and return their `labels_`."""
         warn_of_embeddings(y)
         return self.fit(documents, source=source, embeddings=embeddings).labels_
 
     def fit_transform(
         self, documents: Documents, y: Any = None, *, source: str = "default", embeddings: ArrayLike | None = None
     ) -> np.ndarray:
-        """`fit`, then `transform` of the same documents."""
+        """Fit the documents and return their `transform`."""
         warn_of_embeddings(y)
         documents = documents if hasattr(documents, "__len__") else list(documents)
         self.fit(documents, source=source, embeddings=embeddings)
@@ -158,7 +158,7 @@ class TopicMiner(Estimator, Transformer, Displayable):
     def predict(
         self, documents: Documents, *, source: str = "default", embeddings: ArrayLike | None = None
     ) -> np.ndarray:
-        """Each document's topic id, or -1. The model does not change. The arguments are those of `fit`."""
+        """Return each document's topic id, or -1. The model does not change. The arguments are those of `fit`."""
         return self.assign(documents, source=source, embeddings=embeddings)["topic"].to_numpy(
             np.int64, na_value=NO_TOPIC
         )
@@ -166,14 +166,14 @@ class TopicMiner(Estimator, Transformer, Displayable):
     def assign(
         self, documents: Documents, *, source: str = "default", embeddings: ArrayLike | None = None
     ) -> pd.DataFrame:
-        """As `predict`, with each topic's theme and name, the confidence, and the reason where there is no topic."""
+        """Return each document's topic with its theme, name and confidence, or the reason why it has none."""
         rows = self._fitted().predict(records_of(documents, source, self._job(), embeddings))
         return pd.DataFrame(rows, columns=COLUMNS).astype({"topic": "Int64", "theme": "Int64", "confidence": float})
 
     def predict_proba(
         self, documents: Documents, *, source: str = "default", embeddings: ArrayLike | None = None
     ) -> np.ndarray:
-        """The probability of each topic in `classes_`, for each document. The arguments are those of `fit`.
+        """Return the probability of each topic in `classes_`, for each document. The arguments are those of `fit`.
 
         A row sums to 1. For a document that `predict` gives no topic, it is each topic's share of the run.
         """
@@ -182,29 +182,29 @@ class TopicMiner(Estimator, Transformer, Displayable):
     def transform(
         self, documents: Documents, *, source: str = "default", embeddings: ArrayLike | None = None
     ) -> np.ndarray:
-        """Topics as features: the same as `predict_proba`."""
+        """Return topics as features: the same as `predict_proba`."""
         return self._as_output(self.predict_proba(documents, source=source, embeddings=embeddings), documents)
 
     def score(self, documents: Documents, y: Iterable[Any] | None = None) -> float:
-        """Higher is better. With labels `y`, their NMI with the predicted topics; without, the key words' NPMI."""
+        """Return the NMI of labels `y` with the predicted topics, or else the key words' NPMI. Higher is better."""
         if y is None:
             return coherence(self._fitted(), records_of(documents, "default", self._job()))
         return nmi(contingency(list(y), self.predict(documents).tolist())) or 0.0
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
-        """A name for each column of `transform`: the topic's id, an underscore and its name."""
+        """Return a name for each column of `transform`: the topic's id, an underscore and its name."""
         catalogue = self._fitted().catalogue
         entries = ((topic, catalogue.entry(topic)) for topic in self.classes_.tolist())
         return np.array([f"{topic}_{entry.name if entry else ''}" for topic, entry in entries], object)
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """As a run, which every command can open. It replaces only an untouched run that it loaded or saved itself."""
+        """Save as a run, which every command can open. It replaces only an untouched run that it loaded or saved."""
         self._committed_store()
         self._workspace.save(path)
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> Self:
-        """From any run. Further learning changes a private copy, until it is saved."""
+        """Load any run. Further learning changes a private copy, until it is saved."""
         store = Store(path)
         job = Job.from_stored(store.require_run().settings)
         if (wanted := cls._presets.get("model", job.model)) != job.model:
@@ -215,7 +215,7 @@ class TopicMiner(Estimator, Transformer, Displayable):
 
     @property
     def run_(self) -> Run:
-        """Every table of results."""
+        """The `Run` that holds every table of results."""
         if self._workspace.store is None:
             raise not_fitted()
         self._flush()

@@ -36,7 +36,7 @@ class Workspace:
                 self._copies[str(target.folder)] = self.store.copy_to(target).number
 
     def __getstate__(self) -> dict[str, Any]:
-        """The run's own files, so a pickle opens in later releases as a run does."""
+        """Pickle the run's own files, so that a pickle opens in later releases as a run does."""
         with tempfile.TemporaryDirectory() as folder:
             if self.store and self.store.manifest_numbers():
                 self.store.copy_to(Store(folder))

@@ -25,7 +25,7 @@ class Contingency(NamedTuple):
 def contingency(
     labels: Iterable[Hashable], clusters: Iterable[Hashable], counts: Iterable[int] | None = None
 ) -> Contingency:
-    """Cross-tabulate. With `counts`, each pair stands for that many documents. None is a value like any other."""
+    """Cross-tabulate labels and clusters. `counts` gives each pair's documents. None is a value too."""
     rows, columns = _codes(labels), _codes(clusters)
     weights = np.ones(len(rows)) if counts is None else np.fromiter(counts, np.float64)
     if not len(rows) == len(columns) == len(weights):
@@ -37,7 +37,7 @@ def contingency(
 
 
 def nmi(table: Contingency) -> float | None:
-    """Mutual information over the geometric mean of the two entropies.
+    """Return mutual information over the geometric mean of the two entropies.
 
     If one side has a single group it is 0, and if both have it is 1.
     """
@@ -51,7 +51,7 @@ def nmi(table: Contingency) -> float | None:
 
 
 def purity(table: Contingency) -> float | None:
-    """The share of documents that carry the commonest label of their cluster."""
+    """Return the share of documents that carry the commonest label of their cluster."""
     if not len(table.counts):
         return None
     commonest = np.zeros(table.clusters.max() + 1)
@@ -60,7 +60,7 @@ def purity(table: Contingency) -> float | None:
 
 
 def rand_index(table: Contingency) -> float | None:
-    """The share of pairs of documents that both sides join, or both keep apart. It needs two documents."""
+    """Return the share of pairs of documents that both sides join, or both keep apart. It needs two documents."""
     pairs = _pairs(table.counts.sum(keepdims=True))
     if not pairs:
         return None

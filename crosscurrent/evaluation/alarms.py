@@ -72,7 +72,7 @@ def find_alarms(counts: Counts, least_rise: float) -> Iterator[Alarm]:
 
 
 def _p_values(sums: np.ndarray, before: np.ndarray, expected_before: np.ndarray, width: int) -> np.ndarray:
-    """Allowing for how much each share usually moves. Earlier spikes are set aside, or one would hide the next."""
+    """Return p-values that allow for how much each share usually moves, with earlier spikes set aside."""
     observed, expected, total, mean = sums
     is_spike = _spikes(before, expected_before)
     own = is_spike.any(1)
@@ -88,7 +88,7 @@ def _p_values(sums: np.ndarray, before: np.ndarray, expected_before: np.ndarray,
 
 
 def _spikes(observed: np.ndarray, expected: np.ndarray) -> np.ndarray:
-    """Which periods of each baseline stand far above the rest. Where many do, that is the topic's habit."""
+    """Mark the periods of each baseline that stand far above the rest, unless so many do that it is a habit."""
     active = (expected > 0).sum(1)
     ratios = np.sort(np.where(expected > 0, observed / np.maximum(expected, 1e-9), 1e9), axis=1)
     medians = ratios[np.arange(len(ratios)), active // 2]
@@ -97,7 +97,7 @@ def _spikes(observed: np.ndarray, expected: np.ndarray) -> np.ndarray:
 
 
 def _sums(sources: Sequence[_Source], width: int, shape: tuple[int, int]) -> np.ndarray:
-    """Four sums over the sources, for each topic and period.
+    """Return four sums over the sources, for each topic and period.
 
     They are the documents in the tested periods; those expected there at the baseline's share; those in the tested
     periods and the baseline together; and how many of these chance would put in the tested periods.
@@ -119,7 +119,7 @@ def _running_totals(rows: np.ndarray) -> np.ndarray:
 
 
 def _split(totals: np.ndarray, width: int) -> tuple[np.ndarray, np.ndarray]:
-    """For each period, the sum of the `width` periods that end with it, and of the baseline before those."""
+    """Return, for each period, the sum of the `width` periods that end with it, and of the baseline before."""
 
     def ago(periods: int) -> np.ndarray:
         return totals[:, _PADDING - periods : totals.shape[1] - periods]
@@ -129,7 +129,7 @@ def _split(totals: np.ndarray, width: int) -> tuple[np.ndarray, np.ndarray]:
 
 
 def _upper_tail(observed: np.ndarray, total: np.ndarray, mean: np.ndarray) -> np.ndarray:
-    """Of one binomial at the sources' mean chance, which is no thinner than that of their sum."""
+    """Return the tail of one binomial at the sources' mean chance, which is no thinner than their sum's."""
     from scipy.special import betainc  # slow to load, and most readers of a run never ask for bursts
 
     return betainc(observed, total - observed + 1, mean / total, dtype=np.float64)
@@ -138,7 +138,7 @@ def _upper_tail(observed: np.ndarray, total: np.ndarray, mean: np.ndarray) -> np
 def _baselines(
     sources: Sequence[_Source], topics: np.ndarray, last_periods: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Topics' documents in each period of the baselines that end there, and what a steady share would give."""
+    """Return topics' documents in each period of the baselines that end there, and what a steady share would give."""
     edges = _PADDING + last_periods[:, None] + np.arange(-BASELINE_PERIODS, 1)
     observed, expected = np.zeros((2, len(topics), BASELINE_PERIODS), np.float32)
     for source in sources:
@@ -151,7 +151,7 @@ def _baselines(
 
 
 def _restlessness(observed: np.ndarray, expected: np.ndarray) -> np.ndarray:
-    """The relative variance of topics' shares in their baselines, beyond chance."""
+    """Return the relative variance of topics' shares in their baselines, beyond chance."""
     freedom = np.maximum((expected > 0).sum(1) - 1, 0)
     pearson = ((observed - expected) ** 2 / np.where(expected > 0, expected, 1)).sum(1)
     excess = np.maximum(pearson - freedom, 0) / np.maximum(expected.sum(1), 1)

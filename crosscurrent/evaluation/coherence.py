@@ -34,7 +34,7 @@ def npmi(key_words: Sequence[np.ndarray], tokens: Tokens) -> list[float | None]:
 
 
 def mean_npmi(key_words: Sequence[np.ndarray], tokens: Tokens) -> float | None:
-    """The mean over the lists that have a score."""
+    """Return the mean over the lists that have a score."""
     scores = [score for score in npmi(key_words, tokens) if score is not None]
     return float(np.mean(scores)) if scores else None
 
@@ -55,7 +55,7 @@ def mean_jaccard(key_words: Sequence[np.ndarray]) -> float | None:
 
 
 def _documents_of(key_words: Sequence[np.ndarray], tokens: Tokens) -> tuple[dict[int, int], np.ndarray]:
-    """For each key word that the documents use, a row with one bit for each document."""
+    """Return, for each key word that the documents use, a row with one bit for each document."""
     is_key_word = np.isin(tokens.words, np.concatenate([tokens.words[:0], *key_words]))
     places = np.flatnonzero(is_key_word.take(tokens.indices))
     documents, rows = np.repeat(np.arange(len(tokens)), tokens.lengths)[places], is_key_word.cumsum() - 1

@@ -23,7 +23,7 @@ class Choice(NamedTuple):
 
 
 class ColumnChooser:
-    """Without a `sample`, as in a stream, each kind of record is judged by the first of its kind."""
+    """Chooses each record's columns. With no `sample`, as in a stream, the first record of a kind decides."""
 
     def __init__(self, fields: Fields, sample: Sequence[Mapping], times: TimeParser) -> None:
         self._fields, self._times = fields, times
@@ -34,7 +34,7 @@ class ColumnChooser:
         self.sample = [self.choose(record) for record in sample]
 
     def choose(self, record: Mapping) -> tuple[Mapping, Choice]:
-        """The record as it is to be read, and its columns."""
+        """Return the record as it is to be read, and its columns."""
         record = self._opened(record)
         names = tuple(record)
         export, picks = export_of(names), {}
@@ -53,7 +53,7 @@ class ColumnChooser:
         return record, choice
 
     def _opened(self, record: Mapping) -> Mapping:
-        """Out of its envelope, if the text is there."""
+        """Take a record out of its envelope, if its text is there."""
         if (keys := self._envelopes.get(names := tuple(record))) is None:
             if len(self._envelopes) > _REMEMBERED:
                 self._envelopes.clear()
@@ -114,7 +114,7 @@ def export_of(names: tuple) -> Export | None:
 
 
 def has_text(record: Mapping, fields: Fields) -> bool:
-    """Whether it is a document, by its own keys."""
+    """Return whether it is a document, by its own keys."""
     columns = find_columns(names := tuple(record), fields)
     return bool(export_of(names) or columns.rivals) or any(
         not isinstance(value_at(record, path), Mapping) for path in columns.text
@@ -123,7 +123,7 @@ def has_text(record: Mapping, fields: Fields) -> bool:
 
 @lru_cache(_REMEMBERED)
 def _places(export: Export, names: tuple) -> dict[str, list[tuple[str, Path]]]:
-    """Of the fields that the export lacks, or that records with these keys may have in a known place."""
+    """Return the places of the fields that these keys may hold, and none for a field that the export lacks."""
     found = {field: [(name, find_path(name, names)) for name in places] for field, places in export.places().items()}
     present = {field: [(name, path) for name, path in places if path] for field, places in found.items()}
     return {field: places for field, places in present.items() if places or not found[field]}

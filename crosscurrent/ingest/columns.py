@@ -77,7 +77,7 @@ class Columns:
         return frozenset(path[0] for path in paths if len(path) == 1)
 
     def values(self, record: Mapping) -> dict[str, Any]:
-        """Every field but the text."""
+        """Return every field but the text."""
         values = {field: _field_at(record, path) for field, path in self.others.items()}
         if (day := values.pop("day", None)) and is_time_of_day(values.get("time")):
             values["time"] = f"{written_day(day)} {values['time']}"
@@ -130,7 +130,7 @@ def value_at(record: Any, path: Path) -> Any:
 
 
 def _field_at(record: Mapping, path: Path) -> Any:
-    """A field has one value, so an object of one key can only be its wrapping, whatever the key."""
+    """Return a field's value. An object of one key can only be its wrapping, whatever the key."""
     value = record.get(path[0])
     if len(path) > 1 or type(value) is dict:
         value = value_at(record, path)
@@ -148,7 +148,7 @@ def is_time_of_day(value: Any) -> bool:
 
 
 def find_path(name: str, columns: Iterable[Any]) -> Path:
-    """Where a column that a setting names is. Empty if it is not there."""
+    """Return the path to the column that a setting names, or an empty path if it is not there."""
     return _path(name, _by_key(columns))
 
 
@@ -160,7 +160,7 @@ def _by_key(names: Iterable[Any]) -> dict[str, list[Any]]:
 
 
 def _path(name: str, by_key: Mapping[str, list[Any]]) -> Path:
-    """A column's own name may have a dot in it, as a flattened export's do."""
+    """Resolve a dotted name. A column's own name may have a dot in it, as a flattened export's do."""
     column, *keys = [name] if column_key(name) in by_key else name.split(".")
     found = by_key.get(column_key(column)) if name else None
     return (column if column in found else found[0], *keys) if found else ()

@@ -57,7 +57,7 @@ Record = Document | Reject
 
 
 def record_bytes(record: Record) -> int:
-    """What a record counts towards MAX_BATCH_BYTES. It depends on the record alone, so a replay cuts alike."""
+    """Return what a record counts towards MAX_BATCH_BYTES. Only the record decides, so a replay cuts alike."""
     if isinstance(record, Reject):
         return len(record.detail) + len(record.record or "")
     size = 4 * len(record.vector or ())
@@ -84,18 +84,18 @@ class Reader(Protocol):
     """One shard of one input. Opened at the same positions, it yields the same records again."""
 
     def read(self, limit: int) -> list[Record]:
-        """Up to `limit` records, ending early with the one that brings `batch_bytes` to MAX_BATCH_BYTES.
+        """Read up to `limit` records, ending with the one that brings `batch_bytes` to MAX_BATCH_BYTES.
 
         A batch that reaches neither bound means that nothing more is waiting. Files fill it or give their end; a
         quiet or broken stream returns promptly.
         """
 
     def positions(self) -> Positions:
-        """A fresh copy, just past the last record returned, for the files or partitions of this shard alone."""
+        """Return a fresh copy of the positions of this shard's files or partitions, just past the last record."""
 
     def health(self) -> Health: ...
 
     def acknowledge(self, positions: Positions) -> None:
-        """These positions are committed and will never be asked for again. Best effort: it does not raise."""
+        """Note that these positions are committed, and will never be asked for again. It never raises."""
 
     def close(self) -> None: ...

@@ -68,7 +68,7 @@ class Evidence:
         return sorted((name for name in words if words[name] >= _PROSE_WORDS), key=lambda name: -words[name])
 
     def is_no_text(self, name: Any) -> bool:
-        """Numbers are not. Nor, beside a column of prose, are links, codes or a few answers such as "positive"."""
+        """Tell whether a column is no text: numbers, or, beside prose, links, codes or a few set answers."""
         values = self.filled.get(name, [])
         if self._nearly_all(name, lambda value: not _has_words(value) and not isinstance(value, list | Mapping)):
             return bool(self.prose) or (len(values) >= _FEW_VALUES and column_key(name) != "text")
@@ -92,7 +92,7 @@ class Evidence:
         return not columns.others and (is_statement or any(not _has_words(name) for name in names))
 
     def whole_text(self, candidates: Sequence[Any]) -> Any | None:
-        """The column that goes on where a candidate's texts break off."""
+        """Return the column that goes on where a candidate's texts break off."""
         for cut in candidates:
             starts = [(_ELLIPSIS.sub("", text), row) for row in self._rows if isinstance(text := row.get(cut), str)]
             if any(start != row[cut] and count_words(start) >= _PROSE_WORDS for start, row in starts):
@@ -102,7 +102,7 @@ class Evidence:
         return None
 
     def time_columns(self, columns: Columns) -> list[Any]:
-        """Those with an equal claim to be the time. Where another column gives the same time more exactly, that."""
+        """Return the columns with an equal claim to be the time, or one that gives that time more exactly."""
         found = self._likeliest_times(columns)
         if len(found) == 1 and found[0] in self._dated:
             finer = (name for name in self._dated if self._dated[name][:2] > self._dated[found[0]][:2])
@@ -110,7 +110,7 @@ class Evidence:
         return found
 
     def time_of_day(self, day: Any) -> Any | None:
-        """The column that completes one of bare dates, as `post_time` does `post_date`."""
+        """Return the column that completes one of bare dates, as `post_time` does `post_date`."""
         if day not in self._dated or self._dated[day][0]:
             return None
         keys = (column_key(day).replace("date", "time").replace("日期", "时间"), *_CLOCK_NAMES)
@@ -126,7 +126,7 @@ class Evidence:
         return 2 * sum(bool(POSTING_APP.match(value)) for value in values) > len(values)
 
     def _is_same_time(self, rough: Any, exact: Any) -> bool:
-        """But for its zone, or for the time of day that `rough` lacks."""
+        """Tell whether two columns give one time, but for its zone or the time of day that `rough` lacks."""
         pairs = (
             (self._times.parse(row[rough]), self._times.parse(row.get(exact))) for row in self._rows if rough in row
         )
@@ -138,7 +138,7 @@ class Evidence:
         return any(name.search(column_key(exact)) for name in (_FIRST_WRITTEN, _BARE_TIME_NAME))
 
     def _likeliest_times(self, columns: Columns) -> list[Any]:
-        """Of several with a usual name, the most exact wins."""
+        """Return the columns likeliest to be the time. Of several with a usual name, the most exact wins."""
         dated = [name for name in self._dated if (name,) not in columns.text]
         named = columns.others.get("time", (None,))[0]
         is_split = "day" in columns.others and self._nearly_all(named, is_time_of_day)
@@ -164,7 +164,7 @@ class Evidence:
         }
 
     def _is_an_amount(self, name: Any) -> bool:
-        """A `response_time` of 45000 could be a spreadsheet's day, but is not."""
+        """Tell whether a column holds amounts: a `response_time` of 45000 is no spreadsheet's day."""
         is_small = any(_SMALL_NUMBER.fullmatch(as_name(value)) for value in self.filled[name])
         return is_small and not _DATE_WORD.search(column_key(name))
 
@@ -175,7 +175,7 @@ class Evidence:
         return bool(values) and not any(count > allowed for count, _ in enumerate(failures, 1))
 
     def _is_date(self, value: Any) -> bool:
-        """Beyond doubt. A bare number may be a time too, but only its column's name can say so."""
+        """Tell whether a value is surely a date. A bare number may be one, but only its column's name can say."""
         is_written = isinstance(value, str) and bool(_WRITTEN_DATE.match(value))
         return isinstance(value, date) or (is_written and self._is_time(value))
 
@@ -186,7 +186,7 @@ class Evidence:
             return True
 
     def _exactness(self, name: Any) -> tuple[bool, bool, bool]:
-        """Whether it has a time of day, whether it has a zone, and whether its name states that zone."""
+        """Return whether it has a time of day, whether it has a zone, and whether its name states that zone."""
         times = [time for value in self.filled[name][:10] if (time := self._times.parse(value))]
         has_zone = bool(zone_in_name(name)) or (bool(times) and all(time.origin == "record" for time in times))
         has_clock = any(":" in str(value).removesuffix(" 00:00:00") for value in self.filled[name])

@@ -43,7 +43,7 @@ class Export:
     bytes_as_characters: bool = False
 
     def places(self) -> dict[str, list[str]]:
-        """Where to look for each field of which something is known."""
+        """Return where to look for each field of which something is known."""
         text = self.full_text + self.text or None
         known = {"id": self.id, "text": text, "time": self.time, "title": self.title, "source": self.source}
         return {name: places for name, places in known.items() if places is not None}
@@ -53,7 +53,7 @@ class Export:
         return is_flagged or bool(self.cut_text and isinstance(text, str) and re.match(self.cut_text, text))
 
     def notice(self, record: Mapping) -> str | None:
-        """What kind of notice the record is, if it is one."""
+        """Return the kind of notice that the record is, if it is one."""
         return next((record[key] for key, kinds in self.notices.items() if str(record.get(key)) in kinds), None)
 
 
@@ -81,7 +81,7 @@ def _part(value: Any, key: str) -> Any:
 
 
 def untagged(value: Any) -> Any:
-    """The value inside {"$oid": ...}, {"S": ...} and the like."""
+    """Return the value inside {"$oid": ...}, {"S": ...} and the like."""
     while type(value) is dict and len(value) <= 2 and len(tags := value.keys() - _COMPANIONS) == 1:
         if not (isinstance(tag := tags.pop(), str) and _TYPE_TAG.fullmatch(tag)):
             break
@@ -90,7 +90,7 @@ def untagged(value: Any) -> Any:
 
 
 def with_bytes_decoded(value: Any, depth: int = _DEEPEST) -> Any:
-    """For `bytes_as_characters`. A string that was mended before it reached us is no such UTF-8, and stays."""
+    """Decode strings for `bytes_as_characters`. One that was already mended is no such UTF-8, and stays."""
     if isinstance(value, str):
         try:
             return value.encode("latin-1").decode()

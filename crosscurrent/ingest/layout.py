@@ -91,7 +91,7 @@ def describe(
 
 
 def doubts(sample: Sample, settings: RecordSettings, uses_source: bool) -> list[str]:
-    """Where the columns may have been taken wrongly, each with the setting that settles it."""
+    """Say where the columns may have been taken wrongly, each time with the setting that settles it."""
     found = []
     if times := next((choice.unsure_times for _, choice in sample if choice.unsure_times), ()):
         found.append(f"the time could be in {listed(times, ' or ')}, so none is read. Name it with fields.time")
@@ -126,7 +126,7 @@ def _doubts_of_texts(texts: list[str]) -> Iterator[str]:
 
 
 def has_rounded_ids(sample: Sample) -> bool:
-    """Whether long numbers have lost their last digits, as they do in a spreadsheet or a float."""
+    """Return whether long numbers have lost their last digits, as they do in a spreadsheet or a float."""
     ids = [as_id(choice.columns.values(record).get("id")) for record, choice in sample]
     long = [name for name in ids if name.isdecimal() and len(name) > _SPREADSHEET_DIGITS]
     if len(long) >= _FEW_IDS and not any(name[_SPREADSHEET_DIGITS:].strip("0") for name in long):
@@ -135,7 +135,7 @@ def has_rounded_ids(sample: Sample) -> bool:
 
 
 def _is_round(name: str) -> bool:
-    """A post that was edited also has one id and two texts."""
+    """Tell whether an id looks rounded. Two texts under one id are no proof, since posts are edited."""
     if not name.isdecimal() or len(name) < 12:
         return False
     return name.endswith("000") or (len(name) > _SPREADSHEET_DIGITS and name.endswith("0")) or _is_a_floats(name)
@@ -163,7 +163,7 @@ def listed(names: Iterable[Any], separator: str = ", ") -> str:
 
 
 def explain_columns(found: Sequence[tuple[Mapping, Columns]], fields: Fields) -> str | None:
-    """What keeps these records from being read as documents, if anything does."""
+    """Say what keeps these records from being read as documents, if anything does."""
     records = [record for record, _ in found]
     for field, name in fields.named():
         if not any(_holds(record, name) for record in records):
@@ -180,7 +180,7 @@ def explain_columns(found: Sequence[tuple[Mapping, Columns]], fields: Fields) ->
 
 
 def _wordier_rivals(found: Sequence[tuple[Mapping, Columns]]) -> tuple[Any, ...]:
-    """A title or summary is not taken for the text while a column of an unknown name has more to say."""
+    """Return a makeshift text column, such as a title, with any unknown column that has more to say."""
     if not all(columns.is_makeshift for _, columns in found):
         return ()
     words: Counter[Any] = Counter()

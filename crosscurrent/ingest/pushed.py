@@ -24,7 +24,7 @@ POSITION = "pushed"  # the number of records read
 
 
 class _Pushes:
-    """The newest is never deleted, since it says where the numbering goes on."""
+    """The segments of pushed records. The newest is never deleted, since it says where the numbering goes on."""
 
     def __init__(self, url: str) -> None:
         self.folder = Folder(url)
@@ -32,7 +32,7 @@ class _Pushes:
         self._newest = (-1, 0)  # its start and end
 
     def bounds(self) -> list[int]:
-        """Each segment's start, and then the last one's end."""
+        """Return each segment's start, and then the last one's end."""
         starts = self.segments.starts()
         if starts and starts[-1] != self._newest[0]:
             self._newest = (starts[-1], starts[-1] + len(self.read(starts[-1])))
@@ -51,7 +51,7 @@ class _Pushes:
 
 
 class PushWriter:
-    """Threads may share it."""
+    """Stores the records that are pushed to one source. Threads may share it."""
 
     def __init__(self, source: str, settings: RecordSettings, url: str) -> None:
         # As in any other input, a `source` column counts only if the settings name it.
@@ -65,7 +65,7 @@ class PushWriter:
             return self._pushes.bounds()[-1]
 
     def push(self, rows: Any) -> None:
-        """All of the rows are stored, or none."""
+        """Store all of the rows, or none."""
         with self._lock:
             start = self._pushes.bounds()[-1]
             records = list(parse_rows(rows, self._source, self._settings, start))
@@ -114,4 +114,4 @@ class PushReader:
             log.warning("Cannot trim %s: %s", self._pushes.folder, error)
 
     def close(self) -> None:
-        """There is nothing open."""
+        """Do nothing: there is nothing open."""

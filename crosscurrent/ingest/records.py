@@ -49,7 +49,9 @@ class Fault(NamedTuple):
 
 
 class RecordParser:
-    """`source` names every document, unless `fields.source` or `use_source_column` lets a record name its own.
+    """Turns records into documents or rejects.
+
+    `source` names every document, unless `fields.source` or `use_source_column` lets a record name its own.
 
     `sample` is the input's first records, where they can be read ahead. Their values settle what names leave open.
     `find_date_order` looks through the whole input, should a date need it. With it, a date whose order stays unclear
@@ -128,17 +130,17 @@ class RecordParser:
         )
 
     def field(self, record: Mapping, name: str) -> str:
-        """As it is written."""
+        """Return a record's field as it is written."""
         record, choice = self._chooser.choose(record)
         return as_string(choice.columns.values(record).get(name))
 
     def problem(self) -> str | None:
-        """What keeps the sample from being read as documents, if anything does."""
+        """Say what keeps the sample from being read as documents, if anything does."""
         found = [(record, choice.columns) for record, choice in self._sample]
         return explain_columns(found, self._settings.fields) if found else None
 
     def doubts(self) -> list[str]:
-        """What the sample gives reason to warn of."""
+        """Return the warnings that the sample gives reason for."""
         return doubts(self._sample, self._settings, self._use_source_column)
 
     @property
@@ -198,7 +200,10 @@ class RecordParser:
         return reposted if REPOST_STUB.fullmatch(text) or reposted.startswith(text[:60]) else f"{text}\n{reposted}"
 
     def _has_lost_its_text(self, record: Mapping, choice: Choice) -> bool:
-        """Programs leave out an empty text. But a string under a key that no whole record has may be a misspelt one."""
+        """Tell whether a record's text is missing, rather than empty.
+
+        Programs leave out an empty text. But a string under a key that no whole record has may be a misspelt one.
+        """
         if choice.columns.rivals or not self._usual_keys:
             return not choice.columns.text
         strangers = record.keys() - self._usual_keys - choice.columns.used
@@ -213,7 +218,7 @@ class RecordParser:
 
 
 def parse_rows(rows: Any, source: str, settings: RecordSettings, first_number: int = 0) -> Iterator[Record]:
-    """Records from a data frame, or from an iterable of mappings or strings. A row's default id is its number."""
+    """Yield records from a data frame, or from mappings or strings. A row's default id is its number."""
     if isinstance(rows, str | bytes | Mapping):
         raise UserError(f"documents come as a list of texts or mappings, or a data frame, not a {type(rows).__name__}")
     items = _frame_rows(rows) if hasattr(rows, "itertuples") else rows
@@ -238,7 +243,7 @@ def parse_rows(rows: Any, source: str, settings: RecordSettings, first_number: i
 
 
 def as_content(item: Any, fields: Fields) -> Mapping | Fault:
-    """An item of a list of documents."""
+    """Turn an item of a list of documents into a mapping of fields, or a fault."""
     if isinstance(item, Mapping):
         return item
     if isinstance(item, str) or is_missing(item):

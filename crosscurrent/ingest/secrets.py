@@ -16,7 +16,7 @@ _PLAIN_ADDRESS = re.compile(r"[\w.:\[\]-]+(?:/(?:(?:web)?hooks?|alerts?|events?|
 
 
 def resolve(value: str) -> str:
-    """`value` with each `${NAME}` filled in."""
+    """Return `value` with each `${NAME}` filled in."""
 
     def look_up(reference: re.Match[str]) -> str:
         if reference[1] not in os.environ:
@@ -27,14 +27,14 @@ def resolve(value: str) -> str:
 
 
 def public_url(url: str) -> str:
-    """`url` without the parts that may hold a secret: credentials, the query, and tokens in the path."""
+    """Return `url` without the parts that may hold a secret: credentials, the query, and tokens in the path."""
     parts = urlsplit(url)
     path = "/".join(HIDDEN if _TOKEN.search(segment) else segment for segment in parts.path.split("/"))
     return f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{path}" + (f"?{HIDDEN}" if parts.query else "")
 
 
 def storable_url(url: str) -> str:
-    """`url` whole, if it can be stored for later use, or else its scheme alone. Knowing such a URL is often access.
+    """Return `url` whole if it is safe to store, or else its scheme alone. Knowing a URL is often access.
 
     It can if it is as plain as http://host/hook, or if its writer has put its secrets in `${NAME}`.
     """

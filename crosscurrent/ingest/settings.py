@@ -33,7 +33,7 @@ class Fields(Settings):
     language: str | None = None
 
     def named(self) -> list[tuple[str, str]]:
-        """Each field with each column that is named for it."""
+        """Return each field with each column that is named for it."""
         return [
             (field, name) for field, names in self if names for name in ([names] if isinstance(names, str) else names)
         ]
@@ -57,7 +57,7 @@ class RecordSettings(Settings):
     @field_validator("attributes", mode="before")
     @classmethod
     def _listed_attributes(cls, names: Any) -> Any:
-        """So that `--set attributes=stars,region` works."""
+        """Split a string at its commas, so that `--set attributes=stars,region` works."""
         return [name.strip() for name in names.split(",") if name.strip()] if isinstance(names, str) else names
 
     @field_validator("language")

@@ -84,7 +84,7 @@ class ResolvedInput:
         self.kind.check(self, until_idle)
 
     def for_preview(self, scratch: str) -> Self:
-        """As one shard that has something to show, and leaves no trace in the run."""
+        """Return the input as one shard that has something to show, and leaves no trace in the run."""
         return replace(
             self, settings=self.kind.for_preview(self.settings).model_copy(update={"shards": 1}), output=scratch
         )
@@ -128,7 +128,7 @@ def _check_kafka(own: ResolvedInput, until_idle: bool) -> None:
 
 
 def _not_from_latest(settings: Input) -> Input:
-    """From the latest, a preview would show nothing."""
+    """Start from the earliest offset in place of the latest, where a preview would show nothing."""
     assert settings.kafka
     start = "earliest" if settings.kafka.start == "latest" else settings.kafka.start
     return settings.model_copy(update={"kafka": settings.kafka.model_copy(update={"start": start})})

@@ -11,7 +11,7 @@ from crosscurrent.ingest.documents import MAX_BATCH_BYTES, Record, record_bytes
 
 
 def take_batch(records: Iterable[Record], limit: int) -> list[Record]:
-    """As many as one `Reader.read` may return. None is drawn beyond them."""
+    """Take as many records as one `Reader.read` may return, and draw none beyond them."""
     batch, size = [], 0
     for record in islice(records, limit):
         batch.append(record)
@@ -31,7 +31,7 @@ class Segments:
         return [int(stem) for stem in stems if stem.isdigit()]
 
     def create(self, start: int, content: dict[str, Any]) -> None:
-        """Raises FileExistsError if another writer got there first."""
+        """Write a segment. Raise FileExistsError if another writer got there first."""
         self._folder.create(self._path(start), orjson.dumps({"format": 1} | content))
 
     def overwrite(self, start: int, content: dict[str, Any]) -> None:

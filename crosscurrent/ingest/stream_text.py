@@ -46,7 +46,7 @@ class TextMemory:
 
     @classmethod
     def joined(cls, memories: Sequence["TextMemory"]) -> Self:
-        """All that several shards know, with the first one's recent documents."""
+        """Join all that several shards know, with the first one's recent documents."""
         if not memories:
             return cls()
         return cls(
@@ -59,7 +59,7 @@ class TextMemory:
     def dealt(
         cls, saved: Mapping[InputShard, "TextMemory"], shards: Sequence[InputShard]
     ) -> dict[InputShard, "TextMemory"]:
-        """A new shard starts with what all have learned. The first takes over the counts of those that are gone."""
+        """Give each shard a memory. A new one gets all that was learned; the first gets departed shards' counts."""
         common = replace(cls.joined(list(saved.values())), passages={})
         memories = {shard: saved.get(shard, common) for shard in shards}
         if gone := [memory.passages for shard, memory in saved.items() if shard not in memories]:
@@ -85,7 +85,7 @@ class TokenizedTexts(NamedTuple):
 def tokenize_stream(
     tokenizer: Tokenizer, memory: TextMemory, groups: Sequence[Texts], learn: bool = True
 ) -> tuple[list[TokenizedTexts], TextMemory]:
-    """One round's texts, and the memory after them. Unless it is to `learn`, each text is treated alone."""
+    """Tokenise a round's texts, and return the memory after them. Without `learn`, each is treated alone."""
     if not groups:
         return [], memory
     everything = Texts(*(list(chain.from_iterable(column)) for column in zip(*groups, strict=True)))
@@ -110,7 +110,7 @@ def tokenize_stream(
 
 
 def tokenize_corpus(tokenizer: Tokenizer, texts: Sequence[str], named: Sequence[str | None] | None = None) -> Tokens:
-    """As one round of one source, for texts that are no part of a stream."""
+    """Tokenise texts that are no part of a stream, as one round of one source."""
     corpus = Texts(texts, [""] * len(texts), [None] * len(texts) if named is None else named)
     return tokenize_stream(tokenizer, TextMemory(), [corpus])[0][0].tokens
 

@@ -29,7 +29,7 @@ _SHARES = 4  # of that work, for each helper
 
 
 class PlacedForms(NamedTuple):
-    """Form `i` is `text[starts[i]:ends[i]]`. A stop word or a number has the hash 0."""
+    """A text's forms: form `i` is `text[starts[i]:ends[i]]`. A stop word or a number has the hash 0."""
 
     text: str  # without links, handles and markup
     starts: list[int]
@@ -48,7 +48,7 @@ _tables: WeakValueDictionary[str, _Tables] = WeakValueDictionary()
 
 
 class Tokenizer:
-    """A text's words depend on that text, its language and the settings alone."""
+    """Turns texts into words, which depend on the text, its language and the settings alone."""
 
     def __init__(self, settings: TextSettings, processes: int = 1) -> None:
         self.settings, self._processes = settings, processes

@@ -96,7 +96,7 @@ class TimeParser:
         return next(iter(self._fitting)) if len(self._fitting) == 1 else None
 
     def parse(self, value: object) -> Time | None:
-        """None if the time is absent, unreadable or ambiguous."""
+        """Parse a time, or return None if it is absent, unreadable or ambiguous."""
         try:
             return self.parse_strictly(value)
         except (AmbiguousDateError, UnclearZoneError):
@@ -168,7 +168,7 @@ class TimeParser:
 
 
 def date_readings(text: str) -> dict[DateOrder, date]:
-    """What a date such as 03/04/2024 means in each order that makes it a date. Empty for other kinds of time."""
+    """Return what a date such as 03/04/2024 means in each valid order. Other kinds of time give nothing."""
     readings: dict[DateOrder, date] = {}
     if written := _NUMERIC_DATE.search(normal_form("NFKC", text)):
         orders: tuple[DateOrder, ...] = ("dmy", "mdy", "ymd")
@@ -189,7 +189,7 @@ def order_of_dates(times: Iterable[str]) -> DateOrder | None:
 
 
 def written_day(day: object) -> str:
-    """A date, in a form that a time of day can follow."""
+    """Return a date, in a form that a time of day can follow."""
     text = str(day).strip().removesuffix(" 00:00:00")
     with suppress(ValueError, ArithmeticError):
         if _NUMBER.fullmatch(text) and (moment := _from_number(float(text))):

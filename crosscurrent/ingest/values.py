@@ -16,14 +16,14 @@ _WHOLE_NUMBER = re.compile(r"(-?\d+)[.,]0+")
 
 
 def storable(text: str) -> str:
-    """Without NULs and lone surrogates, which Parquet and databases refuse."""
+    """Remove NULs and replace lone surrogates, which Parquet and databases refuse."""
     if not text.isascii():
         text = _SURROGATE.sub("\ufffd", text)
     return text.replace("\0", "")
 
 
 def is_missing(value: Any) -> bool:
-    """None, NaN, and pandas' own two, without importing it."""
+    """Tell whether a value is None, NaN or one of pandas' two nulls, without importing pandas."""
     return value is None or (isinstance(value, float) and math.isnan(value)) or type(value).__name__ in _PANDAS_NULLS
 
 
@@ -38,7 +38,7 @@ def as_string(value: Any) -> str:
 
 
 def as_name(value: Any) -> str:
-    """A source, label or id: alike however it was padded, and 7 where a spreadsheet made it 7.0."""
+    """Return a value as a source, label or id: without padding, and 7 where a spreadsheet made it 7.0."""
     if value is None:
         return ""
     while isinstance(value, dict) and value:
@@ -50,7 +50,7 @@ def as_name(value: Any) -> str:
 
 
 def as_id(value: Any) -> str:
-    """A long number that a spreadsheet rounded to 1.23E+17 is no id: many documents would share it."""
+    """Return a value as an id, or "" if a spreadsheet rounded it to 1.23E+17, which many would share."""
     name = as_name(value)
     return "" if "+" in name and _ROUNDED_NUMBER.fullmatch(name) else name
 
@@ -67,7 +67,7 @@ def as_vector(value: Any) -> list[float] | None:
 
 
 def as_prose(value: Any) -> str | None:
-    """None for an object. Scrapers keep a list of paragraphs, and chat programs a list of styled stretches."""
+    """Return a value as text, joining a list of paragraphs or styled stretches. An object gives None."""
     if not isinstance(value, list):
         return None if isinstance(value, dict) else as_string(value)
     parts = [part.get("text", part) if isinstance(part, dict) else part for part in map(untagged, value)]

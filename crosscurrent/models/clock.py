@@ -14,12 +14,12 @@ MAX_ERROR = 3_652 * DAY  # a clock this far ahead of most documents was misled, 
 
 
 def is_dated(times: np.ndarray) -> np.ndarray:
-    """False for NaN, and for what programs write when they have no date: 1 January 1970, 1900 or the year 1."""
+    """Mark real times: not NaN, nor what programs write for no date (1 January 1970, 1900 or the year 1)."""
     return np.isfinite(times) & (np.abs(times) > 2 * DAY) & (times > -25_565 * DAY)
 
 
 class StreamClock:
-    """Depends on the dates alone, never on the wall clock, so a run can be repeated.
+    """Tells a stream's time from its dates alone, never from the wall clock, so that a run can be repeated.
 
     `state` is what `state()` returned. Its key "recent" may be left out, to start from a known time.
     """

@@ -133,7 +133,7 @@ class Sampler(Protocol):
         """Take up the ids and merges of the step that has just been synchronised."""
 
     def assignments(self) -> Assignments:
-        """One for each document in the window."""
+        """Return an assignment for each document in the window."""
 
     def release(self, count: int) -> None:
         """Drop the oldest documents from the window. They stay counted."""
@@ -143,24 +143,24 @@ class Sampler(Protocol):
 
 class Coordinator(Protocol):
     def synchronise(self, reports: Sequence[Report], step: Step, rng: np.random.Generator) -> Synchronised:
-        """Reports come sorted by source and shard."""
+        """Merge the samplers' reports, which come sorted by source and shard, into the prior."""
 
     def steer(self, guidance: Guidance) -> None:
-        """Between rounds; samplers then follow `publish()`. Guidance is not saved, so give it after each restore."""
+        """Take guidance between rounds; samplers then follow `publish()`. Give it again after each restore."""
 
     def publish(self) -> Update:
-        """The whole prior, for a process that has none yet."""
+        """Return the whole prior, for a process that has none yet."""
 
     def findings(self) -> Findings: ...
 
     def vocabulary(self) -> np.ndarray:
-        """The words whose spellings are still needed."""
+        """Return the words whose spellings are still needed."""
 
     def next_ids(self) -> tuple[int, int]:
-        """The next topic id and theme id."""
+        """Return the next topic id and theme id."""
 
     def catch_up(self, next_ids: tuple[int, int], events: Sequence[Event]) -> None:
-        """After falling back to an older state: reuse no id, and give up those since merged away."""
+        """Catch up after falling back to an older state: reuse no id, and give up those since merged away."""
 
     def state(self) -> State: ...
 
@@ -176,4 +176,4 @@ class Model(Protocol):
         """Bring a process's prior up to date, in place if it likes. With no prior, the update is from `publish`."""
 
     def predict(self, prior: Prior, source: str, batch: Batch) -> Assignments:
-        """Changes nothing, and treats each document alone. The source may be unseen, and the model empty."""
+        """Assign each document alone, changing nothing. The source may be unseen, and the model empty."""

@@ -23,7 +23,7 @@ from numba.extending import register_jitable
 
 
 def compiled(**options: Any) -> Callable[[Callable[..., Any]], Any]:
-    """`numba.njit` with these options, cached, and releasing the GIL."""
+    """Return `numba.njit` with these options, cached, and releasing the GIL."""
     options = {"nogil": True, "no_cfunc_wrapper": True} | options
 
     def decorate(function: Callable[..., Any]) -> Any:
@@ -54,7 +54,7 @@ class _FingerprintedCache:
         return FunctionCache(self._function)
 
     def exclusively(self, compile_: Callable[[Any], Any], signature: Any) -> Any:
-        """A process waits for another that is compiling the same kernel, and then finds it in the cache."""
+        """Compile under a lock, so that a second process waits and then finds the kernel in the cache."""
         with global_compiler_lock, ExitStack() as stack:
             with suppress(OSError):  # without a lock, the work is only done twice
                 lock = Path(self._opened.cache_path, f"{self._function.__qualname__}.lock")
@@ -62,7 +62,7 @@ class _FingerprintedCache:
             return compile_(signature)
 
     def load_overload(self, signature: Any, context: Any) -> Any:
-        """Numba would first load all that it needs to compile, which takes longer than loading every kernel."""
+        """Load a cached kernel without Numba's compiler, which takes longer to load than every kernel."""
         rtsys.initialize(context)
         with self._opened._guard_against_spurious_io_errors():
             return self._opened._load_overload(signature, context)
@@ -72,13 +72,13 @@ class _FingerprintedCache:
 
 
 def fingerprint(function: Callable[..., Any]) -> str:
-    """Changes with the function's code, and with whatever it reaches in its own package."""
+    """Return a hash that changes with the function's code, and with whatever it reaches in its own package."""
     facts = _describe(function, function.__module__.partition(".")[0], set())
     return xxhash.xxh32_hexdigest("\n".join([_source_hash(__name__), *facts]).encode())
 
 
 def _describe(value: Any, package: str, seen: set[int]) -> Iterator[str]:
-    """A function stands for its file, a named tuple for its fields, and a constant for itself."""
+    """Yield facts to hash: a function's file, a named tuple's fields, or a constant's value."""
     value = getattr(value, "__wrapped__", value)
     if isinstance(value, np.ndarray):
         yield f"{value.dtype} {value.shape} {value.tobytes().hex()}"
@@ -97,7 +97,7 @@ def _describe(value: Any, package: str, seen: set[int]) -> Iterator[str]:
 
 
 def _globals_used(function: FunctionType, package: str) -> Iterator[Any]:
-    """`module.NAME` compiles to two names, so each name is also looked up in the modules that the function names."""
+    """Yield the globals that a function names. `module.NAME` is two names, so its modules are searched too."""
     names, scopes = sorted(set(_names(function.__code__))), [function.__globals__]
     for scope in scopes:
         for value in (scope[name] for name in names if name in scope):

@@ -8,7 +8,10 @@ from pathlib import Path
 
 
 def ensure_kernel_cache() -> None:
-    """Call before numba is imported. Nothing changes if it can write beside the package, or in the user's cache."""
+    """Give numba a writable cache.
+
+    Call before numba is imported. Nothing changes if it can write beside the package, or in the user's cache.
+    """
     usual_places = [os.environ.get("NUMBA_CACHE_DIR"), Path(__file__).parent, _user_cache()]
     if not any(place and _can_write(Path(place)) for place in usual_places):
         private = os.environ["NUMBA_CACHE_DIR"] = tempfile.mkdtemp(prefix="crosscurrent-kernels-")
@@ -16,7 +19,7 @@ def ensure_kernel_cache() -> None:
 
 
 def compiled_kernels(since: float = 0) -> list[str]:
-    """The models' kernels that any process on this machine has compiled. Each name begins `module.function`."""
+    """Return the models' kernels that any process on this machine has compiled. Each name begins `module.function`."""
     chosen = os.environ.get("NUMBA_CACHE_DIR")
     indexes = Path(chosen or _user_cache() / "numba").glob("*/*.nbi")
     try:

@@ -7,5 +7,5 @@ from crosscurrent.models.contract import Step
 
 
 def step_rng(seed: int, step: Step, source: str = "", shard: int = 0) -> np.random.Generator:
-    """Random state that needs no saving, since it follows from where it is used. The coordinator has no source."""
+    """Return a generator that follows from where it is used, so needs no saving. The coordinator has no source."""
     return np.random.default_rng([seed, xxhash.xxh3_64_intdigest(source.encode()), shard, *step])

@@ -10,7 +10,7 @@ STREAMING_MODELS = ("lift", "mcdmafp")
 
 
 def build_model(settings: ModelSettings, hash_words: HashWords) -> Model:
-    """`settings` holds the model's own table under the model's name."""
+    """Build the model that `settings` names. They hold its own table under its name."""
     module = import_module(f"crosscurrent.models.{settings.model}.model")
     return module.build(settings, getattr(settings, settings.model), hash_words)
 

@@ -46,7 +46,7 @@ def _repeated(builder: ir.IRBuilder, value: ir.Value) -> ir.Value:
 
 
 def _spread(context: Any, builder: Any, signature: Any, arguments: Any) -> list[Any]:
-    """The arguments as lanes: a number fills all of them."""
+    """Return the arguments as lanes: a number fills all of them."""
     spread = []
     for kind, value in zip(signature.args, arguments, strict=True):
         if kind != _LANES:
@@ -62,7 +62,7 @@ def _address(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
 
 @intrinsic
 def load(typing: Any, array: Any, start: Any) -> Any:
-    """From an array of float32 or uint8."""
+    """Load lanes from an array of float32 or uint8."""
 
     def emit(context: Any, builder: Any, *call: Any) -> Any:
         values = builder.load(_address(context, builder, *call), align=1)
@@ -95,7 +95,7 @@ def prefetch(typing: Any, array: Any, start: Any) -> Any:
 
 @intrinsic
 def above(typing: Any, values: Any, limit: Any) -> Any:
-    """An integer with a bit set for each lane that passes the limit."""
+    """Return an integer with a bit set for each lane that passes the limit."""
 
     def emit(context: Any, builder: Any, *call: Any) -> Any:
         passes = builder.fcmp_ordered(">", *_spread(context, builder, *call))
@@ -133,7 +133,7 @@ def total(typing: Any, values: Any) -> Any:
 
 @intrinsic
 def unpack(typing: Any, value: Any) -> Any:
-    """The exponent of a positive float32, and its mantissa in [1, 2). Takes lanes too."""
+    """Return the exponent of a positive float32, and its mantissa in [1, 2). Takes lanes too."""
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         floats, integers = arguments[0].type, _INTEGERS if value == _LANES else ir.IntType(32)
@@ -148,7 +148,7 @@ def unpack(typing: Any, value: Any) -> Any:
 
 @kernel_part
 def fast_log(value: Any) -> Any:
-    """ln of a positive float32, or of lanes, to within 1e-4. Unlike the C library's, a loop over it is vectorised."""
+    """Return ln of a positive float32, or of lanes, to within 1e-4. Unlike C's, a loop over it is vectorised."""
     exponent, mantissa = unpack(value)
     x = mantissa - ONE
     a, b, c, d = _LOG_SERIES
@@ -157,7 +157,7 @@ def fast_log(value: Any) -> Any:
 
 @intrinsic
 def weigh_row(typing: Any, row: Any, factors: Any, sums: Any, beta: Any, skipped: Any) -> Any:
-    """The sum of (row + beta) * factors but for one topic.
+    """Return the sum of (row + beta) * factors but for one topic.
 
     Topic k is in lane k % LANES. `sums` gets the running sum down each lane, then that across the lanes' totals.
     """
@@ -192,7 +192,7 @@ def weigh_row(typing: Any, row: Any, factors: Any, sums: Any, beta: Any, skipped
 
 
 def _define(operation: Callable[..., Any], instruction: str) -> None:
-    """Arithmetic between lanes, or between lanes and a number."""
+    """Define arithmetic between lanes, or between lanes and a number."""
 
     @extending.type_callable(operation)
     def type_of(typing: Any) -> Any:

@@ -71,6 +71,6 @@ def _english_table() -> np.ndarray:
 
 @cache
 def _random_bits() -> np.ndarray:
-    """Stored models depend on these, and numpy promises that a bit generator's raw stream never changes."""
+    """Return fixed random bits. Stored models depend on them, and numpy never changes a raw stream."""
     raw = np.random.PCG64(0).random_raw(_RANDOM_ROWS * DIMENSION // 64)
     return np.asarray(raw, "<u8").view(np.uint8).reshape(_RANDOM_ROWS, -1)

@@ -44,7 +44,7 @@ def choose_phrases(candidates: Sequence[Candidate], taken: TakenNames, present: 
         return phrase.score * (_LOYALTY if phrase.text.casefold() in loyal else 1)
 
     def best_first() -> Iterator[Phrase]:
-        """Wording takes time and only lowers a score, so a candidate is worded once it might be the best."""
+        """Yield phrases, the best first. Wording is slow and only lowers a score, so it is put off until needed."""
         worded: list[Phrase] = []
         for candidate in candidates:
             while worded and merit(worded[0]) > candidate.score * (_LOYALTY if present else 1):

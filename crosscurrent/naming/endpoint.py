@@ -42,7 +42,7 @@ class NoNameError(CrosscurrentError):
 
 
 class _OptionsError(NoNameError):
-    """The request's options may be the cause."""
+    """Raised when a request is refused, and its options may be the cause."""
 
 
 class Endpoint:

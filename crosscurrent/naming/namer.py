@@ -29,7 +29,7 @@ class Namer:
     def __init__(
         self, samples: Samples, tokenizer: Tokenizer, others: Iterable[Naming], spellings: Spellings, mentions: bool
     ) -> None:
-        """`others` are the names that stay. With `mentions`, the samples are of passages."""
+        """Set up the namer. `others` are the names that stay. With `mentions`, the samples are of passages."""
         self.spellings, self._reader = spellings, PassageReader(tokenizer) if mentions else None
         self._samples, self._tokenizer, self._rates = samples, tokenizer, word_rates(samples.passages, samples.run)
         self._taken = {"topic": TakenNames(), "theme": TakenNames()}

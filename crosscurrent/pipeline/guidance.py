@@ -22,7 +22,7 @@ class Guide:
         self._made_ids: list[int] = []
 
     def news(self, manifest: Manifest) -> Guidance | None:
-        """None if there has been no edit since the last call."""
+        """Return the guidance, or None if there has been no edit since the last call."""
         if edit_count(manifest) == self._edits:
             return None
         snapshot = Snapshot(self._store)

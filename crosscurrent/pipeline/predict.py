@@ -45,7 +45,7 @@ class Predictor:
         self.embedder = EmbedderActor(self.job, LocalRuntime().threads, revision) if self.job.embeddings else None
 
     def predict(self, records: Sequence[Record]) -> list[dict[str, Any]]:
-        """One row of COLUMNS for each record, in order."""
+        """Return one row of COLUMNS for each record, in order."""
         records = self._with_fitting_vectors(records)
         rows = [dict.fromkeys(COLUMNS) | {"source": record.source, "id": record.id} for record in records]
         for record, row in zip(records, rows, strict=True):
@@ -60,7 +60,7 @@ class Predictor:
         return rows
 
     def batches(self, records: Sequence[Record]) -> Iterator[tuple[list[int], str, Batch]]:
-        """The documents as the model reads them: their indices, its name for their source, and their batch."""
+        """Yield the documents as the model reads them: their indices, its name for their source, and their batch."""
         records, by_source = self._with_fitting_vectors(records), defaultdict(list)
         for index, record in enumerate(records):
             if isinstance(record, Document):

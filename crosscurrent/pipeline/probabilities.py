@@ -15,7 +15,7 @@ _KEY_WORDS = 10
 
 
 def probabilities(predictor: Predictor, records: Sequence[Record]) -> np.ndarray:
-    """[records, topics by id]. What the model does not give to a document's likeliest topics is shared out by size."""
+    """Return [records, topics by id]. What a document's likeliest topics leave over is shared out by size."""
     sizes = lookups.all_topics(predictor.snapshot)
     column_of = {topic: column for column, topic in enumerate(sizes["topic"].tolist())}
     found = np.zeros((len(records), len(sizes)))
@@ -31,7 +31,7 @@ def probabilities(predictor: Predictor, records: Sequence[Record]) -> np.ndarray
 
 
 def mixtures(predictor: Predictor, records: Sequence[Record], topics: int) -> np.ndarray:
-    """[records, topic ids], for a model that gives a document several topics."""
+    """Return weights, [records, topic ids], for a model that gives a document several topics."""
     found = np.zeros((len(records), topics))
     for rows, source, batch in predictor.batches(records):
         documents, ids, weights = _likeliest(predictor, source, batch)
@@ -40,13 +40,13 @@ def mixtures(predictor: Predictor, records: Sequence[Record], topics: int) -> np
 
 
 def coherence(predictor: Predictor, records: Sequence[Record]) -> float:
-    """The mean NPMI of the topics' key words in these records."""
+    """Return the mean NPMI of the topics' key words in these records."""
     key_words = lookups.key_word_hashes(predictor.snapshot, _KEY_WORDS)[None]
     return mean_npmi(key_words, Tokens.concatenate([batch.tokens for *_, batch in predictor.batches(records)])) or 0.0
 
 
 def _likeliest(predictor: Predictor, source: str, batch: Batch) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Documents, topics and weights."""
+    """Return the documents' likeliest topics, as arrays of documents, topics and weights."""
     if predictor.job.model == "lift" and not predictor.job.mentions:
         from crosscurrent.models.lift.model import LiftModel
         from crosscurrent.models.lift.probabilities import likeliest_topics

@@ -42,7 +42,7 @@ class Restored:
 
 
 def restore(store: Store, manifest: Manifest, job: Job, shards: Mapping[str, int]) -> Restored:
-    """`shards` is how many each input has now."""
+    """Restore a job's state from its last commit. `shards` is how many each input has now."""
     if not manifest.checkpoints:
         return Restored()
     checkpoint, saved = load_checkpoint(store, manifest)
@@ -105,7 +105,7 @@ def load_checkpoint(store: Store, manifest: Manifest) -> tuple[Checkpoint, Saved
 
 
 def _load_windows(store: Store, files: Sequence[StoredFile]) -> dict[SamplerKey, Rows] | None:
-    """None if a file is damaged."""
+    """Load the samplers' windows, or return None if a file is damaged."""
     windows: dict[SamplerKey, Rows] = {}
     for file in files:
         try:

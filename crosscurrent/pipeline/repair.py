@@ -30,7 +30,7 @@ def rebuild_tables(verification: Verification) -> dict[str, Encoded]:
 
 
 def repair(verification: Verification, rebuilt: dict[str, Encoded]) -> None:
-    """The caller holds the run's lock. No file is deleted: housekeeping sees to those that are no longer listed."""
+    """Commit the run without what is damaged. The caller holds its lock, and housekeeping deletes the files."""
     store, verified = verification.snapshot.store, verification.snapshot.commit
     if verification.damaged_manifests:
         store.reinstate(verified)

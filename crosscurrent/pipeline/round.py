@@ -277,7 +277,7 @@ class Pipeline:
 
 
 def _pairs_for(cpus: int) -> int:
-    """Of ingest and source actors. One pair keeps two cores busy, since it reads while it samples."""
+    """Return how many ingest and source actors to pair. A pair fills two cores, as it reads while it samples."""
     return 1 if cpus <= 2 else max(_FEWEST_PAIRS, cpus)
 
 
@@ -289,7 +289,7 @@ def sample_until_settled(
     round_number: int,
     on_step: Callable[[Step], None] = lambda step: None,
 ) -> list[Pending]:
-    """The `busy` source actors sample, the coordinator synchronises, and all follow. Returns the calls under way."""
+    """Repeat steps in which `busy` actors sample and the coordinator synchronises. Return the calls under way."""
     calls = []
     for index in count():
         step = Step(round_number, index)

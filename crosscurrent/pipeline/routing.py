@@ -18,7 +18,7 @@ class Routes(NamedTuple):
 
 
 def route(deliveries: Sequence[Delivery], progress: JobProgress) -> Routes:
-    """Documents are numbered in the order of their shards, which does not depend on who read them."""
+    """Route documents to source actors, numbered in the order of their shards whoever read them."""
     places = [(parcel, part) for parcel, each in enumerate(deliveries) for part in range(len(each.headers))]
     places.sort(key=lambda place: deliveries[place[0]].headers[place[1]].shard)
     headers = [deliveries[parcel].headers[part] for parcel, part in places]

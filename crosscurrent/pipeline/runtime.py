@@ -75,7 +75,7 @@ class _ThreadHost:
         return _Promise(call, None) if returns == 1 else [_Promise(call, part) for part in range(returns)]
 
     def _run(self, method: str, arguments: tuple[Any, ...]) -> Any:
-        """Every call after a failure fails too, so that nothing is built on half a round."""
+        """Call a method. Every call after a failure fails too, so that nothing is built on half a round."""
         if self._failure:
             raise self._failure
         try:

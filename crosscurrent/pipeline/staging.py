@@ -39,13 +39,13 @@ class Staging:
         return len(self._sources)
 
     def whole(self) -> Iterator[list[Record]]:
-        """One round, in the order given."""
+        """Yield all the records as one round, in the order given."""
         with self._file:
             records = self._read(np.arange(len(self)))
         yield records
 
     def rounds(self, batch_size: int) -> Iterator[list[Record]]:
-        """In time order across all sources. Without times, a few sources each have a batch in every round."""
+        """Yield rounds in time order across all sources. Without times, a few sources each have a batch in each."""
         if np.isnan(self._times).all() and self._sources.max() < FEW_SOURCES:
             turns = pd.Series(self._sources).groupby(self._sources).cumcount().to_numpy() // batch_size
             order = np.argsort(turns, kind="stable")
@@ -88,7 +88,7 @@ class EmptyReader:
         return Health(at_end=True)
 
     def acknowledge(self, positions: Positions) -> None:
-        """There is nobody to tell."""
+        """Do nothing: there is nobody to tell."""
 
     def close(self) -> None:
-        """There is nothing open."""
+        """Do nothing: there is nothing open."""

@@ -166,7 +166,7 @@ def _variances(one: pd.DataFrame, other: pd.DataFrame) -> pd.Series:
         return values.groupby(table["topic"]).sum().reindex(topics, fill_value=0.0)
 
     def covariance(left: pd.DataFrame, right: pd.DataFrame) -> pd.Series:
-        """Of the two sides' mean parts. A document with no row for a topic has the part 0."""
+        """Return the covariance of the two sides' mean parts. A document with no row for a topic has the part 0."""
         sizes = [own["document"].nunique() for own in (left, right)]
         means = [sums(own, own["part"]) / size for own, size in zip((left, right), sizes, strict=True)]
         left, right = left[left["document"].isin(right["document"])], right[right["document"].isin(left["document"])]

@@ -93,7 +93,7 @@ class Feedback:
 
     @cached_property
     def tone_check(self) -> ToneCheck:
-        """Of all that had been written by the period's end, since a filter may leave too few documents to tell."""
+        """The check of tone on all written by the period's end, since a filter may leave too few documents."""
         return check_tone(self.analysis.so_far)
 
     @cached_property

@@ -38,7 +38,10 @@ class Means:
     """A number's mean and pull by topic. An estimate is None where there are too few numbers for it."""
 
     def __init__(self, cells: pd.DataFrame, by_topic: pd.DataFrame) -> None:
-        """Both give `documents` by `number`. In `by_topic`, a document may be under more than one `topic`."""
+        """Sum the numbers' moments, overall and by topic.
+
+        Both give `documents` by `number`. In `by_topic`, a document may be under more than one `topic`.
+        """
         # Without a common centre, the squares of large numbers would lose their differences.
         self._centre = np.average(cells["number"], weights=cells["documents"]) if len(cells) else 0.0
 

@@ -19,7 +19,7 @@ Place = tuple[int, int, int, float | None]  # a document's number, and a passage
 
 @dataclass(frozen=True)
 class Quotation:
-    """`before`, `text` and `after` together are the review, or its part around the passage."""
+    """A quoted passage. `before`, `text` and `after` together are the review, or its part around the passage."""
 
     source: str
     id: str

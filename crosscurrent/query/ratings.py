@@ -15,7 +15,7 @@ _FEWEST = 10  # of high ratings, and of low ones
 
 @dataclass(frozen=True)
 class ToneCheck:
-    """Of the documents that tone did not learn from, those rated in the top or the bottom 40% of their scale."""
+    """How tone did on documents that it did not learn from, rated in the top or bottom 40% of their scale."""
 
     rating: str | None
     high: int

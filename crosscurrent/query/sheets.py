@@ -1,4 +1,4 @@
-"""Any list of rows as JSON Lines, CSV or a workbook, in bounded memory."""
+"""Writes any list of rows as JSON Lines, CSV or a workbook, in bounded memory."""
 
 import csv
 import io

@@ -25,7 +25,7 @@ def split_by_tone(analysis: Analysis, selection: Selection | None = None) -> Spl
     ).fetchall()
 
     def grouped(grouping: int) -> dict[int, tuple[int, dict[str, int]]]:
-        """DuckDB sets a bit for each of topic, place and period that a row is not grouped by."""
+        """Return one grouping's rows. DuckDB sets a bit for each of topic, place and period not grouped by."""
         return {key: (size, dict(zip(TONES, own, strict=True))) for bits, key, size, *own in rows if bits == grouping}
 
     [(documents, values)], by_period = grouped(0b111).values(), grouped(0b110)

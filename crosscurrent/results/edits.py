@@ -16,7 +16,7 @@ Documents: TypeAlias = str | pd.DataFrame | Sequence[tuple[str, str]]
 
 
 class Editable:
-    """An edit holds at once for every reader and is safe beside a live job. `undo` takes it back.
+    """A run's edits. Each holds at once for every reader and is safe beside a live job; `undo` takes it back.
 
     A topic or a theme is given by its id or its name. Documents are given by a filter, by a data frame with `source`
     and `id` (as `documents` and `questions` return), or by pairs of those.

@@ -105,7 +105,7 @@ class Catalogue:
         namings: Iterable[Naming] = (),
         theme_words: Mapping[int, str] | None = None,
     ) -> None:
-        """`topics` and `themes` hold the model's merges. Of two entries for a topic, the later counts."""
+        """Apply the edits to the entries, of which a topic's last counts. `topics` and `themes` hold model merges."""
         self.topics, self.themes, self.edits = topics, themes, edits
         self.model_merges = {merged: topics.resolve(merged) for merged in list(topics.target)}
         self.namings = {(naming.level, naming.id): naming for naming in namings}

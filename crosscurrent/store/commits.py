@@ -22,7 +22,7 @@ _MANIFEST_NAME = re.compile(r"manifest-(\d+)\.json")
 
 
 class Store:
-    """Files are immutable, and belong to the run once a manifest lists them.
+    """A run's folder. Files are immutable, and belong to the run once a manifest lists them.
 
     A commit creates the next manifest only if it is absent. Whoever loses that race applies its change to the winner's
     manifest and tries again, so edits, metrics and compaction need no word with a live job, and cannot undo its work.
@@ -44,12 +44,12 @@ class Store:
         return Manifest.from_bytes(self.folder.read(path), self.folder.url(path))
 
     def latest(self) -> Manifest:
-        """An empty manifest, numbered 0, if nothing has been committed."""
+        """Return the latest manifest, or an empty one numbered 0 if nothing has been committed."""
         numbers = self.manifest_numbers()
         return self.manifest(numbers[-1]) if numbers else Manifest()
 
     def require_run(self) -> Manifest:
-        """For a reader: the newest manifest that is whole. Only a writer must have the very latest."""
+        """Return the newest manifest that is whole, for a reader. Only a writer must have the very latest."""
         try:
             manifest = self.latest()
         except DamagedFileError as error:
@@ -88,7 +88,7 @@ class Store:
         return data
 
     def commit(self, change: Callable[[Manifest], Manifest]) -> Manifest:
-        """`change` may be called several times, and may raise to give up."""
+        """Commit a change to the latest manifest. `change` may be called several times, and may raise to give up."""
         unlisted = self._unlisted.pop(threading.get_ident(), [])
         while True:
             base = self.latest()
@@ -103,7 +103,7 @@ class Store:
             self.folder.delete(manifest_path(manifest.number))
 
     def reinstate(self, manifest: Manifest) -> None:
-        """An earlier commit becomes the latest, after the damaged manifests that follow it."""
+        """Make an earlier commit the latest, after the damaged manifests that follow it."""
         number = self.manifest_numbers()[-1] + 1
         self._create(manifest_path(number), manifest.replace(number=number, time=time.time()).to_bytes())
 
@@ -116,7 +116,7 @@ class Store:
         return self.commit(lambda manifest: manifest.replacing(files))
 
     def copy_to(self, other: "Store") -> Manifest:
-        """The latest commit becomes the next of another run."""
+        """Copy the latest commit into another run, as its next."""
         manifest = self.require_run()
         for file in {file.path: file for file in manifest.table_files() + manifest.checkpoint_files()}.values():
             if not other.folder.exists(file.path):
@@ -124,7 +124,7 @@ class Store:
         return other.commit(lambda _: manifest)
 
     def _write_together(self, tables: Mapping[str, Encoded]) -> dict[str, list[StoredFile]]:
-        """With one time, so that they expire together."""
+        """Write tables with one time of storing, so that they expire together."""
         times = dict.fromkeys(("first_stored", "last_stored"), time.time())
         return {name: [self.write(name, content).replace(**times)] for name, content in tables.items()}
 
@@ -153,5 +153,5 @@ def manifest_path(number: int) -> str:
 
 @lru_cache(maxsize=1024)
 def _warn_once(message: str) -> None:
-    """A server or a job meets the same damage at every commit."""
+    """Warn only once, since a server or a job meets the same damage at every commit."""
     log.warning("%s", message)

@@ -26,7 +26,7 @@ class Damage(NamedTuple):
 
 
 def find_damage(store: Store, manifest: Manifest, checksums: bool) -> list[Damage]:
-    """Without `checksums` no file is read, and only a missing one, or a local one of the wrong size, is found.
+    """Find damaged files. Without `checksums`, only missing ones and local ones of the wrong size are found.
 
     Raises DamagedFileError if the manifest is merely too old: housekeeping has deleted a file that it lists.
     """
@@ -56,14 +56,14 @@ def problem_with(store: Store, file: StoredFile) -> str | None:
 
 
 def without(manifest: Manifest, damage: Sequence[Damage]) -> Manifest:
-    """A table that has lost all its files is left out, as if it had never been made."""
+    """Return the manifest without damaged files. A table that has lost them all is left out."""
     lost = {each.file.path for each in damage}
     tables = {name: [file for file in files if file.path not in lost] for name, files in manifest.tables.items()}
     return manifest.replace(tables={name: own for name, own in tables.items() if own or not manifest.tables[name]})
 
 
 def stand_in_rows(database: duckdb.DuckDBPyConnection, damage: Iterable[Damage]) -> dict[str, str]:
-    """By table, SQL for rows that let documents keep their topics when the file that described those is lost.
+    """Return SQL, by table, for rows that let documents keep topics whose description was lost.
 
     Such a topic is live if `live_topics` was lost, and otherwise retired. Its theme is the last that an event
     gave it. Failing that it is alone in a theme, whose id is negative so that no model will issue it.

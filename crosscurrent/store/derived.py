@@ -10,14 +10,14 @@ from crosscurrent.store.snapshot import Snapshot
 
 
 class StaleError(CrosscurrentError):
-    """The work in hand may hold the text of documents that have since been deleted."""
+    """Raised when the work in hand may hold the text of documents that have since been deleted."""
 
     def __init__(self, message: str = "documents were deleted from the run meanwhile. Try again.") -> None:
         super().__init__(message)
 
 
 def require_no_deletion(store: Store, latest: Manifest, deletions: int, written: Iterable[StoredFile]) -> None:
-    """If there have been more than so many `deletions`, or one is pending, delete the files and raise StaleError."""
+    """Raise StaleError and delete the files, if a deletion is pending or there have been more than `deletions`."""
     if latest.deletions != deletions or latest.deletion:
         for file in written:
             store.folder.delete(file.path)

@@ -32,7 +32,7 @@ def fold_keeping_case(text: str) -> str:
 
 
 def is_in_word(character: str) -> bool:
-    """Whether a character belongs to a word of a script that sets its words apart."""
+    """Return whether a character belongs to a word of a script that sets its words apart."""
     if not character or has_unspaced(character) or "\ufe00" <= character <= "\ufe0f":
         return False
     return unicodedata.category(character)[0] in "LNM"

@@ -69,7 +69,7 @@ def expire(store: Store, stored_before: float, documents_overdue: float = 0) -> 
 
 
 def _expire_stories(snapshot: Snapshot, stored_before: float) -> None:
-    """However old, a story's row stays while a document leads to it, directly or through merges."""
+    """Drop old stories, except those that a document still leads to, directly or through merges."""
     if snapshot.damage:  # a file that is restored may need any row
         return
     needed = snapshot.execute(
@@ -112,7 +112,7 @@ def compact(store: Store, longest_span_seconds: float = math.inf) -> None:
 def _next_group(
     files: Sequence[StoredFile], damaged: Sequence[StoredFile], longest_span_seconds: float
 ) -> list[StoredFile]:
-    """Files of like size, so that each row is rewritten only a few times."""
+    """Choose files of like size to compact, so that each row is rewritten only a few times."""
     groups = defaultdict(list)
     for file in files:
         if file.bytes < _FULL_BYTES and file not in damaged:
@@ -137,7 +137,7 @@ def _merge(store: Store, table: str, group: list[StoredFile], contents: list[byt
 
 
 def delete_unused(store: Store, grace_seconds: float) -> None:
-    """A manifest and its tables stay for the grace period after the next one appears, for readers that pinned it."""
+    """Delete unused files. A commit's stay for the grace period after the next, for readers that pinned it."""
     numbers = store.manifest_numbers()
     if not numbers:
         return

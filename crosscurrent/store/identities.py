@@ -36,7 +36,7 @@ def places(source_codes: np.ndarray, sequence: np.ndarray) -> np.ndarray:
 
 
 class IdentityIndex:
-    """Sorted files, merged as they gather. Memory holds a Bloom filter of each, so a new key is seldom looked up."""
+    """An index in sorted files, merged as they gather. Each has a Bloom filter, so a new key is seldom sought."""
 
     def __init__(self, store: Store, files: Sequence[StoredFile]) -> None:
         self._store = store

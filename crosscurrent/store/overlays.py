@@ -30,12 +30,12 @@ NUMBERED_EDITS = """
 
 
 def edit_count(manifest: Manifest) -> int:
-    """A count that grows with every edit and undo, and that compaction leaves alone."""
+    """Return a count that grows with every edit and undo, and that compaction leaves alone."""
     return sum(file.rows for file in manifest.tables.get("edits", []))
 
 
 def respelled(level: str, scan: str, spellings: str) -> str:
-    """SQL for the key words of topics or themes, as their own documents write them."""
+    """Return SQL for the key words of topics or themes, as their own documents write them."""
     return f"""
         SELECT listed.* REPLACE (coalesce(own.word, listed.word) AS word) FROM ({scan}) AS listed
         LEFT JOIN (FROM ({spellings}) WHERE level = '{level}') AS own
@@ -70,7 +70,7 @@ def read_catalogue(database: duckdb.DuckDBPyConnection) -> Catalogue:
 
 
 def _was_larger_part(database: duckdb.DuckDBPyConnection, topics: Redirects, topic: int, edit: int) -> bool:
-    """Whether a topic, as it was when edited, made up half or more of what the model merged it into."""
+    """Return whether a topic, as it was when edited, made up half or more of what the model merged it into."""
     survivor = topics.resolve(topic)
     parts = [survivor, *(merged for merged in list(topics.target) if topics.resolve(merged) == survivor)]
     query = """SELECT 2 * (SELECT max(documents) FROM stored.edits WHERE edit = $edit) >= count(*)
@@ -110,7 +110,7 @@ def add_table(database: duckdb.DuckDBPyConnection, table: str, columns: str, row
 
 
 def with_moves(database: duckdb.DuckDBPyConnection, edits: Sequence[Edit]) -> str:
-    """SQL for the stored documents, each where users last put it. A run without moves pays nothing."""
+    """Return SQL for the stored documents, each where users last put it. A run without moves pays nothing."""
     actions = {edit.edit: edit.action for edit in edits if edit.action in MOVING_ACTIONS and not edit.undone}
     if not any(edit.action in MOVING_ACTIONS for edit in edits):
         return "FROM stored.modelled_documents"
@@ -145,7 +145,7 @@ def with_moves(database: duckdb.DuckDBPyConnection, edits: Sequence[Edit]) -> st
 
 
 def _without_undone_lessons(database: duckdb.DuckDBPyConnection, undos: list[int]) -> str:
-    """A relation with the documents that followed an undone edit put back, until the model next moves them."""
+    """Return a relation with the documents that followed an undone edit put back, until the model next moves them."""
     database.execute(
         """CREATE TABLE stored.returned AS SELECT source, sequence, topic AS steered_to, arg_max(was, edit) AS was
         FROM stored.moves WHERE edit IN (SELECT unnest(?::BIGINT[])) GROUP BY ALL""",

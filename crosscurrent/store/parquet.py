@@ -34,19 +34,19 @@ class Encoded(NamedTuple):
 
 
 def encode_table(table: str, columns: Columns) -> Encoded:
-    """Times are seconds since the epoch. None or NaN is null, and so is a column that is not given."""
+    """Encode columns as Parquet. Times are epoch seconds. None, NaN and a column that is not given are null."""
     schema, nulls = SCHEMAS[table], [None] * len(next(iter(columns.values()), ()))
     frame = pd.DataFrame({name: _series(columns.get(name, nulls), kind) for name, kind in schema.items()})
     return encode_frame(frame, _blobs(table))
 
 
 def encode_rows(table: str, rows: Iterable[Sequence[Any]]) -> Encoded:
-    """Each row holds the first columns of the schema, in its order."""
+    """Encode rows that each hold the first columns of the schema, in its order."""
     return encode_table(table, dict(zip(SCHEMAS[table], zip(*rows, strict=True), strict=False)))
 
 
 def encode_frame(frame: pd.DataFrame, blobs: Sequence[str] = (), sorted_by: str | None = None) -> Encoded:
-    """A frame as Parquet. Columns must be flat, and times in microseconds: fastparquet garbles the rest.
+    """Encode a frame as Parquet. Columns must be flat, and times in microseconds: fastparquet garbles the rest.
 
     A reader can find a value of the column `sorted_by` without reading the whole file.
     """
@@ -73,7 +73,7 @@ def decode_frame(data: bytes) -> pd.DataFrame:
 
 
 def decode_table(table: str, data: bytes) -> dict[str, np.ndarray]:
-    """The inverse of `encode_table`. Whole numbers come as floats, so that NaN can stand for null."""
+    """Decode what `encode_table` wrote. Whole numbers come as floats, so that NaN can stand for null."""
     frame = _conformed(table, decode_frame(data))
     return {name: _array(frame[name], kind) for name, kind in SCHEMAS[table].items()}
 
@@ -104,7 +104,7 @@ def _blobs(table: str) -> list[str]:
 
 
 def _conformed(table: str, frame: pd.DataFrame) -> pd.DataFrame:
-    """With today's columns: a file of an older format lacks some, and a closed window has more than `documents`."""
+    """Give a frame today's columns. An older format lacks some, and a closed window has more than `documents`."""
     if table not in SCHEMAS:
         return frame
     nulls = [None] * len(frame)

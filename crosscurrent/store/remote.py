@@ -66,7 +66,7 @@ class ListedFiles(AbstractFileSystem):
         return {"name": path, "size": self.files[path].bytes, "type": "file"}
 
     def modified(self, path: str) -> datetime:
-        """Files never change, and an old date lets DuckDB keep what it has read."""
+        """Return a fixed old date. Files never change, and this lets DuckDB keep what it has read."""
         return datetime(2000, 1, 1, tzinfo=UTC)
 
     def cat_file(self, path: str, start: int | None = None, end: int | None = None, **_: Any) -> bytes:

@@ -55,7 +55,7 @@ class Snapshot:
         return self.store.require_run() == self.commit
 
     def execute(self, query: str, parameters: Parameters = None) -> duckdb.DuckDBPyConnection:
-        """Named parameters that the query does not use are ignored."""
+        """Run a query. Named parameters that it does not use are ignored."""
         if isinstance(parameters, Mapping):
             parameters = {name: value for name, value in parameters.items() if f"${name}" in query}
         known = self.damage
@@ -67,7 +67,7 @@ class Snapshot:
         return self._database.cursor().execute(query, parameters)
 
     def records(self, query: str, parameters: Parameters = None) -> Iterator[dict[str, Any]]:
-        """Row by row, in bounded memory."""
+        """Yield a query's rows one by one, in bounded memory."""
         cursor = self.execute(query, parameters)
         names = [column[0] for column in cursor.description]
         while chunk := cursor.fetchmany(_CHUNK_ROWS):
@@ -78,7 +78,7 @@ class Snapshot:
             raise UserError(f"there is no table {table!r}. The tables are: {', '.join(self.tables)}")
 
     def select(self, table: str) -> str:
-        """The query for a whole table, in its usual order."""
+        """Return the query for a whole table, in its usual order."""
         self.require_table(table)
         order = f" ORDER BY {views.ORDER[table]}" if table in views.ORDER else ""
         return f"FROM {views.identifier(table)}{order}"
@@ -97,7 +97,7 @@ class Snapshot:
         return found
 
     def _leave_out_damage(self) -> list[Damage]:
-        """Of an open database, whose other tables a reader may be using."""
+        """Leave newly damaged files out of an open database, whose other tables a reader may be using."""
         with self._lock:
             known = self.damage
             for table in {each.table for each in self._look_for_damage(checksums=True) if each not in known}:

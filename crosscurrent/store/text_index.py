@@ -28,12 +28,12 @@ _ASCII_WORDS = bytes(
 
 
 def key_of(word: str) -> str:
-    """What a word is filed under. Every spelling of a word's beginning gives a beginning of its key."""
+    """Return what a word is filed under. Every spelling of a word's beginning gives a beginning of its key."""
     return (word if word.isascii() else unicodedata.normalize("NFD", fold(word)))[:_KEY_CHARACTERS]
 
 
 def indexed_blocks(manifest: Manifest) -> dict[int, int]:
-    """The blocks that have a file, each with the number of documents that it had then."""
+    """Return the blocks that have a file, each with the number of documents that it had then."""
     return dict(file.indexes for file in manifest.tables.get("text_index", []) if file.indexes)
 
 
@@ -99,7 +99,7 @@ def _words(text: bytes) -> set[bytes]:
 
 
 def _divided(chunk: str) -> Iterator[bytes]:
-    """A chunk's words, and each of its Han characters together with the next."""
+    """Yield a chunk's words, and each of its Han characters together with the next."""
     for run in HAN_RUN.findall(chunk):
         yield from (run[start : start + 2].encode() for start in range(len(run)))
     for is_word, letters in groupby(HAN_RUN.sub(" ", chunk), _is_in_word):

@@ -23,7 +23,7 @@ def tokenizer_of(snapshot: Snapshot) -> "Tokenizer":
 
 
 def boilerplate_remover(snapshot: Snapshot) -> Callable[[str], str]:
-    """A text that has none comes back unchanged."""
+    """Return a function that cuts the run's boilerplate out of a text. One that has none comes back unchanged."""
     from crosscurrent.ingest.language.cleaning import clean
 
     query = f"SELECT text FROM stored.boilerplate ORDER BY documents DESC, text LIMIT {_BOILERPLATE_PASSAGES}"

@@ -68,7 +68,7 @@ def verify(store: Store) -> Verification:
 
 
 def describe(verification: Verification, rebuilt: set[str]) -> Iterator[str]:
-    """Lines for an operator. `rebuilt` names the tables that the checkpoint can give again."""
+    """Yield lines for an operator. `rebuilt` names the tables that the checkpoint can give again."""
     manifest = verification.snapshot.commit
     for path in verification.damaged_manifests:
         yield f"{path} is damaged"
@@ -110,7 +110,7 @@ def missing_documents(snapshot: Snapshot) -> list[tuple[str, int, int, str | Non
 
 
 def loss_records(verification: Verification, rebuilt: set[str]) -> pd.DataFrame:
-    """Rows for the table `losses`, in which a repaired run remembers what it gave up."""
+    """Return rows for the table `losses`, in which a repaired run remembers what it gave up."""
     rows = [(each.table, each.file.path, each.file.rows) for each in verification.damage if each.table not in rebuilt]
     frame = pd.DataFrame(rows, columns=["table", "path", "rows"])
     return frame.assign(time=pd.Timestamp.now("UTC").as_unit("us"))

@@ -98,7 +98,7 @@ def table_names(manifest: Manifest) -> list[str]:
 def connect(
     folder: Folder, manifest: Manifest, stand_ins: Mapping[str, str] | None = None
 ) -> tuple[duckdb.DuckDBPyConnection, Catalogue]:
-    """`stand_ins` holds, by table, a query for rows that take the place of a lost file's."""
+    """Open a commit in DuckDB. `stand_ins` holds, by table, a query for rows that replace a lost file's."""
     database = open_database()
     database.execute("CREATE SCHEMA stored")
     if not folder.is_local:
@@ -132,7 +132,7 @@ def literal(text: str) -> str:
 
 
 def scan_table(folder: Folder, manifest: Manifest, table: str) -> str:
-    """A column that a file lacks, being older than the column, is null there."""
+    """Return SQL that scans a table. A column that a file lacks, being older than the column, is null there."""
     columns = SCHEMAS.get(table, {"empty": "BOOLEAN"})
     no_rows = f"SELECT {', '.join(f'NULL::{kind} AS {identifier(name)}' for name, kind in columns.items())} WHERE false"
     if not (files := manifest.tables.get(table)):

@@ -14,7 +14,7 @@ __all__ = ["render_brief"]
 def render_brief(
     analysis: Analysis, format_name: str = "html", by: str | None = None, links: Mapping[str, str] | None = None
 ) -> str:
-    """A page that loads nothing and runs no script.
+    """Render the brief as Markdown, or as a page that loads nothing and runs no script.
 
     Args:
         analysis: Its focus gives the period and the filter.

@@ -67,7 +67,7 @@ class Brief:
 
 
 def clipped(text: str, width: int) -> str:
-    """On one line, and cut at a word with … if it is wider. A Chinese character is as wide as two letters."""
+    """Put text on one line, cut at a word with … if it is too wide. A Chinese character counts as two."""
     text = " ".join(_UNPRINTABLE.sub(" ", html.unescape(text[: 20 * width])).split())
     widths = accumulate(2 if unicodedata.east_asian_width(character) in "WF" else 1 for character in text)
     if (fitting := sum(total <= width for total in widths)) == len(text):
@@ -81,6 +81,6 @@ def named(text: str, width: int = 48) -> Phrase:
 
 
 def series(lines: Sequence[Line], last: str = " and ") -> list[str | Phrase]:
-    """Such as "a; b and c". Names have commas of their own."""
+    """Join items as in "a; b and c". Semicolons are used because names have commas of their own."""
     joins = ["", *["; "] * (len(lines) - 2), last][: len(lines)]
     return [piece for join, line in zip(joins, lines, strict=True) for piece in (join, *line)]

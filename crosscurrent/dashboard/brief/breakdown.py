@@ -29,7 +29,7 @@ class Breakdown:
 
     @cached_property
     def colours(self) -> dict[str, str]:
-        """By value, in the order shown."""
+        """Each value's colour, in the order shown."""
         values = [value for value in self.split.values if value not in (OTHER, MISSING)]
         if self.split.numeric:
             step = (len(_SCALE) - 1) / max(len(values) - 1, 1)

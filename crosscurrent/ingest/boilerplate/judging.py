@@ -27,7 +27,7 @@ _WORD_SLOTS = 1 << 18  # in which words are counted
 
 
 class Verdicts(NamedTuple):
-    """Sorted shingles. Those with too little evidence are in neither."""
+    """The shingles judged boilerplate and those judged subjects, sorted. Doubtful ones are in neither."""
 
     boilerplate: np.ndarray
     subjects: np.ndarray
@@ -91,7 +91,7 @@ class _Bodies:
         return np.max([self._repeats[covered] for covered in self._covered(places)], axis=0)
 
     def around(self, sample: np.ndarray, uses: int) -> tuple[np.ndarray, np.ndarray]:
-        """These documents' bodies, joined, and their lengths."""
+        """Return these documents' bodies, joined, and their lengths."""
         lengths = self._documents.lengths[sample]
         owners = np.repeat(np.arange(len(sample)), lengths)
         places = np.arange(len(owners)) + (self._documents.offsets[sample] - np.cumsum(lengths) + lengths)[owners]
@@ -111,7 +111,7 @@ class _Bodies:
         return distinct >= MIN_DOCUMENTS and cosine <= _RELATED_FACTOR * usual + _RELATED_MARGIN
 
     def _usual_cosine(self, source: int | None) -> float:
-        """Between any documents, or any of one source."""
+        """Return the mean cosine between any documents, or any of one source."""
         if source not in self._usual_cosines:
             own = np.flatnonzero((self._documents.sources == source) | (source is None))
             is_enough = source is None or len(own) >= _MIN_SOURCE_DOCUMENTS
@@ -120,7 +120,7 @@ class _Bodies:
         return self._usual_cosines[source]
 
     def _mean_cosine(self, words: np.ndarray, lengths: np.ndarray) -> tuple[float, int]:
-        """Between the bodies that are not copies of another, with rare words weighing more; and how many those are."""
+        """Return the mean cosine between the bodies that are no copies, and their number. Rare words weigh more."""
         vocabulary, columns = np.unique(words, return_inverse=True)
         weights = np.log1p(len(self._documents) / self._counts[vocabulary % _WORD_SLOTS])
         vectors = np.zeros((len(lengths), len(vocabulary)))
@@ -140,7 +140,7 @@ class _Bodies:
 
 
 def _usual_by_source(lengths: np.ndarray, sources: np.ndarray) -> np.ndarray:
-    """For each document, the median length in its source, or in all where that is small."""
+    """Return, for each document, the median length in its source, or in all sources if that one is small."""
     usual = np.full(len(lengths), np.median(lengths))
     names, counts = np.unique(sources, return_counts=True)
     for source in names[counts >= _MIN_SOURCE_DOCUMENTS]:

@@ -35,7 +35,7 @@ class BoilerplateMemory:
         )
 
     def runs(self, documents: WordSequences) -> dict[int, list[tuple[int, int]]]:
-        """By document, the start and end among its words of each run of boilerplate."""
+        """Return, by document, the start and end among its words of each run of boilerplate."""
         if not len(self.shingles):
             return {}
         _, starts, ends = documents.runs(places_of(self.shingles, documents.shingles()))
@@ -58,7 +58,7 @@ class BoilerplateMemory:
         return cls(recent, int(state["unjudged"]), state["shingles"], state["ages"])
 
     def joined(self, other: "BoilerplateMemory") -> Self:
-        """Knowing the other's boilerplate too. The evidence stays each one's own."""
+        """Return a memory that knows the other's boilerplate too. The evidence stays each one's own."""
         return self._knowing(np.concatenate([self.shingles, other.shingles]), np.concatenate([self.ages, other.ages]))
 
     def _knowing(self, shingles: np.ndarray, ages: np.ndarray) -> Self:

@@ -26,7 +26,7 @@ class PassageCutter:
         self.tokenizer, self._passages = tokenizer, dict(passages)
 
     def cut(self, text: str, language: str, source: str, runs: Mapping[tuple[int, int], int]) -> str:
-        """`runs` has the start and end of each among the text's tokens, in order, and the hash of its words."""
+        """Cut boilerplate out of a text. `runs` has each run's start and end in tokens, and its words' hash."""
         cleaned = clean(text)
         spans = self._as_written_before(cleaned, runs.values())
         if spans is None:
@@ -39,7 +39,7 @@ class PassageCutter:
         return "\n".join(cleaned[start:end] for start, end in zip(edges[::2], edges[1::2], strict=True)).strip()
 
     def _as_written_before(self, text: str, keys: Iterable[int]) -> list[tuple[int, int]] | None:
-        """The places of known passages. Finding them so is far quicker than placing every word."""
+        """Find known passages by their text, which is far quicker than placing every word."""
         spans, end = [], 0
         for key in keys:
             written = self._passages[key].text if key in self._passages else ""
@@ -52,7 +52,7 @@ class PassageCutter:
         return spans
 
     def passages(self) -> dict[int, Passage]:
-        """The commonest, and the latest so that a new one can grow."""
+        """Return the commonest passages, and the latest so that a new one can grow."""
         keys, half = list(self._passages), _MAX_PASSAGES // 2
         kept = {*sorted(keys[:-half], key=lambda key: self._passages[key].documents)[-half:], *keys[-half:]}
         return {key: passage for key, passage in self._passages.items() if key in kept}
@@ -72,7 +72,7 @@ def _added(first: Passage, second: Passage) -> Passage:
 
 
 def _span(forms: PlacedForms, start: int, end: int) -> tuple[int, int]:
-    """The place of a run of tokens, with the stop words that complete its first and last sentences."""
+    """Return the place of a run of tokens, with the stop words that complete its first and last sentences."""
     text, starts, ends, hashes = forms
     places = hashes.nonzero()[0].tolist()
     first, last = places[start], places[end - 1]
@@ -81,7 +81,7 @@ def _span(forms: PlacedForms, start: int, end: int) -> tuple[int, int]:
         return _BOUNDARIES.isdisjoint(text[ends[before] : starts[before + 1]])
 
     def begins(form: int) -> bool:
-        """A stop word with a capital begins a sentence, even where no full stop has ended the last."""
+        """Tell whether a form is a capitalised stop word, which begins a sentence even without a full stop."""
         return not hashes[form] and text[starts[form] : ends[form]].istitle()
 
     while first > 0 and not hashes[first - 1] and continues(first - 1) and not begins(first):

@@ -18,7 +18,7 @@ _MIXERS = np.array([0x9E3779B97F4A7C15, 0xC2B2AE3D27D4EB4F, 0x165667B19E3779F9],
 
 
 class WordSequences:
-    """Document `d` is `words[offsets[d]:offsets[d + 1]]`. Never changed once made."""
+    """Documents as unchanging word hashes. Document `d` is `words[offsets[d]:offsets[d + 1]]`."""
 
     def __init__(self, offsets: np.ndarray, words: np.ndarray, sources: np.ndarray, signed: np.ndarray) -> None:
         self.offsets = offsets  # int64
@@ -52,14 +52,14 @@ class WordSequences:
         return {"offsets": self.offsets, "words": self.words, "sources": self.sources, "signed": self.signed}
 
     def latest(self, documents: int, words: int) -> "WordSequences":
-        """The last documents, within both limits."""
+        """Return the last documents, within both limits."""
         first = max(len(self) - documents, int(np.searchsorted(self.offsets, self.offsets[-1] - words)))
         start = self.offsets[first]
         kept = (self.words[start:], self.sources[first:], self.signed[first:])
         return WordSequences(self.offsets[first:] - start, *(array.copy() for array in kept))
 
     def ends(self, words: int) -> "WordSequences":
-        """Of a long document, only so many words from each end."""
+        """Keep only so many words from each end of a long document."""
         long = np.flatnonzero(self.lengths > 2 * words)
         if not len(long):
             return self
@@ -73,7 +73,7 @@ class WordSequences:
         return np.searchsorted(self.offsets, places, "right") - 1
 
     def shingles(self) -> np.ndarray:
-        """The hash of the shingle that starts at each word, or 0. A signature may have just two words."""
+        """Return the hash of the shingle that starts at each word, or 0. A signature may have just two words."""
         words = np.concatenate([self.words, np.zeros(SHINGLE - 1, np.uint32)]).astype(np.uint64)
         hashes = words[:-2] * _MIXERS[0]
         hashes += words[1:-1] * _MIXERS[1]
@@ -85,7 +85,7 @@ class WordSequences:
         return hashes
 
     def runs(self, places: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """Of the shingles at these rising places, those in runs that count; and those runs' starts and ends."""
+        """Return those of these rising places that lie in runs that count, and the runs' starts and ends."""
         if not len(places):
             return places, places, places
         documents = self.documents_at(places)
@@ -99,7 +99,7 @@ class WordSequences:
 
 
 def places_of(wanted: np.ndarray, shingles: np.ndarray) -> np.ndarray:
-    """Where the sorted `wanted` shingles stand. A table of their upper bits rules out most places at one look."""
+    """Return where the sorted `wanted` shingles stand. A table of their upper bits rules out most places."""
     if not len(wanted):
         return np.zeros(0, np.int64)
     bits = min(len(wanted).bit_length() + 6, 24)

@@ -34,7 +34,7 @@ class Layout(NamedTuple):
 
 
 def read_layout(folder: Path) -> Layout | None:
-    """None unless the model is a BERT followed by nothing but pooling."""
+    """Read a model's layout, or return None unless it is a BERT followed by nothing but pooling."""
     if not all((folder / name).is_file() for name in FILES):
         return None
     config, modules, sentence, pooling = (json.loads((folder / name).read_bytes()) for name in _DESCRIPTIONS)
@@ -51,12 +51,12 @@ def read_layout(folder: Path) -> Layout | None:
 
 
 class BertEncoder:
-    """A batch holds texts of one length only. So nothing is padded, and a vector depends on its own text alone."""
+    """Runs BERT on batches of one length, so nothing is padded and a vector depends on its own text alone."""
 
     def __init__(
         self, weights: Mapping[str, np.ndarray], tokenizer: str, layout: Layout, threads: int | None, gpu: bool
     ) -> None:
-        """`tokenizer` is the text of a tokenizer.json."""
+        """Load the encoder. `tokenizer` is the text of a tokenizer.json."""
         self._layout, self._tokenizer = layout, _load_tokenizer(tokenizer, layout.longest)
         self.dimension: int = layout.config["hidden_size"]
         self._words = weights["embeddings.word_embeddings.weight"]

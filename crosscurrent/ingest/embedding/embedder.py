@@ -27,12 +27,14 @@ class Encoder(Protocol):
 
 
 def model_name(name_or_folder: str) -> str:
-    """What a run records. An alias and the name it stands for are one model."""
+    """Return what a run records. An alias and the name it stands for are one model."""
     return _ALIASES.get(name_or_folder.lower(), name_or_folder)
 
 
 class Embedder:
-    """`name_or_folder` is "english", "multilingual", a model's name on Hugging Face, or a folder that holds one.
+    """Turns texts into vectors.
+
+    `name_or_folder` is "english", "multilingual", a model's name on Hugging Face, or a folder that holds one.
 
     `revision` says exactly which model was loaded: its commit on Hugging Face, or a hash of a folder's files. Given
     the revision that a run recorded, that model is loaded or none, since another's vectors mean other things.
@@ -63,7 +65,7 @@ class Embedder:
         self.dimension = self._encoder.dimension
 
     def embed(self, texts: Sequence[str]) -> np.ndarray:
-        """float32 [len(texts), dimension], each row of unit length. Links, handles and markup are left out."""
+        """Return float32 [len(texts), dimension], in rows of unit length. Links, handles and markup are left out."""
         row_of: dict[str, int] = {}
         rows = [row_of.setdefault(" ".join(clean(text[:_READ_CHARACTERS]).split()), len(row_of)) for text in texts]
         if not rows:
@@ -108,7 +110,7 @@ def _folder(name: str) -> Path | None:
 
 
 def _hash_files(folder: Path) -> str:
-    """Of the weights and what describes them. Notes, and hidden folders such as .git, may change."""
+    """Hash the weights and what describes them. Notes, and hidden folders such as .git, may change."""
     digest = hashlib.sha256()
     for path in sorted(path.relative_to(folder) for path in folder.rglob("*") if path.suffix in _MODEL_SUFFIXES):
         if not any(part.startswith(".") for part in path.parts) and (folder / path).is_file():
@@ -118,7 +120,7 @@ def _hash_files(folder: Path) -> str:
 
 
 def _download(name: str, files: Sequence[str], revision: str | None, setting: str = "embeddings") -> Path:
-    """What is already in the cache is used as it is: a model must not change under a run, nor need the network."""
+    """Download a model unless it is cached, so that it neither changes under a run nor needs the network."""
     from huggingface_hub import snapshot_download, try_to_load_from_cache
 
     try:

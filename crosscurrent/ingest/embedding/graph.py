@@ -14,7 +14,7 @@ _WEIGHT_LEVELS = 63  # with 127, sums of products overflow on x86 processors tha
 
 
 def encoder_graph(weights: Mapping[str, np.ndarray], config: Mapping[str, Any], quantised: bool) -> bytes:
-    """From the tokens' summed embeddings, "input", to their last states; both are [texts, tokens, hidden]."""
+    """Build the graph from summed embeddings, "input", to last states. Both are [texts, tokens, hidden]."""
     graph = _Graph(weights, config["layer_norm_eps"], quantised)
     states = graph.norm("embeddings.LayerNorm", "input")
     for number in range(config["num_hidden_layers"]):
@@ -35,7 +35,7 @@ def encoder_graph(weights: Mapping[str, np.ndarray], config: Mapping[str, Any], 
 
 
 class _Graph:
-    """Each method adds nodes, and returns the name of their result."""
+    """Builds an ONNX graph. Each method adds nodes, and returns the name of their result."""
 
     def __init__(self, weights: Mapping[str, np.ndarray], epsilon: float, quantised: bool) -> None:
         self._weights, self._epsilon, self._quantised = weights, epsilon, quantised
@@ -62,7 +62,7 @@ class _Graph:
         return self.add("Add", [product, self._constant(bias)])
 
     def _integer_product(self, states: str, weight: np.ndarray) -> str:
-        """Each token has its own scale. One for the batch, as is usual, would make a vector depend on other texts."""
+        """Multiply in 8 bits, with a scale for each token. One for the batch would tie a vector to other texts."""
         step, zero = self._constant(np.array(1 / 127, np.float32)), self._constant(np.array(128, np.uint8))
         largest = self.add("ReduceMax", [self.add("Abs", [states])], axes=[-1])
         levels = self.add("QuantizeLinear", [self.add("Div", [states, largest]), step, zero])

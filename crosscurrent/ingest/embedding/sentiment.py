@@ -29,7 +29,7 @@ _BERT_NAMES = {
 
 
 class ToneEncoder:
-    """`name_or_folder` is "english", a model's name on Hugging Face, or a folder that holds one."""
+    """Scores tone with a model: "english", a model's name on Hugging Face, or a folder that holds one."""
 
     def __init__(self, name_or_folder: str, threads: int | None = None) -> None:
         require_extra("tone_model")

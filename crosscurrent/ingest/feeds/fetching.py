@@ -28,7 +28,7 @@ _LONGEST_RETRY_SECONDS = 86_400
 
 
 class FeedGoneError(FeedError):
-    """Its server says that it will not come back."""
+    """Raised when a feed's server says that the feed will not come back."""
 
 
 class Download(NamedTuple):

@@ -22,7 +22,7 @@ def digest(*parts: str) -> str:
 
 
 def normalise_link(link: str) -> str:
-    """Without what varies between two links to one page. The fragment stays: some blogs keep a day's posts on one."""
+    """Drop what varies between two links to one page. The fragment stays: some blogs keep a day's posts on one."""
     if not is_web_url(link):
         return link
     parts = urlsplit(link)

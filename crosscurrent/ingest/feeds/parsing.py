@@ -43,7 +43,7 @@ class FeedError(CrosscurrentError):
 
 
 class NotAFeedError(FeedError):
-    """It may be a web page."""
+    """Raised when a reply is no feed. It may be a web page."""
 
     def __init__(self) -> None:
         super().__init__("it is not an RSS, Atom or JSON feed, nor a page that points to one")
@@ -67,7 +67,7 @@ class ParsedFeed(NamedTuple):
 
 
 def parse_feed(body: bytes, charset: str | None, base_url: str) -> ParsedFeed:
-    """Relative links are taken from `base_url`."""
+    """Parse a feed. Relative links are resolved against `base_url`."""
     if _JSON_START.match(body):
         return _parse_json(body, charset, base_url)
     if _PAGE.search(body[:1000]) and not _FEED.search(body):  # feedparser would take seconds to find that out
@@ -85,7 +85,7 @@ def parse_feed(body: bytes, charset: str | None, base_url: str) -> ParsedFeed:
 
 
 def html_to_text(html: str) -> str:
-    """A line for each paragraph. Inline tags leave no space, which would split a Chinese word."""
+    """Return a line for each paragraph. Inline tags leave no space, which would split a Chinese word."""
     tree = LexborHTMLParser(html)
     tree.strip_tags(_NOT_TEXT)
     for block in tree.css(_BLOCKS):
@@ -160,7 +160,7 @@ def _without_byline(text: str, publisher: str) -> str:
 
 
 def _xml_author(fields: Mapping[str, Any]) -> str:
-    """RSS writes "address (name)", which feedparser splits wrongly where the domain's ending is long."""
+    """Return the author's name. feedparser splits "address (name)" wrongly if the domain's ending is long."""
     if named := _ADDRESS_AND_NAME.fullmatch(fields.get("author", "")):
         return named[1]
     return fields.get("author_detail", {}).get("name") or fields.get("author", "")

@@ -136,7 +136,7 @@ class Poller:
 
 
 def _note_failure(feed: Feed, error: Exception) -> None:
-    """Other errors are named by their type alone, as their text may quote the URL."""
+    """Note why a feed failed. An unexpected error is named by its type, as its text may quote the URL."""
     cause = str(error) if isinstance(error, FeedError | OSError) else f"it cannot be read ({type(error).__name__})"
     if cause != feed.error:
         log.warning("The feed %s is failing: %s", feed.name, cause)

@@ -80,7 +80,7 @@ class FeedReader:
         self._poller.close()
 
     def _unread(self) -> Iterator[Record]:
-        """A feed's position passes each record as it is yielded, so the caller may stop anywhere."""
+        """Yield the spooled records. A feed's position passes each in turn, so the caller may stop anywhere."""
         for _ in range(len(self._feeds)):
             feed = self._feeds[0]
             self._feeds.rotate(-1)

@@ -11,7 +11,7 @@ from crosscurrent.settings import Settings, located
 
 
 def public_name(feed: str) -> str:
-    """What a feed is called in logs, positions and stored settings."""
+    """Return what a feed is called in logs, positions and stored settings."""
     return feed if REFERENCE.fullmatch(feed) else public_url(feed)
 
 
@@ -24,7 +24,7 @@ def is_web_url(url: str) -> bool:
 
 
 class FeedSettings(Settings):
-    """As JSON or as a repr, it holds no secret."""
+    """The settings of a set of feeds. Their JSON and their repr hold no secret."""
 
     feeds: tuple[str, ...] = Field((), repr=False, description="Feeds, home pages or OPML files")
     by_publisher: bool | None = Field(None, description="Each publisher is a source; unset, if there are several")

@@ -28,7 +28,7 @@ class Memory(NamedTuple):
 
 
 class Spool:
-    """One feed's. The poller loads and appends, while the reader reads and trims from another thread."""
+    """One feed's spool. The poller loads and appends, while the reader reads and trims from another thread."""
 
     def __init__(self, folder: Folder, key: str, position: int) -> None:
         self.key = key
@@ -53,7 +53,7 @@ class Spool:
             self.end = max(self.position, starts[-1] + max(1, len(items)))
 
     def append(self, items: list[Item], memory: Memory) -> None:
-        """Raises FileExistsError if another writer got there first."""
+        """Add a segment. Raise FileExistsError if another writer got there first."""
         if items:
             self._segments.create(self.end, {"items": [item._asdict() for item in items], **memory._asdict()})
         with self._lock:

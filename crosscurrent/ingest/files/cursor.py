@@ -28,7 +28,7 @@ class FileChangedError(Exception):
 
 
 class Cursor:
-    """Raises UserError, with the file's name, if the file as a whole cannot be read.
+    """Reads one file from a mark. It raises UserError, with the file's name, if the file as a whole is bad.
 
     A last record whose ending is worse than `accepted` is left for later, since its writer may not be done.
     """
@@ -66,7 +66,7 @@ class Cursor:
         return layout._replace(export=(PLAIN[self.format],), text=()) if layout and self.format in PLAIN else layout
 
     def read(self, limit: int, room: int = MAX_BATCH_BYTES) -> list[Record]:
-        """Until it has `limit` records or `room` bytes, or is exhausted. On an error, `mark` stays where it was."""
+        """Read `limit` records or `room` bytes, or to the end. On an error, `mark` stays where it was."""
         with self._naming_the_file():
             self._require_same_file()
             records: list[Record] = []
@@ -89,7 +89,7 @@ class Cursor:
         self._resources.close()
 
     def _open(self, resources: ExitStack) -> tuple[IO[bytes], IO[bytes]]:
-        """The file as it is stored, and unzipped."""
+        """Open the file, both as it is stored and unzipped."""
         raw = resources.enter_context(self.file.path.open("rb", buffering=0))
         return raw, cast(IO[bytes], resources.enter_context(gzip.GzipFile(fileobj=raw))) if is_zipped(raw) else raw
 
@@ -98,7 +98,7 @@ class Cursor:
             raise FileChangedError
 
     def _start(self) -> tuple[list[Row], Iterator[Row]]:
-        """The first rows, wherever reading resumes, so that columns are always taken alike; and the rows to come."""
+        """Return the file's first rows, so that columns are chosen alike on a resume, and the rows to come."""
         rows = read_rows(self.format, self.file.path, self._stream, self._settings)
         first = take_sample(rows)
         sample = [row for row in first if row.ending <= self._accepted]
@@ -108,7 +108,7 @@ class Cursor:
         return sample, read_rows(self.format, self.file.path, self._stream, self._settings, resume)
 
     def _all_rows(self) -> Iterator[Row]:
-        """A pass of its own, which does not disturb the reading."""
+        """Yield every row, in a pass of its own that does not disturb the reading."""
         with ExitStack() as resources:
             yield from read_rows(self.format, self.file.path, self._open(resources)[1], self._settings)
 

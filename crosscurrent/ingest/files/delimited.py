@@ -28,7 +28,7 @@ class _Piece(NamedTuple):
 
 
 def find_dialect(lines: Sequence[str], settings: RecordSettings, usual: str = ",") -> tuple[Header, str] | None:
-    """The header, and the delimiter under which it makes most sense."""
+    """Return the header, and the delimiter under which it makes most sense."""
     lines = [line[:_LONGEST_HEADER] for line in lines]
     found = []
     for delimiter in settings.delimiter or dict.fromkeys(usual + _DELIMITERS):

@@ -121,7 +121,7 @@ def read_rows(
 
 
 def _begins_with_a_page(stream: IO[bytes], settings: RecordSettings) -> bool:
-    """Collectors save an API's replies a line each, and then a line is not one record."""
+    """Tell whether the first line is a page of an API's reply, as collectors save them, and not one record."""
     with closing(read_lines(stream, settings)) as lines:
         return is_page(decode_object(next(lines).text), settings.fields)
 

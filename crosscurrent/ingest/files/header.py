@@ -35,7 +35,7 @@ class Header(NamedTuple):
         return self.has_text, self.recognised, self.width
 
     def record(self, cells: Sequence[Any]) -> Mapping | Fault | None:
-        """None for a row that is no record: an empty one, a total, or the header again where files were joined."""
+        """Return a row's record, or None for an empty row, a total, or the header again where files were joined."""
         if all(map(is_blank, cells)) or (str(cells[0]).strip() == self.names[0] and _names(cells) == self.names):
             return None
         if _is_total(cells) or (self.width > 1 and all(cell is None or _RULE.fullmatch(str(cell)) for cell in cells)):
@@ -64,7 +64,7 @@ class Header(NamedTuple):
 
 
 def find_header(rows: Sequence[Sequence[Any]], fields: Fields) -> Header | None:
-    """The likeliest row, even if it names no text column, so that a message can list its names."""
+    """Return the likeliest row, even if it names no text column, so that a message can list its names."""
     candidates: list[Header] = []
     for index, cells in enumerate(rows):
         names = _names(cells)
@@ -110,7 +110,7 @@ def _is_total(cells: Sequence[Any]) -> bool:
 
 
 def _names(cells: Sequence[Any]) -> tuple[str, ...]:
-    """Distinct: a name that comes again gains a space, which leaves it the same name to `find_columns`."""
+    """Return distinct names. A repeated one gains a space, so it is still the same name to `find_columns`."""
     names: dict[str, None] = {}
     for number, cell in enumerate(cells, 1):
         name = f"column {number}" if is_blank(cell) else str(cell).strip()[:_LONGEST_NAME]

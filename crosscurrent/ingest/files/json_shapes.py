@@ -44,7 +44,7 @@ def with_replies(item: Any, fields: Fields, depth: int = _DEEPEST_THREAD) -> Ite
 
 
 def is_page(value: Any, fields: Fields) -> bool:
-    """Whether it is an API's reply, with records in a list and no prose of its own."""
+    """Return whether it is an API's reply, with records in a list and no prose of its own."""
     if not isinstance(value, dict) or any(
         isinstance(inner, str) and count_words(inner) > 1 for inner in value.values()
     ):
@@ -53,7 +53,7 @@ def is_page(value: Any, fields: Fields) -> bool:
 
 
 def _is_surely_document(value: dict, fields: Fields) -> bool:
-    """A reply's own "message" or "title" does not make it one."""
+    """Tell whether an object is surely a document. A reply's own "message" or "title" does not make it one."""
     own = find_columns(tuple(value), fields).text
     return any(isinstance(untagged(value[path[0]]), str) and (fields.text or path[0] in _SURELY_TEXT) for path in own)
 
@@ -68,7 +68,7 @@ def _is_document(value: Any, fields: Fields) -> bool:
 
 
 def _documents_inside(value: dict, fields: Fields, depth: int) -> list:
-    """The lists of documents that lie least deep."""
+    """Return the lists of documents that lie least deep."""
     level = [value]
     for _ in range(depth):
         lists = [inner for outer in level for inner in outer.values() if isinstance(inner, list)]
@@ -93,7 +93,7 @@ def _longest_list(value: dict, depth: int) -> list:
 
 
 def _table(value: dict, fields: Fields) -> list[Mapping]:
-    """The rows of a table that is saved by column or by index, as pandas' `to_json` and R write it."""
+    """Return the rows of a table that is saved by column or by index, as pandas' `to_json` and R write it."""
     if isinstance(names := value.get("columns"), list) and isinstance(rows := value.get("data"), list):
         if all(isinstance(row, list) for row in rows):
             return [dict(zip(map(str, names), row, strict=False)) for row in rows]

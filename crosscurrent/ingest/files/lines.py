@@ -28,7 +28,7 @@ class Line(NamedTuple):
 
 
 def longest_record(settings: RecordSettings) -> int:
-    """In characters as written: JSON may spend six on one of the text's, and a record has other fields."""
+    """Return a record's limit in written characters. JSON may spend six on one, and there are other fields."""
     return 6 * settings.max_document_characters + 1_000_000
 
 
@@ -38,7 +38,7 @@ def too_large(settings: RecordSettings) -> Fault:
 
 @contextmanager
 def as_text(stream: IO[bytes], settings: RecordSettings, offset: int = 0) -> Iterator[io.TextIOWrapper]:
-    """Bytes that cannot be decoded become lone surrogates, so that they spoil one record and not the file."""
+    """Open a stream as text. Bad bytes become lone surrogates, so they spoil one record and not the file."""
     codec = codecs.lookup(settings.encoding).name
     stream.seek(offset)
     text = io.TextIOWrapper(stream, _KEEPING_THE_MARK.get(codec, codec), "surrogateescape", newline="")

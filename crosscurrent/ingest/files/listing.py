@@ -36,7 +36,7 @@ class InputFile(NamedTuple):
 
 
 class Listing:
-    """A pattern is a file, a folder or a glob. Standard input ("-") and pipes are copied to disk, to be read twice."""
+    """Lists files, folders and globs. Standard input ("-") and pipes are copied to disk, to be read twice."""
 
     def __init__(self, patterns: Sequence[str], settings: RecordSettings) -> None:
         self._format = settings.format
@@ -46,7 +46,7 @@ class Listing:
         self._root = Path(os.path.commonpath([root(pattern) for pattern in self.patterns] or [Path()]))
 
     def files(self) -> list[InputFile]:
-        """In the order of the patterns, then of names."""
+        """List the files in the order of the patterns, then of their names."""
         found = {file.path: file for pattern in self.patterns for file in self.matches(pattern)}
         sharing = Counter(file.source for file in found.values())
         return self._pipes + [
@@ -66,7 +66,7 @@ class Listing:
             yield from (self.file(path) for path in paths if _holds_records(path))
 
     def check(self, may_be_empty: bool) -> None:
-        """With `may_be_empty`, a folder or a glob need not have a file yet."""
+        """Raise if a pattern has no file. With `may_be_empty`, a folder or a glob need not have one yet."""
         for pattern in self.patterns:
             if self.is_missing(pattern):
                 raise UserError(f"there is no file {pattern}")
@@ -78,7 +78,7 @@ class Listing:
         return not (pattern.exists() or (folder.is_dir() and is_glob(str(pattern.relative_to(folder)))))
 
     def is_unreachable(self, path: Path) -> bool:
-        """Whether the folder that a pattern names is missing as a whole, as when a disk is not mounted."""
+        """Return whether the folder that a pattern names is missing as a whole, as when a disk is not mounted."""
         folders = (pattern if pattern in path.parents else root(pattern) for pattern in self.patterns)
         return any(folder in path.parents and not folder.is_dir() for folder in folders)
 

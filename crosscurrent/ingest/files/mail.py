@@ -45,7 +45,7 @@ def is_message(lines: list[str]) -> bool:
 
 
 def mail_rows(stream: IO[bytes], settings: RecordSettings) -> Iterator[Row]:
-    """A row's number is its message's first line."""
+    """Yield a row for each message, numbered by the message's first line."""
     stream.seek(0)
     message, first = bytearray(), 1
     opening: re.Match[bytes] | None = None
@@ -81,7 +81,7 @@ def _content(raw: bytearray, arrived: str | None, settings: RecordSettings) -> M
 
 
 def _decoded(header: str | None) -> str | None:
-    """As free text, since a strict reading drops what is wrong with an address or a date."""
+    """Decode a header as free text, since a strict reading drops what is wrong with an address or a date."""
     return header and str(email.policy.default.header_fetch_parse("Subject", header[:_LONGEST_HEADER])).strip()
 
 

@@ -59,7 +59,7 @@ class Mark(NamedTuple):
         }
 
     def fits(self, file: IO[bytes]) -> bool:
-        """Whether the file still begins with what was read, though it may have grown, or been zipped."""
+        """Return whether the file still begins with what was read, though it may have grown, or been zipped."""
         if not self.length or fingerprint(file, self.length) == self.fingerprint:
             return True
         if not is_zipped(file):
@@ -82,7 +82,7 @@ class Mark(NamedTuple):
             return False
 
     def seen_in(self, file: IO[bytes]) -> "Mark":
-        """Brought up to date with a file that it fits, without reading a record."""
+        """Return the mark brought up to date with a file that it fits, without reading a record."""
         status = os.fstat(file.fileno())
         mark = self._replace(inode=str(status.st_ino), modified=status.st_mtime_ns)
         if self.finished and self.length == status.st_size:
@@ -101,7 +101,7 @@ def named_token(name: str, *details: int) -> int:
 
 
 def fingerprint(file: IO[bytes], length: int) -> str:
-    """Of both ends of the first `length` bytes. The file is left where it was."""
+    """Hash both ends of the first `length` bytes. The file is left where it was."""
     place, span = file.tell(), min(length, FINGERPRINTED_BYTES)
     digest = xxhash.xxh3_64()
     for start in (0, length - span):
@@ -116,7 +116,7 @@ def is_zipped(file: IO[bytes]) -> bool:
 
 
 def text_size(file: IO[bytes]) -> int:
-    """A gzip file's last four bytes give its text's size, unless that passes 4 GiB or it has several members."""
+    """Estimate the unzipped size. A gzip file's last four bytes give it, for one member under 4 GiB."""
     size = os.fstat(file.fileno()).st_size
     if size < 4 or not is_zipped(file):
         return size

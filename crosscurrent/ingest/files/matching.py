@@ -44,12 +44,12 @@ class Sighting(NamedTuple):
         return (not self.file.is_document or mark.length == self.status.st_size) and mark.fits_path(self.file.path)
 
     def is_still(self, mark: Mark) -> bool:
-        """Whether it is, beyond doubt, the file that had this name when the mark was made."""
+        """Return whether it is, beyond doubt, the file that had this name when the mark was made."""
         return (mark.inode == self.inode or mark.length >= _TELLING_BYTES) and self.fits(mark)
 
 
 class Matcher:
-    """For one scan. `unread` are the listed files of which nothing has been read; `marks` may gain entries."""
+    """Matches marks to files in one scan. `unread` are the files not yet read; `marks` may gain entries."""
 
     def __init__(
         self,
@@ -64,7 +64,7 @@ class Matcher:
         self._around = Surroundings(listed)
 
     def successor(self, key: str, mark: Mark) -> Sighting | None:
-        """The file that now has the content that was at `key`."""
+        """Return the file that now has the content that was at `key`."""
         path = Path(key)
         for held in () if mark.records else self._held.paths(mark.inode):
             with suppress(OSError), held.open("rb") as file:  # a file that was empty may have more to be known by now
@@ -88,7 +88,7 @@ class Matcher:
         return next((mark for mark in suspects if mark and mark.records and copy.fits(mark)), None)
 
     def rotated_since(self, key: str, mark: Mark) -> list[Sighting]:
-        """Files outside the patterns that had the name `key` for a while, and were rotated away unseen."""
+        """Return files outside the patterns that had the name `key` for a while, and were rotated away unseen."""
         path = Path(key)
         rotations = [found for found in self._around.named_like(path) if rotated_from(found) == path]
         # Only a log's own habits tell its past from a user's other files, such as posts-2.csv beside posts.csv.
@@ -122,5 +122,5 @@ class Matcher:
 
     @cached_property
     def _left_behind(self) -> Mapping[str, Mark]:
-        """By name, for a folder that was copied, and is now read in its new place."""
+        """The marks of files no longer listed, by name, for a folder that was copied and is read in its new place."""
         return {Path(key).name: mark for key, mark in self._marks.items() if key not in self._listed}

@@ -112,7 +112,7 @@ class FileReader:
         )
 
     def acknowledge(self, positions: Positions) -> None:
-        """Files are left as they are."""
+        """Do nothing: files are left as they are."""
 
     def close(self) -> None:
         if self._cursor:
@@ -157,7 +157,7 @@ class FileReader:
         self._layouts[kind] = name, merged
 
     def _read_file(self, file: InputFile, limit: int, room: int) -> list[Record]:
-        """Leaves `_cursor` set if the file has more."""
+        """Read from a file, and leave `_cursor` set if it has more."""
         cursor, self._cursor = self._cursor, None
         if not cursor:
             cursor = self._open(file)

@@ -17,7 +17,7 @@ _SEARCHED_SUBFOLDERS = 50
 
 
 def rotated_from(path: Path) -> Path | None:
-    """What the file was called before, if its name is a rotated one: app.jsonl for app.jsonl.2.gz."""
+    """Return a rotated file's earlier name, such as app.jsonl for app.jsonl.2.gz, or None."""
     name = path.name.removesuffix(".gz")
     parts = _STAMP_LAST.fullmatch(name) or _STAMP_INSIDE.fullmatch(name) or _BARE_STAMP.fullmatch(name)
     original = "".join(parts.groups()) if parts else name

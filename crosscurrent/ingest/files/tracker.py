@@ -31,7 +31,7 @@ class FileTracker:
         self._has_scanned = False
 
     def scan(self) -> list[InputFile]:
-        """This shard's files that are new or have changed, rotated ones first. Each has a mark that fits it."""
+        """Return this shard's files that are new or have changed, rotated ones first. Each has a mark that fits it."""
         self._look()
         before = dict(self.marks)
         orphans = {key: self.marks.pop(key) for key in before if self._is_orphan(key)}
@@ -51,11 +51,11 @@ class FileTracker:
         return self._finish_scan()
 
     def recheck(self, file: InputFile) -> None:
-        """The next scan gives it, changed or not."""
+        """Make the next scan return this file, changed or not."""
         self._due.add(file.key)
 
     def was_swapped(self, file: InputFile) -> bool:
-        """Since the last scan. A file of which nothing is read has no fingerprint to rely on, so any change counts."""
+        """Tell whether a file was replaced since the last scan. If nothing of it was read, any change counts."""
         now, then = Sighting.of(file), self._present[file.key]
         return not now or (now.inode != then.inode if self.marks[file.key].records else now.version != then.version)
 
@@ -70,7 +70,7 @@ class FileTracker:
         self._due.update(filter(self._owns, changed) if self._has_scanned else changed)
 
     def _is_orphan(self, key: str) -> bool:
-        """A file that has merely left the patterns, or whose folder may only be unmounted, keeps its mark."""
+        """Tell whether a mark has lost its file. Leaving the patterns, or an unmounted folder, is no loss."""
         if found := self._present.get(key):
             return key in self._due and not found.is_still(self.marks[key])
         return not (self._listing.is_unreachable(Path(key)) or os.path.isfile(key))  # noqa: PTH113 (it never raises)
@@ -92,7 +92,7 @@ class FileTracker:
             self._owners[key] = self._shard if self._owns(old_key) else -1
 
     def _is_rotation(self, key: str, successor: Path) -> bool:
-        """As against a backup, which an editor or an export leaves before it writes the file again."""
+        """Tell a rotation from a backup, which an editor or an export leaves before it writes the file again."""
         return str(successor) in self.listed or family_name(successor) == family_name(Path(key))
 
     def _report_gone(self, marks: Mapping[str, Mark]) -> None:
@@ -135,7 +135,7 @@ class FileTracker:
         return mark._replace(unread=unread, strayed=key not in self.listed)
 
     def _owns(self, key: str) -> bool:
-        """By name alone, so that shards agree without talking. A rotation stays with the file that it was."""
+        """Tell by name alone whether this shard reads a file. A rotation stays with the file that it was."""
         if self._shards == 1:
             return True
         if key not in self._owners:

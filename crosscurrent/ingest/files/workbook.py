@@ -75,7 +75,7 @@ def _require_bounded(stream: IO[bytes]) -> None:
 
 
 def _find_table(workbook: Any, settings: RecordSettings) -> tuple[Header, Any, int] | None:
-    """The likeliest sheet, with its header and the last row that it states."""
+    """Return the likeliest sheet, with its header and the last row that it states."""
     if settings.sheet is None:
         sheets = [sheet for sheet in workbook.worksheets if sheet.sheet_state == "visible"]
     elif not (sheets := [s for s in workbook.worksheets if s.title.casefold() == settings.sheet.casefold()]):
@@ -95,7 +95,7 @@ def _find_table(workbook: Any, settings: RecordSettings) -> tuple[Header, Any, i
 
 @lru_cache(64)
 def _warn_once(message: str) -> None:
-    """A workbook is opened more than once."""
+    """Warn only once, since a workbook is opened several times."""
     log.warning(message)
 
 

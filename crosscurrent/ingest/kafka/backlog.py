@@ -12,7 +12,7 @@ from crosscurrent.ingest.kafka.positions import LogPosition
 
 
 class Fetched(NamedTuple):
-    """A record keeps its own position, since its log may be cut back or deleted while it waits here."""
+    """A fetched record with its own position, since its log may be cut back or deleted while it waits here."""
 
     record: Record
     size: int
@@ -40,7 +40,7 @@ class PartitionCursor:
 
     @property
     def unfetched(self) -> int:
-        """An upper bound, as offsets may have gaps."""
+        """An upper bound on the records not yet fetched, as offsets may have gaps."""
         return 0 if self.is_finished else max(0, (self.end or 0) - self.fetched.offset)
 
     @property
@@ -67,7 +67,7 @@ class Backlog:
         self._turn = 0
 
     def wanted(self) -> set[TopicPartition]:
-        """The partitions that are short of their share of the next batch. Only they are fetched."""
+        """Return the partitions that are short of their share of the next batch. Only they are fetched."""
         if self._bytes >= MAX_BATCH_BYTES:
             return set()
         shares = self._shares([each.lag if each.is_reachable else len(each.records) for each in self.cursors.values()])
@@ -78,7 +78,7 @@ class Backlog:
         }
 
     def doubted(self) -> set[TopicPartition]:
-        """The partitions whose log may have been cut back. Fetching makes the broker say so."""
+        """Return the partitions whose log may have been cut back. Fetching makes the broker say so."""
         return {
             partition
             for partition, cursor in self.cursors.items()
@@ -112,7 +112,7 @@ class Backlog:
         return batch
 
     def _shares(self, sizes: Sequence[int]) -> list[int]:
-        """Equal shares of a batch, where what a small partition cannot use goes to the others."""
+        """Divide a batch equally among partitions. What a small one cannot use goes to the others."""
         count, left = len(sizes), self.batch_size
         level = left
         for rank, size in enumerate(sorted(sizes)):

@@ -71,7 +71,7 @@ class Clients:
         return self._open(KafkaProducer, _PRODUCER_DEFAULTS)
 
     def explain(self, error: Exception) -> str:
-        """One line that is safe to log."""
+        """Describe an error in one line that is safe to log."""
         if isinstance(error, CrosscurrentError):
             return str(error)
         return f"{self.name}: {self._without_secrets(str(error) or type(error).__name__)}"
@@ -93,7 +93,7 @@ class Clients:
             raise UserError(f"The options are not usable for {self.explain(error)}") from None
 
     def _connect(self, **config: Any) -> KafkaNetClient:
-        """Left to itself, a client does not connect when `api_version` is set, and leaks its thread if it fails."""
+        """Connect at once. A client does not if `api_version` is set, and leaks its thread if it fails."""
         client = KafkaNetClient(**config)
         # kafka-python 3.0.13 does not hand this option on.
         client.cluster.config["allow_auto_create_topics"] = config["allow_auto_create_topics"]
@@ -108,7 +108,10 @@ class Clients:
 
 
 def _diagnosis(failures: list[Exception], logs_in: bool) -> str:
-    """Attempts differ: the last just runs out of time, and the client drops a refusal that arrives with the hang-up."""
+    """Name the likeliest cause of a failure to connect.
+
+    Attempts differ: the last just runs out of time, and the client drops a refusal that arrives with the hang-up.
+    """
     timeouts = KafkaTimeoutError | RequestTimedOutError
     causes = [str(cause) for cause in failures if not isinstance(cause, timeouts) and "timed out" not in str(cause)]
     if not causes:
@@ -121,7 +124,7 @@ def _diagnosis(failures: list[Exception], logs_in: bool) -> str:
 
 
 def _check_options(options: Mapping[str, Any]) -> None:
-    """The mistakes that the client would report vaguely, or not at all: it takes a misspelt protocol for PLAINTEXT."""
+    """Refuse mistakes that the client would hide. It takes a misspelt protocol for PLAINTEXT, for one."""
     for name, value in options.items():
         if name not in (*KafkaConsumer.DEFAULT_CONFIG, *KafkaProducer.DEFAULT_CONFIG, *OAUTH_OPTIONS):
             raise UserError(f"kafka-python has no option {name}. Its names are like sasl_plain_username.")
@@ -147,7 +150,7 @@ def _option(name: str, value: Any) -> Any:
 
 @contextmanager
 def _connection_failures() -> Iterator[list[Exception]]:
-    """The client raises only a timeout. A refused password or certificate shows in its log alone."""
+    """Collect connection errors from the client's log, since a refused password raises only a timeout."""
     failures: list[Exception] = []
     thread = threading.get_ident()
 

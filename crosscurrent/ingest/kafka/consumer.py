@@ -28,7 +28,7 @@ _RETRY_SECONDS = 0.2
 
 
 def _contains_abort_marker(_: Any, batch: Any) -> bool:
-    """Compaction leaves control batches with no record (KAFKA-7467), which the client's own version raises on."""
+    """Tell whether a batch aborts. The client's version raises on an emptied control batch (KAFKA-7467)."""
     marker = next(batch, None) if batch.is_control_batch else None
     return marker is not None and marker.abort
 
@@ -42,7 +42,7 @@ class TopicDescription(NamedTuple):
 
 
 class PartitionConsumer:
-    """It belongs to no group, so it needs neither a coordinator nor a group's ACL."""
+    """Reads partitions outside any consumer group, so it needs neither a coordinator nor a group's ACL."""
 
     def __init__(self, clients: Clients) -> None:
         self._name = clients.name
@@ -55,7 +55,7 @@ class PartitionConsumer:
         self._client.close()
 
     def describe(self, topics: Collection[str] | None = None) -> dict[str, TopicDescription]:
-        """Those of the topics that exist, by default all that this user may see. The client learns their leaders."""
+        """Describe the topics that exist, by default all that this user may see. The client learns their leaders."""
         named = None if topics is None else [MetadataRequest.MetadataRequestTopic(name=name) for name in topics]
 
         async def ask() -> Any:
@@ -94,7 +94,7 @@ class PartitionConsumer:
         return {p: at for answer in self._run([question(leader) for leader in by_leader]) for p, at in answer.items()}
 
     def offsets(self, partitions: Collection[TopicPartition], time_ms: int) -> dict[TopicPartition, int]:
-        """The first offset at or after a time, where there is one. It waits for every leader."""
+        """Return the first offset at or after a time, where there is one. It waits for every leader."""
         deadline = time.monotonic() + self.config["request_timeout_ms"] / 1000
         found = self.try_offsets(partitions, time_ms) if partitions else {}
         while missing := set(partitions) - found.keys():
@@ -120,16 +120,16 @@ class PartitionConsumer:
             self.seek(partition, position)
 
     def seek(self, partition: TopicPartition, position: LogPosition) -> None:
-        """Given the epoch, the client raises `LogTruncationError` if the log is no longer the one that was read."""
+        """Seek to a position. With its epoch, the client raises `LogTruncationError` if the log has changed."""
         self._subscription.seek(partition, OffsetAndMetadata(position.offset, "", position.epoch))
 
     def position(self, partition: TopicPartition) -> tuple[int, int]:
-        """The next offset, and the leader epoch before it, which an empty fetch resets to -1."""
+        """Return the next offset, and the leader epoch before it, which an empty fetch resets to -1."""
         position = self._subscription.assignment[partition].position
         return position.offset, position.leader_epoch
 
     def unconfirmed(self) -> set[TopicPartition]:
-        """The partitions whose new leader has yet to confirm that it holds what was read. Polling asks it."""
+        """Return the partitions whose new leader has yet to confirm that it holds what was read. Polling asks it."""
         self._fetcher.maybe_validate_positions()
         if self._fetcher._cached_log_truncation:
             return set(self._fetcher._cached_log_truncation.divergent_offsets)
@@ -143,7 +143,7 @@ class PartitionConsumer:
         return None
 
     def poll(self, partitions: set[TopicPartition]) -> Iterator[dict[TopicPartition, list[ConsumerRecord]]]:
-        """What one wait brings, in small chunks. What the caller leaves is kept for the next poll."""
+        """Yield what one wait brings, in small chunks. What the caller leaves is kept for the next poll."""
         self._client.pause(*(self.assignment() - partitions))
         self._client.resume(*partitions)
         # After a change of paused partitions, the first poll may sleep on records that it already has.

@@ -34,7 +34,7 @@ StartPositions = Callable[[PartitionConsumer, list[TopicPartition]], dict[TopicP
 
 
 class _TopicReplacedError(Exception):
-    """The client may still hold records and epochs of the old topic, so a new one takes over."""
+    """Raised when a topic was replaced. The client may hold records of the old one, so a new client takes over."""
 
 
 class Fetcher(threading.Thread):
@@ -122,7 +122,7 @@ class Fetcher(threading.Thread):
             return self.backlog.wanted() | self.backlog.doubted()
 
     def _partial_failure(self, consumer: PartitionConsumer, patience: float) -> str | None:
-        """What is wrong while the rest is being read. An election takes some seconds, and is no failure."""
+        """Say what is wrong while the rest is being read. An election takes some seconds, and is no failure."""
         if self._missing_topics:
             return f"{self._clients.name} has no topic {self._missing_topics[0]!r}."
         silences = {part: self.backlog.cursors[part].silent_since for part in consumer.assignment()}
@@ -146,7 +146,7 @@ class Fetcher(threading.Thread):
             consumer.assign(positions)
 
     def _probe(self, consumer: PartitionConsumer) -> None:
-        """With a broker down a poll just comes back empty, so this is what notices."""
+        """Ask where each partition ends. This notices a broker that is down, when a poll just comes back empty."""
         cursors = {partition: self.backlog.cursors[partition] for partition in consumer.assignment()}
         ends = consumer.try_offsets(cursors, LATEST)
         # Silence may mean a new leader. A new end may be a new topic's, since records are asked for by name.
@@ -188,7 +188,7 @@ class Fetcher(threading.Thread):
             raise _TopicReplacedError
 
     def _fetch(self, consumer: PartitionConsumer, wanted: set[TopicPartition]) -> bool:
-        """Whether any partition got further."""
+        """Fetch records, and return whether any partition got further."""
         before = self.advances
         try:
             for chunk in consumer.poll(wanted):
@@ -257,7 +257,10 @@ class Fetcher(threading.Thread):
     def _leave_gaps(
         self, consumer: PartitionConsumer, refused: Mapping[TopicPartition, OffsetAndMetadata | None]
     ) -> None:
-        """`refused` gives the offset at which each log parts from what was read, where the broker knows it."""
+        """Record a gap for each refused position, and go on after it.
+
+        `refused` gives the offset at which each log parts from what was read, where the broker knows it.
+        """
         self._refresh(consumer)
         firsts, ends = consumer.offsets(refused, EARLIEST), consumer.offsets(refused, LATEST)
         for partition, parting in refused.items():

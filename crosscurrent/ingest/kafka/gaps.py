@@ -14,7 +14,7 @@ class Gap(NamedTuple):
 
 
 def out_of_range(partition: TopicPartition, position: LogPosition, first: int, end: int) -> Gap:
-    """The broker, whose log runs from `first` to `end`, refuses the position and cannot say where the logs part."""
+    """Return the gap when a broker whose log runs from `first` to `end` refuses a position without saying why."""
     name, offset = partition_name(partition), position.offset
     if offset < first:
         problem = f"{first - offset} records of {name} (offsets {offset} to {first - 1}) expired unread."

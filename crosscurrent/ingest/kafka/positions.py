@@ -11,7 +11,7 @@ _LOG = " log"
 
 
 class LogPosition(NamedTuple):
-    """An offset means something only within one history of its partition, which the other two identify."""
+    """An offset, with the epoch and topic id that identify the history in which it means something."""
 
     offset: int
     epoch: int = -1  # of the leader that wrote the records there; it shows a log that was cut back
@@ -23,7 +23,7 @@ def partition_name(partition: TopicPartition) -> str:
 
 
 def store_positions(positions: Mapping[TopicPartition, LogPosition]) -> Positions:
-    """As {"wire[0]": 300, "wire[0] log": {"epoch": 2, "topic_id": "..."}}. Older runs and brokers lack the second."""
+    """Return positions as {"wire[0]": 300, "wire[0] log": {"epoch": 2, "topic_id": "..."}}, the second if known."""
     stored: dict[str, Any] = {}
     for partition, position in positions.items():
         stored[partition_name(partition)] = position.offset

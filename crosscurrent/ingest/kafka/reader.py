@@ -109,7 +109,7 @@ class KafkaReader:
     def _start_positions(
         self, consumer: PartitionConsumer, partitions: list[TopicPartition]
     ) -> dict[TopicPartition, LogPosition]:
-        """A stored position comes first. What was created since the run began is read from its first record."""
+        """Return where to start: at a stored position if any. A partition newer than the run is read whole."""
         mine = [partition for partition in partitions if self._is_mine(partition)]
         unread = [partition for partition in mine if partition not in self._stored]
         offsets = consumer.offsets(unread, EARLIEST)

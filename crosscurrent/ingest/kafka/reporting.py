@@ -14,7 +14,7 @@ _RETRY_SECONDS, _CLOSE_SECONDS = 30.0, 5.0
 
 
 class OffsetReporter(threading.Thread):
-    """Has a client of its own, since one with a group stops polling while it has no coordinator."""
+    """Reports offsets with a client of its own, since one with a group stops polling without a coordinator."""
 
     def __init__(self, clients: Clients, group: str) -> None:
         super().__init__(name=f"report-{group}", daemon=True)
@@ -56,7 +56,7 @@ class OffsetReporter(threading.Thread):
                         self._unsent = {}
 
     def _await_offsets(self) -> dict[TopicPartition, int]:
-        """Empty once it is closed and has nothing left to send."""
+        """Wait for offsets to send. Return none once the reporter is closed and has nothing left."""
         with self._changed:
             self._changed.wait_for(lambda: self._unsent or self._stopping)
             return self._unsent

@@ -23,7 +23,7 @@ _CLOSE_SECONDS = 2
 
 
 class Sender:
-    """Connects when first needed, and anew after a failure."""
+    """Sends messages. It connects when first needed, and anew after a failure."""
 
     def __init__(self, connection: Connection) -> None:
         self._clients = Clients(connection)

@@ -82,7 +82,7 @@ class Connection(Settings):
     @field_validator("options")
     @classmethod
     def _locate_files(cls, options: dict[str, Any], info: ValidationInfo) -> dict[str, Any]:
-        """Paths are relative to the context's `folder`, which holds the job file."""
+        """Resolve the options' paths against the context's `folder`, which holds the job file."""
         folder = (info.context or {}).get("folder", "")
         return options | {
             name: str(Path(folder, Path(path).expanduser()))

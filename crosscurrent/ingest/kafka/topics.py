@@ -18,7 +18,7 @@ _TOPICS_SHOWN = 10
 
 
 def shard_of(partition: TopicPartition, shards: int) -> int:
-    """Even within a topic, and unmoved by the topics and partitions that come later."""
+    """Return a partition's shard. The spread is even in a topic, and later partitions change nothing."""
     return (zlib.crc32(partition.topic.encode()) + partition.partition) % shards
 
 

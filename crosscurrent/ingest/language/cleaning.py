@@ -35,7 +35,10 @@ _HUMP = re.compile(r"(?<=[A-Za-z][a-z])(?<!Mc)(?=[A-Z0-9])|(?<=[A-Z]{2})(?=[A-Z]
 
 
 def clean(text: str) -> str:
-    """Most texts need few of these steps, and a substring test is far cheaper than a pattern's search."""
+    """Remove links, handles, markup and stock phrases.
+
+    Most texts need few of these steps, and a substring test is far cheaper than a pattern's search.
+    """
     if is_placeholder(text):
         return ""
     if not text.isascii():
@@ -60,7 +63,7 @@ def clean(text: str) -> str:
 
 
 def _blank(pattern: re.Pattern[str], hint: re.Pattern[str], text: str) -> str:
-    """For a pattern that is slow to search for and holds no space: it is tried only between the spaces round a hint."""
+    """Blank a slow pattern that holds no space, trying it only between the spaces round a hint."""
     parts, done = [], 0
     while found := hint.search(text, done):
         start, end = max(done, text.rfind(" ", done, found.start())), text.find(" ", found.end())
@@ -71,7 +74,7 @@ def _blank(pattern: re.Pattern[str], hint: re.Pattern[str], text: str) -> str:
 
 
 def prepare(text: str) -> str:
-    """For cutting into forms. #WorldCup gives World and Cup, so that it meets plain text."""
+    """Prepare text for cutting into forms. #WorldCup gives World and Cup, so that it meets plain text."""
     if "#" in text:
         text = _HASHTAG.sub(lambda hashtag: _HUMP.sub(" ", hashtag[0]), text)
     if " IT" in text:

@@ -28,7 +28,7 @@ _PHRASE_END = re.compile(rf"[^\w{MARKS} ]")
 
 
 def split(text: str, language: Language, segmenter: str) -> list[str]:
-    """In any language, Han characters are cut as Chinese unless its own breaks take them."""
+    """Split text into forms. Han characters are cut as Chinese unless the language's own breaks take them."""
     if text.isascii():
         return find_forms(text)
     if language.breaks == "icu":
@@ -39,7 +39,7 @@ def split(text: str, language: Language, segmenter: str) -> list[str]:
 
 
 def with_syllable_pairs(text: str) -> list[str]:
-    """Vietnamese spaces its syllables, and most of its words have two. Each pair follows its first syllable."""
+    """Return each syllable, and then its pair with the next, since most Vietnamese words have two."""
     forms = []
     for phrase in _PHRASE_END.split(text):
         syllables = find_forms(phrase)

@@ -1,4 +1,4 @@
-"""From texts to arrays of words, by way of a table that remembers every form it has met.
+"""Turns texts into arrays of words, by way of a table that remembers every form it has met.
 
 A text is first cut into pieces, at the ASCII characters that no form can hold. The rules of its language then run once
 for each piece and form that is new to the table.
@@ -34,7 +34,7 @@ Item = TypeVar("Item", str, bytes)
 
 @dataclass(frozen=True)
 class Numbered(Generic[Item]):
-    """Text `t` is the items numbered `numbers[offsets[t]:offsets[t + 1]]`. Items are in order of first appearance."""
+    """Texts as items numbered by first appearance. Text `t` is `numbers[offsets[t]:offsets[t + 1]]`."""
 
     offsets: np.ndarray
     numbers: np.ndarray
@@ -55,7 +55,7 @@ class FormTable:
     """The pieces and forms of one language that have been met so far. Results do not depend on what it holds."""
 
     def __init__(self, look_up: Callable[[str], tuple[int, int]]) -> None:
-        """`look_up` gives a form's word and its shared word, as hashes."""
+        """Start an empty table. `look_up` gives a form's word and its shared word, as hashes."""
         self._look_up = look_up
         self._pieces: dict[bytes, tuple[int, ...]] = {}  # each one's forms, as rows
         self._rows: dict[str, int] = {}
@@ -115,7 +115,7 @@ def _renumbered(rows: np.ndarray, size: int) -> tuple[np.ndarray, np.ndarray]:
 
 
 class IndexedForms(NamedTuple):
-    """Text `t` is written with the forms `written[offsets[t]:offsets[t + 1]]`, numbered as they first appear."""
+    """Texts as forms numbered by first appearance. Text `t` is `written[offsets[t]:offsets[t + 1]]`."""
 
     offsets: np.ndarray
     written: np.ndarray  # intp, which numpy would otherwise convert to for each look-up

@@ -13,7 +13,7 @@ _LISTS = {
 
 
 def _any_of(name: str) -> str:
-    """Grouped by first character, which saves the pattern most of its tries."""
+    """Return a pattern for a list's phrases, grouped by first character to save most of its tries."""
     rests: dict[str, list[str]] = {}
     for phrase in sorted(_LISTS[name], key=len, reverse=True):
         rests.setdefault(phrase[0], []).append(re.escape(phrase[1:]))
@@ -78,7 +78,7 @@ def without_markup(text: str) -> str:
 
 
 def without_stock_phrases(text: str) -> str:
-    """For a text whose links are gone. "Read more" goes where it stands alone, or ends the text with a capital."""
+    """Remove stock phrases, once links are gone. "Read more" goes if alone, or last and capitalised."""
     if "u/" in text:
         text = _REDDIT_USER.sub(" ", text)
     head, tail = text[:-_TAIL_CHARACTERS], text[-_TAIL_CHARACTERS:]

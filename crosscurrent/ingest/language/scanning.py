@@ -35,7 +35,7 @@ def _find_pieces(text: np.ndarray, first: int, stop: int, kinds: np.ndarray, spa
 
 @kernel_part
 def _key(text: np.ndarray, start: int, end: int) -> np.uint64:
-    """A piece of up to seven bytes is its own key. A longer one has a hash of all its bytes, with the top bit set."""
+    """Return a piece's key: its own bytes up to seven, or else a hash of them with the top bit set."""
     key = np.uint64(0)
     for place in range(np.uint64(start), np.uint64(end)):
         key = (key << np.uint64(8) | np.uint64(text[place])) ^ (key >> np.uint64(56)) * _ODD
@@ -49,7 +49,7 @@ def _slot(key: np.uint64, slots: np.ndarray) -> np.uint64:
 
 @kernel
 def _number_pieces(text: np.ndarray, bounds: np.ndarray, kinds: np.ndarray) -> tuple[np.ndarray, ...]:
-    """Each text's offset among the pieces, each piece's number, and the start and end of each number.
+    """Return each text's offset among the pieces, each piece's number, and the start and end of each number.
 
     The hash table grows, so as to stay in the processor's cache. A slot holds a key and its number.
     """

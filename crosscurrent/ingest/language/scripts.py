@@ -23,7 +23,7 @@ _PILE = re.compile(r"((?:[^\w\s\x00-\u02ff]|[\uff9e\uff9f]){30})")
 
 
 def normal_form(form: Literal["NFC", "NFKC"], text: str) -> str:
-    """As `unicodedata.normalize`, which sorts a run of marks in quadratic time. This sorts thirty at a time."""
+    """Normalise as `unicodedata` does, but thirty marks at a time, since it sorts them in quadratic time."""
     if text.isascii():
         return text
     return "".join(unicodedata.normalize(form, piece) for piece in _PILE.split(text))
@@ -31,7 +31,7 @@ def normal_form(form: Literal["NFC", "NFKC"], text: str) -> str:
 
 @lru_cache(20_000)
 def script_of(character: str) -> str:
-    """Empty for what is not a letter."""
+    """Return a letter's script, or "" for what is not a letter."""
     if match := _HAN_OR_KANA.match(character):
         return "cjk" if match[1] else "kana"
     if not character.isalpha():
@@ -45,7 +45,7 @@ def is_all_latin(text: str) -> bool:
 
 
 def count_letters(text: str) -> Counter[str]:
-    """By script."""
+    """Count a text's letters by script."""
     rest = _HAN_RUN.sub("", text)
     counts = Counter(map(script_of, rest))
     counts["cjk"] = len(text) - len(rest)
@@ -54,7 +54,7 @@ def count_letters(text: str) -> Counter[str]:
 
 
 def main_script(counts: Counter[str]) -> str:
-    """Kana count towards "cjk". Empty if there are no letters."""
+    """Return the main script, or "" if there are no letters. Kana count towards "cjk"."""
     weights = {script: count * _LETTERS_TO_A_CHARACTER.get(script, 1) for script, count in counts.items()}
     weights["cjk"] = weights.get("cjk", 0) + weights.pop("kana", 0)
     latin = weights.pop(LATIN, 0)

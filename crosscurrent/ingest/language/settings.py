@@ -11,7 +11,7 @@ from crosscurrent.settings import Settings
 
 
 def _read_word_list(value: Any, info: ValidationInfo) -> Any:
-    """A string names a file, relative to the context's `folder`. Its words, not its name, travel with the job."""
+    """Read the words of a file named relative to the context's `folder`, so that they travel with the job."""
     if not isinstance(value, str | Path):
         return value
     path = Path((info.context or {}).get("folder", ""), Path(value).expanduser())

@@ -16,14 +16,14 @@ _ROMANISED = {ord(pair[0]): pair[1:] for pair in f"{_CYRILLIC} {_GREEK} {_LATIN}
 
 
 def shared_number(form: str) -> str | None:
-    """In ASCII digits. Years and single digits say too little."""
+    """Return a number in ASCII digits, or None. Years and single digits say too little to be shared."""
     if not form.isdecimal() or len(form) > _LONGEST_NUMBER:
         return None
     return str(number) if (number := int(form)) >= 10 and number not in _YEARS else None
 
 
 def romanised_name(form: str) -> str | None:
-    """A capitalised form in plain Latin letters, as English would probably write it."""
+    """Return a capitalised form in plain Latin letters, as English would probably write it."""
     if not form[0].isupper() or len(form) > _LONGEST_NAME:
         return None
     name = form if form.isascii() else unicodedata.normalize("NFKD", form.casefold()).translate(_ROMANISED)

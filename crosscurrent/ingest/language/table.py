@@ -98,7 +98,7 @@ class WordLists(NamedTuple):
 
 @lru_cache(1_000)
 def language_code(name: str) -> str | None:
-    """The code for a name such as "German", "deu" or "de_AT". Any other two letters stand for themselves."""
+    """Return the code for a name such as "German", "deu" or "de_AT". Any other two letters stand for themselves."""
     primary = re.split(r"[-_ (]", name.strip().lower(), maxsplit=1)[0]
     return _CODES.get(primary) or (primary if re.fullmatch("[a-z]{2}", primary) else None)
 

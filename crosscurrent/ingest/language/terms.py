@@ -27,7 +27,7 @@ class Terms:
         return len(self._terms)
 
     def split(self, text: str) -> list[str]:
-        """As `re.split` with a group: the odd items are terms, as written. The leftmost, longest term wins."""
+        """Split as `re.split` does with a group: odd items are terms, as written. The leftmost, longest wins."""
         if not self._starts:
             return [text]
         text = " ".join(text.split())
@@ -47,7 +47,7 @@ class Terms:
 
 
 def _fold(text: str) -> str:
-    """Keeps every character in its place."""
+    """Fold a text for matching, keeping every character in its place."""
     if text.isascii():
         return text.lower()
     text = text.translate(_PLAIN).lower()

@@ -30,7 +30,7 @@ _JOINERS = str.maketrans("", "", ".-")
 
 
 def normalise(form: str) -> str:
-    """One spelling for a form's cases, widths and Chinese scripts."""
+    """Return one spelling for a form's cases, widths and Chinese scripts."""
     if form.isascii():
         return form.lower()
     form = normal_form("NFKC", form).casefold().replace("’", "'")
@@ -38,7 +38,7 @@ def normalise(form: str) -> str:
 
 
 class WordRules:
-    """For the texts of one language. A word in another script follows that script's usual language."""
+    """Turns the forms of one language into words. A word in another script follows that script's language."""
 
     def __init__(self, settings: TextSettings, language: Language) -> None:
         self._language, self._stems = language, settings.stemming
@@ -50,7 +50,7 @@ class WordRules:
         self._stopped_stems = {grammar.stem(word) if grammar else word for word, grammar in grammars.items()}
 
     def word(self, form: str) -> str | None:
-        """The user's stop words come first, then the user's terms, then the built-in rules."""
+        """Return a form's word, or None. The user's stop words decide first, then their terms, then our rules."""
         word = normalise(form)
         if word in self._stopped:
             return None
@@ -108,7 +108,7 @@ class _Grammar:
         return (self._stemmer.stemWord(word) or word if self._stemmer else word)[: self._language.stem_letters]
 
     def _bare(self, word: str) -> str:
-        """Without the longest listed prefix and ending that leave enough of it."""
+        """Strip the longest listed prefix and ending that leave enough of the word."""
         room = len(word) - self._shortest
         if word.startswith(self._prefixes):
             word = word[next((len(p) for p in self._prefixes if len(p) <= room and word.startswith(p)), 0) :]

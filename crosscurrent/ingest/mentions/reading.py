@@ -45,10 +45,10 @@ class _Form(NamedTuple):
 
 
 class PassageReader:
-    """A document's passages depend on that document and the settings alone."""
+    """Cuts a document into passages, which depend on that document and the settings alone."""
 
     def __init__(self, tokenizer: Tokenizer, encoder: "ToneEncoder | None" = None) -> None:
-        """With an `encoder`, valences come from that, in the languages that it reads."""
+        """Set up the reader. With an `encoder`, valences come from that, in the languages that it reads."""
         self._tokenizer, self._encoder = tokenizer, encoder
         self._glossary = cache(lambda language: Glossary(language, tokenizer))
         self._form = lru_cache(_CACHED_FORMS)(self._look_up)
@@ -191,5 +191,5 @@ def _without_boilerplate(passages: list[tuple[tuple[int, int], str]], kept: str)
 
 
 def _mostly_in(words: list[str], known: set[str]) -> bool:
-    """Cutting boilerplate also takes out links and markup, so a passage that stays may have changed a little."""
+    """Tell whether most of the words are known. Cutting boilerplate may change a passage that stays."""
     return sum(word in known for word in words) > 0.7 * len(words)

@@ -1,4 +1,4 @@
-"""`--model blda`: LDA's sampler, with its background path switched on."""
+"""Builds `--model blda`: LDA's sampler, with its background path switched on."""
 
 from crosscurrent.models.blda.settings import BldaSettings
 from crosscurrent.models.contract import HashWords

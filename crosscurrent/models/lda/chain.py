@@ -16,7 +16,7 @@ _TOPICS_PER_TOKEN = 8
 
 
 class Priors(NamedTuple):
-    """With no weight on the background, this is plain LDA."""
+    """The sampler's priors. With no weight on the background, the model is plain LDA."""
 
     alpha: float
     beta: float
@@ -24,7 +24,7 @@ class Priors(NamedTuple):
     threshold: float = 1.0
 
     def background(self, frequencies: np.ndarray) -> np.ndarray:
-        """BLDA's equation 10: the smoothed corpus frequency, here times a weight."""
+        """Return the smoothed corpus frequency (BLDA's equation 10), here times a weight."""
         smoothed = frequencies + self.beta
         return self.background_weight * smoothed / smoothed.sum()
 
@@ -34,7 +34,7 @@ class Priors(NamedTuple):
 
 
 class Chain:
-    """Starts with every token in a random topic."""
+    """A Gibbs chain for LDA, which starts with every token in a random topic."""
 
     def __init__(self, corpus: Corpus, size: int, priors: Priors, rng: np.random.Generator) -> None:
         self.corpus, self.size, self.priors, self.rng = corpus, size, priors, rng
@@ -67,7 +67,7 @@ class Chain:
 
 
 def log_likelihood(corpus: Corpus, topics: np.ndarray, size: int, priors: Priors) -> float:
-    """log p(w, z | α, β) of the tokens that are in topics."""
+    """Return log p(w, z | α, β) of the tokens that are in topics."""
     by_word = _by_topic(corpus.words, topics, len(corpus.vocabulary), size)
     by_document = _by_topic(corpus.documents, topics, len(corpus), size)
     return _evidence(by_word.T, priors.beta) + _evidence(by_document, priors.alpha)
@@ -78,7 +78,7 @@ def _by_topic(rows: np.ndarray, topics: np.ndarray, height: int, size: int) -> s
 
 
 def _evidence(rows: sparse.sparray, prior: float) -> float:
-    """Of each row's counts under a symmetric Dirichlet, summed."""
+    """Return the summed log evidence of each row's counts under a symmetric Dirichlet."""
     mass = prior * rows.shape[1]
     cells = gammaln(rows.data + prior) - gammaln(prior)
     return float(cells.sum() - (gammaln(rows.sum(axis=1) + mass) - gammaln(mass)).sum())

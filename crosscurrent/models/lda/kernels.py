@@ -31,7 +31,7 @@ class LdaCounts(NamedTuple):
 
 @compiled(forceinline=True, _nrt=False)
 def _search_row(sums: np.ndarray, draw: np.float32) -> np.uint64:
-    """LdaCounts rather than stops, since a mispredicted branch costs more than the whole loop."""
+    """Find the topic of a draw. It counts rather than stops, as a mispredicted branch costs more than the loop."""
     width = np.uint64(len(sums) - LANES)
     topic = np.uint64(0)
     for lane in range(LANES - 1):
@@ -47,7 +47,7 @@ def _search_row(sums: np.ndarray, draw: np.float32) -> np.uint64:
 
 @compiled(forceinline=True, _nrt=False)
 def _weigh_tokens(topics: np.ndarray, start: int, end: int, factors: np.ndarray, own: int) -> tuple[np.float32, int]:
-    """Σ n[w,k] c[k] over the other topics, and n[w,k] of the token's own."""
+    """Return Σ n[w,k] c[k] over the other topics, and n[w,k] of the token's own."""
     total, own_count = np.float32(0), 0
     for place in range(start, end):
         total += factors[topics[place]] * np.float32(topics[place] != own)
@@ -136,7 +136,7 @@ def _sweep_document(
 
 @compiled()
 def _aligned_zeros(length: int) -> np.ndarray:
-    """No vector of these straddles two cache lines."""
+    """Return zeros aligned so that no vector of them straddles two cache lines."""
     room = np.zeros(length + LANES, np.float32)
     start = LANES - np.int64(room.ctypes.data) // room.itemsize % LANES
     return room[start : start + length]

@@ -1,4 +1,4 @@
-"""From a corpus to topics, themes and key words, for LDA and BLDA alike."""
+"""Turns a corpus into topics, themes and key words, for LDA and BLDA alike."""
 
 import logging
 from dataclasses import dataclass
@@ -57,7 +57,7 @@ class LdaMethod:
         return self.priors.fix(unpack_counts(unnest("counts", parameters)), parameters["frequencies"])
 
     def _sample(self, corpus: Corpus, size: int, rng: np.random.Generator) -> np.ndarray:
-        """Each token's topic, numbered from the largest, or `size` for the background."""
+        """Return each token's topic, numbered from the largest, or `size` for the background."""
         chain, sweeps = Chain(corpus, size, self.priors, rng), self.settings.sweeps
         stride = max(1, _TOKENS_PER_REPORT // len(corpus.words))
         for done in range(0, sweeps, stride):

@@ -1,4 +1,4 @@
-"""`--model lda`."""
+"""Builds `--model lda`."""
 
 from crosscurrent.models.contract import HashWords
 from crosscurrent.models.lda.chain import Priors

@@ -33,7 +33,7 @@ class Curve(NamedTuple):
 
 
 def perplexity(topics: FixedTopics, corpus: Corpus, rng: np.random.Generator) -> float:
-    """By document completion: half of each document's tokens give its mixture, and the other half are scored."""
+    """Return perplexity by document completion: half the tokens give a mixture, and the rest are scored."""
     shuffled = np.lexsort((rng.random(len(corpus.words)), corpus.documents))
     is_scored = (shuffled - corpus.offsets[corpus.documents]) % 2 == 0
     scored = corpus.only(is_scored).counts
@@ -42,7 +42,7 @@ def perplexity(topics: FixedTopics, corpus: Corpus, rng: np.random.Generator) ->
 
 
 def choose_size(corpus: Corpus, priors: Priors, settings: LdaSettings, rng: np.random.Generator) -> Curve:
-    """With no candidates, K doubles up to a limit that suits the corpus, and then the best stretch is filled in."""
+    """Choose K by perplexity. With no candidates, K doubles up to a limit, and the best stretch is filled in."""
     candidates, sweeps = settings.candidates, math.ceil(settings.sweeps * _TRIAL_SHARE)
     worded = np.unique(corpus.documents)
     count = max(round(_HELD_OUT_SHARE * len(worded)), min(_HELD_OUT_DOCUMENTS, len(worded) // 4))
@@ -88,6 +88,6 @@ def _smallest_good(perplexities: dict[int, float]) -> int:
 
 
 def _threads() -> int:
-    """Ray sets OMP_NUM_THREADS to the CPUs that it gave the task."""
+    """Return the threads to use. Ray sets OMP_NUM_THREADS to the CPUs that it gave the task."""
     allowed = os.environ.get("OMP_NUM_THREADS", "")
     return max(1, int(allowed)) if allowed.isdigit() else os.cpu_count() or 1

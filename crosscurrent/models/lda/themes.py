@@ -11,7 +11,7 @@ _TINY = 1e-12
 
 
 def group_topics(leading: sparse.csr_array, count: int | None) -> np.ndarray:
-    """Each topic's theme, given the word counts of the documents that it leads: [topics, words].
+    """Return each topic's theme, given the word counts of the documents that it leads: [topics, words].
 
     Average linkage on the cosine of the topics' departures from the pooled word rates. With no `count`, topics are
     joined while their cosine is above half of −1 / (K − 1), which is that of K unrelated topics.

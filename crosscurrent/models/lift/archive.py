@@ -37,7 +37,7 @@ class TopicArchive:
         return TopicProfiles(self.ids[rows], Profiles(self.words[rows], self.scores[rows]))
 
     def refreshed(self, prior: LiftPrior, profiles: Profiles) -> "TopicArchive":
-        """A live topic is remembered as it is now, unless it has faded to a fraction of its peak."""
+        """Remember each live topic as it is now, unless it has faded to a fraction of its peak."""
         now = TopicArchive(prior.labels, prior.size(DOCUMENTS), profiles.words.copy(), profiles.scores.copy())
         columns = find(prior.labels, self.ids)
         rows = np.flatnonzero(columns >= 0)
@@ -53,7 +53,7 @@ class TopicArchive:
         return self.take(np.concatenate([retired[max(len(retired) - most_retired, 0) :], np.flatnonzero(is_live)]))
 
     def recognise(self, prior: LiftPrior, profiles: Profiles, changed: np.ndarray, least: float) -> np.ndarray:
-        """The topics' labels, with a retired topic's id in place of the younger topic that is most like it.
+        """Return the topics' labels, with a retired topic's id in place of the younger topic that is most like it.
 
         Only the `changed` topics are looked at. A protected topic that has faded away would have retired, and comes
         back in the same way.

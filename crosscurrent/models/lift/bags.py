@@ -10,7 +10,7 @@ from crosscurrent.tokens import Tokens
 
 
 class Bags(NamedTuple):
-    """Document `d` holds the words `words[indices[offsets[d]:offsets[d + 1]]]`, each once."""
+    """Bags of words. Document `d` holds `words[indices[offsets[d]:offsets[d + 1]]]`, each once."""
 
     offsets: np.ndarray  # int64
     indices: np.ndarray  # int32
@@ -19,7 +19,7 @@ class Bags(NamedTuple):
 
     @classmethod
     def counted(cls, tokens: Tokens) -> "Bags":
-        """Weights are plain counts."""
+        """Return bags whose weights are plain counts."""
         words, ranks = np.unique(tokens.words, return_inverse=True)
         indices = ranks.astype(np.int32)[tokens.indices]
         offsets, indices, counts = _count(np.array(tokens.offsets), indices, len(words))
@@ -34,28 +34,28 @@ class Bags(NamedTuple):
         return np.diff(self.offsets)
 
     def sums(self, values: np.ndarray) -> np.ndarray:
-        """Each document's total of values given word by word, as `weights` are."""
+        """Return each document's total of values given word by word, as `weights` are."""
         totals = np.zeros(self.size, values.dtype)
         filled = self.lengths > 0
         totals[filled] = np.add.reduceat(values, self.offsets[:-1][filled])
         return totals
 
     def totals(self, strengths: np.ndarray) -> np.ndarray:
-        """Each word's weight over all the documents, which count with these strengths."""
+        """Return each word's weight over all the documents, which count with these strengths."""
         return np.bincount(self.indices, self.weights * np.repeat(strengths, self.lengths), len(self.words))
 
     def damped(self) -> "Bags":
-        """From plain counts to weights under which one long article does not outvote a thousand headlines."""
+        """Damp plain counts, so that one long article does not outvote a thousand headlines."""
         weights = 1 + np.log(self.weights)  # since words come in bursts
         scales = np.sqrt(hp.FULL_LENGTH / np.maximum(self.sums(weights), hp.FULL_LENGTH))
         return self._replace(weights=weights * np.repeat(scales, self.lengths))
 
     def fingerprints(self) -> np.ndarray:
-        """Equal for documents that use the same words."""
+        """Return a number for each document, which is equal for documents that use the same words."""
         return self.sums(self.words[self.indices])
 
     def take(self, documents: np.ndarray) -> "Bags":
-        """These documents, with only the words that they use."""
+        """Return these documents, with only the words that they use."""
         return Bags(*_take(self, documents))
 
     def followed_by(self, other: "Bags") -> "Bags":

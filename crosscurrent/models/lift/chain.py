@@ -71,7 +71,7 @@ class GibbsChain:
         return self.members._replace(topics=heirs[topics])
 
     def resample(self, rng: np.random.Generator, full: bool, is_last: bool) -> DocumentState:
-        """The last sweep of a round leaves each document in its best topic.
+        """Resample the topics. The last sweep of a round leaves each document in its best topic.
 
         Unless it is `full`, a chain that has vectors or many words passes over sure documents from the start.
         """
@@ -83,7 +83,7 @@ class GibbsChain:
         return self.members
 
     def classify(self, with_themes: bool) -> DocumentState:
-        """Each document's best topic, whatever the others are."""
+        """Put each document in its best topic, whatever the others are."""
         self._build_tables(0, size_exponent=1.0, with_themes=with_themes)
         draw = SweepOptions(float(IMPOSSIBLE) / 2, 0, self.theme_weight, True, False)
         self._sweep(np.arange(self.bags.size), draw, np.zeros(self.bags.size))
@@ -108,7 +108,7 @@ class GibbsChain:
         self._move(leaving, twins[topics[leaving]])
 
     def _free_columns(self) -> int:
-        """Columns for topics that single documents found."""
+        """The number of columns kept for topics that single documents found."""
         return min(self.bags.size, hp.MIN_FREE_COLUMNS + self.bags.size // hp.DOCUMENTS_PER_FREE_COLUMN)
 
     def _build_tables(self, room: int, size_exponent: float, with_themes: bool) -> None:
@@ -134,7 +134,7 @@ class GibbsChain:
             gibbs.sweep(topics, themes, self.bags, self.members, order[chunk], draw, uniforms[chunk])
 
     def _with_extra_odds(self, documents: np.ndarray) -> tuple[ScoringLevel, ScoringLevel]:
-        """The two levels, with what the documents' vectors and people's guidance say."""
+        """Return the two levels, with what the documents' vectors and people's guidance say."""
         topics, themes = self.topics.level, self.themes.level
         if self.embeddings:
             self.embeddings.follow(self.members.topics, len(topics.groups))

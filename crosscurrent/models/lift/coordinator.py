@@ -95,7 +95,10 @@ class LiftCoordinator:
         return self.next_topic, self.next_theme
 
     def catch_up(self, next_ids: tuple[int, int], events: Sequence[Event]) -> None:
-        """A topic merged into one that this state never knew goes on under that one's id."""
+        """Reuse no id, and repeat the merges since this state was saved.
+
+        A topic merged into one that this state never knew goes on under that one's id.
+        """
         self.next_topic, self.next_theme = max(self.next_topic, next_ids[0]), max(self.next_theme, next_ids[1])
         labels, theme_ids = self.prior.labels.copy(), self.prior.themes.copy()
         for event in events:
@@ -112,7 +115,7 @@ class LiftCoordinator:
         return self.prior.state() | self.archive.state() | self.schedule.state() | own
 
     def _plant_seeds(self, old_names: list[str]) -> None:
-        """Seed topics are known by name, since the user may change the list between runs."""
+        """Make the seeds' topics. They are known by name, since the user may change the list between runs."""
         names = [seed.name for seed in self.params.common.seed_topics]
         places = np.array([*(names.index(name) if name in names else -1 for name in old_names), -1])
         seeds = places[self.prior.seeds]
@@ -120,7 +123,7 @@ class LiftCoordinator:
         self.prior = replace(widen(self.prior, len(missing)), seeds=np.concatenate([seeds, missing]))
 
     def _assesses_sources(self, step: Step) -> bool:
-        """As soon as a source has topics, so that its documents can still move, and again before themes are made."""
+        """Tell whether to look for specialists: once a source has topics, and again before themes are made."""
         before_themes = self.schedule.rebuilding and step.index == hp.FIRST_THEME_STEP
         return self.params.own.sharing > 0 and (before_themes or specialists.is_due(self.prior))
 
@@ -129,7 +132,10 @@ class LiftCoordinator:
         return wanted is not None and len(np.unique(groups[groups >= 0])) != wanted
 
     def _merge_and_retire(self, settled: bool) -> None:
-        """A topic with an id lasts until the round settles, when one born of its documents can take the id over."""
+        """Merge topics that are alike, and retire those that are spent.
+
+        A topic with an id lasts until the round settles, when one born of its documents can take the id over.
+        """
         prior = self.prior
         labels = match(self.params, prior, *self.profiles.of(prior))
         documents = np.bincount(find(prior.labels, labels), prior.size(DOCUMENTS), prior.topic_count)
@@ -185,7 +191,7 @@ class LiftCoordinator:
         self.prior = replace(self.prior, counts=self.prior.counts.capped(common.max_words, self.params.own.max_counts))
 
     def _revive(self, topics: list[int]) -> None:
-        """One that was retired in this very step has simply gone on."""
+        """Record that topics are revived. One that was retired in this very step has simply gone on."""
         just_retired = {event.id for event in self.events if event.kind == "retired"}.intersection(topics)
         self.events = [event for event in self.events if event.kind != "retired" or event.id not in just_retired]
         self.events += [Event("revived", topic) for topic in topics if topic not in just_retired]

@@ -13,7 +13,7 @@ NEGLIGIBLE = 0.01  # a count that has faded, or been cancelled, to less than thi
 
 
 class WordCounts(NamedTuple):
-    """Row `i` is the word `words[i]`, and holds the entries `starts[i]:starts[i + 1]`. Never changed in place."""
+    """A table of counts, never changed in place. Row `i` is `words[i]`, with entries `starts[i]:starts[i + 1]`."""
 
     words: np.ndarray  # uint64, ascending
     starts: np.ndarray  # int64
@@ -27,7 +27,7 @@ class WordCounts(NamedTuple):
 
     @classmethod
     def with_room(cls, rows: int, entries: int) -> "WordCounts":
-        """For a kernel to fill."""
+        """Return an empty table of this size, for a kernel to fill."""
         columns = (np.empty(entries, dtype) for dtype in (np.int32, np.int32, np.float32))
         return cls(np.empty(rows, np.uint64), np.zeros(rows + 1, np.int64), *columns)
 
@@ -46,14 +46,14 @@ class WordCounts(NamedTuple):
         return WordCounts(self.words[:count], self.starts[: count + 1], *entries).frozen()
 
     def entries_of(self, words: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The entries of these words: each one's place in `words`, and in the table."""
+        """Return the entries of these words: each one's place in `words`, and in the table."""
         rows = find(self.words, words)
         lengths = np.where(rows >= 0, self.starts[rows + 1] - self.starts[rows], 0)
         places = np.repeat(np.arange(len(words)), lengths)
         return places, np.arange(len(places)) + (self.starts[rows] - lengths.cumsum() + lengths)[places]
 
     def frozen(self) -> "WordCounts":
-        """Read-only, as tables arrive from other processes, so that kernels are compiled for one kind of array."""
+        """Make the arrays read-only, as they are from other processes, so that kernels are compiled only once."""
         for array in self:
             array.flags.writeable = False
         return self
@@ -62,20 +62,20 @@ class WordCounts(NamedTuple):
         return self._replace(weights=self.weights * np.float32(factor))
 
     def moved(self, columns: np.ndarray) -> "WordCounts":
-        """With topic `k` in column `columns[k]`. Entries that meet stay apart."""
+        """Move topic `k` to column `columns[k]`. Entries that meet stay apart."""
         return self._replace(topics=columns.astype(np.int32).take(self.topics))
 
     def merged(self, columns: np.ndarray) -> "WordCounts":
-        """As `moved`, but entries that meet are added up, and those sent to -1 are dropped."""
+        """Move topic `k` to column `columns[k]`, adding up entries that meet and dropping those sent to -1."""
         is_shared = (columns < 0) | (np.bincount(columns + 1)[columns + 1] > 1)
         return _combine(self.moved(columns), [], np.flatnonzero(is_shared.take(self.topics)))
 
     def plus(self, changes: Sequence["WordCounts"]) -> "WordCounts":
-        """Entries that have become negligible are dropped."""
+        """Add the changes, and drop entries that have become negligible."""
         return _combine(self, changes, np.flatnonzero(self.weights < NEGLIGIBLE))
 
     def capped(self, most_words: int, most_entries: int) -> "WordCounts":
-        """Past a cap, the lightest words or entries go, and some more so that newcomers have time to grow."""
+        """Drop the lightest words or entries past a cap, and some more so that newcomers have time to grow."""
         counts = self
         if len(counts.words) > most_words:
             totals = np.add.reduceat(counts.weights, counts.starts[:-1])
@@ -89,7 +89,7 @@ class WordCounts(NamedTuple):
 
 
 def _combine(base: WordCounts, parts: Sequence[WordCounts], untidy: np.ndarray, signed: bool = False) -> WordCounts:
-    """The sum of some tables, with one entry for each (word, topic, subcorpus) and no empty row.
+    """Return the sum of some tables, with one entry for each (word, topic, subcorpus) and no empty row.
 
     A row of `base` is copied as it is, unless a part has its word or it holds one of the `untidy` entries.
     """
@@ -106,7 +106,7 @@ def _combine(base: WordCounts, parts: Sequence[WordCounts], untidy: np.ndarray, 
 
 
 def find(known: np.ndarray, wanted: np.ndarray) -> np.ndarray:
-    """Where each wanted value is in an ascending array, or -1."""
+    """Return where each wanted value is in an ascending array, or -1."""
     if not len(known):
         return np.full(len(wanted), -1)
     places = np.minimum(np.searchsorted(known, wanted), len(known) - 1)
@@ -123,7 +123,7 @@ def _heaviest(weights: np.ndarray, cap: int) -> np.ndarray:
 
 @compiled()
 def _transpose(bags: Bags, topics: np.ndarray, subcorpora: np.ndarray, strengths: np.ndarray) -> tuple[np.ndarray, ...]:
-    """From document by document to word by word."""
+    """Reorder the bags' entries from document by document to word by word."""
     starts = np.zeros(len(bags.words) + 1, np.int64)
     for word in bags.indices:
         starts[word + 1] += 1
@@ -154,7 +154,7 @@ def _copy_rows(table: WordCounts, first: int, stop: int, total: WordCounts, row_
 
 @kernel_part
 def _add_row(table: WordCounts, row: int, total: WordCounts, end: int, places: np.ndarray) -> int:
-    """To the last row of the total, whose entries `places` finds. Returns that row's new end."""
+    """Add a row to the last row of the total, whose entries `places` finds. Return that row's new end."""
     for entry in range(np.uint64(table.starts[row]), np.uint64(table.starts[row + 1])):
         if table.topics[entry] < 0:
             continue

@@ -9,14 +9,14 @@ from crosscurrent.models.lift.prior import POPULARITY, LiftPrior
 
 
 def vectors_of(batch: Batch) -> np.ndarray:
-    """Of dimension 0 if the batch has none."""
+    """Return the batch's vectors, which have dimension 0 if it has none."""
     return (
         np.empty((len(batch.tokens), 0), np.float32) if batch.vectors is None else np.asarray(batch.vectors, np.float32)
     )
 
 
 def centres(prior: LiftPrior, subcorpus_sums: np.ndarray, documents: np.ndarray) -> np.ndarray:
-    """What each subcorpus's vectors are measured from. A specialist's own mean would hide its subject."""
+    """Return what each subcorpus's vectors are measured from. A specialist's own mean would hide its subject."""
     found, own_shares = np.zeros_like(subcorpus_sums), (1 - hp.THEME_POOLING) * (1 - prior.borrowing[:, None])
     for language in np.unique(prior.languages):
         rows = prior.languages == language
@@ -27,12 +27,12 @@ def centres(prior: LiftPrior, subcorpus_sums: np.ndarray, documents: np.ndarray)
 
 
 def spread(subcorpus_centres: np.ndarray, documents: np.ndarray) -> float:
-    """The typical distance of a unit vector from its centre. It differs from one embedding model to another."""
+    """Return the typical distance of a unit vector from its centre. It differs from one embedding model to another."""
     return max(1 - float(np.square(subcorpus_centres).sum(axis=1) @ documents / max(documents.sum(), 1)), 0.01) ** 0.5
 
 
 def topic_sums(prior: LiftPrior) -> np.ndarray:
-    """The sum of each topic's centred vectors."""
+    """Return the sum of each topic's centred vectors."""
     documents = prior.sizes[POPULARITY].sum(axis=1)
     subcorpus_centres = centres(prior, prior.subcorpus_vectors, documents)
     sums = prior.vectors - prior.sizes[POPULARITY].T @ subcorpus_centres
@@ -40,12 +40,12 @@ def topic_sums(prior: LiftPrior) -> np.ndarray:
 
 
 def directions(sums: np.ndarray, documents: np.ndarray) -> np.ndarray:
-    """Of length 1 for a topic of many documents that agree, and shorter where the direction could be chance."""
+    """Return directions: of length 1 for many documents that agree, and shorter where they could be chance."""
     return sums / np.sqrt(np.square(sums).sum(axis=1) + documents + 1e-9)[:, None].astype(np.float32)
 
 
 def add_up(vectors: np.ndarray, targets: np.ndarray, count: int) -> np.ndarray:
-    """The sum of the vectors sent to each of `count` targets. Those sent to -1 are left out."""
+    """Return the sum of the vectors sent to each of `count` targets. Those sent to -1 are left out."""
     sums = np.zeros((count, vectors.shape[1]), np.float32)
     rows, weights = np.arange(len(targets)), np.ones(len(targets), np.float32)
     _add_up(np.require(vectors, np.float32, ["C", "W"]), rows, weights, targets.astype(np.int64), sums)
@@ -67,7 +67,7 @@ class EmbeddingLikelihood:
     def __init__(
         self, prior: LiftPrior, subcorpus: int, vectors: np.ndarray, strengths: np.ndarray, topics: np.ndarray
     ):
-        """Documents whose topic is -1 are not in the prior yet."""
+        """Start from the prior's sums. Documents whose topic is -1 are not in the prior yet."""
         documents = prior.sizes[POPULARITY].sum(axis=1)
         subcorpus_sums = np.zeros((len(documents), vectors.shape[1]), np.float32)
         subcorpus_sums[:, : prior.dimension] = prior.subcorpus_vectors
@@ -108,7 +108,7 @@ class EmbeddingLikelihood:
     def _odds(
         self, documents: np.ndarray, sums: np.ndarray, sizes: np.ndarray, homes: np.ndarray, concentration: float
     ) -> np.ndarray:
-        """[documents, columns]. Each document is left out of its home's mean."""
+        """Return log odds, [documents, columns]. Each document is left out of its home's mean."""
         squares, sizes = np.vecdot(sums, sums), (np.maximum(sizes, 0) + hp.MEAN_SHRINKAGE).astype(np.float32)
         odds = self.vectors[documents] @ (sums * (concentration / sizes)[:, None]).T
         rows = np.flatnonzero(homes >= 0)

@@ -13,7 +13,7 @@ from crosscurrent.models.simd import LANES, ONE, ZERO, fast_log, prefetch
 
 
 class DocumentState(NamedTuple):
-    """By document. Sampling changes all but the strengths."""
+    """The sampler's arrays, with an entry for each document. Sampling changes all but the strengths."""
 
     topics: np.ndarray  # int64 columns
     strengths: np.ndarray  # float32: how much it counts
@@ -57,7 +57,7 @@ def _resize(table: SweepTable, column: int, length: np.float32, strength: np.flo
 
 @bare_kernel
 def _count(table: SweepTable, bags: Bags, document: int, column: int, strength: np.float32) -> None:
-    """The same for its counts of words."""
+    """Add a document's words to a column's counts, with this strength."""
     if column == UNASSIGNED:
         return
     topics, observed, ends, scale = table.topics, table.observed, table.ends, np.float32(strength / table.smoothing)
@@ -89,7 +89,7 @@ def _count(table: SweepTable, bags: Bags, document: int, column: int, strength: 
 def _arrive(
     table: SweepTable, bags: Bags, document: int, old: int, new: int, length: np.float32, strength: np.float32
 ) -> None:
-    """Most documents stay where they were, and then no count of words is touched."""
+    """Put a document in its new column. Most stay where they were, and then no count of words is touched."""
     _resize(table, new, length, strength)
     if new != old:
         _count(table, bags, document, old, -strength)
@@ -107,7 +107,7 @@ def _best(scores: np.ndarray, count: int) -> int:
 
 @kernel_part
 def _choose(found: Shortlist, count: int, greedy: bool, uniform: float) -> tuple[int, float]:
-    """A candidate's place, and its probability."""
+    """Choose a candidate, and return its place and its probability."""
     choice, odds, total = _best(found.scores, count), found.spare, ZERO
     for place in range(count):
         odds[place] = np.exp(found.scores[place] - found.scores[choice])
@@ -145,7 +145,7 @@ def _record(
 
 @kernel_part
 def _fetch_words(bags: Bags, document: int) -> None:
-    """Ahead of its turn, since most of a sweep would otherwise be spent waiting for memory."""
+    """Prefetch a document's words, since most of a sweep would otherwise be spent waiting for memory."""
     for token in range(bags.offsets[document], bags.offsets[document + 1], LANES):
         prefetch(bags.indices, token)
         prefetch(bags.weights, token)

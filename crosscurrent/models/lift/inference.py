@@ -18,12 +18,12 @@ from crosscurrent.models.lift.view import Subcorpus
 
 
 def confidence(certainty: np.ndarray, evidence: np.ndarray) -> np.ndarray:
-    """The model takes words for independent, and is sure too soon. So temper it by how much the words say."""
+    """Temper certainty by how much the words say. The model takes them for independent, and is sure too soon."""
     return (certainty * (1 - np.exp(-np.maximum(evidence, 0) / hp.DOUBT_NATS) / 2)).astype(np.float32)
 
 
 def predict(params: Hyperparameters, prior: LiftPrior, source: str, batch: Batch) -> Assignments:
-    """A document that has nothing in common with any topic gets none."""
+    """Assign each document a topic. One that has nothing in common with any topic gets none."""
     topics, confidences = np.full(len(batch.tokens), NO_TOPIC), np.zeros(len(batch.tokens), np.float32)
     for documents, chain in chains(params, prior, source, batch):
         members = chain.classify(with_themes=True)
@@ -35,7 +35,7 @@ def predict(params: Hyperparameters, prior: LiftPrior, source: str, batch: Batch
 
 
 def held_out(params: Hyperparameters, prior: LiftPrior, source: str, bags: Bags, languages: np.ndarray) -> HeldOut:
-    """The likelihood of the words that the model knows, under the mixture of its topics."""
+    """Return the likelihood of the words that the model knows, under the mixture of its topics."""
     log_likelihood = tokens = 0.0
     for _, chain in _chains(params, prior, source, bags, languages, np.empty((bags.size, 0), np.float32), GibbsChain):
         members = chain.classify(with_themes=False)
@@ -53,7 +53,7 @@ def held_out(params: Hyperparameters, prior: LiftPrior, source: str, bags: Bags,
 def chains(
     params: Hyperparameters, prior: LiftPrior, source: str, batch: Batch, kind: type[GibbsChain] = GibbsChain
 ) -> Iterator[tuple[np.ndarray, GibbsChain]]:
-    """The documents of each language, with a chain that reads them. An unknown language is read as the main one."""
+    """Yield each language's documents with a chain that reads them. An unknown one is read as the main one."""
     if not len(prior.counts.words):
         return
     bags = Bags.counted(batch.tokens)

@@ -12,7 +12,7 @@ FORMAT_1_LANGUAGES = ("en", "zh")  # its checkpoints hold places in this list, a
 
 
 def detected_languages(tokens: Tokens, bags: Bags) -> np.ndarray:
-    """As the tokeniser told them, or else English or Chinese by the words. "" for a document with no words."""
+    """Return each document's language: the tokeniser's, or else English or Chinese. "" if it has no words."""
     codes = tokens.languages
     if codes is None:
         chinese = bags.sums(is_chinese(bags.words).astype(np.int32)[bags.indices])
@@ -21,7 +21,7 @@ def detected_languages(tokens: Tokens, bags: Bags) -> np.ndarray:
 
 
 def without_strays(codes: np.ndarray, earlier: np.ndarray, known: Collection[str]) -> np.ndarray:
-    """`codes`, with the commonest recent language in place of any that is new and rare.
+    """Return `codes`, with the commonest recent language in place of any that is new and rare.
 
     Such documents are too few to give word rates, and many have been mistaken for another language.
     """

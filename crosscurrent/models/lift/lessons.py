@@ -11,7 +11,7 @@ from crosscurrent.models.lift.counts import find
 
 
 class Lesson(NamedTuple):
-    """From the documents that were put into one topic, or from those that were kept out of it."""
+    """What the documents that were put into one topic, or those that were kept out of it, teach the model."""
 
     topic: int
     belong: bool
@@ -21,7 +21,7 @@ class Lesson(NamedTuple):
     fingerprints: np.ndarray  # of the examples
 
     def likeness(self, bags: Bags) -> np.ndarray:
-        """On average 1 for the examples, and 0 for ordinary documents."""
+        """Score each document's likeness: on average 1 for the examples, and 0 for ordinary documents."""
         weights = np.append(self.weights, 0)[find(self.words, bags.words)] - self.baseline
         return bags.sums(weights[bags.indices] * bags.weights)
 

@@ -10,7 +10,7 @@ _FAMILY_BONUS = 1e3  # more than any similarity or loss
 
 
 def by_similarity(cosines: np.ndarray, weights: np.ndarray, families: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Weighted average linkage, within families first. Returns the pairs in order, and their mean cosines."""
+    """Link by weighted average, within families first. Return the pairs in order, and their mean cosines."""
     pairs, heights = _link(cosines + _FAMILY_BONUS * (families[:, None] == families), weights.astype(float))
     return pairs, np.where(heights > _FAMILY_BONUS / 2, heights - _FAMILY_BONUS, heights)
 
@@ -46,7 +46,7 @@ def by_information(usage: WordUsage, smoothing: float, families: np.ndarray) -> 
 
 
 def cut(pairs: np.ndarray, clusters: int) -> np.ndarray:
-    """The cluster of each leaf, numbered from 0, when this many are left."""
+    """Return the cluster of each leaf, numbered from 0, when this many are left."""
     roots = np.arange(len(pairs) + 1)
     for first, second in pairs[: max(len(roots) - clusters, 0)][::-1].tolist():
         roots[second] = roots[first]
@@ -54,7 +54,7 @@ def cut(pairs: np.ndarray, clusters: int) -> np.ndarray:
 
 
 def entropy(documents: np.ndarray) -> float:
-    """The nats that it takes to say which cluster each document is in."""
+    """Return the nats that it takes to say which cluster each document is in."""
     return float(_n_log_n(documents.sum(dtype=float)) - _n_log_n(documents).sum())
 
 
@@ -64,7 +64,7 @@ def _n_log_n(values: np.ndarray) -> np.ndarray:
 
 @register_jitable(no_cfunc_wrapper=True)  # without the fast maths that would rule out infinities
 def _argmax(values: np.ndarray) -> int:
-    """Numba's own would load SciPy's linear algebra into every process that uses the kernel."""
+    """Return the highest value's index. Numba's own would load SciPy's linear algebra into every process."""
     best, highest = 0, values[0]
     for place in range(len(values)):
         if values[place] > highest:

@@ -27,7 +27,7 @@ class SimilarPairs(NamedTuple):
 
 
 def similar_pairs(profiles: Profiles, least: float, is_wanted: np.ndarray) -> SimilarPairs:
-    """The pairs of rows whose cosine passes `least`, and that hold a wanted row."""
+    """Return the pairs of rows whose cosine passes `least`, and that hold a wanted row."""
     # No word far outweighs a row's second, or all the topics of a feed that follows one search word would be alike.
     seconds = np.sort(profiles.scores, axis=1)[:, -2:-1]
     scores = np.where(seconds > 0, np.minimum(profiles.scores, hp.MAX_LEAD * seconds), profiles.scores)
@@ -39,7 +39,7 @@ def similar_pairs(profiles: Profiles, least: float, is_wanted: np.ndarray) -> Si
 
 
 def match(params: Hyperparameters, prior: LiftPrior, profiles: Profiles, has_changed: np.ndarray) -> np.ndarray:
-    """Each topic's label once the alike are merged. A held topic keeps its label, and otherwise the oldest does.
+    """Return each topic's label once the alike are merged. A held topic keeps its label, and otherwise the oldest does.
 
     Two topics that have not changed are not compared again.
     """
@@ -63,7 +63,7 @@ def match(params: Hyperparameters, prior: LiftPrior, profiles: Profiles, has_cha
 
 
 def _suit_guidance(params: Hyperparameters, prior: LiftPrior, languages: np.ndarray, pairs: SimilarPairs) -> np.ndarray:
-    """A topic that a person made takes documents only one by one."""
+    """Mark the pairs that guidance lets merge. A topic that a person made takes documents only one by one."""
     is_apart = np.isin(prior.labels, np.append(prior.steering.made, prior.steering.withdrawn))
     allowed = ~is_apart[pairs.firsts] & ~is_apart[pairs.seconds]
     for column, suits in _suitable_topics(params, prior, languages):
@@ -74,7 +74,10 @@ def _suit_guidance(params: Hyperparameters, prior: LiftPrior, languages: np.ndar
 def _suitable_topics(
     params: Hyperparameters, prior: LiftPrior, languages: np.ndarray
 ) -> Iterator[tuple[int, np.ndarray]]:
-    """A seed takes only topics that use its words, and no topic takes one that is like its counter-examples."""
+    """Yield each guided topic's column, with the topics that it may take.
+
+    A seed takes only topics that use its words, and no topic takes one that is like its counter-examples.
+    """
     documents = prior.size(POPULARITY)
     for column in np.flatnonzero(prior.seeds >= 0).tolist():
         phrases = params.seed_phrases[prior.seeds[column]]
@@ -87,14 +90,14 @@ def _suitable_topics(
 
 
 def _uses(prior: LiftPrior, words: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    """Each topic's weighted count of these words."""
+    """Return each topic's weighted count of these words."""
     counts = prior.counts
     places, entries = counts.entries_of(words)
     return np.bincount(counts.topics[entries], counts.weights[entries] * weights[places], prior.topic_count)
 
 
 def _with_vectors(params: Hyperparameters, prior: LiftPrior, profiles: Profiles, is_wanted: np.ndarray) -> SimilarPairs:
-    """Between languages, the vectors decide alone."""
+    """Find similar pairs by vectors and words together. Between languages, the vectors decide alone."""
     directions, rows = (
         embeddings.directions(embeddings.topic_sums(prior), prior.size(POPULARITY)),
         is_wanted.nonzero()[0],
@@ -115,7 +118,7 @@ def _with_vectors(params: Hyperparameters, prior: LiftPrior, profiles: Profiles,
 def _cosines(
     words: np.ndarray, scores: np.ndarray, indexed: int, least: float
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Of each row with the earlier ones among the first `indexed`. A hash table finds those with a word in common."""
+    """Return each row's cosines with the earlier of the first `indexed` that share a word, by a hash table."""
     width, size = words.shape[1], 64
     while size < 4 * indexed * width:
         size *= 2
@@ -149,7 +152,7 @@ def _cosines(
 
 
 def _join(pairs: SimilarPairs, sizes: np.ndarray, is_held: np.ndarray, has_id: np.ndarray) -> np.ndarray:
-    """Each topic's leader: the held topic of its cluster, or else the leader of the larger side at each join.
+    """Return each topic's leader: the held topic of its cluster, or else the leader of the larger side at each join.
 
     Two clusters join only if their leaders are a pair, so that no chain of likenesses joins unlike ends. A held
     topic that has an id swallows no other: it takes only the newborn that have found no better match.

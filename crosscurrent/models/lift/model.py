@@ -25,7 +25,7 @@ class LiftModel:
         return LiftSampler(self.params, source, shard, state)
 
     def receive(self, prior: LiftPrior | None, update: LiftPrior) -> LiftPrior:
-        """An update is a whole snapshot, which Ray shares between the processes of a node without copying."""
+        """Take the update as the prior. It is a whole snapshot, which Ray shares on a node without copying."""
         update.counts.frozen()
         return update
 

@@ -10,7 +10,7 @@ from crosscurrent.models.lift.profiles import expectations
 
 
 def with_noise_words(prior: LiftPrior) -> LiftPrior:
-    """Each subcorpus's noise words, commonest first."""
+    """Return the prior with each subcorpus's noise words, commonest first."""
     counts, subcorpus_count = prior.counts, prior.sizes.shape[1]
     _, expected, totals = expectations(prior)
     rows = counts.rows

@@ -18,7 +18,7 @@ _SUSPECTS_AT_ONCE = 200
 
 
 def find_outliers(prior: LiftPrior, window: DocumentWindow, new: np.ndarray) -> np.ndarray:
-    """Those among these documents of the window, which the prior has yet to count."""
+    """Return the outliers among these documents of the window, which the prior has yet to count."""
     suspects = [new[:0]]
     for language in np.unique(window.languages[new]):
         documents = new[window.languages[new] == language]
@@ -28,7 +28,7 @@ def find_outliers(prior: LiftPrior, window: DocumentWindow, new: np.ndarray) -> 
 
 
 def _totals(prior: LiftPrior, language: str, bags: Bags) -> tuple[np.ndarray, np.ndarray]:
-    """The weight of each word of the language, these documents included, and where their words are in that."""
+    """Return the weight of each word of the language, these documents included, and where their words are in that."""
     rows, known = find(prior.counts.words, bags.words), len(prior.counts.words)
     unseen = np.flatnonzero(rows < 0)
     rows[unseen] = known + np.arange(len(unseen))
@@ -38,7 +38,7 @@ def _totals(prior: LiftPrior, language: str, bags: Bags) -> tuple[np.ndarray, np
 
 
 def _looks_random(bags: Bags, totals: np.ndarray, rows: np.ndarray) -> np.ndarray:
-    """By EM on a mixture of real text, dictionary words and made-up words, each a distribution over the bands.
+    """Mark random texts, by EM on a mixture of real text, dictionary words and made-up words over the bands.
 
     Their shares are learned from the batch, so it takes far more to reject a document where there is no other spam.
     """
@@ -69,7 +69,7 @@ def _looks_random(bags: Bags, totals: np.ndarray, rows: np.ndarray) -> np.ndarra
 
 
 def _unlike_all_others(bags: Bags, suspects: np.ndarray) -> np.ndarray:
-    """The suspects that have only a few words in common with any one other document."""
+    """Return the suspects that have only a few words in common with any one other document."""
     most_shared = np.zeros(len(suspects), np.int64)
     for start in range(0, len(suspects), _SUSPECTS_AT_ONCE):
         some = suspects[start : start + _SUSPECTS_AT_ONCE]

@@ -122,7 +122,7 @@ class LiftPrior:
 
     @cached_property
     def languages(self) -> np.ndarray:
-        """Of each subcorpus."""
+        """The language of each subcorpus."""
         return np.array([language for _, language in self.subcorpora], str)
 
     @property
@@ -132,12 +132,12 @@ class LiftPrior:
 
     @property
     def is_held(self) -> np.ndarray:
-        """By column: a person has seeded, named, hidden or taught the topic, so it never splits, merges or retires."""
+        """Whether each topic was seeded, named, hidden or taught, so that it never splits, merges or retires."""
         return (self.seeds >= 0) | np.isin(self.labels, self.steering.protected)
 
     @property
     def is_defined(self) -> np.ndarray:
-        """By column: the topic is what a person's seed words or examples say, not what its documents make it."""
+        """Whether each topic is what a person's seed words or examples say, not what its documents make it."""
         return (self.seeds >= 0) | np.isin(self.labels, self.steering.made)
 
     def known_languages(self) -> list[str]:
@@ -147,7 +147,7 @@ class LiftPrior:
         return self.sizes[kind].sum(axis=0)
 
     def topic_languages(self) -> np.ndarray:
-        """The language in which each topic has most documents."""
+        """Return the language in which each topic has most documents."""
         distinct = np.unique(self.languages)
         if not len(distinct):
             return np.full(self.topic_count, "")
@@ -173,7 +173,7 @@ class LiftPrior:
 
 
 def widen(prior: LiftPrior, births: int, keys: Sequence[tuple[str, str]] = (), dimension: int = 0) -> LiftPrior:
-    """With empty columns for newborn topics, and with these subcorpora. Its sizes and vectors are copies."""
+    """Return the prior with empty columns for newborn topics, and these subcorpora. Sizes and vectors are copies."""
     keys = tuple(dict.fromkeys([*prior.subcorpora, *keys]))
     columns, subcorpora, dimension = prior.topic_count + births, len(keys), dimension or prior.dimension
     first_label = max(PROVISIONAL, int(prior.labels.max(initial=0)) + 1)
@@ -233,7 +233,7 @@ def absorb(prior: LiftPrior, reports: Sequence[LiftReport]) -> LiftPrior:
 
 
 def changed_topics(prior: LiftPrior, reports: Sequence[LiftReport]) -> np.ndarray:
-    """The labels of the known topics whose counts these reports change."""
+    """Return the labels of the known topics whose counts these reports change."""
     columns = np.concatenate([report.counts.topics for report in reports])
     return prior.labels[np.bincount(columns, minlength=prior.topic_count)[: prior.topic_count] > 0]
 

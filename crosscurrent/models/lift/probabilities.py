@@ -76,7 +76,7 @@ def rank_topics(params: Hyperparameters, prior: LiftPrior, source: str, batch: B
 def likeliest_topics(
     params: Hyperparameters, prior: LiftPrior, source: str, batch: Batch
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Documents, topics and probabilities. A document's sum to less than 1: the rest is for all other topics."""
+    """Return documents, topics and probabilities. A document's sum to under 1; the rest is for other topics."""
     topics, scores, evidence = rank_topics(params, prior, source, batch)
     placed = np.flatnonzero(predict(params, prior, source, batch).topics != NO_TOPIC)
     lengths, scores = batch.tokens.lengths[placed], np.maximum(scores[placed], IMPOSSIBLE)

@@ -32,12 +32,12 @@ class TopicProfiles:
     """The live topics' profiles through one round. Each is worked out again only when its counts have changed."""
 
     def __init__(self, labels: np.ndarray, known: Profiles) -> None:
-        """`labels` must be rising."""
+        """Start from known profiles, whose `labels` must be rising."""
         self._labels, self._profiles = labels, known
         self.renewed = labels[:0]  # in this round
 
     def of(self, prior: LiftPrior) -> tuple[Profiles, np.ndarray]:
-        """By column, and which of them are new since the last call."""
+        """Return the profiles by column, and which of them are new since the last call."""
         rows = find(self._labels, prior.labels)
         is_new = rows < 0
         profiles = topic_profiles(prior, is_new) if is_new.any() else self._profiles.take(rows)
@@ -71,13 +71,13 @@ def expectations(prior: LiftPrior, is_wanted: np.ndarray | None = None) -> tuple
 
 
 def key_word_scores(prior: LiftPrior) -> np.ndarray:
-    """For each entry of the counts, how far it passes what is expected, with common words marked down."""
+    """Score each entry of the counts by how far it passes what is expected, with common words marked down."""
     counts, expected, totals = expectations(prior)
     return _surplus(counts, expected) * _rarity(counts, totals, hp.KEY_WORD_RARITY)
 
 
 def topic_profiles(prior: LiftPrior, is_wanted: np.ndarray) -> Profiles:
-    """For matching. A word counts in full from twice its expected use, and common words are hardly marked down.
+    """Return profiles to match. A word counts fully from twice its expected use; common ones lose little.
 
     So the parts of a story that fills its source, and with it the source's rates, are still seen to be alike.
     """
@@ -143,7 +143,7 @@ def _expect(
 
 @kernel_part
 def _weakest(best: np.ndarray, owner: int, place: int) -> tuple[int, float]:
-    """Which place gives way after this one, and its score. Empty places fill in order."""
+    """Return the place that gives way after this one, and its score. Empty places fill in order."""
     if place + 1 < best.shape[1] and best[owner, place + 1] == 0:
         return place + 1, best[owner, place + 1]
     lowest = best[owner, place]

@@ -7,7 +7,7 @@ from crosscurrent.models.lift.prior import LiftPrior
 
 
 def rate_mixes(prior: LiftPrior) -> np.ndarray:
-    """[subcorpora, subcorpora]: the mix of counts that gives each its rates. All but specialists use their own."""
+    """Return the mix of counts behind each one's rates, [subcorpora, subcorpora]. Only specialists borrow."""
     masses = prior.masses
     peers = (prior.languages[:, None] == prior.languages) & ~np.eye(len(masses), dtype=bool)
     peer_masses = peers @ masses
@@ -16,12 +16,12 @@ def rate_mixes(prior: LiftPrior) -> np.ndarray:
 
 
 def own_share(mass: np.ndarray | float, vocabulary: int, pooling: float = 0.0) -> np.ndarray:
-    """How far the rates of a subcorpus with this weight of words are its own. The rest are its language's."""
+    """Return how far the rates of a subcorpus with this weight of words are its own. The rest are its language's."""
     return np.asarray((1 - pooling) * mass / (mass + hp.RATE_SMOOTHING * max(vocabulary, 1)))
 
 
 def blend(totals: np.ndarray, pooled_rates: np.ndarray, pooling: float) -> np.ndarray:
-    """A subcorpus's rates, from its total of each word."""
+    """Return a subcorpus's rates, from its total of each word."""
     mass = float(totals.sum(dtype=float))
     share = float(own_share(mass, int(np.count_nonzero(pooled_rates)), pooling))
     return totals * (share / max(mass, 1e-9)) + pooled_rates * (1 - share)

@@ -108,7 +108,7 @@ class LiftSampler:
         return self.window.state() | {"unopened": np.array(self.since_initialised), "digest": np.array(self.digest)}
 
     def _choose(self, prior: LiftPrior, columns: np.ndarray, step: Step, rng: np.random.Generator) -> np.ndarray:
-        """The first step is for new documents alone, since the coordinator fades the old ones after it.
+        """Choose the documents to sample. The first step takes only new ones, since the old are faded after it.
 
         New themes bring the whole window back, since it was placed when less was known. So do new examples.
         But older documents stay in a topic that a person has named or hidden, unless examples say otherwise.
@@ -177,7 +177,7 @@ class LiftSampler:
         return np.flatnonzero(is_homeless | (is_open & contradicted(steered, columns, window.drawn)))
 
     def _outliers(self, prior: LiftPrior, new: np.ndarray) -> np.ndarray:
-        """Where there are vectors, a document in a rare language is placed by those, however strange its words."""
+        """Find the new outliers. With vectors, a document in a rare language is placed by those, and is none."""
         window = self.window
         if not self.params.own.outliers:
             return new[:0]
@@ -223,7 +223,7 @@ class LiftSampler:
         old_evidence: np.ndarray,
         column_count: int,
     ) -> LiftReport:
-        """Each document leaves its old topic, if it had one, and enters its new one."""
+        """Report the changes: each document leaves its old topic, if it had one, and enters its new one."""
         window, counted = self.window, before != UNASSIGNED
         documents = np.concatenate([chosen[counted], chosen])
         topics = np.concatenate([before[counted], after])
@@ -258,7 +258,7 @@ class LiftSampler:
 
 
 def _keep_ids(prior: LiftPrior, before: np.ndarray, after: np.ndarray) -> None:
-    """Where reinitialising has emptied a topic, the newborn that took most of its documents goes on in its place."""
+    """Let the newborn that took most of a topic's documents go on as that topic, if reinitialising emptied it."""
     had_topic = ~np.append(prior.is_defined, True)[before]
     documents, reinitialised = prior.size(DOCUMENTS), np.bincount(before[had_topic], minlength=prior.topic_count)
     moves, counts = np.unique(np.stack([before, after], axis=1)[had_topic], axis=0, return_counts=True)

@@ -27,7 +27,7 @@ class RoundSchedule:
         self.steps, self.rebuilding = hp.USUAL_STEPS, False
 
     def half_lives(self, reports: Sequence[LiftReport]) -> float:
-        """How far this round ages the counts."""
+        """Return how far this round ages the counts."""
         if self.common.half_life_hours is None:
             half_life = self.common.half_life_documents
             return sum(report.admitted for report in reports) / half_life if half_life else 0.0

@@ -53,7 +53,7 @@ class ScoringLevel(NamedTuple):
 
     @classmethod
     def of(cls, table: SweepTable, groups: np.ndarray, theme_count: int, longest: int) -> "ScoringLevel":
-        """For documents of at most `longest` words."""
+        """Allocate a level for documents of at most `longest` words."""
 
         def floats(rows: int, size: int) -> np.ndarray:
             return np.zeros((rows, size + LANES), np.float32)
@@ -123,7 +123,7 @@ def _add_dense_rows(level: ScoringLevel, count: int) -> None:
 def _staying(
     level: ScoringLevel, size: int, length: np.float32, old: int, strength: np.float32, extra: np.float32
 ) -> np.float32:
-    """The log odds of the document's own column, whose counts of words still include it."""
+    """Return the log odds of the document's own column, whose counts of words still include it."""
     table, words, scale = level.table, level.words, np.float32(strength / level.table.smoothing)
     for spare in range(size, size + LANES):
         words.weights[spare] = 0

@@ -15,12 +15,12 @@ from crosscurrent.models.lift.usage import LanguageTopics, languages, membership
 
 
 def is_due(prior: LiftPrior) -> bool:
-    """Whether a subcorpus has doubled since it was last assessed, as a new one soon does."""
+    """Return whether a subcorpus has doubled since it was last assessed, as a new one soon does."""
     return bool((prior.masses > np.maximum(2 * prior.assessed_masses, hp.MIN_SPECIALIST_MASS)).any())
 
 
 def with_specialists(prior: LiftPrior) -> LiftPrior:
-    """With how much of its word rates each subcorpus borrows from the others of its language."""
+    """Return the prior with how much of its word rates each subcorpus borrows from the others of its language."""
     gains = np.zeros(len(prior.subcorpora))
     for language in languages(prior):
         assessed = np.flatnonzero(language.in_language & (prior.masses > hp.MIN_SPECIALIST_MASS))
@@ -33,7 +33,7 @@ def with_specialists(prior: LiftPrior) -> LiftPrior:
 
 
 def _subjects(language: LanguageTopics) -> tuple[np.ndarray, np.ndarray]:
-    """Broad groups of like topics: their counts [subcorpora, groups, words], and masses [subcorpora, groups]."""
+    """Return broad groups of like topics: their counts [subcorpora, groups, words], and masses [subcorpora, groups]."""
     prior, rows = language.prior, language.common_rows
     anchors = np.argsort(-language.documents, kind="stable")[: hp.MAX_ANCHOR_TOPICS]
     directions = language.measure()[1][anchors]

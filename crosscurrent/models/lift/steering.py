@@ -20,16 +20,19 @@ class SteeringOdds(NamedTuple):
     odds: np.ndarray  # float32 [documents, those topics]
 
     def favourites(self) -> np.ndarray:
-        """The column that each document is drawn to most, if any."""
+        """Return the column that each document is drawn to most, if any."""
         return np.append(UNASSIGNED, self.columns)[np.pad(self.odds, ((0, 0), (1, 0))).argmax(axis=1)]
 
     def of(self, topics: np.ndarray) -> np.ndarray:
-        """Each document's odds for one column."""
+        """Return each document's odds for one column."""
         return (self.odds * (topics[:, None] == self.columns)).sum(axis=1)
 
 
 def steering_odds(params: Hyperparameters, prior: LiftPrior, bags: Bags, languages: np.ndarray | str) -> SteeringOdds:
-    """A seed topic, or one that a person made, also repels what is unlike it, or it would drift to any subject."""
+    """Return the odds that seeds and examples add.
+
+    A seed topic, or one that a person made, also repels what is unlike it, or it would drift to any subject.
+    """
     steering = prior.steering
     if not steering.digest and (prior.seeds < 0).all():
         return SteeringOdds(np.empty(0, np.int64), np.empty((bags.size, 0), np.float32))
@@ -38,7 +41,7 @@ def steering_odds(params: Hyperparameters, prior: LiftPrior, bags: Bags, languag
     fingerprints, homes = bags.fingerprints(), prior.topic_languages()
 
     def repels(column: int) -> np.ndarray | bool:
-        """Between languages the words say nothing, and vectors are left to decide."""
+        """Tell which documents a topic may repel. Between languages the words say nothing, and vectors decide."""
         return not prior.dimension or not prior.size(POPULARITY)[column] or homes[column] == languages
 
     for column in np.flatnonzero(prior.seeds >= 0).tolist():
@@ -68,6 +71,6 @@ def _phrase_counts(bags: Bags, phrases: list[np.ndarray]) -> np.ndarray:
 
 
 def contradicted(steered: SteeringOdds, topics: np.ndarray, were_drawn: np.ndarray) -> np.ndarray:
-    """Which documents the guidance wants elsewhere, or drew to their topic and no longer does."""
+    """Mark the documents that the guidance wants elsewhere, or drew to their topic and no longer does."""
     favourites, staying = steered.favourites(), steered.of(topics)
     return ((favourites != UNASSIGNED) & (favourites != topics)) | (staying < 0) | (were_drawn & (staying == 0))

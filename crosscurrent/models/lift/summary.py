@@ -37,7 +37,7 @@ def describe(params: Hyperparameters, prior: LiftPrior) -> Findings:
 
 
 def established(prior: LiftPrior) -> np.ndarray:
-    """Whether a topic is more than chance: it is large, or it has a few documents whose words clearly agree.
+    """Return whether a topic is more than chance: it is large, or it has a few documents whose words clearly agree.
 
     They do if the topic saves more on their words than it costs to say which documents they are, which no grouping of
     shuffled text can be expected to do. Fading makes a topic quiet, not doubtful, so sizes are of all time.
@@ -51,7 +51,7 @@ def established(prior: LiftPrior) -> np.ndarray:
 
 
 def _noise_entries(prior: LiftPrior) -> np.ndarray:
-    """The entries of the counts whose word is noise in their subcorpus."""
+    """Return the entries of the counts whose word is noise in their subcorpus."""
     counts, subcorpus_count = prior.counts, prior.sizes.shape[1]
     entry_rows, noise_rows = counts.rows, find(counts.words, prior.noise_words)
     entries = np.flatnonzero(np.isin(entry_rows, noise_rows, kind="table"))
@@ -60,7 +60,7 @@ def _noise_entries(prior: LiftPrior) -> np.ndarray:
 
 
 def _noise_words(prior: LiftPrior, entries: np.ndarray) -> dict[str, tuple[np.ndarray, np.ndarray]]:
-    """Weighted by their share of all the source's words."""
+    """Return each source's noise words, weighted by their share of all its words."""
     counts, (names, places), found = prior.counts, prior.sources, {}
     sources = places[counts.subcorpora]
     shares = np.zeros_like(counts.weights)
@@ -73,7 +73,7 @@ def _noise_words(prior: LiftPrior, entries: np.ndarray) -> dict[str, tuple[np.nd
 
 
 def _key_words(prior: LiftPrior, scores: np.ndarray, source_scores: np.ndarray, ids: np.ndarray) -> list[KeyWords]:
-    """For the topics that share each id: over all sources, and in each source that has used them."""
+    """Return the key words of the topics that share each id: over all sources, and in each that used them."""
     counts, (names, places) = prior.counts, prior.sources
     distinct, owners = np.unique(ids, return_inverse=True)
     owners = owners[counts.topics]
@@ -93,7 +93,7 @@ def _key_words(prior: LiftPrior, scores: np.ndarray, source_scores: np.ndarray, 
 
 
 def _without_strays(prior: LiftPrior, scores: np.ndarray) -> np.ndarray:
-    """Where a source has several documents in a topic, a word that it used once is not how it words the topic."""
+    """Zero the score of a word that a source used only once, in a topic where it has several documents."""
     counts, popularity = prior.counts, prior.sizes[POPULARITY]
     one_use = np.minimum(hp.FULL_LENGTH * popularity.sum(axis=1) / np.maximum(prior.masses, 1e-9), 1)
     least = (popularity >= hp.MIN_WORDING_DOCUMENTS) * hp.MIN_WORDING_USES * one_use[:, None]
@@ -101,7 +101,7 @@ def _without_strays(prior: LiftPrior, scores: np.ndarray) -> np.ndarray:
 
 
 def _tree(prior: LiftPrior) -> Columns:
-    """One row for each join: within the themes, then between them. Languages are not joined.
+    """Return a row for each join: within the themes, then between them. Languages are not joined.
 
     `left` and `right` name a branch by one of its topics, and the joined branch goes on under the name `left`.
     """

@@ -17,7 +17,7 @@ IMPOSSIBLE = np.float32(-1e9)  # as log odds
 
 
 class SweepTable(NamedTuple):
-    """Sampling changes it in place. Counts and masses are float32, in units of the smoothing.
+    """The table that a sweep changes in place. Counts and masses are float32, in units of the smoothing.
 
     Topic k expects own_mass[k] * own rate + other_mass[k] * other rate of a word.
     """
@@ -43,7 +43,7 @@ class SweepTable(NamedTuple):
 def list_topics(
     counts: WordCounts, rows: np.ndarray, frequencies: np.ndarray, sharing_weights: np.ndarray, columns: int
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
-    """The first five fields of a table. Each document that uses a word has room to bring it to one more topic.
+    """Return the first five fields of a table. Each document that uses a word has room to bring it to one more topic.
 
     A row beyond the counts is a word that they lack. A word of frequency 0 is left empty.
     """
@@ -75,7 +75,7 @@ def list_topics(
 
 @kernel
 def word_totals(counts: WordCounts, mixes: np.ndarray, size: int) -> tuple[np.ndarray, np.ndarray]:
-    """Each word's weight in two mixes of the subcorpora, which are the rows of `mixes`."""
+    """Return each word's weight in two mixes of the subcorpora, which are the rows of `mixes`."""
     own, others = np.zeros(size, np.float32), np.zeros(size, np.float32)
     for row in range(len(counts.words)):
         first = second = np.float32(0)
@@ -89,7 +89,7 @@ def word_totals(counts: WordCounts, mixes: np.ndarray, size: int) -> tuple[np.nd
 
 @kernel
 def octaves(own_rates: np.ndarray, other_rates: np.ndarray) -> np.ndarray:
-    """Groups of words whose two rates are alike: each one's total own rate, and its mean own and other rates."""
+    """Return groups of words whose two rates are alike: each one's total own rate, and its mean own and other rates."""
     sums = np.zeros((OCTAVES * OCTAVES, 3))
     own_bits, other_bits = own_rates.view(np.int32), other_rates.view(np.int32)
     for word, rate in enumerate(own_rates):
@@ -110,7 +110,7 @@ def octaves(own_rates: np.ndarray, other_rates: np.ndarray) -> np.ndarray:
 def observed_share(
     table: SweepTable, counts: WordCounts, sharing_weights: np.ndarray, own_rates: np.ndarray, other_rates: np.ndarray
 ) -> np.ndarray:
-    """What the counts add to each column's normaliser."""
+    """Return what the counts add to each column's normaliser."""
     sums = np.zeros_like(table.own_mass)
     for row in range(len(counts.words)):
         if own_rates[row] > 0:
@@ -126,7 +126,7 @@ def observed_share(
 
 @kernel
 def listed_share(table: SweepTable) -> np.ndarray:
-    """What the table's own lists add to each column's normaliser."""
+    """Return what the table's own lists add to each column's normaliser."""
     sums, own_mass, other_mass = np.zeros_like(table.own_mass), table.own_mass, table.other_mass
     for word in range(len(table.ends)):
         own_rate, other_rate = table.rates[word, 0], table.rates[word, 1]
@@ -144,7 +144,7 @@ def listed_share(table: SweepTable) -> np.ndarray:
 
 @kernel
 def smoothing_share(table: SweepTable, groups: np.ndarray) -> np.ndarray:
-    """What the smoothing adds to each column's normaliser, over the groups of words from `octaves`."""
+    """Return what the smoothing adds to each column's normaliser, over the groups of words from `octaves`."""
     sums, own_mass, other_mass = np.zeros_like(table.own_mass), table.own_mass, table.other_mass
     for group in range(len(groups)):
         total, own_rate, other_rate = groups[group, 0], groups[group, 1], groups[group, 2]

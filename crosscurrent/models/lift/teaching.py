@@ -60,14 +60,14 @@ class Teacher:
         self.steering = Steering(sorted_ids(protected), made, withdrawn, (), digest)
 
     def teach(self, prior: LiftPrior) -> LiftPrior:
-        """With a column for each topic that has examples, and with lessons that suit the word rates as they now are."""
+        """Return the prior with a column for each topic that has examples, and lessons for today's word rates."""
         if len(missing := np.setdiff1d(self.taught, prior.labels)):
             prior = relabel(widen(prior, len(missing)), np.append(prior.labels, missing))
         lessons = tuple(self._lesson(prior, *key) for key in self.sets if key[0] in prior.labels)
         return replace(prior, steering=replace(self.steering, lessons=lessons))
 
     def _lesson(self, prior: LiftPrior, topic: int, belong: bool) -> Lesson:
-        """A word weighs by how far the examples' use of it passes what was to be expected."""
+        """Build a lesson, in which a word weighs by how far the examples' use of it passes what was expected."""
         bags, observed, _ = examples = self.sets[topic, belong]
         rates = _ordinary_rates(prior, examples)
         if not belong:  # counter-examples were near enough to be mistaken, so the topic's own words must not count
@@ -82,7 +82,7 @@ class Teacher:
         return Lesson(topic, belong, bags.words, weights / typical, baseline / typical, bags.fingerprints())
 
     def _topic_rates(self, prior: LiftPrior, topic: int, words: np.ndarray) -> np.ndarray:
-        """Of these words in the topic's documents and examples together."""
+        """Return the rates of these words in the topic's documents and examples together."""
         column, counts = np.searchsorted(prior.labels, topic), prior.counts
         places, entries = counts.entries_of(words)
         totals = np.bincount(places, counts.weights[entries] * (counts.topics[entries] == column), len(words))
@@ -94,7 +94,7 @@ class Teacher:
 
 
 def _ordinary_rates(prior: LiftPrior, examples: ExampleSet) -> np.ndarray:
-    """Of the examples' words in their sources, drawn towards the pooled rates as for themes."""
+    """Return the rates of the examples' words in their sources, drawn towards the pooled rates as for themes."""
     counts, words, masses = prior.counts, examples.bags.words, np.maximum(prior.masses, 1e-9)
     shares, mix = own_share(masses, len(counts.words), hp.THEME_POOLING), np.zeros(len(masses))
     for key, mass in examples.masses.items():

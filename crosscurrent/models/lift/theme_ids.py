@@ -9,7 +9,7 @@ from crosscurrent.models.lift.prior import DOCUMENTS, LiftPrior
 
 
 def assign_theme_ids(prior: LiftPrior, next_id: int) -> tuple[LiftPrior, list[Event], int]:
-    """Each id goes to the group that holds most of its theme. Returns also the merges, and the next id."""
+    """Give each id to the group that holds most of its theme. Return also the merges, and the next id."""
     is_grouped = prior.groups >= 0
     groups = np.full(prior.topic_count, -1)
     distinct, groups[is_grouped] = np.unique(prior.groups[is_grouped], return_inverse=True)

@@ -30,7 +30,7 @@ class ThemeSearch:
         self.weights = language.weights[self.anchors]
 
     def best(self, last: np.ndarray) -> np.ndarray:
-        """Each topic's group, numbered from 0. The last groups stay unless others are clearly better."""
+        """Return each topic's group, numbered from 0. The last groups stay unless others are clearly better."""
         candidates = self._candidates(np.zeros(len(self.anchors), np.int64))
         levels = self._levels(candidates)
         price = min(hp.COST_EXPONENT * _ratio(levels, hp.COST_EXPONENT), hp.MAX_COST_PRICE)
@@ -72,31 +72,31 @@ class ThemeSearch:
         return [linkage.settle(self.cosines, self.weights, linkage.cut(pairs, count)[groups]) for count in counts]
 
     def _levels(self, candidates: list[np.ndarray]) -> np.ndarray:
-        """Each one's information and cost."""
+        """Return each candidate grouping's information and cost."""
         usages = map(self.usage.grouped, candidates)
         return np.array([(each.information(self.smoothing).sum(), _cost(each.documents)) for each in usages])
 
 
 def _cost(documents: np.ndarray) -> float:
-    """Rényi's entropy of order 1/2. Shannon's would make it too cheap to heap unrelated subjects together."""
+    """Return Rényi's entropy of order 1/2. Shannon's would make it too cheap to heap unrelated subjects."""
     total = documents.sum(dtype=float)
     return float(2 * total * np.log(np.sqrt(documents / total).sum()))
 
 
 def _merits(levels: np.ndarray, exponent: float) -> np.ndarray:
-    """A single theme says nothing, and has merit 0."""
+    """Return each level's merit: its information over a power of its cost. A single theme has merit 0."""
     information, cost = levels.T
     return np.where(cost > 1e-3, information / np.maximum(cost, 1e-3) ** exponent, 0)
 
 
 def _ratio(levels: np.ndarray, exponent: float) -> float:
-    """Information to cost, at the level of most merit."""
+    """Return the ratio of information to cost, at the level of most merit."""
     information, cost = levels[_merits(levels, exponent).argmax()]
     return information / cost if cost > 1e-3 else np.inf
 
 
 def _of(groups: np.ndarray, families: np.ndarray) -> np.ndarray:
-    """Each group's family."""
+    """Return each group's family."""
     return families[np.unique(groups, return_index=True)[1]]
 
 
@@ -123,7 +123,7 @@ def attach(prior: LiftPrior) -> LiftPrior:
 
 
 def _nearest_groups(language: LanguageTopics, groups: np.ndarray) -> np.ndarray:
-    """For the topics that have none. This runs in every step, so each group is measured whole, as one row."""
+    """Return the nearest group for each topic without one. For speed, a group is measured as one row."""
     rows, is_loose = np.empty_like(groups), groups < 0
     distinct, rows[~is_loose] = np.unique(groups[~is_loose], return_inverse=True)
     rows[is_loose] = len(distinct) + np.arange(is_loose.sum())
@@ -154,7 +154,7 @@ def _shares(by_language: list[LanguageTopics], wanted: int | None) -> list[int |
 
 
 def _bridge(prior: LiftPrior, groups: np.ndarray, by_language: list[LanguageTopics]) -> np.ndarray:
-    """Language by language, join its themes to those so far, where two are each other's nearest and near enough."""
+    """Join each language's themes to those so far, where two are each other's nearest and near enough."""
     sums, documents = embeddings.topic_sums(prior), prior.size(POPULARITY)
     done, *others = (each.columns for each in sorted(by_language, key=lambda each: -each.documents.sum()))
     for columns in others:

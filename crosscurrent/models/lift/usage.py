@@ -16,7 +16,7 @@ from crosscurrent.models.simd import fast_log
 
 
 class WordUsage(NamedTuple):
-    """A row for each topic, or for each group of topics."""
+    """The use of words, with a row for each topic or for each group of topics."""
 
     observed: np.ndarray  # [rows, words]
     expected: np.ndarray
@@ -32,11 +32,11 @@ class WordUsage(NamedTuple):
         return WordUsage(*tables, *(np.bincount(groups, sizes).astype(np.float32) for sizes in self[3:]))
 
     def information(self, smoothing: float) -> np.ndarray:
-        """The nats that knowing each row would save on its documents, with each use of a word left out."""
+        """Return the nats that knowing each row would save on its documents, with each use of a word left out."""
         return self.joint_information(smoothing, np.arange(len(self.mass)), -1)
 
     def joint_information(self, smoothing: float, rows: np.ndarray, partner: int) -> np.ndarray:
-        """The same for these rows, each joined with one partner."""
+        """Return the `information` of these rows, each joined with one partner."""
         return _information(self, np.float32(smoothing), rows, partner, hp.VECTOR_NATS)
 
 
@@ -65,7 +65,7 @@ class LanguageTopics:
         return rows
 
     def measure(self, targets: np.ndarray | None = None) -> tuple[WordUsage, np.ndarray, float]:
-        """The topics' usage; their directions, whose products are cosines; and the smoothing for their themes.
+        """Return the topics' usage; their directions, whose products are cosines; and the smoothing for their themes.
 
         With `targets`, each topic is added to that row instead of having its own.
         """
@@ -101,13 +101,13 @@ class LanguageTopics:
 
 
 def languages(prior: LiftPrior) -> list[LanguageTopics]:
-    """Those that have topics."""
+    """Return the languages that have topics."""
     codes = np.unique(prior.topic_languages()[prior.size(POPULARITY) > 0])
     return [LanguageTopics(prior, code) for code in codes]
 
 
 def membership(groups: np.ndarray) -> np.ndarray:
-    """[groups, members]. A member of group -1 is in none."""
+    """Return the indicator matrix [groups, members]. A member of group -1 is in none."""
     return (groups == np.arange(groups.max() + 1)[:, None]).astype(np.float32)
 
 

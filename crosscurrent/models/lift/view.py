@@ -93,7 +93,10 @@ class Subcorpus:
         bags: Bags,
         uncounted: np.ndarray | None = None,
     ) -> None:
-        """`uncounted` is the weight of each word of `bags` that the prior has yet to count; None, if only reading."""
+        """View the prior from one subcorpus.
+
+        `uncounted` is the weight of each word of `bags` that the prior has yet to count; None, if only reading.
+        """
         prior = prior if key in prior.subcorpora else widen(prior, 0, [key])
         self.params, self.prior, self.learns = params, prior, uncounted is not None
         self.number, self.language = prior.subcorpora.index(key), key[1]
@@ -116,7 +119,7 @@ class Subcorpus:
         self.pooled_rates = (own + others) / max(self.mass, 1e-9)
 
     def topics(self, room: int = 0, size_exponent: float = 1.0) -> PriorView:
-        """`room` is for births. A topic's weight in the draw follows its recent documents, not its whole past."""
+        """View the topics, with `room` for births. A topic's weight in the draw follows its recent documents."""
         prior = self.prior
         biases = np.log(np.minimum((prior.size(RECENT) + 1) / (prior.size(POPULARITY) + 1), 1))
         noise = find(prior.counts.words, prior.noise_words[prior.noise_subcorpora == self.number])
@@ -124,7 +127,7 @@ class Subcorpus:
         return PriorView(self, columns, room, size_exponent)
 
     def themes(self) -> PriorView:
-        """Noise words stay in: a theme has the documents to learn what little they say."""
+        """View the themes. Noise words stay in: a theme has the documents to learn what little they say."""
         prior, count, smoothing = self.prior, self.prior.group_count, hp.theme_smoothing(self.mass)
         sizes = prior.sizes @ (prior.groups[:, None] == np.arange(count))
         no_groups, no_biases, no_noise = np.full(count, -1), np.zeros(count), np.empty(0, np.int64)

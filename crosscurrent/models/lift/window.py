@@ -23,7 +23,7 @@ _COLUMNS = {
 
 
 class DocumentWindow:
-    """Oldest first."""
+    """The documents that a sampler can still move, oldest first."""
 
     labels: np.ndarray
     certainty: np.ndarray
@@ -74,7 +74,7 @@ class DocumentWindow:
 
 
 def _copy_numbers(values: np.ndarray) -> np.ndarray:
-    """1 where a value first appears, 2 where it appears again, and so on."""
+    """Number each value's appearances: 1 where it first appears, 2 where it appears again, and so on."""
     order = np.argsort(values, kind="stable")
     numbers = np.empty(len(values))
     numbers[order] = np.arange(1, len(values) + 1) - np.searchsorted(values[order], values[order])

@@ -21,7 +21,7 @@ TEACHING_SHARE = 0.1
 
 
 class McdmafpCoordinator:
-    """Step 0 of a round places the new documents, and each later step is one Gibbs sweep."""
+    """Coordinates a round, in which step 0 places the new documents and each later step is one Gibbs sweep."""
 
     def __init__(self, common: ModelSettings, own: McdmafpSettings, slots: int, state: State | None = None) -> None:
         self.common, self.own = common, own
@@ -54,7 +54,7 @@ class McdmafpCoordinator:
         return np.linspace(pooled_sweeps, self.own.sweeps, self.own.word_prior_updates + 2, dtype=int)[1:-1].tolist()
 
     def _half_lives(self, reports: Sequence[McdmafpReport]) -> float:
-        """How far this round's documents move the stream on."""
+        """Return how far this round's documents move the stream on."""
         earlier, self.latest_time = self.latest_time, np.fmax.reduce([self.latest_time, *(r.time for r in reports)])
         if self.common.half_life_hours:
             return float(np.nan_to_num(self.latest_time - earlier)) / (3600 * self.common.half_life_hours)
@@ -62,7 +62,7 @@ class McdmafpCoordinator:
         return float(arrivals / self.common.half_life_documents) if self.common.half_life_documents else 0.0
 
     def _learned(self, word_prior: WordPrior) -> WordPrior:
-        """Equation 13, on the source that the model explains best."""
+        """Update the word prior by equation 13, on the source that the model explains best."""
         scores = {source: self._log_likelihood_per_token(source) for source in self.prior.sources}
         best = max(scores, key=scores.__getitem__)
         shared = self.prior.documents_of(best) >= TEACHING_SHARE * self.prior.documents.max(axis=0)
@@ -70,7 +70,7 @@ class McdmafpCoordinator:
         return word_prior.updated(counts, self.own.word_prior_floor)
 
     def _log_likelihood_per_token(self, source: str) -> float:
-        """Equation 8 without its factorials, which only reward long documents."""
+        """Return equation 8 per token, without its factorials, which only reward long documents."""
         features, noise = self.prior.feature_counts_of(source), self.prior.noise_counts_of(source)
         if not features.nnz:
             return -np.inf
@@ -81,7 +81,7 @@ class McdmafpCoordinator:
         return total / (features.sum() + noise.sum())
 
     def _retire_emptied(self) -> list[Event]:
-        """At every step, since the next sweep may fill an emptied slot with another subject."""
+        """Retire emptied topics at every step, since the next sweep may fill their slots with other subjects."""
         emptied = (self.prior.ids != NO_TOPIC) & ~self.prior.occupied
         if not emptied.any():
             return []
@@ -106,7 +106,7 @@ class McdmafpCoordinator:
         return [Event("born", topic) for topic in ids[newborn].tolist()]
 
     def steer(self, guidance: Guidance) -> None:
-        """This model takes no guidance."""
+        """Do nothing: this model takes no guidance."""
 
     def publish(self) -> McdmafpPrior:
         return self.prior
@@ -121,7 +121,7 @@ class McdmafpCoordinator:
         return self.next_id, self.next_id
 
     def catch_up(self, next_ids: tuple[int, int], events: Sequence[Event]) -> None:
-        """A topic whose id has since been given up gets a new one when the next round ends."""
+        """Reuse no id. A topic whose id has since been given up gets a new one when the next round ends."""
         self.next_id = max(self.next_id, *next_ids)
         gone = [event.id for event in events if event.kind in ("merged", "retired")]
         self.prior = replace(self.prior, ids=np.where(np.isin(self.prior.ids, gone), NO_TOPIC, self.prior.ids))

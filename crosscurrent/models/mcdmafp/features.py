@@ -12,7 +12,7 @@ from crosscurrent.models.mcdmafp.settings import McdmafpSettings
 
 
 def propose(settings: McdmafpSettings, prior: McdmafpPrior, rng: np.random.Generator) -> np.ndarray:
-    """The rows of R words, drawn evenly. They are announced a step ahead, so that samplers can say where they occur."""
+    """Draw the rows of R words evenly. They are announced a step ahead, so samplers can say where they occur."""
     searching = settings.feature_probability < 1 and len(prior.words)
     return rng.integers(len(prior.words), size=settings.flips) if searching else np.empty(0, np.int64)
 

@@ -11,7 +11,7 @@ NOISE_WORDS = 100
 
 
 def describe(prior: McdmafpPrior) -> Findings:
-    """The paper has no themes, so each topic is its own, under the same id."""
+    """Describe the topics. The paper has no themes, so each topic is its own, under the same id."""
     pairs = zip(prior.ids.tolist(), prior.documents_of(None).tolist(), strict=True)
     topics = [Topic(topic, topic, weight) for topic, weight in sorted(pairs) if topic != NO_TOPIC]
     words = [found for source in (None, *prior.sources) for found in key_words(prior, source)]
@@ -20,7 +20,7 @@ def describe(prior: McdmafpPrior) -> Findings:
 
 
 def key_words(prior: McdmafpPrior, source: str | None) -> list[KeyWords]:
-    """Each live topic's feature words, ranked by their count times the share of their uses that the topic holds.
+    """Return each live topic's feature words, ranked by their count times the share of their uses that the topic holds.
 
     The paper ranks by count alone, which puts a source's boilerplate at the head of every topic.
     """

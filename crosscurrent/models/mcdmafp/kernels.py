@@ -31,7 +31,7 @@ class Partition(NamedTuple):
 
 @compiled()
 def draw_topics(log_joint: np.ndarray, uniforms: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Step 5 of the paper's sampler: a topic for each row of unnormalised log probabilities, and its probability."""
+    """Draw a topic for each row of unnormalised log probabilities, with its probability (the paper's step 5)."""
     topics, probabilities = np.empty(len(log_joint), np.int64), np.empty(len(log_joint), np.float32)
     weights = np.empty(log_joint.shape[1])
     for document, scores in enumerate(log_joint):
@@ -92,7 +92,7 @@ def search_features(
     noise_prior: float,
     feature_probability: float,
 ) -> None:
-    """Step 1: propose to flip each of these candidates in turn, and accept by equation 14."""
+    """Propose to flip each of these candidates in turn, and accept by equation 14 (the paper's step 1)."""
     log_odds = log(feature_probability / (1 - feature_probability))
     for turn, word in enumerate(proposals):
         sign = 1 if partition.noise[word] else -1  # what the flip does to the feature side
@@ -106,7 +106,7 @@ def search_features(
 def _words_ratio(
     candidates: FeatureCandidates, partition: Partition, word: int, sign: int, noise_prior: float
 ) -> float:
-    """The change in the logarithms of equations 5 and 6."""
+    """Return the change in the logarithms of equations 5 and 6."""
     change = 0.0
     for topic, count in enumerate(candidates.counts[word]):
         if count > 0:
@@ -116,13 +116,13 @@ def _words_ratio(
 
 @compiled()
 def _dirichlet_ratio(prior: float, total: float, count: float, sign: int) -> float:
-    """When one word's count joins (+1) or leaves (-1) a Dirichlet-multinomial."""
+    """Return the log ratio when one word's count joins (+1) or leaves (-1) a Dirichlet-multinomial."""
     return sign * (lgamma(prior + count) - lgamma(prior)) + lgamma(total) - lgamma(total + sign * count)
 
 
 @compiled()
 def _lengths_ratio(candidates: FeatureCandidates, partition: Partition, word: int, sign: int) -> float:
-    """The change in the logarithm of equation 3's factorials.
+    """Return the change in the logarithm of equation 3's factorials.
 
     In a stream the documents at hand are only the recent ones, so they stand for all of the word's count.
     """

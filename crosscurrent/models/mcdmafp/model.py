@@ -28,7 +28,7 @@ class McdmafpModel:
         return McdmafpSampler(self.own, source, state)
 
     def receive(self, prior: McdmafpPrior | None, update: McdmafpPrior | Changes) -> McdmafpPrior:
-        """The whole prior comes when λ changes or a round ends, and otherwise only the step's changes."""
+        """Apply an update: the whole prior when λ changes or a round ends, and otherwise the step's changes."""
         if isinstance(update, McdmafpPrior):
             return update
         assert prior is not None

@@ -14,7 +14,7 @@ _TINY = np.finfo(np.float64).tiny  # a gamma draw with a small shape can underfl
 
 
 def count_words(tokens: Tokens) -> sparse.csr_array:
-    """[documents, tokens.words]"""
+    """Count each document's words: [documents, tokens.words]."""
     shape = len(tokens), len(tokens.words)
     bags = sparse.csr_array((np.ones(len(tokens.indices)), tokens.indices, tokens.offsets), shape, copy=True)
     bags.sum_duplicates()
@@ -22,7 +22,7 @@ def count_words(tokens: Tokens) -> sparse.csr_array:
 
 
 class Posterior:
-    """Worked out for some words alone. Documents are given as counts of those words."""
+    """The posterior for some words alone. Documents are given as counts of those words."""
 
     def __init__(self, settings: McdmafpSettings, prior: McdmafpPrior, source: str | None, words: np.ndarray) -> None:
         self.settings, self.prior, self.source = settings, prior, source
@@ -37,7 +37,7 @@ class Posterior:
         self.topic_shapes = settings.concentration / prior.slots + prior.documents_of(source)  # T₃
 
     def drawn_scores(self, bags: sparse.csr_array, rng: np.random.Generator) -> np.ndarray:
-        """Steps 2 and 4: draw η and P, and give each document's log probability with each topic under them.
+        """Draw η and P, and return each document's log probability with each topic (the paper's steps 2 and 4).
 
         The words that were not asked for share one gamma variate, which is exact. Step 3 draws the noise
         distribution, which is the same for every topic, so it is left out.
@@ -48,11 +48,11 @@ class Posterior:
         return self._scores(bags, words, words.sum(axis=0) + others, weights)
 
     def mean_scores(self, bags: sparse.csr_array) -> np.ndarray:
-        """The same under the means of η and P."""
+        """Return each document's log probability with each topic, under the means of η and P."""
         return self._scores(bags, self.word_shapes, self.word_totals, self.topic_shapes)
 
     def draw_arrivals(self, bags: sparse.csr_array, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
-        """Slots for documents not yet counted, and their probabilities. New words count as features."""
+        """Draw slots for documents not yet counted, with their probabilities. New words count as features."""
         new, base = np.flatnonzero(~self.known), self.prior.word_prior.base
         features = bags[:, np.concatenate([self.features, new])]
         repeats = features.data.astype(np.int64)
@@ -68,7 +68,10 @@ class Posterior:
         )
 
     def held_out(self, bags: sparse.csr_array) -> HeldOut:
-        """Of the known words. Equation 2 takes a document's share of noise as given; here the source's predicts it."""
+        """Score the known words.
+
+        Equation 2 takes a document's share of noise as given; here the source's predicts it.
+        """
         noise_counts, noise_prior = self.prior.noise_counts_of(self.source), self.settings.noise_prior
         noise_share = (noise_counts.sum() + 1) / (noise_counts.sum() + self.topic_sizes.sum() + 2)
         noise_rates = (noise_counts[self.noise_rows] + noise_prior) / (noise_counts + noise_prior).sum()
@@ -80,7 +83,7 @@ class Posterior:
         return HeldOut(float(of_noise + of_features), float(uses[self.known].sum()))
 
     def likeliest(self, bags: sparse.csr_array) -> Assignments:
-        """Among the live topics. A document with no known word has none."""
+        """Assign each document the likeliest live topic. One with no known word gets none."""
         live, worded = self.prior.ids != NO_TOPIC, bags @ self.known > 0
         probabilities = softmax(self.mean_scores(bags)[:, live], axis=1)
         topics = np.where(worded, self.prior.ids[live][probabilities.argmax(axis=1)], NO_TOPIC)

@@ -19,7 +19,7 @@ NEGLIGIBLE = FADED / 2  # a count below this is dropped: no document that can st
 
 @dataclass(frozen=True)
 class McdmafpPrior:
-    """Never changed in place. Wherever a source is asked for, None or an unknown name means all sources pooled."""
+    """The model's counts, never changed in place. A source of None, or an unknown one, means all pooled."""
 
     sources: tuple[str, ...]
     words: np.ndarray  # uint64, ascending: a word's row is its place here
@@ -47,7 +47,7 @@ class McdmafpPrior:
         return self.documents_of(None) > 0
 
     def rows_of(self, words: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Which of these words are known, and the rows of those that are."""
+        """Return which of these words are known, and the rows of those that are."""
         rows = np.searchsorted(self.words, words)
         known = rows < len(self.words)
         known[known] = self.words[rows[known]] == words[known]
@@ -60,7 +60,7 @@ class McdmafpPrior:
         return np.logical_and.reduce(self.noise[:, self._members(source)], axis=1)
 
     def counts_of(self, source: str | None) -> sparse.csr_array:
-        """[words, slots]"""
+        """Return a source's counts: [words, slots]."""
         parts = [self.counts[:, member * self.slots : (member + 1) * self.slots] for member in self._members(source)]
         return sum(parts[1:], parts[0]) if parts else sparse.csr_array((0, self.slots))
 
@@ -99,7 +99,7 @@ class McdmafpPrior:
         return replace(self, noise=noise, proposals=changes.proposals, pooled=changes.pooled)
 
     def trimmed(self, most_words: int) -> "McdmafpPrior":
-        """With only the commonest words, and none that has faded away."""
+        """Return the prior with only the commonest words, and none that has faded away."""
         totals = self.counts.sum(axis=1)
         rows = np.sort(np.argsort(-totals, kind="stable")[: min(most_words, np.count_nonzero(totals))])
         word_prior = self.word_prior._replace(excess=self.word_prior.excess[rows])
@@ -121,7 +121,7 @@ class McdmafpPrior:
         )
 
     def _with_words(self, words: np.ndarray) -> "McdmafpPrior":
-        """A new word starts as a feature."""
+        """Return the prior with rows for these words. A new word starts as a feature."""
         new = np.unique(words[~self.rows_of(words)[0]])
         if not len(new):
             return self
@@ -139,7 +139,7 @@ class McdmafpPrior:
         )
 
     def state(self) -> State:
-        """Between rounds, when nothing is proposed or pooled."""
+        """Return the state to save. Call it between rounds, when nothing is proposed or pooled."""
         state = {name: getattr(self, name) for name in ("words", "documents", "noise", "ids")}
         state |= {"sources": np.array(self.sources, str), "age": np.array([self.age]), "base": self.word_prior.base}
         for name, table in (("counts", self.counts), ("excess", self.word_prior.excess)):
@@ -163,5 +163,5 @@ _TABLE_PARTS = ("data", "indices", "indptr")
 
 
 def _widened(table: sparse.csr_array, offsets: np.ndarray, columns: int) -> sparse.csr_array:
-    """The same entries, with room for more rows or columns."""
+    """Return the same entries, with room for more rows or columns."""
     return sparse.csr_array((table.data, table.indices, offsets), (len(offsets) - 1, columns))

@@ -48,7 +48,7 @@ class McdmafpSampler:
         return self._sweep(prior, rng) if step.index else self._place_arrivals(prior, rng)
 
     def _place_arrivals(self, prior: McdmafpPrior, rng: np.random.Generator) -> McdmafpReport:
-        """At random in an empty model, as the paper starts, and otherwise by what has been learned."""
+        """Place new documents: at random in an empty model, as the paper starts, and otherwise by the prior."""
         arrivals = np.flatnonzero(np.isnan(self.documents["age"]) & (self.tokens.lengths > 0))
         if len(prior.words):
             posterior = Posterior(self.settings, prior, self.source, self.tokens.words)
@@ -102,7 +102,7 @@ class McdmafpSampler:
 
 
 def _occurrences(bags: sparse.csr_array, posterior: Posterior, candidates: np.ndarray) -> Occurrences:
-    """`candidates` are rows of the prior, ascending."""
+    """Return where the candidates occur. They are rows of the prior, ascending."""
     present = np.isin(posterior.rows, candidates)
     places = np.flatnonzero(posterior.known)[present], np.searchsorted(candidates, posterior.rows[present])
     repeats = bags @ sparse.csr_array((np.ones(present.sum()), places), (bags.shape[1], len(candidates)))

@@ -8,7 +8,7 @@ from scipy.special import digamma, gammaln
 
 
 class WordPrior(NamedTuple):
-    """λ[word, slot] is `base[slot] + excess[word, slot]`. Most words have no excess, and a new word has none."""
+    """The prior λ[word, slot] = `base[slot] + excess[word, slot]`. Most words, and all new ones, have no excess."""
 
     base: np.ndarray
     excess: sparse.csr_array
@@ -25,7 +25,7 @@ class WordPrior(NamedTuple):
         return self.excess[words].toarray() + self.base
 
     def updated(self, counts: sparse.csr_array, floor: float) -> "WordPrior":
-        """Equation 13, on one source's feature counts.
+        """Return the prior updated by equation 13, on one source's feature counts.
 
         It gives 0 for a word that a topic lacks, hence the floor. For a topic that the source lacks it gives 0 / 0,
         and that topic keeps its λ.
@@ -38,7 +38,7 @@ class WordPrior(NamedTuple):
         return WordPrior(np.where(sizes > 0, floor, self.base), (learned + kept).sorted_indices())
 
     def log_evidence(self, counts: sparse.csr_array) -> float:
-        """The log probability of these tokens, with the topics' word distributions integrated out."""
+        """Return the log probability of these tokens, with the topics' word distributions integrated out."""
         cells, totals = counts.tocoo(), self.totals
         prior = self._at(cells)
         of_words = gammaln(prior + cells.data) - gammaln(prior)

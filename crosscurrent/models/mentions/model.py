@@ -53,7 +53,7 @@ class MentionModel:
         return MentionSampler(source, state)
 
     def receive(self, prior: MentionPrior | None, update: MentionPrior | None) -> MentionPrior:
-        """An update is the whole prior, or None if the round has not changed it."""
+        """Return the update, which is the whole prior, or the old prior if the round has not changed it."""
         return update or prior or MentionPrior()
 
     def predict(self, prior: MentionPrior, source: str, batch: Batch) -> Assignments:

@@ -26,7 +26,7 @@ _CHARACTER_SCALE = 0.6
 
 @dataclass(frozen=True)
 class Terms:
-    """Terms lie in the order of their documents' number, the commonest first."""
+    """The passages' terms, in the order of how many documents use them, the commonest first."""
 
     names: list[str]
     documents: np.ndarray  # how many have each

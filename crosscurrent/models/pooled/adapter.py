@@ -39,7 +39,7 @@ class PooledReport(NamedTuple):
 
 
 class PooledPrior(NamedTuple):
-    """Also the update."""
+    """The fitted parameters and each sampler's assignments. It also serves as the update."""
 
     parameters: State  # empty while there are no topics
     assignments: Mapping[SamplerKey, Assignments]
@@ -125,7 +125,7 @@ class PooledCoordinator:
         return Synchronised(PooledPrior(self.parameters, parts), births, settled=True)
 
     def steer(self, guidance: Guidance) -> None:
-        """This model takes no guidance."""
+        """Do nothing: this model takes no guidance."""
 
     def publish(self) -> PooledPrior:
         return PooledPrior(self.parameters, {})
@@ -140,7 +140,7 @@ class PooledCoordinator:
         return len(self.found.topics), max((topic.theme + 1 for topic in self.found.topics), default=0)
 
     def catch_up(self, next_ids: tuple[int, int], events: Sequence[Event]) -> None:
-        """With one round, there is no older state to have fallen back to."""
+        """Do nothing: with one round, there is no older state to have fallen back to."""
 
     def state(self) -> State:
         return {**nest("parameters", self.parameters), **nest("findings", pack_findings(self.found))}

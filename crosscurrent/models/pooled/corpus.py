@@ -14,14 +14,14 @@ from crosscurrent.tokens import Tokens
 def tally(
     rows: np.ndarray, columns: np.ndarray, shape: tuple[int, int], weights: np.ndarray | None = None
 ) -> sparse.csr_array:
-    """How often each (row, column) pair occurs, or the sum of its weights."""
+    """Return how often each (row, column) pair occurs, or the sum of its weights."""
     values = np.ones(len(rows)) if weights is None else weights
     return sparse.csr_array((values, (rows.astype(np.int32), columns.astype(np.int32))), shape=shape)
 
 
 @dataclass(frozen=True)
 class Corpus:
-    """Token `i` is word `vocabulary[words[i]]` of document `documents[i]`. Tokens are in reading order."""
+    """Tokens in reading order. Token `i` is word `vocabulary[words[i]]` of document `documents[i]`."""
 
     documents: np.ndarray  # int32, rising
     words: np.ndarray  # int32
@@ -39,7 +39,7 @@ class Corpus:
 
     @cached_property
     def counts(self) -> sparse.csr_array:
-        """[documents, words]"""
+        """The count of each word in each document: [documents, words]."""
         return tally(self.documents, self.words, (len(self), len(self.vocabulary)))
 
     @cached_property
@@ -48,7 +48,7 @@ class Corpus:
 
     @classmethod
     def encode(cls, tokens: Tokens, vocabulary: np.ndarray) -> Self:
-        """Words outside the vocabulary are left out."""
+        """Encode tokens in a vocabulary, leaving out the words that it lacks."""
         known = np.isin(tokens.words, vocabulary)[tokens.indices]
         words = np.searchsorted(vocabulary, tokens.words).astype(np.int32)[tokens.indices]
         documents = np.repeat(np.arange(len(tokens), dtype=np.int32), tokens.lengths)
@@ -56,7 +56,7 @@ class Corpus:
 
     @classmethod
     def gather(cls, tokens: Tokens, sources: Sequence[str] | None, min_documents: int, max_words: int) -> Self:
-        """Rare words are left out, but for those of a document that has no others."""
+        """Build a corpus without rare words, except for those of a document that has no others."""
         whole = cls.encode(tokens, np.sort(tokens.words))
         spread = np.bincount(whole.counts.indices, minlength=len(whole.vocabulary))
         kept = spread >= min_documents
@@ -70,5 +70,5 @@ class Corpus:
         return replace(corpus, sources=indices, source_names=names.tolist())
 
     def only(self, tokens: np.ndarray) -> Self:
-        """The same documents and vocabulary, with just the tokens of this mask."""
+        """Return the same documents and vocabulary, with just the tokens of this mask."""
         return replace(self, documents=self.documents[tokens], words=self.words[tokens])

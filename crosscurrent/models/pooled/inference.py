@@ -15,7 +15,7 @@ _SMALLEST_WEIGHT = 1e-3
 
 @dataclass(frozen=True)
 class FixedTopics:
-    """Topic k gives word w the probability φ = (counts[w, k] + smoothing[w]) / `totals`[k]."""
+    """Fitted topics. Topic k gives word w the probability φ = (counts[w, k] + smoothing[w]) / `totals`[k]."""
 
     counts: sparse.csr_array  # [words, topics]
     smoothing: np.ndarray  # β, for each word
@@ -27,7 +27,7 @@ class FixedTopics:
         return self.counts.sum(axis=0) + self.smoothing.sum()
 
     def shares(self, documents: sparse.csr_array) -> np.ndarray:
-        """The tokens of each document that each topic is expected to explain: [documents, topics].
+        """Return the tokens of each document that each topic is expected to explain: [documents, topics].
 
         This iterates the Gibbs conditional in expectation. With no draws, a document's result is its own alone.
         """
@@ -35,12 +35,12 @@ class FixedTopics:
         return _fold_in(*_parts(documents), *_parts(self.counts), self.totals, *vectors)
 
     def mixtures(self, documents: sparse.csr_array) -> np.ndarray:
-        """θ: the shares with their prior, summing to 1."""
+        """Return θ: the shares with their prior, summing to 1."""
         smoothed = self.shares(documents) + self.alpha
         return smoothed / smoothed.sum(axis=1, keepdims=True)
 
     def probabilities(self, mixtures: np.ndarray, documents: sparse.csr_array) -> np.ndarray:
-        """The probability of each stored entry's word, under its document's mixture and the background."""
+        """Return the probability of each stored entry's word, under its document's mixture and the background."""
         scaled = mixtures / self.totals
         offsets, words, _ = _parts(documents)
         smoothed = np.repeat(scaled.sum(axis=1), np.diff(offsets)) * self.smoothing[words]
@@ -49,7 +49,7 @@ class FixedTopics:
 
 
 def leading_topics(shares: np.ndarray, leaders: np.ndarray | None = None) -> Assignments:
-    """Each document's largest topic unless `leaders` says otherwise, and its mixture without the specks."""
+    """Return each document's largest topic unless `leaders` says otherwise, and its mixture without the specks."""
     sums = shares.sum(axis=1)
     worded = np.flatnonzero(sums > 0)
     topics, confidence = np.full(len(shares), NO_TOPIC, np.int64), np.zeros(len(shares), np.float32)
@@ -65,7 +65,7 @@ def leading_topics(shares: np.ndarray, leaders: np.ndarray | None = None) -> Ass
 
 
 def _parts(matrix: sparse.csr_array) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Copies of fixed types, so that a kernel is compiled once."""
+    """Return copies of fixed types, so that a kernel is compiled once."""
     return matrix.indptr.astype(np.int64), matrix.indices.astype(np.uint32), matrix.data.astype(np.float64)
 
 

@@ -18,7 +18,7 @@ def by_probability(inside: np.ndarray, overall: np.ndarray) -> np.ndarray:
 
 
 def by_distinction(inside: np.ndarray, overall: np.ndarray) -> np.ndarray:
-    """Likely here, and more so than elsewhere."""
+    """Score words that are likely here, and more so than elsewhere."""
     return inside * np.log1p(inside / overall)
 
 
@@ -28,7 +28,7 @@ def best_words(group: int, source: str | None, words: np.ndarray, scores: np.nda
 
 
 def key_words(corpus: Corpus, groups: np.ndarray, size: int, ranking: Ranking) -> list[KeyWords]:
-    """For all sources together, and for each that has tokens in the group. Groups outside `range(size)` are ignored."""
+    """Return each group's key words, overall and in each source. Groups outside `range(size)` are ignored."""
     grouped = (groups >= 0) & (groups < size)
     sources = corpus.sources[corpus.documents[grouped]]
     groups, words = groups[grouped].astype(np.int64), corpus.words[grouped]

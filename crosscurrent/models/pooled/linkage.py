@@ -4,7 +4,7 @@ import numpy as np
 
 
 def cut(linkage: np.ndarray, clusters: int) -> np.ndarray:
-    """Each leaf's cluster before the last merges, numbered by first leaf.
+    """Return each leaf's cluster before the last merges, numbered by first leaf.
 
     SciPy's own cuts go by height, and so cannot tell apart merges of the same height.
     """

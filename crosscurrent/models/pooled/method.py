@@ -16,7 +16,7 @@ class Fit(NamedTuple):
 
 class Method(Protocol):
     def fit(self, corpus: Corpus, rng: np.random.Generator) -> Fit:
-        """The corpus has at least one token. Topics and themes are numbered from 0."""
+        """Fit a corpus that has at least one token. Topics and themes are numbered from 0."""
 
     def assign(self, parameters: State, corpus: Corpus) -> Assignments:
-        """The corpus has the vocabulary of the one that was fitted."""
+        """Assign topics to a corpus that has the vocabulary of the one that was fitted."""

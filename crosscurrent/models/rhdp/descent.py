@@ -43,7 +43,7 @@ class Branching(NamedTuple):
 
 
 def descend(levels: Sequence[Branching], documents: sparse.csr_array, domains: np.ndarray) -> Assignments:
-    """Mixtures over the last level's nodes. The leading one is reached by taking the largest child at every level."""
+    """Return mixtures over the last level. The leading node is reached by the largest child at every level."""
     shares, leaders = np.zeros((len(domains), len(levels[-1].parents)), np.float32), np.zeros(len(domains), np.int64)
     worded = np.diff(documents.indptr) > 0
     for domain in np.unique(domains[worded]):
@@ -55,7 +55,7 @@ def descend(levels: Sequence[Branching], documents: sparse.csr_array, domains: n
 def _split(
     levels: Sequence[Branching], parent: int, domain: int, documents: sparse.csr_array
 ) -> tuple[np.ndarray, np.ndarray]:
-    """`documents` holds the parent's part of each token."""
+    """Share a parent's tokens out among its descendants. `documents` holds its part of each token."""
     nodes, topics = levels[0].children(parent, domain)
     mixtures = topics.mixtures(documents)
     largest = mixtures.argmax(axis=1)

@@ -21,7 +21,7 @@ _CONTRIBUTION_STRENGTH = 3.0
 def describe(
     corpus: Corpus, levels: Sequence[Level], assignments: Assignments, vectors: np.ndarray, domains: Sequence[str]
 ) -> Findings:
-    """`domains` are their names, after an empty one for no domain."""
+    """Describe the levels. `domains` are their names, after an empty one for no domain."""
     themes = [np.arange(len(levels[0].domains))]
     words = [key_words(corpus, levels[0].token_nodes, len(themes[0]), by_distinction)]
     for above, level in pairwise(levels):
@@ -39,7 +39,7 @@ def describe(
 
 
 def _reweighted(corpus: Corpus, above: Level, level: Level, vectors: np.ndarray) -> list[KeyWords]:
-    """Each node's key words, by their contribution to its parent."""
+    """Return each node's key words, by their contribution to its parent."""
 
     def word_counts(nodes: Level) -> np.ndarray:
         placed = nodes.token_nodes != NO_NODE
@@ -57,7 +57,7 @@ def _reweighted(corpus: Corpus, above: Level, level: Level, vectors: np.ndarray)
 
 
 def _hierarchy(levels: Sequence[Level], themes: Sequence[np.ndarray], domains: np.ndarray) -> Columns:
-    """Nodes and subtopics are numbered through all the levels. A parent or topic of -1 is none."""
+    """Tabulate nodes and subtopics, numbered through all the levels. A parent or topic of -1 is none."""
     parts, first_node, first_above, first_subtopic = [], 0, NO_NODE, 0
     for depth, (level, theme) in enumerate(zip(levels, themes, strict=True), 1):
         own = np.arange(len(theme))

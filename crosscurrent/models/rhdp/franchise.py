@@ -23,7 +23,7 @@ class Knowledge(NamedTuple):
 
 class Franchise:
     def __init__(self, seating: Seating, parents: int, prior: Concentrations, known: Knowledge) -> None:
-        """`parents` is how many topics the level above has."""
+        """Start from a seating. `parents` is how many topics the level above has."""
         self.seating, self.prior, self.known = seating, prior, known
         self.is_top = not parents
         self.restaurants = np.repeat(np.arange(len(seating.domains)), np.diff(seating.offsets))
@@ -38,13 +38,13 @@ class Franchise:
 
     @property
     def menus(self) -> np.ndarray:
-        """Equation 11: the tables that count for each dish, by the restaurant's domain."""
+        """The tables that count for each dish, by the restaurant's domain (equation 11)."""
         tables = self.dishes.tables
         return np.where(self.dishes.shared, tables.sum(axis=0), tables)[:, : self.size]
 
     @property
     def dish_domains(self) -> np.ndarray:
-        """At the first level, a dish serves one domain at most, besides the restaurants that have none."""
+        """Each dish's domain. At the first level it serves one at most, besides the restaurants that have none."""
         tables = self.dishes.tables[:, : self.size].copy()
         tables[knowledge.NO_DOMAIN] = 0
         return tables.argmax(axis=0)
@@ -55,7 +55,7 @@ class Franchise:
         kernels.serve_tables(self.seating, self.dishes, self.prior, rng.random(count))
 
     def run(self, sweeps: int, shrinkage: float, rng: np.random.Generator) -> None:
-        """`shrinkage` is the mass of the prior on a dish's words, in typical dishes.
+        """Run the sweeps. `shrinkage` is the mass of the prior on a dish's words, in typical dishes.
 
         A prior that grows with the corpus keeps a level as coarse on a large corpus as on a small one. It starts weak
         and rises, so that fine dishes form first and are then joined in order of likeness.
@@ -112,7 +112,7 @@ class Franchise:
         return Parents(counts.astype(np.float32), counts.sum(axis=0), sizes, np.ones(counts.shape, np.float32))
 
     def _shared(self, counts: np.ndarray) -> np.ndarray:
-        """The two forms of equation 11."""
+        """Mark, by domain and dish, where equation 11 counts the tables of all domains."""
         domains = np.arange(self.known.lists.shape[1])[:, None]
         shared = np.repeat(domains == knowledge.NO_DOMAIN, counts.shape[1], axis=1)
         if not self.is_top:
@@ -124,7 +124,7 @@ class Franchise:
 def seat(
     restaurants: np.ndarray, words: np.ndarray, dishes: np.ndarray, domains: np.ndarray, parents: np.ndarray
 ) -> Seating:
-    """One table for each dish that a restaurant's customers have. `restaurants` rises, and skips none."""
+    """Seat customers at one table for each dish of a restaurant. `restaurants` rises, and skips none."""
     offsets = np.searchsorted(restaurants, np.arange(len(domains) + 1))
     seated = dishes != WITH_PARENT
     width = dishes.max(initial=0) + 1

@@ -16,7 +16,7 @@ _FACTORS_PER_LOG = 16  # so many probabilities can be multiplied without underfl
 
 
 class Seating(NamedTuple):
-    """Restaurant j has the customers `offsets[j]:offsets[j + 1]`, and the same range of slots for its tables."""
+    """Who sits where. Restaurant j has the customers `offsets[j]:offsets[j + 1]`, and those slots for tables."""
 
     offsets: np.ndarray
     words: np.ndarray
@@ -28,7 +28,7 @@ class Seating(NamedTuple):
 
 
 class Dishes(NamedTuple):
-    """A column with no tables is free for a new dish."""
+    """The dishes' counts, a column for each. One with no tables is free for a new dish."""
 
     counts: np.ndarray  # float32 [words, dishes]
     totals: np.ndarray  # tokens of each dish
@@ -55,7 +55,7 @@ class Concentrations(NamedTuple):
 
 @compiled(_nrt=False)
 def _draw(weights: np.ndarray, total: float, uniform: float) -> int:
-    """Never an index of weight 0, whatever the rounding."""
+    """Draw an index by weight. It is never one of weight 0, whatever the rounding."""
     remaining, last = uniform * total, 0
     for index in range(len(weights)):
         if weights[index] > 0:
@@ -67,7 +67,7 @@ def _draw(weights: np.ndarray, total: float, uniform: float) -> int:
 
 @compiled(_nrt=False)
 def _write_menu(dishes: Dishes, domain: int, gamma: float, menu: np.ndarray) -> None:
-    """Equations 11 and 12: each dish's prior probability here. The first free column stands for a new dish.
+    """Write each dish's prior probability here (equations 11, 12). The first free column is a new dish.
 
     The paper sums over the other restaurants only. We count this one's other tables too, as a franchise does: without
     them there is no joint distribution to sample, and a dish that only this restaurant serves could not be chosen.
@@ -89,7 +89,7 @@ def _write_menu(dishes: Dishes, domain: int, gamma: float, menu: np.ndarray) -> 
 
 @compiled(fastmath=True, error_model="numpy", forceinline=True, _nrt=False)
 def _weigh_dishes(dishes: Dishes, word: int, prior: Concentrations, menu: np.ndarray, weights: np.ndarray) -> float:
-    """Equation 13 under the menu. The sum is the word's probability at a new table."""
+    """Weigh dishes by equation 13 under the menu. Return the sum, the word's probability at a new table."""
     total, beta, row = 0.0, prior.smoothing[word], dishes.counts[word]
     for dish in range(len(menu)):
         weights[dish] = menu[dish] * (row[dish] + beta) / (dishes.totals[dish] + prior.mass)
@@ -99,7 +99,7 @@ def _weigh_dishes(dishes: Dishes, word: int, prior: Concentrations, menu: np.nda
 
 @compiled(error_model="numpy", forceinline=True, _nrt=False)
 def _weigh_parent(parents: Parents, parent: int, word: int, prior: Concentrations) -> float:
-    """The odds that one of the parent's tokens stays with it, times the word's relevance and probability."""
+    """Return the odds that one of the parent's tokens stays with it, times the word's relevance and probability."""
     if len(parents.totals) == 0:
         return 0.0
     staying = parents.totals[parent]
@@ -175,7 +175,7 @@ def _seat_customers(
 def _weigh_table(
     dishes: Dishes, words: np.ndarray, prior: Concentrations, seen: np.ndarray, scratch: np.ndarray
 ) -> float:
-    """Equation 14, a word at a time. Turns the menu, `scratch[0]`, into the table's weight for each dish."""
+    """Turn the menu, `scratch[0]`, into the table's weight for each dish, by equation 14 a word at a time."""
     weights, products = scratch[0], scratch[1]
     products[:] = 1.0
     for index, word in enumerate(words):

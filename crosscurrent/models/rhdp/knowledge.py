@@ -15,7 +15,7 @@ _CONTEXT_POWER = 0.75
 
 
 def vote(counts: sparse.csr_array | np.ndarray, lists: np.ndarray) -> np.ndarray:
-    """Domain membership: for each row of word counts, the domain with most hits, or none if there is a tie.
+    """Return, for each row of word counts, the domain with most hits, or none if there is a tie.
 
     `lists` is [words, domains], and its column for no domain is empty.
     """
@@ -34,7 +34,7 @@ def word_vectors(corpus: Corpus) -> np.ndarray:
 
 
 def _ppmi_vectors(corpus: Corpus) -> np.ndarray:
-    """Each word's positive PMI with the commonest words nearby, on its principal components."""
+    """Return each word's positive PMI with the commonest words nearby, on its principal components."""
     size = len(corpus.vocabulary)
     contexts = np.argsort(-corpus.frequencies, kind="stable")[:_CONTEXTS]
     column = np.full(size, -1)
@@ -57,12 +57,12 @@ def _ppmi_vectors(corpus: Corpus) -> np.ndarray:
 
 
 def relevance(vectors: np.ndarray, counts: np.ndarray, strength: float) -> np.ndarray:
-    """Semantic relevance A(x, k): [words, topics]. It grows with the cosine of the word and the topic's mean word."""
+    """Return semantic relevance A(x, k), [words, topics]. It grows with a word's cosine to the topic's mean."""
     return np.exp(np.float32(strength) * (vectors @ _unit(counts.T.astype(np.float32) @ vectors).T))
 
 
 def contribution(here: np.ndarray, everywhere: np.ndarray, to_parent: np.ndarray) -> np.ndarray:
-    """A shared subtopic's word probabilities under one parent, given its counts there and under all parents.
+    """Return a shared subtopic's word probabilities under one parent, given its counts there and under all parents.
 
     The shared words are reweighted by their relevance to the parent, and count as much as the parent's own use.
     """

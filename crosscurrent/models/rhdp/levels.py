@@ -57,7 +57,7 @@ def _open(
     settings: RhdpSettings,
     rng: np.random.Generator,
 ) -> Franchise:
-    """A restaurant is the tokens of a document that share a parent."""
+    """Open a level's franchise. A restaurant is the tokens of a document that share a parent."""
     words, groups = corpus.words[tokens], corpus.documents[tokens].astype(np.int64) * (parents + 1) + token_parents
     _, firsts, restaurants = np.unique(groups, return_index=True, return_inverse=True)
     domains = vote(tally(restaurants, words, (len(firsts), len(corpus.vocabulary))), known.lists)
@@ -98,7 +98,7 @@ def _read_level(franchise: Franchise, tokens: np.ndarray, token_parents: np.ndar
 
 
 def _choose_nodes(shares: np.ndarray, domains: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The (parent, dish) pairs that are more than specks, by parent and then largest first."""
+    """Return the (parent, dish) pairs that are more than specks, by parent and then largest first."""
     kept = (shares >= _SMALLEST_SHARE) | (shares == shares.max(axis=1, keepdims=True))
     for domain in set(domains.tolist()) - {NO_DOMAIN}:  # the user asked for it, however small
         kept[0, np.argmax(shares[0] * (domains == domain))] = True
@@ -108,7 +108,7 @@ def _choose_nodes(shares: np.ndarray, domains: np.ndarray) -> tuple[np.ndarray, 
 
 
 def _top_menus(franchise: Franchise, dishes: np.ndarray) -> np.ndarray:
-    """A domain that had no documents is treated as no domain."""
+    """Return each domain's menu at the first level. One that had no documents is treated as no domain."""
     menus = franchise.menus[:, dishes]
     menus = np.where(menus.any(axis=1, keepdims=True), menus, menus[NO_DOMAIN])
     return menus / menus.sum(axis=1, keepdims=True)

@@ -1,4 +1,4 @@
-"""`--model rhdp`."""
+"""Builds `--model rhdp`."""
 
 import logging
 from collections.abc import Mapping

@@ -1,4 +1,4 @@
-"""When a story is called new."""
+"""Decides when a story is called new."""
 
 from math import sqrt
 from typing import Any

@@ -1,4 +1,4 @@
-"""From tokens to terms: a document's first words, their prefixes and pairs, and its Han characters and their pairs.
+"""Turns tokens into terms: a document's first words, their prefixes and pairs, and its Han characters and pairs.
 
 This step has no state, so it can be done wherever the tokens are.
 """
@@ -25,7 +25,7 @@ _SEEN_SLOTS = 1_024
 
 
 class Terms(NamedTuple):
-    """Document `d` has the distinct terms `terms[offsets[d]:offsets[d + 1]]`."""
+    """Documents as terms. Document `d` has the distinct terms `terms[offsets[d]:offsets[d + 1]]`."""
 
     offsets: np.ndarray
     terms: np.ndarray  # TERM; `place` is that of the word at which it first occurs

@@ -166,7 +166,7 @@ class StoryTracker:
         return self._close(~np.isin(held["root"], held["root"][is_active]))
 
     def _make_room(self) -> list[StoryRow]:
-        """If the window is full, drop its oldest documents, but for the first reports and headlines of what goes on."""
+        """Drop the oldest documents of a full window, but for the first reports and headlines of what goes on."""
         window, held = self._window, self._window.held
         if len(held) + STEP <= MOST_HELD:
             return []

@@ -13,7 +13,7 @@ _DECIMALS = 9
 
 
 def union_linkage(leaves: sparse.csr_array, distance: Distance) -> np.ndarray:
-    """A linkage in SciPy's format over the rows, which are not negative and not empty.
+    """Return a linkage in SciPy's format over the rows, which are not negative and not empty.
 
     Of pairs at the same distance, the one with the fewest leaves merges first, so that ties do not grow one chain.
     A union can be nearer to a third cluster than its parts were to each other: it then merges at their height.
@@ -77,7 +77,7 @@ class _Clusters:
         self.sums[kept], self.squares[kept], self.is_live[gone] = union.sum(), np.square(union).sum(), False
 
     def distances(self, cluster: int) -> np.ndarray:
-        """To every other live cluster, and infinite to the rest."""
+        """Return the distance to every other live cluster, and infinity to the rest."""
         entries, vector = (self.owners, self.words, self.values), self._dense(cluster)
         if self.distance == "jensen-shannon":
             divergence = 1 + _shared_entropy(*entries, self.sums, vector / self.sums[cluster])
@@ -110,7 +110,7 @@ def _products(owners: np.ndarray, words: np.ndarray, values: np.ndarray, count: 
 def _shared_entropy(
     owners: np.ndarray, words: np.ndarray, values: np.ndarray, sums: np.ndarray, distribution: np.ndarray
 ) -> np.ndarray:
-    """The Jensen-Shannon divergence in bits, less 1. Only the words that both sides have add to it."""
+    """Return the Jensen-Shannon divergence in bits, less 1. Only the words that both sides have add to it."""
     terms = np.zeros(len(sums))
     for entry in range(len(words)):
         p = distribution[words[entry]]

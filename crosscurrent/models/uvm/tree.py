@@ -24,7 +24,7 @@ _NAME_WORDS = 4
 
 @dataclass(frozen=True)
 class Tree:
-    """Nodes are numbered as in SciPy: the leaves, then one for each row of the linkage."""
+    """A tree of documents. Nodes are numbered as in SciPy: the leaves, then one for each row of the linkage."""
 
     leaves: np.ndarray  # each document's, or NO_TOPIC if it has no words
     linkage: np.ndarray
@@ -33,14 +33,14 @@ class Tree:
     names: Sequence[str]  # of each node: its heaviest words
 
     def cut(self, clusters: int) -> np.ndarray:
-        """Each document's cluster, or NO_TOPIC, when the last merges are undone."""
+        """Return each document's cluster, or NO_TOPIC, when the last merges are undone."""
         return np.append(cut(self.linkage, clusters), NO_TOPIC)[self.leaves]
 
 
 def grow_tree(
     tokens: Tokens, own: UvmSettings, common: ModelSettings, lda: LdaSettings, groups: np.ndarray | None = None
 ) -> Tree:
-    """The leaves are k-means clusters, or the documents if there are no more of them, or else the given `groups`."""
+    """Grow the tree from the given `groups`, or k-means clusters, or single documents if there are few."""
     worded = np.flatnonzero(tokens.lengths)
     if len(worded) < 2:
         raise UserError("a tree needs at least two documents with words")
@@ -66,7 +66,7 @@ def grow_tree(
 def _describe(
     means: sparse.csr_array, sizes: np.ndarray, linkage: np.ndarray, spellings: Sequence[str]
 ) -> tuple[np.ndarray, list[str]]:
-    """A node is named from the sum of its documents: in a union, one odd leaf would outweigh all the others."""
+    """Return the nodes' sizes and names. A name comes from a sum, since in a union one odd leaf would win."""
 
     def name(vector: sparse.csr_array) -> str:
         heaviest = vector.indices[np.argsort(-vector.data, kind="stable")[:_NAME_WORDS]]

@@ -10,7 +10,7 @@ _SETTLED_SHARE = 0.002  # of the documents may still be moving
 
 
 def tf_idf(corpus: Corpus) -> sparse.csr_array:
-    """Rows of unit length. The IDF is log((M + 1) / df): the 1 keeps a document of common words from vanishing."""
+    """Return unit rows. The IDF is log((M + 1) / df): the 1 keeps a document of common words from vanishing."""
     counts = corpus.counts
     spread = np.bincount(counts.indices, minlength=counts.shape[1])
     weighted = counts.astype(np.float32)
@@ -19,13 +19,13 @@ def tf_idf(corpus: Corpus) -> sparse.csr_array:
 
 
 def centres(vectors: sparse.csr_array, groups: np.ndarray) -> sparse.csr_array:
-    """The mean direction of each group. Groups are numbered from 0."""
+    """Return the mean direction of each group. Groups are numbered from 0."""
     members = tally(groups, np.arange(len(groups)), (groups.max() + 1, len(groups))).astype(np.float32)
     return _unit_rows(members @ vectors)
 
 
 def k_means(vectors: sparse.csr_array, clusters: int, rng: np.random.Generator) -> np.ndarray:
-    """Each unit vector's cluster, by cosine. Clusters that end up empty are dropped."""
+    """Return each unit vector's cluster, by cosine. Clusters that end up empty are dropped."""
     groups = _seed(vectors, clusters, rng)
     for _ in range(_MAX_ITERATIONS):
         nearest = _nearest(vectors, centres(vectors, groups))
@@ -37,7 +37,7 @@ def k_means(vectors: sparse.csr_array, clusters: int, rng: np.random.Generator) 
 
 
 def _seed(vectors: sparse.csr_array, clusters: int, rng: np.random.Generator) -> np.ndarray:
-    """k-means++: each seed is drawn in proportion to its distance from the nearest so far."""
+    """Seed by k-means++: each seed is drawn in proportion to its distance from the nearest so far."""
     by_word = vectors.T.tocsr()
     groups, best = rng.integers(clusters, size=vectors.shape[0]), np.zeros(vectors.shape[0])
     for cluster in range(clusters):
@@ -51,7 +51,7 @@ def _seed(vectors: sparse.csr_array, clusters: int, rng: np.random.Generator) ->
 
 
 def _nearest(vectors: sparse.csr_array, means: sparse.csr_array, block: int = 128) -> np.ndarray:
-    """A block of centres at a time, so that memory does not grow with their number."""
+    """Find each vector's nearest centre, a block at a time, so that memory does not grow with their number."""
     nearest, best = np.zeros(vectors.shape[0], np.int64), np.full(vectors.shape[0], -1.0)
     for start in range(0, means.shape[0], block):
         cosines = vectors @ means[start : start + block].T.toarray(order="C")

@@ -32,7 +32,7 @@ _ATTEMPTS = 5
 
 
 class _OvertakenError(Exception):
-    """Someone else has carried the deletion out, or has asked for more."""
+    """Raised when someone else has carried the deletion out, or has asked for more."""
 
 
 def finish_deletion(store: Store) -> None:

@@ -16,7 +16,7 @@ class Forgotten:
     """Learns from the deleted texts first, and then from all those that stay."""
 
     def __init__(self, named: Iterable[str], passages: Iterable[str]) -> None:
-        """`named` holds the digests of a filter's words, and `passages` the run's boilerplate."""
+        """Start from `named`, the digests of a filter's words, and `passages`, the run's boilerplate."""
         self.words: set[bytes] = set()
         self.named = set(named)
         self.passages: set[bytes] = set()

@@ -43,7 +43,7 @@ class Comparisons:
         self.snapshot, self.strict, self.where = snapshot, strict, where
 
     def has_value_like(self, name: str, word: str) -> bool:
-        """Whether a source, or a value of an attribute, is this word or begins with it."""
+        """Return whether a source, or a value of an attribute, is this word or begins with it."""
         if fold(name) == "source":
             values = list(self.snapshot.manifest.progress.documents)
         elif fold(name) in BUILT_IN_NAMES:
@@ -53,7 +53,7 @@ class Comparisons:
         return any(f"{fold(value)} ".startswith(f"{fold(word)} ") for value in values)
 
     def ids_named(self, comparison: Comparison) -> list[int]:
-        """The topics or themes that it gives by name."""
+        """Return the ids of the topics or themes that a comparison gives by name."""
         level, value = fold(comparison.name), comparison.value
         if level not in ("topic", "theme") or not value or _ID.fullmatch(value) or self._means_attribute(level, value):
             return []
@@ -92,7 +92,7 @@ class Comparisons:
         return self._story(value) if name == "story" else self._topics(name, value)
 
     def _means_attribute(self, name: str, value: str | None) -> bool:
-        """Whether a built-in name means the user's own column of that name, as in `theme:baggage`."""
+        """Return whether a built-in name means the user's own column of that name, as in `theme:baggage`."""
         is_text = name in ("topic", "theme", "story") and value is not None and not _ID.fullmatch(value)
         return is_text and name in map(fold, attribute_types(self.snapshot))
 
@@ -103,7 +103,7 @@ class Comparisons:
         return bound("lower(language) = {}", code)
 
     def _topics(self, level: str, value: str) -> Condition:
-        """The condition for a topic or a theme, which takes in the ids of topics that were merged into it."""
+        """Return the condition for a topic or a theme, which takes in the ids of topics that were merged into it."""
         catalogue = self.snapshot.catalogue
         entries = catalogue.entries.values()
         if number := _ID.fullmatch(value):
@@ -161,7 +161,7 @@ class Comparisons:
         return bool(_CODE.fullmatch(number)) or are_labels(self.snapshot, name)
 
     def _equal_text(self, names: list[str], value: str) -> Condition:
-        """The condition for a value. `18-24` is a range only if no document has that as its value."""
+        """Return the condition for a value. `18-24` is a range only if no document has that as its value."""
         stored, pointers = _value_of(names)
         condition = bound(f"regexp_full_match({stored}, {{}})", *pointers, rf"\s*{spellings_pattern(value)}\s*")
         limits = _RANGE.fullmatch(fold(value))
@@ -201,7 +201,7 @@ class Comparisons:
 
 
 def _value_of(names: list[str]) -> tuple[str, list[str]]:
-    """A template for the value of the first of these attributes that a document has, and its parameters."""
+    """Return a template for the value of the first of these attributes that a document has, and its parameters."""
     values = ", ".join(["json_extract_string(attributes, {})"] * len(names))
     return f"coalesce({values})", [attribute_pointer(name) for name in names]
 

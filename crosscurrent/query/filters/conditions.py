@@ -38,7 +38,7 @@ def compile_filter(snapshot: Snapshot, where: str | None = None, *, strict: bool
 
 
 def with_ids(snapshot: Snapshot, where: str) -> str:
-    """The filter with ids in place of topics' and themes' names, so that it outlasts their renaming."""
+    """Return the filter with ids in place of topics' and themes' names, so that it outlasts their renaming."""
     comparisons = Comparisons(snapshot, True, where)
     for comparison in reversed(comparisons_in(parse_filter(where))):
         if len(ids := comparisons.ids_named(comparison)) == 1:
@@ -123,7 +123,7 @@ class _Compiler:
         return tones, topics
 
     def _refuse_stray_value(self, before: Expression, after: Expression) -> None:
-        """`source:Delta or United` would count the documents that say "united", which looks like an answer."""
+        """Refuse `source:Delta or United`, which would count documents that say "united" and look like an answer."""
         if not (isinstance(before, Comparison) and before.sign == "=" and before.value and isinstance(after, Term)):
             return
         if not after.in_title and not after.keeps_case and self.comparisons.has_value_like(before.name, after.text):

@@ -31,13 +31,13 @@ _LONGER_SPELLINGS = {"ss": "ß", "&": "&amp;"}
 
 
 def spellings_pattern(text: str, keeps_case: bool = False) -> str:
-    """A pattern for every spelling of the text, in RE2 and in Python alike."""
+    """Return a pattern for every spelling of the text, in RE2 and in Python alike."""
     pieces = fold_keeping_case(text) if keeps_case else re.findall("ss|.", fold(text))
     return f"(?{'' if keeps_case else 'i'}:{''.join(map(_piece_pattern, pieces))})"
 
 
 def terms_pattern(terms: Iterable[Term]) -> str:
-    """An RE2 pattern for text that holds any of the terms."""
+    """Return an RE2 pattern for text that holds any of the terms."""
     return "|".join(_START * starts + pattern + _END * ends for starts, pattern, ends in _by_edges(terms))
 
 
@@ -62,7 +62,7 @@ def near_pattern(near: Near) -> str:
 
 
 def term_spans(where: str, text: str) -> list[tuple[int, int]]:
-    """Where a filter's words and phrases stand in a text, in order. Spans may overlap."""
+    """Return where a filter's words and phrases stand in a text, in order. Spans may overlap."""
     spans = []
     for term in sought_terms(parse_filter(where)):
         starts_word, ends_word = _edges(term)
@@ -74,7 +74,7 @@ def term_spans(where: str, text: str) -> list[tuple[int, int]]:
 
 
 def _by_edges(terms: Iterable[Term]) -> list[tuple[bool, str, bool]]:
-    """One pattern for all the terms that have the same edges, since an edge is slow to compile."""
+    """Return one pattern for all the terms that have the same edges, since an edge is slow to compile."""
     groups = defaultdict(list)
     for term in terms:
         groups[_edges(term)].append(spellings_pattern(term.text, term.keeps_case))
@@ -82,7 +82,7 @@ def _by_edges(terms: Iterable[Term]) -> list[tuple[bool, str, bool]]:
 
 
 def _edges(term: Term) -> tuple[bool, bool]:
-    """Whether a match must start where a word does, and end where one does."""
+    """Return whether a match must start where a word does, and end where one does."""
     text = fold(term.text)
     return is_in_word(text[:1]), term.whole and is_in_word(text[-1:])
 
@@ -103,7 +103,7 @@ def _character_class(character: str) -> str:
 
 @cache
 def _variants(with_han: bool) -> dict[str, str]:
-    """The characters that fold to each. The Chinese tables are loaded only for a term that needs them."""
+    """Return the characters that fold to each. The Chinese tables are loaded only for a term that needs them."""
     variants: dict[str, str] = defaultdict(str)
     for character in map(chr, _WIDTH_FORMS):
         variants[unicodedata.normalize("NFKC", character)] += character

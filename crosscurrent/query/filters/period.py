@@ -16,7 +16,7 @@ _TIME_OF_DAY = re.compile(r"\d[:T时時点點]|\d\s*[ap]m|^\d{9}|-\d\d \d", re.I
 
 
 def read_time(bound: str | date | int, zone: ZoneInfo, is_end: bool = False) -> datetime:
-    """The moment that a bound stands for, in `zone` unless it names its own.
+    """Return the moment that a bound stands for, in `zone` unless it names its own.
 
     As the end of a period, a day, a month or a year with no time of day counts whole.
     """

@@ -22,7 +22,7 @@ class Condition:
 
 
 def bound(template: str, *values: Any) -> Condition:
-    """The template, with a parameter in place of each `{}`."""
+    """Return the template as a condition, with a parameter in place of each `{}`."""
     names = [f"v{xxhash.xxh3_64_hexdigest(repr(value).encode())}" for value in values]
     return Condition(template.format(*(f"${name}" for name in names)), dict(zip(names, values, strict=True)))
 

@@ -101,7 +101,7 @@ Expression = Term | Near | Comparison | Not | And | Or
 
 
 def parse_filter(text: str) -> Expression | None:
-    """A filter's tree, or None if it is blank. A mistake raises a UserError that says where it is."""
+    """Return a filter's tree, or None if it is blank. A mistake raises a UserError that says where it is."""
     if len(text) > MAX_FILTER_CHARACTERS:
         raise UserError(f"a filter is at most {MAX_FILTER_CHARACTERS:,} characters long")
     text = re.sub("[\0-\x1f\ud800-\udfff\u200b\ufeff]", " ", text)
@@ -117,12 +117,12 @@ def parse_filter(text: str) -> Expression | None:
 
 
 def quoted(value: str) -> str:
-    """A name, value or phrase as a filter spells it, for building one: `f"source:{quoted(name)}"`."""
+    """Return a name, value or phrase as a filter spells it, for building one: `f"source:{quoted(name)}"`."""
     return '"' + re.sub(rf"[\\{_QUOTES}]", r"\\\g<0>", value) + '"'
 
 
 def sought_terms(expression: Expression | None) -> list[Term]:
-    """The words and phrases that a filter looks for, without those that it rules out."""
+    """Return the words and phrases that a filter looks for, without those that it rules out."""
     if isinstance(expression, And | Or):
         return [term for operand in expression.operands for term in sought_terms(operand)]
     if isinstance(expression, Near):
@@ -131,7 +131,7 @@ def sought_terms(expression: Expression | None) -> list[Term]:
 
 
 def comparisons_in(expression: Expression | None) -> list[Comparison]:
-    """Every comparison, in the order of the filter's text."""
+    """Return every comparison, in the order of the filter's text."""
     match expression:
         case Not(operand):
             return comparisons_in(operand)
@@ -203,7 +203,7 @@ class _TreeBuilder(Transformer):
 
 
 def _alternatives(expression: Expression) -> tuple[Term, ...]:
-    """The terms of which the expression asks for any. Empty if it asks for something else."""
+    """Return the terms of which the expression asks for any. Empty if it asks for something else."""
     if isinstance(expression, Or):
         parts = [_alternatives(operand) for operand in expression.operands]
         return sum(parts, ()) if all(parts) else ()
@@ -211,7 +211,7 @@ def _alternatives(expression: Expression) -> tuple[Term, ...]:
 
 
 def _scoped(scope: str, expression: Expression) -> Expression:
-    """The expression with `title` or `exact` applied to each of its terms."""
+    """Return the expression with `title` or `exact` applied to each of its terms."""
 
     def term(plain: Term) -> Term:
         return replace(plain, in_title=True) if scope == "title" else replace(plain, keeps_case=True, whole=True)
@@ -264,7 +264,7 @@ def _explain(text: str, error: UnexpectedInput) -> str:
 
 
 def _count_tests(expression: Expression, depth: int) -> int:
-    """How many passes over the documents it may take. A plain list that is joined by OR counts as one."""
+    """Count the passes over the documents that a filter may take. A plain list joined by OR counts as one."""
     if not depth:
         raise UserError(f"a filter's brackets and NOTs are at most {MAX_FILTER_DEPTH} deep")
     match expression:

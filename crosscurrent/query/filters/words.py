@@ -18,7 +18,7 @@ _LEAST_TELLING_LETTERS = 3
 
 
 class Words:
-    """A pattern over the text defines a match. The index gives the same documents without reading the text."""
+    """Matches words. A pattern over the text defines a match, and the index finds the same without the text."""
 
     def __init__(self, snapshot: Snapshot) -> None:
         self._snapshot, self._blocks = snapshot, indexed_blocks(snapshot.manifest)
@@ -63,7 +63,7 @@ class Words:
         return [each.fetchnumpy()["number"] for each in found]
 
     def _candidates(self, terms: Sequence[Term]) -> np.ndarray:
-        """Marks for the documents that may have one of the terms."""
+        """Mark the documents that may have one of the terms."""
         marks = np.zeros(len(self._numbers), bool)
         for term in terms:
             parts = (self._marked(numbers_with(self._snapshot, [key])) for key in _telling_keys(term))
@@ -82,7 +82,7 @@ class Words:
 
 
 def _scan(terms: Sequence[Term]) -> Condition:
-    """One pattern reads the text once, however many terms there are."""
+    """Return a condition that reads the text once, with one pattern, however many terms there are."""
     by_place = {in_title: [term for term in terms if term.in_title == in_title] for in_title in (False, True)}
     return joined("OR", [_matches(terms_pattern(own), in_title) for in_title, own in by_place.items() if own])
 
@@ -93,14 +93,14 @@ def _matches(pattern: str, in_title: bool) -> Condition:
 
 
 def _is_one_entry(term: Term) -> bool:
-    """Whether the index alone can tell which documents have the term."""
+    """Return whether the index alone can tell which documents have the term."""
     text = fold(term.text)
     is_pair = len(text) <= 2 and bool(HAN_RUN.fullmatch(text))
     return (is_pair or (bool(text) and all(map(is_in_word, text)))) and not term.in_title and not term.keeps_case
 
 
 def _telling_keys(term: Term) -> list[str]:
-    """A few keys, each of which begins a word of any text that has the term."""
+    """Return a few keys, each of which begins a word of any text that has the term."""
     text = fold(term.text)
     words = ("".join(takewhile(is_in_word, part)) for part in text.split())
     pairs = (run[start : start + 2] for run in HAN_RUN.findall(text) for start in range(0, len(run) - 1))
