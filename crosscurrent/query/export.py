@@ -25,6 +25,7 @@ _COUNTS = {"documents": "count(*)", "sources": "count(DISTINCT source)"}
 _SUMMARIES = {
     "topics": ("topic", _COUNTS),
     "stories": ("story", _COUNTS),
+    "turns": ("story, turn", _COUNTS),
     "themes": ("theme", {"documents": "count(*)", "topics": "count(DISTINCT topic)"}),
     "topic_sources": ("topic, source", {"documents": "count(*)", "first_time": "min(time)", "last_time": "max(time)"}),
     "topic_words": ("topic", {}),
@@ -91,7 +92,7 @@ def _narrowed(analysis: Analysis, table: str, chosen: str) -> str:
     if table == "mentions":
         condition = mention_condition(analysis.snapshot, analysis.focus.where)
         return f"FROM mentions SEMI JOIN {chosen} USING (number) WHERE {condition.sql}"
-    if analysis.snapshot.has_mentions and table != "stories":
+    if analysis.snapshot.has_mentions and table not in ("stories", "turns"):
         matching = f"FROM topic_documents SEMI JOIN {analysis.by_topic(chosen)} USING (number, topic)"
     if table not in _SUMMARIES:
         raise UserError(
@@ -102,7 +103,7 @@ def _narrowed(analysis: Analysis, table: str, chosen: str) -> str:
         counts = counts | dict.fromkeys(("sentence", "summary"), "NULL::VARCHAR")
     counted = ", ".join([keys, *(f"{count} AS {name}" for name, count in counts.items())])
     replaced = f"REPLACE ({', '.join(f'matching.{name} AS {name}' for name in counts)})" if counts else ""
-    whole = story_tables(analysis).stories if table == "stories" else table
+    whole = getattr(story_tables(analysis), table) if table in ("stories", "turns") else table
     return f"""SELECT whole.* {replaced} FROM {whole} AS whole
         JOIN (SELECT {counted} {matching} GROUP BY {keys}) AS matching USING ({keys})"""
 

@@ -102,7 +102,8 @@ def _activity(analysis: Analysis, stories: tuple[int, ...]) -> dict[int, list[in
 def _absent(analysis: Analysis, stories: tuple[int, ...]) -> dict[int, list[Absence]]:
     """Return the absences from each story that has enough others like it.
 
-    A source counts only if it was being read at the time, and writes about the story's topic at other times.
+    A source counts only if it was being read at the time, and writes about the story's topic at other times. One
+    that reported a related story meanwhile may have covered this in it, and is not named.
     """
     tables = story_tables(analysis)
     coverage = tables.coverage
@@ -133,9 +134,15 @@ def _absent(analysis: Analysis, stories: tuple[int, ...]) -> dict[int, list[Abse
             SELECT peers.story, peers.topic, source, count(*) AS covered
             FROM peers JOIN {coverage} AS theirs ON theirs.story = peer JOIN lives USING (source)
             WHERE began <= peers.last_time AND ended >= peers.first_time - INTERVAL 1 DAY GROUP BY ALL),
+        nearby AS (
+            SELECT own.story, source FROM {tables.stories} AS own JOIN {tables.stories} AS other USING (main_topic)
+            JOIN {coverage} AS theirs ON theirs.story = other.story
+            WHERE own.story IN {stories} AND theirs.last_time >= own.first_time AND theirs.first_time <= own.last_time
+              AND (list_contains(own.related, other.story) OR list_contains(other.related, own.story))),
         absent AS (
             SELECT story, source, covered FROM usual JOIN sizes USING (story)
-            ANTI JOIN {coverage} USING (story, source) LEFT JOIN beats USING (topic, source)
+            ANTI JOIN {coverage} USING (story, source) ANTI JOIN nearby USING (story, source)
+            LEFT JOIN beats USING (topic, source)
             WHERE covered >= {_USUALLY} * comparable
               AND (share >= {_ON_ITS_BEAT} * size OR covered >= {_ALWAYS} * comparable))
         SELECT story, source, covered, comparable FROM sizes LEFT JOIN absent USING (story)

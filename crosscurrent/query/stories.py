@@ -141,9 +141,10 @@ def around_story(analysis: Analysis, story: Story) -> Analysis:
 
 
 def related_stories(analysis: Analysis, story: Story, limit: int) -> list[Story]:
-    """Return the largest of the stories that this one names as related or that name it, in order of time."""
+    """Return the largest stories on this one's topic that it names as related or that name it, in order of time."""
     test = f"list_contains(related, {story.story:d}) OR list_contains({story.related}::BIGINT[], story)"
-    found = _whole_stories(analysis, f"documents > 1 AND ({test})", limit)
+    topic = f"SELECT main_topic FROM {story_tables(analysis).stories} WHERE story = {story.story:d}"
+    found = _whole_stories(analysis, f"documents > 1 AND ({test}) AND main_topic IS NOT DISTINCT FROM ({topic})", limit)
     return sorted(found, key=lambda other: other.first_time)
 
 

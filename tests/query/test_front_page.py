@@ -14,6 +14,8 @@ from crosscurrent.alerts.preview import preview_alerts
 from crosscurrent.config.alerts import AlertRule
 from crosscurrent.dashboard.server import create_app
 from crosscurrent.database import open_database
+from crosscurrent.query.analysis import Focus, Latest
+from crosscurrent.query.export import export
 from crosscurrent.store.commits import Store
 from crosscurrent.store.headlines import with_headline
 from crosscurrent.store.snapshot import Snapshot
@@ -121,6 +123,9 @@ def test_a_headline_follows_the_latest_turn_that_was_sure(saga, until, headline,
     run = open_run(saga)
     assert run.stories(until=until).headline.tolist() == [headline]
     assert run.turns(0, until=until).documents.tolist() == sizes
+    exported = io.BytesIO()
+    export(Latest(saga).analysis(focus=Focus(until=until)), "turns", "csv", exported, ZoneInfo("UTC"))
+    assert pd.read_csv(io.BytesIO(exported.getvalue())).headline.tolist()[len(sizes) - 1 :] == [headline]
 
 
 def test_the_pages_the_brief_and_the_alerts_say_what_is_new(saga):
