@@ -234,7 +234,9 @@ def test_a_past_period_is_answered_as_if_nothing_had_been_written_since(seed, tm
     runs = [open_run(store(tmp_path / name, own)) for name, own in (("then", kept), ("now", pd.concat([kept, later])))]
     for name, own in (LISTS | {"arrivals": {"topic": 0}}).items():
         then, now = (getattr(run, name)(**own, **scope) for run in runs)
-        # Only today's state of a story and of the last period may differ.
-        then, now = (frame.drop(columns=["open", "unfinished"], errors="ignore") for frame in (then, now))
+        assert set(now.get("headline", ())) <= set(kept.text)
+        # These are judged from the whole run: a story's state, its best headline, and how far to believe its first.
+        hindsight = ["open", "unfinished", "headline", "first_standing"]
+        then, now = (frame.drop(columns=hindsight, errors="ignore").round(9) for frame in (then, now))
         assert rows_of(then) == rows_of(now), name
     assert runs[0].topic(0, **scope) == runs[1].topic(0, **scope)
