@@ -89,6 +89,10 @@ def rows_of(frame):
     return lines(output.getvalue())
 
 
+def rounded(value):
+    return round(value, 9) if isinstance(value, float) else value
+
+
 def edit_at_random(rng, run):
     for _ in range(4):
         one, other = rng.sample(run.topics().topic.tolist(), 2)
@@ -237,6 +241,6 @@ def test_a_past_period_is_answered_as_if_nothing_had_been_written_since(seed, tm
         assert set(now.get("headline", ())) <= set(kept.text)
         # These are judged from the whole run: a story's state, its best headline, and how far to believe its first.
         hindsight = ["open", "unfinished", "headline", "first_standing"]
-        then, now = (frame.drop(columns=hindsight, errors="ignore").round(9) for frame in (then, now))
+        then, now = (frame.drop(columns=hindsight, errors="ignore").map(rounded) for frame in (then, now))
         assert rows_of(then) == rows_of(now), name
     assert runs[0].topic(0, **scope) == runs[1].topic(0, **scope)

@@ -19,7 +19,7 @@ Place = tuple[int, int, int, float | None]  # a document's number, and a passage
 
 @dataclass(frozen=True)
 class Quotation:
-    """A quoted passage. `before`, `text` and `after` together are the review, or its part around the passage."""
+    """A quoted passage. A passage, `text`, with what stands `before` and `after` it in its review."""
 
     source: str
     id: str
