@@ -35,7 +35,7 @@ def move(
         raise UserError("a new topic needs a name")
 
     def plan(analysis: Analysis) -> Draft:
-        chosen, rows = _choose(analysis, documents), []
+        chosen, rows = choose(analysis, documents), []
         if into is not None:
             topic = find_topic(analysis, into)
             target = label(analysis, topic) + (", which is hidden" if analysis.entry(topic).hidden else "")
@@ -55,7 +55,7 @@ def exclude(analysis: Analysis, documents: Documents, topic: int | str, *, dry_r
     """Say that documents are not about a topic. Those in it have none until the model finds them another."""
 
     def plan(analysis: Analysis) -> Draft:
-        id_, chosen = find_topic(analysis, topic), _choose(analysis, documents)
+        id_, chosen = find_topic(analysis, topic), choose(analysis, documents)
         description = f"Keep {_described(analysis, chosen, documents)} out of {label(analysis, id_)}."
         moves = chosen[["source", "sequence"]].assign(topic=id_)
         return Draft("exclude", description, len(chosen), [Edit("exclude", id_)], [id_], moves)
@@ -102,7 +102,7 @@ def split_story(analysis: Analysis, documents: Documents, *, dry_run: bool = Fal
     """Make a story of their own of these documents."""
 
     def plan(analysis: Analysis) -> Draft:
-        chosen = _choose(analysis, documents)
+        chosen = choose(analysis, documents)
         story = max([_FIRST_MADE_STORY, *(edit.story or 0 for edit in analysis.catalogue.edits)]) + 1
         description = f"Make the new story {story} of {_described(analysis, chosen, documents)}."
         moves = chosen[["source", "sequence"]].assign(story=story)
@@ -111,7 +111,8 @@ def split_story(analysis: Analysis, documents: Documents, *, dry_run: bool = Fal
     return record(analysis, plan, dry_run)
 
 
-def _choose(analysis: Analysis, documents: Documents) -> pd.DataFrame:
+def choose(analysis: Analysis, documents: Documents) -> pd.DataFrame:
+    """Return the source, id, sequence and topic of each of the documents. There must be some."""
     if not isinstance(documents, str):
         named = [[str(part) for part in pair] for pair in documents]
         condition = corrections.among(named)

@@ -1,6 +1,6 @@
 """The edit that corrects the tone of passages."""
 
-from crosscurrent.curation.documents import Documents, _choose
+from crosscurrent.curation.documents import Documents, choose
 from crosscurrent.curation.journal import Change, Draft, record
 from crosscurrent.curation.lookup import counted, find_topic, label
 from crosscurrent.errors import UserError
@@ -28,7 +28,7 @@ def set_tone(
         id_ = None if topic is None else find_topic(analysis, topic)
         where = documents if isinstance(documents, str) else None
         passages = passages_of(analysis.snapshot, where, id_)
-        moves = passages.merge(_choose(analysis, documents)[["source", "sequence"]])
+        moves = passages.merge(choose(analysis, documents)[["source", "sequence"]])
         if moves.empty:
             raise UserError("no passage matches, so nothing was changed")
         count, about = len(moves.drop_duplicates(["source", "sequence"])), "" if id_ is None else label(analysis, id_)

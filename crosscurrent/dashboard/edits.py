@@ -83,7 +83,7 @@ _ACTIONS: dict[str, Callable[[Analysis, EditRequest], Callable[..., Change]]] = 
     ),
     "exclude": _plain(curation.exclude, "documents", "topic"),
     "set_tone": lambda analysis, asked: partial(
-        curation.set_tone, analysis, *asked.require("documents", "tone"), asked.topic
+        curation.set_tone, analysis, asked.require("documents")[0], asked.require("tone")[0], asked.topic
     ),
     "rename_theme": _plain(curation.rename_theme, "theme", "name"),
     "move_to_theme": _of_one(curation.move_to_theme, "topic", "theme"),

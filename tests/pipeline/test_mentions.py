@@ -85,6 +85,17 @@ def test_a_new_run_has_mentions_if_it_has_ratings_and_keeps_its_choice(fitted):
         miner.set_params(mentions=False).partial_fit(["more pizza"])
 
 
+def test_a_run_with_no_documents_yet_can_still_gain_mentions(tmp_path):
+    path = tmp_path / "site.jsonl"
+    for name, settings in (("asked", {"mentions": True}), ("unset", {})):
+        path.write_text("")
+        job = job_for(tmp_path / name, {"site": {"files": [str(path)]}}, stories=False, **settings)
+        assert mine_locally(job).empty
+        write_jsonl(path, unlabelled(reviews(20)))
+        mine_locally(job)
+        assert open_run(job.output).table("mentions")["id"].nunique() == 20
+
+
 def test_ids_last_and_a_new_subject_gets_its_own(fitted):
     miner = fitted(reviews(200))
     before = miner.predict(["pizza", "parking", "the waiter", "overpriced", "wonderful"]).tolist()

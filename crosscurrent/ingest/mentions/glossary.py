@@ -67,7 +67,7 @@ class Glossary:
         self._by_form: dict[str, Sense] = {}
         for form, change in _entries(word_lists(language)):
             self._by_form[form] = self._by_form.get(form, Sense())._replace(**change)
-        self._is_english, self._by_stem = language == "en", {}
+        self._is_english, self._by_stem = language == "en", dict[int, Sense]()
         for form, sense in () if language in ("en", "zh") else self._by_form.items():
             if (stem := tokenizer.hash_form(form, language)) and not sense.negates:
                 self._by_stem.setdefault(stem, sense)

@@ -31,7 +31,7 @@ def find_clusters(pieces: sparse.csr_array, most: int, chosen: np.ndarray) -> li
     vectors = unit(summed(sparse.csr_array(arrays, shape=pieces.shape)))
     compared = np.flatnonzero(chosen)[:: own.shape[0] // _COMPARED + 1]
     near = vectors[compared] @ vectors[compared].T > _ALIKE
-    is_free, clusters = np.ones(len(vectors), bool), []
+    is_free, clusters = np.ones(len(vectors), bool), list[Cluster]()
     while len(clusters) < most and len(compared):
         free = is_free[compared]
         neighbours = np.count_nonzero(near & free, axis=1) * free

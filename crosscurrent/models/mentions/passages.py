@@ -114,7 +114,7 @@ class Passages:
         vocabulary = [Word(*word) for word in decode_json(state["vocabulary"])]
         widths = len(vocabulary), CUES, PIECES
         matrices = {name: matrix_from(state, name, width) for name, width in zip(_MATRICES, widths, strict=True)}
-        return cls(**{name: state[name] for name in _VECTORS}, **matrices, vocabulary=vocabulary)  # type: ignore[arg-type]
+        return cls(**{name: state[name] for name in _VECTORS}, **matrices, vocabulary=vocabulary)
 
 
 def cue_of(stem: int) -> int:

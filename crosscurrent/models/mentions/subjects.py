@@ -35,7 +35,7 @@ class Subjects:
         fixed = [topic for topic in self.cores if is_settled or topic in protected]
         given = [np.array([index_of[name] for name in self.cores[topic] if name in index_of], int) for topic in fixed]
         loose = {core[0]: topic for topic, core in self.cores.items() if topic not in fixed}
-        before, self.cores, topic_of = self.cores, {}, {}
+        before, self.cores, topic_of = self.cores, {}, dict[str, int]()
         for rank, group in enumerate(group_terms(terms, count, given)):
             core = [terms.names[term] for term in np.sort(group.core).tolist()]
             met = [loose.pop(name) for name in core if name in loose]
