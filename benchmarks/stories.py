@@ -22,6 +22,7 @@ from harness.jobs import command_line
 
 BATCH_SIZE = 200
 ANNOUNCED_AT = 4
+REFIT_STEPS = 5_000  # a quarter of what the shipped model gets
 HALF_LIVES = (2, 7, 60)  # days
 WORD_THRESHOLDS, VECTOR_THRESHOLDS = (0.05, 0.1, 0.15, 0.2, 0.3), (0.3, 0.4, 0.5, 0.6)
 
@@ -70,7 +71,7 @@ def quality(streams: Sequence[Stream], vectors: Path | None, corpora: Path | Non
 
     def refitted(left_out: str | None, is_linear: bool = False) -> StoryTracker:
         parts = [part for name, part in examples if left_out not in name.split()]
-        return StoryTracker(network=fit_network(parts, np.random.default_rng(0), is_linear))
+        return StoryTracker(network=fit_network(parts, np.random.default_rng(0), is_linear, REFIT_STEPS))
 
     for stream in streams:
         yield [stream.name, "Crosscurrent", *tracked(stream)]

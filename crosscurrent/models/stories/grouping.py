@@ -61,9 +61,9 @@ class Tuning(NamedTuple):
     """What a benchmark can vary without compiling the kernels again."""
 
     growth: float = 0.3  # a story is taken apart when its edges have gained this share of their weight
-    join_odds: float = -0.1
-    size_bonus: float = 1.0  # log odds for two groups of 25 or more: an event goes on through its turns
-    pace_bonus: float = 0.7  # for each e-fold of the usual gap over a day: a slow affair has few reports
+    join_odds: float = 0.05
+    size_bonus: float = 0.8  # log odds for two groups of 25 or more: an event goes on through its turns
+    pace_bonus: float = 1.0  # for each e-fold of the usual gap over a day: a slow affair has few reports
     stay_bonus: float = 0.3  # log odds for two groups that were one story
 
 
