@@ -19,7 +19,7 @@ def upgraded(state: State) -> State:
         return state
     window, keys = empty_window(state["centroids"].shape[1]), word_keys(state["terms.key"])
     old = np.flatnonzero((state["stories.status"] == _OPEN) & (state["stories.size"] > 0))
-    old = old[np.argsort(state["stories.last_position"][old], kind="stable")]
+    old = old[np.argsort(state["stories.last_position"][old], kind="stable")][-CAPACITY:]
     counts = state["stories.size"][old].clip(max=_STAND_INS if _STAND_INS * len(old) < CAPACITY else 1)
     owners, firsts, is_word = old.repeat(counts), counts.cumsum() - counts, state["terms.kind"] == _WORD
 
