@@ -12,7 +12,7 @@ from numba.extending import register_jitable
 from crosscurrent.models.jit import kernel, kernel_part
 from crosscurrent.models.stories.link_model import FEATURES, HIDDEN, log_odds, take_logarithms
 from crosscurrent.models.stories.neighbours import MAX_GAP, SOON
-from crosscurrent.models.stories.window import CAPACITY, NEIGHBOURS, NONE, SKETCH, UNIT, Window, record
+from crosscurrent.models.stories.window import CAPACITY, NEIGHBOURS, NONE, SKETCH, UNIT, Window, int64, record
 
 CANDIDATES = 3  # groups that one is measured against
 MOST_GAINED = 3_000.0  # weight, of some 500 documents, at which a story is taken apart however large it is
@@ -274,8 +274,8 @@ def _make_offer(window: Window, work: Workspace, index: int) -> None:
     for rank in range(min(CANDIDATES, others)):
         if work.bonds[bonded[rank]].weight < 0.2 * heaviest:
             break
-        other = np.int64(work.group_at[bonded[rank]])
-        other = _load(window, work, np.int64(bonded[rank])) if other == NONE else other
+        other = int64(work.group_at[bonded[rank]])
+        other = _load(window, work, int64(bonded[rank])) if other == NONE else other
         _measure(window, work, index, other, heaviest if rank else runner_up)
         if work.counts[1] < len(work.examples):
             _keep_example(window, work, index, other)
@@ -375,7 +375,7 @@ def regroup(window: Window, work: Workspace, start: int) -> np.ndarray:
             if group.size and _needs_offer(work, group, bar):
                 _make_offer(window, work, index)
             if group.size and group.odds > bar and work.groups[group.partner].size:
-                _join(window, work, index, np.int64(group.partner))
+                _join(window, work, index, int64(group.partner))
                 group.odds, group.size_then = NO_ODDS, 0
     count = 0
     for index in range(work.counts[0]):

@@ -10,7 +10,7 @@ import numpy as np
 
 from crosscurrent.models.jit import kernel, kernel_part
 from crosscurrent.models.stories.terms import LEAD_WORDS, MAX_TERMS, WORD
-from crosscurrent.models.stories.window import KEPT_TERMS, NEIGHBOURS, NONE, SKETCH, SLOTS, UNIT, Window, record
+from crosscurrent.models.stories.window import KEPT_TERMS, NEIGHBOURS, NONE, SKETCH, SLOTS, UNIT, Window, int64, record
 
 KIND_WEIGHTS = (1.0, 0.85, 0.35, 1.0, 0.5)  # word, prefix, pair, character, pair of characters
 NAME_WEIGHT, BODY_WEIGHT, ONCE_WEIGHT = 1.4, 0.6, 0.5  # a word with a capital; one after the lead; one never seen again
@@ -137,7 +137,7 @@ def _gather(
     Returns how many do, and the share of its weight in terms whose lists were too long to read to the end.
     The terms' lists are followed side by side, so that their fetches from memory overlap.
     """
-    count, unread, active = 0, 0.0, np.int64(document.terms)
+    count, unread, active = 0, 0.0, int64(document.terms)
     for i in range(active):
         posting, cursor = window.postings[document.start + i], cursors[i]
         rate = window.rates[posting.key % SLOTS]

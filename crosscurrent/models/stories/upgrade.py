@@ -53,7 +53,7 @@ def upgraded(state: State) -> State:
     )
     used = 1
     for row, start, end in zip(range(len(owners)), *np.searchsorted(stories, [owners, owners + 1]), strict=True):
-        count = np.count_nonzero(weights[start:end][:KEPT_TERMS] > 0)
+        count = int(np.count_nonzero(weights[start:end][:KEPT_TERMS] > 0))
         own = window.postings[used : used + count]
         own["key"], own["weight"] = keys[terms[start : start + count]], _unit(weights[start : start + count])
         documents["start"][row], documents["terms"][row], used = used, count, used + count
