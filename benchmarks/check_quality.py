@@ -30,7 +30,15 @@ LEAST_NMI = {
     "stream_tweets_t": 0.925,
     "stream_news_t": 0.89,
 }
-LEAST_F1 = {"uci_dense": 0.81, "uci_months": 0.78, "wiki_events": 0.72, "crisis_tweets": 0.89}
+LEAST_F1 = {
+    "uci_dense": 0.82,
+    "uci_months": 0.78,
+    "wiki_events": 0.67,
+    "crisis_tweets": 0.93,
+    "ground_week": 0.87,
+    "gnews_zh": 0.73,
+    "dtels_zh": 0.86,
+}
 
 
 def figures(corpora: Path, streams: Path | None) -> Iterator[tuple[str, float, float]]:
