@@ -8,9 +8,11 @@ from crosscurrent.cluster.connection import cluster_address, connected
 from crosscurrent.cluster.observer import Observer
 from crosscurrent.cluster.reloading import SourceWatcher
 from crosscurrent.config import Job
+from crosscurrent.logs import log
 from crosscurrent.models.precompile import compiling_ahead
 from crosscurrent.models.registry import require_streaming
 from crosscurrent.store.commits import Store
+from crosscurrent.store.manifest import Manifest
 
 
 def run_job(
@@ -49,14 +51,39 @@ def run_job(
         if not cluster_address(job.address):
             stack.enter_context(compiling_ahead(job.model, job.stories))
         stack.enter_context(connected(job.address))
-        # This imports Ray, which must first be told where it may listen.
-        from crosscurrent.cluster.driver import Driver
-
         if until_idle or not load:
-            return Driver(job, until_idle, stop, observers).run()
+            return _mine(job, until_idle, stop, observers)
         watcher = SourceWatcher(job, load)
         while True:
             with watcher.until_changed(stop) as ended:
-                Driver(watcher.job, False, ended, observers).run()
+                _mine(watcher.job, False, ended, observers)
             if stop.is_set():
                 return False
+
+
+def _mine(job: Job, until_idle: bool, stop: threading.Event, observers: Sequence[Observer]) -> bool:
+    """Run a driver, and another whenever documents are deleted, since the actors still hold their text."""
+    # This imports Ray, which must first be told where it may listen.
+    from crosscurrent.cluster.driver import Driver
+    from crosscurrent.store.derived import StaleError
+
+    while True:
+        try:
+            return Driver(job, until_idle, stop, [*observers, _Retention(job)]).run()
+        except StaleError:
+            log.info("Documents have been deleted from the run. Going on from the last commit without them.")
+
+
+class _Retention(Observer):
+    """Deletes old documents just after a commit, when no work would be lost by starting again."""
+
+    def __init__(self, job: Job) -> None:
+        self.job = job
+
+    def on_commit(self, manifest: Manifest, live_topics: int, seconds: float) -> None:
+        from crosscurrent.pipeline.deletion import apply_retention
+        from crosscurrent.store.derived import StaleError
+
+        has_deleted = apply_retention(Store(self.job.output), manifest, self.job.retention_days)
+        if has_deleted and manifest.progress.state == "running":
+            raise StaleError

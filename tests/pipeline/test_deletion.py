@@ -23,11 +23,13 @@ from crosscurrent.store.parquet import decode_frame
 from crosscurrent.store.snapshot import Snapshot
 from crosscurrent.store.verification import verify
 from harness.jobs import STORIES, job_for, local_pipeline, mine_locally, planted, write_jsonl
+from harness.streams import eventually
 from tests.feed_server import FeedServer, rss
 
 DAY = 86_400
 SECRETS = ("zorblat", "quuxley", "jdoe77", "鳄梨")
 SIGNATURE = "Sent with regards from the desk of Zorblat Quuxley, senior partner and notary"
+TOPICS_OR_MENTIONS = [pytest.param({}, id="topics"), pytest.param({"stars": 2}, id="mentions", marks=pytest.mark.slow)]
 
 
 def files_with(run, *strings):
@@ -61,7 +63,7 @@ def job_over(folder, rows, **settings):
     return job_for(folder / "run", sources, **{"attributes": ["author", "stars"], "window": 60} | settings)
 
 
-@pytest.mark.parametrize("columns", [{}, {"stars": 2}], ids=["topics", "mentions"])
+@pytest.mark.parametrize("columns", TOPICS_OR_MENTIONS)
 def test_erasing_a_person_leaves_no_trace_and_a_replay_does_not_bring_them_back(tmp_path, monkeypatch, columns):
     monkeypatch.setattr(text_index, "BLOCK", 64)
     rows = posts(200, **columns)
@@ -126,6 +128,7 @@ def test_work_that_began_before_an_erasure_is_not_stored(tmp_path):
     assert files_with(job.output, *SECRETS) == set()
 
 
+@pytest.mark.slow
 def test_a_job_finishes_an_erasure_that_was_cut_short(tmp_path, monkeypatch):
     mine_locally(job := job_over(tmp_path, posts(50)))
     monkeypatch.setattr(requests, "finish_deletion", lambda store: None)
@@ -152,6 +155,7 @@ def test_spools_and_owed_alerts_are_cleaned_too(tmp_path):
 
 
 @pytest.mark.parametrize("name", ["format-1-lift", "format-2-news"])
+@pytest.mark.slow
 def test_an_older_run_can_be_erased_from_and_goes_on(tmp_path, name):
     run = shutil.copytree(Path(__file__).parent.parent / "fixtures" / name, tmp_path / "run")
     before = open_run(run).table("documents")
@@ -160,6 +164,7 @@ def test_an_older_run_can_be_erased_from_and_goes_on(tmp_path, name):
     assert len(TopicMiner.load(run).partial_fit([first, *planted("new", 5)]).documents_) == len(before) + 4
 
 
+@pytest.mark.slow
 def test_erasing_beside_a_live_job(ray_session, tmp_path):
     job = {"output": tmp_path, "sources": {"wire": {"push": True}}, "commit_seconds": 0, "attributes": ["author"]}
     with crosscurrent.start(job) as live:
@@ -171,6 +176,20 @@ def test_erasing_beside_a_live_job(ray_session, tmp_path):
         live.flush()
     assert len(open_run(tmp_path).table("documents")) == 60
     assert files_with(tmp_path, *SECRETS) == set()
+
+
+@pytest.mark.slow
+def test_a_live_job_deletes_what_has_expired_and_goes_on(ray_session, tmp_path):
+    job = {"output": tmp_path, "sources": {"wire": {"push": True}}, "commit_seconds": 0, "retention_days": 5 / DAY}
+    with crosscurrent.start(job) as live:
+        live.push("wire", posts(50))
+        live.flush()
+        time.sleep(6)
+        live.push("wire", planted("wire", 20, start=50))
+        eventually(lambda: not live.results.count("zorblat"))
+        live.push("wire", planted("wire", 20, start=70))
+        live.flush()
+    assert Store(tmp_path).latest().progress.documents == {"wire": 90}
 
 
 @pytest.fixture
@@ -185,7 +204,7 @@ def play(local, rows):
     local.commit()
 
 
-@pytest.mark.parametrize("columns", [{}, {"stars": 2}], ids=["topics", "mentions"])
+@pytest.mark.parametrize("columns", TOPICS_OR_MENTIONS)
 def test_retention_deletes_the_text_everywhere_and_keeps_the_lessons(tmp_path, skip_days, columns):
     job = job_for(tmp_path, {}, retention_days=7, window=150, attributes=["author", "stars"], grace_seconds=0)
     local = LocalJob(job, Store(tmp_path))
