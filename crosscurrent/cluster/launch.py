@@ -1,4 +1,4 @@
-"""Starting a streaming job. Mistakes are found before Ray is, since it takes seconds to start."""
+"""Starts a streaming job. The settings are checked before Ray is started, since that takes seconds."""
 
 import threading
 from collections.abc import Callable, Sequence

@@ -15,7 +15,10 @@ Id = Annotated[int, Field(ge=0, lt=2**53)]
 
 
 class EditRequest(BaseModel):
-    """A topic or a theme is given by its id or its name. Documents are given by a filter, or by sources and ids."""
+    """The arguments of an edit.
+
+    A topic or a theme is given by its id or its name. Documents are given by a filter, or by sources and ids.
+    """
 
     model_config = ConfigDict(frozen=True, extra="forbid")
 

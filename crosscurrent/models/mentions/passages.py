@@ -34,7 +34,7 @@ class Word(NamedTuple):
 
 @dataclass(frozen=True)
 class Passages:
-    """Passages lie in the order of their documents. A document may have none."""
+    """The passages of some documents, in the documents' order. A document may have none."""
 
     ratings: np.ndarray  # float64 [documents], NaN where there is none to learn from
     documents: np.ndarray  # int64 [passages]

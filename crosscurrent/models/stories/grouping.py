@@ -349,7 +349,7 @@ def _free_grown(window: Window, start: int, growth: float, freed: np.ndarray) ->
 
 @kernel_part
 def _needs_offer(work: Workspace, group: Any, bar: float) -> bool:
-    """Whether the group has made none, or it or a likely partner has changed much since."""
+    """Return whether the group has made none, or it or a likely partner has changed much since."""
     if group.size > 1.25 * group.size_then:
         return True
     if group.partner == NONE or group.odds < bar - 3:
