@@ -1,6 +1,8 @@
 """The commands for jobs on a cluster."""
 
 import os
+from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -8,19 +10,20 @@ import click
 
 from crosscurrent.cli.options import overrides
 from crosscurrent.errors import UserError
-from crosscurrent.logs import log, printable
+from crosscurrent.logs import counted, log, printable
 
 if TYPE_CHECKING:
     from crosscurrent.cluster.submission import SubmittedJob
 
-address = click.option(
+address_option = partial(
+    click.option,
     "--address",
-    required=True,
     envvar="RAY_API_SERVER_ADDRESS",
     show_envvar=True,
     metavar="URL",
     help="Ray's dashboard, such as http://head:8265. Its token comes from RAY_AUTH_TOKEN.",
 )
+address = address_option(required=True)
 
 
 @click.command()
@@ -48,14 +51,20 @@ def submit(
 
 @click.command()
 @click.argument("job", required=False)
-@address
-def status(job: str | None, address: str) -> None:
-    """Show how a submitted job is, or list them all. JOB is its id or its job file."""
-    from crosscurrent.cluster.submission import last_line, submitted_jobs
+@address_option()
+def status(job: str | None, address: str | None) -> None:
+    """Show how a job is, or list a cluster's. JOB is its id, its job file or, with no cluster, its run."""
+    from crosscurrent.cluster.submission import latest_news, submitted_jobs
 
+    if job and (not address or "://" in job or Path(job).is_dir()):
+        click.echo(printable("\n".join(_stored_status(job))))
+        return
+    if not address:
+        raise click.UsageError("give a run, a job file, or a cluster's --address")
     if job:
         found = _find(job, address)
-        click.echo(printable(f"{found.id}  {found.status():9}  {found.output}\n{last_line(found.logs())}"))
+        lines = [f"{found.id}  {found.status():9}  {found.output}", *latest_news(found.logs())]
+        click.echo(printable("\n".join(lines)))
         return
     jobs = submitted_jobs(address)
     for each in jobs:
@@ -90,7 +99,7 @@ def stop(job: str, address: str) -> None:
 @click.command(hidden=True)
 @click.option("--until-idle", is_flag=True)
 def execute(until_idle: bool) -> None:
-    """What `submit` has the head node run, in the job's working directory."""
+    """Run the job that `submit` has sent to the head node, in its working directory."""
     from crosscurrent.cli.run import run_with_progress
     from crosscurrent.cluster.bundle import unpack
 
@@ -98,8 +107,29 @@ def execute(until_idle: bool) -> None:
     run_with_progress(unpack(Path.cwd(), landing=cache / "crosscurrent" / "inputs"), until_idle)
 
 
+def _stored_status(job: str) -> Iterator[str]:
+    """Yield the lines that say how a job is, by what it has written to its run."""
+    from crosscurrent.config import load_job
+    from crosscurrent.query.analysis import Analysis
+    from crosscurrent.query.health import health
+    from crosscurrent.store.commits import Store
+    from crosscurrent.store.snapshot import Snapshot
+    from crosscurrent.store.vitals import PLACES_LINE, describe_places
+
+    output = load_job(job).output if Path(job).is_file() else job
+    found = health(Analysis(Snapshot(Store(output))))
+    since = f" since {found.since:%Y-%m-%d %H:%M:%S %Z}" if found.since else ""
+    yield f"{output}: {found.state}{since}" + (f", in the stage {found.stalled_stage}" if found.stalled_stage else "")
+    yield f"{counted(sum(found.documents.values()), 'document')}, committed {found.seconds_since_commit:,.0f} s ago"
+    for each in found.inputs:
+        notes = [f"{each.lag or 0:,} waiting"] * (each.lag is not None) + [f"failing: {each.error}"] * bool(each.error)
+        yield f"{each.input}: {', '.join(notes) or each.state}"
+    if found.actors:
+        yield PLACES_LINE + describe_places(found.actors)
+
+
 def _find(job: str, address: str) -> "SubmittedJob":
-    """A job file stands for the latest submission with its output."""
+    """Find a job by its id. A job file stands for the latest submission with its output."""
     from crosscurrent.cluster.submission import SubmittedJob, submitted_jobs
     from crosscurrent.config import load_job
 

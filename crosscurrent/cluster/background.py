@@ -7,10 +7,11 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import ray
-from ray.exceptions import RayError
+from ray.exceptions import RayActorError, RayError
 
 from crosscurrent import logs
 from crosscurrent.actors.evaluator import Activity, evaluate
+from crosscurrent.cluster.fleet import Fleet
 from crosscurrent.cluster.ray_runtime import translated
 from crosscurrent.config import Job
 from crosscurrent.errors import CrosscurrentError
@@ -21,6 +22,8 @@ log = logging.getLogger(__name__)
 
 _TIDY_SECONDS = 10
 _FINAL_ATTEMPTS = 3
+# The sink and the alerts have evaluators of their own, so that a server that is down stops nothing else.
+_EVALUATION, _SINK, _ALERTS = range(3)
 _REST_PER_CPU_SECOND = 4  # looking for alerts reads the whole run, so on a large one it is done less often
 
 
@@ -30,7 +33,7 @@ class _Outcome(NamedTuple):
     warnings: tuple[tuple[int, str], ...] = ()
 
 
-@ray.remote(num_cpus=0)
+@ray.remote
 class EvaluatorActor:
     """Keeps no state: all that it needs is in the store."""
 
@@ -75,6 +78,7 @@ class _Task:
     name: str
     every_seconds: float
     begin: Callable[[], ray.ObjectRef]
+    evaluator: int | None = None  # that it runs on
     essential: bool = False  # a job that leaves it undone has failed
     rests: bool = False
     running: ray.ObjectRef | None = None
@@ -89,23 +93,20 @@ class _Task:
 
 
 class BackgroundTasks:
-    def __init__(self, job: Job, placement: Any) -> None:
-        self.job, self.placement = job, placement
+    def __init__(self, job: Job, fleet: Fleet) -> None:
+        self.job, self.fleet = job, fleet
         self.activity = Activity()  # of committed rounds
-        self.actors: dict[str, Any] = {}
+        self.evaluated = Activity()  # what the last evaluation was given
         self.finishing = False
-        self.tasks = [
-            _Task("evaluation", job.evaluate_seconds, self._evaluate),
-            _Task("housekeeping", _TIDY_SECONDS, lambda: self._actor("evaluator").run.remote(_tidy, job)),
-        ]
+        self.evaluation = _Task("evaluation", job.evaluate_seconds, self._evaluate, _EVALUATION)
+        tidy = _Task("housekeeping", _TIDY_SECONDS, lambda: self._run(_EVALUATION, _tidy, job), _EVALUATION)
+        self.tasks = [self.evaluation, tidy]
         if job.drill.themes:
-            drill = _drill.options(scheduling_strategy=placement)
-            self.tasks.insert(0, _Task("drill-down", job.drill.every_seconds, lambda: drill.remote(job)))
+            self.tasks.insert(0, _Task("drill-down", job.drill.every_seconds, self._drill))
         if job.sink:
-            # On an actor of its own, so that a broker that is down stops nothing else.
-            self.tasks.insert(0, _Task("the sink", 1, lambda: self._actor("sink").run.remote(_publish, job), True))
+            self.tasks.insert(0, _Task("the sink", 1, lambda: self._run(_SINK, _publish, job), _SINK, essential=True))
         if job.alerts:
-            self.tasks.insert(0, _Task("alerting", 1, self._alert, rests=True))
+            self.tasks.insert(0, _Task("alerting", 1, self._alert, _ALERTS, rests=True))
 
     def committed(self, activity: Activity) -> None:
         self.activity.absorb(activity)
@@ -135,24 +136,20 @@ class BackgroundTasks:
     def shut_down(self) -> None:
         for task in self.tasks:
             if task.running:
-                ray.cancel(task.running)  # or Ray would announce a retry on the program's standard output
-        for actor in self.actors.values():
-            ray.kill(actor)
-        self.actors = {}
+                ray.cancel(task.running)
 
     def _evaluate(self) -> ray.ObjectRef:
-        activity, self.activity = self.activity, Activity()
-        return self._actor("evaluator").run.remote(evaluate, self.job.output, activity)
+        self.evaluated, self.activity = self.activity, Activity()
+        return self._run(_EVALUATION, evaluate, self.job.output, self.evaluated)
 
     def _alert(self) -> ray.ObjectRef:
-        return self._actor("alerts").run.remote(_alert, self.job, self.finishing)
+        return self._run(_ALERTS, _alert, self.job, self.finishing)
 
-    def _actor(self, name: str) -> Any:
-        if name not in self.actors:
-            # Having no state, it can be left to Ray to restart.
-            options = {"scheduling_strategy": self.placement, "max_restarts": -1, "max_task_retries": 1}
-            self.actors[name] = EvaluatorActor.options(**options).remote()  # type: ignore[attr-defined]
-        return self.actors[name]
+    def _drill(self) -> ray.ObjectRef:
+        return _drill.options(**self.fleet.options("evaluator", _EVALUATION)).remote(self.job)
+
+    def _run(self, evaluator: int, work: Callable[..., bool | None], *arguments: Any) -> ray.ObjectRef:
+        return self.fleet.actor(("evaluator", evaluator), EvaluatorActor).run.remote(work, *arguments)
 
     def _begin(self, task: _Task) -> None:
         task.running, task.began, task.owed = task.begin(), time.monotonic(), False
@@ -161,8 +158,13 @@ class BackgroundTasks:
         running, task.running = task.running, None
         assert running
         try:
-            outcome = ray.get(running)
+            [outcome] = self.fleet.get([running])
         except RayError as error:
+            if isinstance(error, RayActorError) and task.evaluator is not None:
+                self.fleet.kill(("evaluator", task.evaluator))
+                if task is self.evaluation:
+                    self.evaluated.absorb(self.activity)
+                    self.activity = self.evaluated
             failure = f"{task.name} failed, and will be tried again: {translated(error)}"
             outcome = _Outcome(unfinished=True, warnings=((logging.WARNING, failure),))
         for level, line in outcome.warnings:

@@ -20,6 +20,7 @@ from prometheus_client.exposition import ThreadingWSGIServer
 from crosscurrent.cluster.observer import Observer
 from crosscurrent.errors import UserError
 from crosscurrent.store.manifest import Manifest, Progress
+from crosscurrent.store.vitals import Vitals
 
 if TYPE_CHECKING:
     from crosscurrent.actors.messages import RoundResult
@@ -27,6 +28,7 @@ if TYPE_CHECKING:
 
 TOKEN_VARIABLE = "CROSSCURRENT_METRICS_TOKEN"
 _STAGE_BUCKETS = (0.01, 0.03, 0.1, 0.3, 1, 3, 10, 30, 100)
+_STAGES = ("start", "ingest", "admit", "sample", "stories", "commit", "recovery")
 _LABELLED_SOURCES, _OTHER_SOURCES = 100, "(other)"
 
 
@@ -36,7 +38,7 @@ class Metrics(Observer):
     def __init__(self, committed: Progress) -> None:
         self.committed, self.restarts = committed, committed.restarts
         self.live_topics: int | None = None
-        self.started = time.time()
+        self.started, self.vitals = time.time(), Vitals()
         self.registry = CollectorRegistry()
         self.registry.register(self)
         self.stage_seconds = Histogram(
@@ -59,13 +61,16 @@ class Metrics(Observer):
     def on_restart(self) -> None:
         self.restarts += 1
 
+    def on_vitals(self, vitals: Vitals) -> None:
+        self.vitals = vitals
+
     def collect(self) -> Iterator[Metric]:
-        progress = self.committed
+        progress, vitals = self.committed, self.vitals
         counter, gauge = CounterMetricFamily, GaugeMetricFamily
         yield _family(counter, "documents", "Documents committed", "source", _by_label(progress, progress.documents))
         yield _family(counter, "rejects", "Records set aside", "source", _by_label(progress, progress.rejects))
         inputs = progress.inputs.items()
-        lags = {name: status.lag for name, status in inputs if status.lag is not None}
+        lags = {name: status.lag for name, status in inputs if status.lag is not None} | vitals.lag
         yield _family(gauge, "lag_records", "Records waiting to be read", "input", lags)
         yield _family(gauge, "input_failing", "1 while an input fails", "input", {n: bool(s.error) for n, s in inputs})
         yield _family(counter, "lost_records", "Records that expired unread", "input", {n: s.lost for n, s in inputs})
@@ -73,12 +78,18 @@ class Metrics(Observer):
         yield counter("crosscurrent_restarts", "Returns to the last commit after an actor failed", self.restarts)
         age = time.time() - (progress.time or self.started)
         yield gauge("crosscurrent_last_commit_age_seconds", "An idle job commits once a minute", age)
+        stall = {vitals.stage: vitals.time - vitals.since} if vitals.stage and vitals.since else {}
+        yield _family(gauge, "stalled_seconds", "Time without progress", "stage", dict.fromkeys(_STAGES, 0.0) | stall)
+        places = gauge("crosscurrent_actor_info", "Where each actor is", labels=["actor", "node"])
+        for place in vitals.actors.items():
+            places.add_metric(place, 1)
+        yield places
         if self.live_topics is not None:
             yield gauge("crosscurrent_live_topics", "Topics that have not retired", self.live_topics)
 
 
 def _by_label(progress: Progress, counts: Mapping[str, int]) -> Counter[str]:
-    """The sources met first keep a label for good, so that no series ever loses documents to another."""
+    """Sum the counts by label. The sources met first keep theirs for good, so that no series ever falls."""
     # A series that starts at 0 lets Prometheus see its first rise.
     labelled = Counter(dict.fromkeys([*progress.inputs, *islice(progress.documents, _LABELLED_SOURCES)], 0))
     for source, count in counts.items():

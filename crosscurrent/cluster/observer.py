@@ -6,6 +6,7 @@ if TYPE_CHECKING:
     from crosscurrent.actors.messages import RoundResult
     from crosscurrent.pipeline.progress import JobProgress
     from crosscurrent.store.manifest import Manifest
+    from crosscurrent.store.vitals import Vitals
 
 
 class Observer:
@@ -19,3 +20,6 @@ class Observer:
 
     def on_restart(self) -> None:
         """After an actor has failed."""
+
+    def on_vitals(self, vitals: "Vitals") -> None:
+        """Every second, on another thread, also while the driver is stuck."""

@@ -8,14 +8,11 @@ import ray
 from ray.exceptions import RayActorError, RayError, RayTaskError
 
 from crosscurrent import logs
-from crosscurrent.cluster.placement import Placement, shortage
-from crosscurrent.config import Job
-from crosscurrent.errors import CrosscurrentError, UserError
+from crosscurrent.cluster.fleet import ActorFailure, Fleet, Unresponsive
+from crosscurrent.errors import CrosscurrentError
 from crosscurrent.pipeline.runtime import Host, Pending, Role
 
-
-class ActorFailure(Exception):
-    """An actor died or raised. Whatever was not committed must be done again."""
+_STAGE_BEGUN_BY = {"admit": "admit", "sample": "sample", "finish_round": "stories"}  # by the actors' method
 
 
 class _Shell:
@@ -42,7 +39,7 @@ class _Shell:
         return self.collector.drain()
 
     def _guarded(self, work: Callable[..., Any], *arguments: Any) -> Any:
-        """A call that failed may have left its work half done, so every later one fails too."""
+        """Do the work, unless an earlier call failed: it may have left its own half done."""
         if self.failure:
             raise self.failure
         try:
@@ -57,38 +54,41 @@ _SHELLS: dict[str, Any] = {role: ray.remote(type(f"{role.title()}Actor", (_Shell
 
 
 class RayHost:
-    def __init__(self, actor: Any) -> None:
-        self.actor = actor
+    def __init__(self, runtime: "RayRuntime", actor: Any) -> None:
+        self.runtime, self.actor = runtime, actor
 
     def call(self, method: str, *arguments: Any, returns: int = 1) -> Pending:
+        self.runtime.stage = _STAGE_BEGUN_BY.get(method, self.runtime.stage)
         return self.actor.run.options(num_returns=returns).remote(method, *arguments)
 
 
 class RayRuntime:
     threads = 1
 
-    def __init__(self, job: Job, local_output: bool) -> None:
-        self.job, self.places = job, Placement(job, local_output)
-        self.cpus = int(ray.cluster_resources().get("CPU", 1))
-        self.actors: dict[tuple[Role, int], Any] = {}
+    def __init__(self, fleet: Fleet) -> None:
+        self.fleet = fleet
         self.starting: list[Pending] = []
-        self.unplaced: list[Pending] = []  # of new actors that reserve something
         self.listening: dict[Pending, Any] = {}
+        self.stage = "start"  # what the job is waiting for
+        self.cpus = 1
+        self.count_cpus()
+
+    def count_cpus(self) -> None:
+        """Take in new nodes' CPUs. The count never falls: when a node is lost, the rest share its actors."""
+        self.cpus = max(self.cpus, int(sum(self.fleet.cpus.values())))
 
     def start(self, role: Role, index: int, factory: Callable[..., Any], *arguments: Any) -> Host:
-        if (role, index) not in self.actors:
-            self.actors[role, index] = self._create(role, index)
-        actor = self.actors[role, index]
+        actor = self.fleet.actor((role, index), _SHELLS[role])
         self.starting.append(actor.hold.remote(factory, *arguments))
-        return RayHost(actor)
+        return RayHost(self, actor)
 
     def get(self, pending: list[Pending]) -> list[Any]:
-        self._await_places()
         try:
             if self.starting:
                 starting, self.starting = self.starting, []
-                ray.get(starting)
-            return ray.get(pending)
+                self.fleet.await_places()
+                self.fleet.get(starting)
+            return self.fleet.get(pending)
         except RayError as error:
             raise translated(error) from error
 
@@ -97,63 +97,38 @@ class RayRuntime:
         ready, _ = ray.wait(list(self.listening), num_returns=len(self.listening), timeout=0)
         for reply in ready:
             del self.listening[reply]
-            _relay(reply)
-        asked = list(self.listening.values())
-        self.listening |= {actor.warnings.remote(): actor for actor in self.actors.values() if actor not in asked}
+            self._relay(reply)
+        asked, actors = list(self.listening.values()), self.fleet.in_rounds().values()
+        self.listening |= {actor.warnings.remote(): actor for actor in actors if actor not in asked}
 
     def forget_the_dead(self) -> None:
-        """The living are kept, since loading kernels again takes seconds."""
-        self._await_places()
-        self.starting = []
-        while self.listening:
-            _relay(self.listening.popitem()[0])
-        for key, reply in [(key, actor.warnings.remote()) for key, actor in self.actors.items()]:
-            if not _relay(reply):
-                ray.kill(self.actors.pop(key))
+        """Drop the actors that have died. The living are kept, since loading kernels again takes seconds."""
+        self.fleet.await_places()
+        actors, listening = self.fleet.in_rounds(), self.listening
+        self.starting, self.listening = [], {}
+        try:
+            for reply, actor in listening.items():
+                if actor in actors.values():
+                    self._relay(reply)
+            for key, reply in [(key, actor.warnings.remote()) for key, actor in actors.items()]:
+                if not self._relay(reply):
+                    self.fleet.kill(key)
+        except Unresponsive as failure:
+            logs.log.warning("%s.", failure)
 
-    def shut_down(self) -> None:
-        for actor in self.actors.values():
-            ray.kill(actor)
-        self.actors = {}
-
-    def placement(self, role: Role) -> Any:
-        return self.places.strategy(role, 0)
-
-    def _create(self, role: Role, index: int) -> Any:
-        reservation, strategy = self.places.reservation(role), self.places.strategy(role, index)
-        cpus, gpus = reservation.get("CPU", 0), reservation.get("GPU", 0)
-        # Ray's record of every call would grow by 0.1 MB a round.
-        options = {"num_cpus": cpus, "num_gpus": gpus, "scheduling_strategy": strategy, "enable_task_events": False}
-        actor = _SHELLS[role].options(**options).remote()
-        if reservation:
-            self.unplaced.append(actor.warnings.remote())
-        return actor
-
-    def _await_places(self) -> None:
-        """Ray would wait for ever. The deadline starts again whenever an actor finds a place, as nodes are added."""
-        while self.unplaced:
-            placed, self.unplaced = ray.wait(self.unplaced, timeout=self.job.placement_seconds)
-            if not placed:
-                figures = shortage(self.places.reservation(role) for role, _ in self.actors)
-                raise UserError(
-                    f"after {self.job.placement_seconds:g} s, {len(self.unplaced)} of the actors have no place: "
-                    f"{figures}. Lower actor_cpus, embedding_gpus or max_actors, or add nodes."
-                )
-
-
-def _relay(warnings: Pending) -> bool:
-    """Returns whether the actor was alive to answer."""
-    try:
-        lines = ray.get(warnings)
-    except RayError:
-        return False
-    for level, line in lines:
-        logs.log.log(level, "%s", line)
-    return True
+    def _relay(self, warnings: Pending) -> bool:
+        """Log an actor's warnings. Returns whether it was alive to answer."""
+        try:
+            [lines] = self.fleet.get([warnings])
+        except RayError:
+            return False
+        for level, line in lines:
+            logs.log.log(level, "%s", line)
+        return True
 
 
 def translated(error: RayError) -> Exception:
-    """Our own errors pass through as they were raised, since trying again cannot mend them."""
+    """Return the error to raise. Our own pass through as they were, since trying again cannot mend them."""
     cause: BaseException = error
     while isinstance(cause, RayTaskError):
         cause = cause.cause

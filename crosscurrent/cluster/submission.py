@@ -17,6 +17,7 @@ from crosscurrent.config import Job, job_from
 from crosscurrent.errors import CrosscurrentError, UserError
 from crosscurrent.logs import log
 from crosscurrent.models.registry import require_streaming
+from crosscurrent.store.vitals import PLACES_LINE
 
 if TYPE_CHECKING:
     from ray.job_submission import JobDetails
@@ -25,7 +26,7 @@ Status = Literal["pending", "running", "succeeded", "stopped", "failed"]
 
 _OUTPUT_KEY = "crosscurrent_output"  # in a job's metadata
 _PACKAGE = Path(__file__).parent.parent
-_POLL_SECONDS = 0.5
+_POLL_SECONDS, _QUIET_SECONDS = 0.5, 5
 _STOP_SECONDS = 60  # for the last commit; Ray's own default is 3
 
 
@@ -57,7 +58,7 @@ class SubmittedJob:
             return self._client.get_job_logs(self.id)
 
     def wait(self, timeout_seconds: float | None = None) -> Status:
-        """Until the job has succeeded or is stopped. Raises CrosscurrentError if it fails, or TimeoutError."""
+        """Wait until the job has succeeded or is stopped. Raises CrosscurrentError if it fails, or TimeoutError."""
         details = self._await_end(timeout_seconds)
         if _status(details) == "failed":
             kind = UserError if details.driver_exit_code == 2 else CrosscurrentError
@@ -117,7 +118,7 @@ def submit_job(job: Job, address: str, until_idle: bool, env: Iterable[str], log
 
 
 def submitted_jobs(address: str, output: str | None = None) -> list[Listed]:
-    """Crosscurrent's, oldest first; with `output`, only those that write there."""
+    """List Crosscurrent's jobs, oldest first; with `output`, only those that write there."""
     client = connect(address)
     with plain_errors(address):
         jobs = sorted(client.list_jobs(), key=lambda job: job.start_time or 0)
@@ -129,12 +130,17 @@ def submitted_jobs(address: str, output: str | None = None) -> list[Listed]:
 
 
 def followed_logs(job: SubmittedJob) -> Iterator[str]:
-    """The log so far, and then as it grows, until the job ends."""
+    """Yield the log so far, and then as it grows, until the job ends. Raises if the head stops answering."""
     import asyncio
 
     pieces = connect(job.address).tail_job_logs(job.id)
     with asyncio.Runner() as runner, plain_errors(job.address):
-        while (piece := runner.run(_next_piece(pieces))) is not None:
+        while True:
+            reading = runner.get_loop().create_task(_next_piece(pieces))
+            while not runner.run(asyncio.wait([reading], timeout=_QUIET_SECONDS))[0]:
+                job.status()  # a quiet log and a lost head look the same
+            if (piece := reading.result()) is None:
+                return
             yield piece
 
 
@@ -142,8 +148,15 @@ async def _next_piece(pieces: AsyncIterator[str]) -> str | None:
     return await anext(pieces, None)
 
 
+def latest_news(log_text: str) -> list[str]:
+    """Return from a job's log where its actors were last said to be, and its last message."""
+    lines = [last_line(line) for line in log_text.strip().split("\n")]
+    places = [line for line in lines[:-1] if line.startswith(PLACES_LINE)]
+    return lines[-1:] if lines[-1].startswith(PLACES_LINE) else [*places[-1:], lines[-1]]
+
+
 def last_line(text: str | None) -> str:
-    """The last message of a log in either format."""
+    """Return the last message of a log in either format."""
     line = (text or "").strip().rpartition("\n")[2]
     try:
         return json.loads(line)["message"]
@@ -166,7 +179,7 @@ def _forwarded(names: Iterable[str]) -> dict[str, str]:
 
 
 def _entrypoint(until_idle: bool, log_format: str) -> str:
-    """It holds no setting, since Ray shows and logs it."""
+    """Return the job's command line. It holds no setting, since Ray shows and logs it."""
     arguments = f"-m crosscurrent --log-format {log_format} execute" + " --until-idle" * until_idle
     # A cluster started from a virtual environment that was not activated has some other `python` on its path.
     return f"python -c 'import ray' 2>/dev/null && exec python {arguments}; {shlex.quote(sys.executable)} {arguments}"
