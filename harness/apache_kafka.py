@@ -60,10 +60,11 @@ class ApacheKafka(Broker):
     With `secure`, each also listens for SASL over TLS and for TLS with a client certificate, and ACLs apply there.
     """
 
-    def __init__(self, brokers=1, secure=False, properties=None):
+    def __init__(self, brokers=1, secure=False, properties=None, host="127.0.0.1"):
         if not is_installed():
             raise SystemExit(MISSING)
         self.folder = Path(tempfile.mkdtemp(prefix="kafka"))
+        self.host = host
         self.nodes = range(1, brokers + 1)
         self._listeners = ["PLAINTEXT", *(["SASL_SSL", "SSL"] if secure else [])]
         names = [(1, "CONTROLLER"), *((n, kind) for n in self.nodes for kind in self._listeners)]
@@ -78,7 +79,7 @@ class ApacheKafka(Broker):
             raise
 
     def address(self, listener):
-        return ",".join(f"127.0.0.1:{self._ports[node, listener]}" for node in self.nodes)
+        return ",".join(f"{self.host}:{self._ports[node, listener]}" for node in self.nodes)
 
     def close(self):
         for node in list(self._processes):
@@ -104,7 +105,9 @@ class ApacheKafka(Broker):
 
     def _await(self, node):
         deadline = time.monotonic() + _START_SECONDS
-        admin = AdminClient(self.client_config(**{"bootstrap.servers": f"127.0.0.1:{self._ports[node, 'PLAINTEXT']}"}))
+        admin = AdminClient(
+            self.client_config(**{"bootstrap.servers": f"{self.host}:{self._ports[node, 'PLAINTEXT']}"})
+        )
         while self._processes[node].poll() is None and time.monotonic() < deadline:
             with suppress(KafkaException):
                 if node in admin.list_topics(timeout=2).brokers:
@@ -125,7 +128,7 @@ class ApacheKafka(Broker):
             assert process.wait() == 0, (self.folder / f"{node}.log").read_text()
 
     def _own(self, node):
-        listeners = [f"{kind}://127.0.0.1:{port}" for (owner, kind), port in self._ports.items() if owner == node]
+        listeners = [f"{kind}://{self.host}:{port}" for (owner, kind), port in self._ports.items() if owner == node]
         return {
             "node.id": node,
             "process.roles": "broker,controller" if node == 1 else "broker",
@@ -134,7 +137,7 @@ class ApacheKafka(Broker):
             "advertised.listeners": ",".join(listeners),
             "listener.security.protocol.map": "CONTROLLER:PLAINTEXT,PLAINTEXT:PLAINTEXT,SASL_SSL:SASL_SSL,SSL:SSL",
             "controller.listener.names": "CONTROLLER",
-            "controller.quorum.voters": f"1@127.0.0.1:{self._ports[1, 'CONTROLLER']}",
+            "controller.quorum.voters": f"1@{self.host}:{self._ports[1, 'CONTROLLER']}",
         }
 
     def _security(self):

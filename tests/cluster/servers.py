@@ -46,7 +46,7 @@ def running(line, log, patience_seconds=60, **options):
 
 
 @contextmanager
-def seaweedfs(folder):
+def seaweedfs(folder, host="127.0.0.1"):
     """An S3 server with one bucket. Yields the environment variables that lead a client to it, and nowhere else."""
     weed = program("weed")
     s3fs = pytest.importorskip("s3fs")
@@ -57,8 +57,8 @@ def seaweedfs(folder):
     (folder / "s3.json").write_text(json.dumps({"identities": [identity]}))
     options = ports | {
         "dir": ".",
-        "ip": "127.0.0.1",
-        "ip.bind": "127.0.0.1",
+        "ip": host,
+        "ip.bind": host,
         "master.telemetry": "false",
         "master.volumeSizeLimitMB": 256,
         "volume.max": 32,
@@ -70,7 +70,7 @@ def seaweedfs(folder):
     }
     line = [weed, "server", "-s3", *(f"-{name}={value}" for name, value in options.items())]
     variables = {
-        "AWS_ENDPOINT_URL": f"http://127.0.0.1:{ports['s3.port']}",
+        "AWS_ENDPOINT_URL": f"http://{host}:{ports['s3.port']}",
         "AWS_ACCESS_KEY_ID": ACCESS_KEY,
         "AWS_SECRET_ACCESS_KEY": SECRET_KEY,
         "AWS_DEFAULT_REGION": "us-east-1",
@@ -79,7 +79,7 @@ def seaweedfs(folder):
     with running(line, folder / "log", patience_seconds=0, cwd=folder), pytest.MonkeyPatch.context() as patch:
         for name, value in variables.items():
             patch.setenv(name, value)
-        patiently(lambda: socket.create_connection(("127.0.0.1", ports["s3.port"])).close() or True, [OSError])
+        patiently(lambda: socket.create_connection((host, ports["s3.port"])).close() or True, [OSError])
         client = s3fs.S3FileSystem(skip_instance_cache=True)
         patiently(lambda: client.makedirs(BUCKET, exist_ok=True) or client.pipe_file(f"{BUCKET}/up", b"1"), [OSError])
         try:
