@@ -8,7 +8,7 @@ from crosscurrent.dashboard.brief.chart import LineChart
 from crosscurrent.dashboard.brief.facts import FEWEST_DOCUMENTS, dates, is_fair
 from crosscurrent.dashboard.brief.score import dates as side_dates
 from crosscurrent.dashboard.brief.score import noun, score_lines
-from crosscurrent.dashboard.formatting import day, number, percent, score
+from crosscurrent.dashboard.formatting import number, percent, score
 from crosscurrent.logs import counted
 from crosscurrent.query.axis import number_of
 from crosscurrent.query.feedback import Feedback, Group, illustration
@@ -17,8 +17,8 @@ from crosscurrent.query.mentions import Quotation
 from crosscurrent.query.scores import FEWEST_SCORED, score_timeline
 from crosscurrent.query.splits import TopicSplit
 
-_EFFECTS, _SUBJECTS, _NAMED = 5, 8, 3
-_QUOTE_WIDTH, _LEAD_IN = 125, 40
+_EFFECTS, _SUBJECTS, _NAMED = 4, 6, 3
+_QUOTE_WIDTH, _LEAD_IN = 100, 32
 _TRENDS = {"rose": "up", "came": "up", "fell": "down", "went": "down", "steady": "steady"}
 
 
@@ -65,7 +65,7 @@ def _effect_section(feedback: Feedback) -> Section:
     shown, word = [*move.topics[:-1][:_EFFECTS], move.topics[-1]], noun(move.by)
     rows: list[Sequence[Cell]] = [
         [
-            [[named(each.name)]],
+            [[Phrase(clipped(each.name, 48))]],
             [[f"{percent(each.share_against)} → {percent(each.share)}"]],
             [[f"{score(each.mean_against)} → {score(each.mean)}"]],
             [[Phrase(score(each.effect, signed=True), "strong" if each.is_sure else "plain")]],
@@ -111,8 +111,7 @@ def _quotation(quotation: Quotation) -> Line:
     room = _QUOTE_WIDTH - len(text.encode())
     before = _context(quotation.before[::-1], min(room // 2, _LEAD_IN))[::-1]
     after = _context(quotation.after, room - len(before))
-    origin = f" {day(quotation.time)}" if quotation.time else ""
-    return [Phrase(f"“{before}"), Phrase(text, "marked"), Phrase(f"{after}”"), Phrase(origin, "quiet")]
+    return [Phrase(f"“{before}", "quiet"), Phrase(text, "marked"), Phrase(f"{after}”", "quiet")]
 
 
 def _context(text: str, width: int) -> str:
