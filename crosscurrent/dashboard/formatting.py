@@ -73,12 +73,12 @@ def signed(value: float) -> str:
     return size if size == "0" else ("+" if value > 0 else "−") + size
 
 
-def score(value: float | None, signed: bool = False) -> str:
-    """Format a mean rating or tone, or a difference in one, to two decimals."""
+def score(value: float | None, signed: bool = False, decimals: int = 2) -> str:
+    """Format a mean rating or tone, or a difference in one."""
     if value is None:
         return "–"
-    value = round(value, 2)
-    return ("−" if value < 0 else "+" * (signed and value > 0)) + f"{abs(value):,.2f}"
+    value = round(value, decimals)
+    return ("−" if value < 0 else "+" * (signed and value > 0)) + f"{abs(value):,.{decimals}f}"
 
 
 def tone(value: float | None) -> str:

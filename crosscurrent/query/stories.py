@@ -60,7 +60,7 @@ def has_stories(analysis: Analysis) -> bool:
 
 def leads_with_stories(analysis: Analysis) -> bool:
     """Return whether the run is news, and not reviews or complaints, unless the job says."""
-    chosen = analysis.snapshot.manifest.settings.get("lead_with")
+    chosen = analysis.snapshot.manifest.settings.get("lead_with") or "topics" * analysis.snapshot.has_mentions
     return has_stories(analysis) and (chosen == "stories" if chosen else story_tables(analysis.whole_run).is_news)
 
 

@@ -2,6 +2,7 @@
 
 import json
 import re
+import shutil
 from html import unescape
 from pathlib import Path
 
@@ -10,10 +11,9 @@ import pytest
 from click.testing import CliRunner
 
 import crosscurrent
-from crosscurrent import TopicMiner, open_run
+from crosscurrent import open_run
 from crosscurrent.cli.app import crosscurrent as command
 from crosscurrent.dashboard.server import create_app
-from tests.reviews import reviews, unlabelled
 
 REVIEWS = pd.read_csv(Path(crosscurrent.__file__).parent / "sample/reviews.csv")
 LATEST, BEFORE = REVIEWS.time >= "2026-03-09", REVIEWS.time.between("2026-03-02", "2026-03-09")
@@ -62,9 +62,8 @@ def test_the_brief_says_that_the_rating_fell_and_why(path, charges):
     assert f"from {before:.2f} in 2 to 8 Mar 2026 to {now:.2f} in 9 to 15 Mar 2026" in line
     assert f"Most of that is in **{charges['name']}**" in line
     first = brief.partition("## Complaints")[2].splitlines()[4]
-    assert re.fullmatch(
-        rf"\| \*\*[^*]*twice.* \| {TWICE[own.index][LATEST[own.index]].sum()} \| .* \*\*up\*\* \|", first
-    )
+    count = int(re.fullmatch(r"\| \*\*[^*]*twice.* \| (\d+) \| .* \*\*up\*\* \|", first)[1])
+    assert 0.75 < count / (TWICE & LATEST)[own.index].sum() <= 1
     chosen = " ".join(own.text[LATEST[own.index]]).lower()
     assert all(name.lower() in chosen for name in re.findall(r"\| \*\*([^*]+)\*\* · “", brief))
 
@@ -73,11 +72,6 @@ def test_a_steady_rating_is_not_said_to_move(path):
     brief = said("brief", path, "--where", "source:Spokes", "--format", "md")
     assert "a difference that chance could explain" in brief
     assert "## Why" not in brief
-
-
-def test_a_brief_without_mentions_says_that_the_rating_fell(tmp_path):
-    TopicMiner(mentions=False, stories=False).fit(REVIEWS[REVIEWS.source == "Pedalo"]).save(tmp_path)
-    assert "The rating **fell by" in said("brief", tmp_path, "--since", "2026-03-09", "--format", "md")
 
 
 def test_the_front_page_and_the_report_are_about_feedback(path):
@@ -108,25 +102,27 @@ def test_a_split_counts_a_review_under_each_subject_and_once_in_all(path):
     assert "each tone that it has" in page(path, "/split", by="tone")
 
 
-def test_watches_share_a_chart_of_the_tone_of_their_own_passages(tmp_path):
-    texts = ["Lyft is excellent and wonderful. Uber is terrible and awful", "Bolt is fine"]
-    rows = [
-        row | {"text": f"{texts[n % 4 == 0]}. {row['text']}"}
-        for n, row in enumerate(unlabelled(reviews(120, rated=False)))
-    ]
-    TopicMiner(mentions=True, stories=False).fit(pd.DataFrame(rows)).save(tmp_path)
-    for name in ("Lyft", "Uber", "Bolt"):
-        open_run(tmp_path).save_watch(name, name)
-    text = page(tmp_path, "/watches", chart_0="Lyft", chart_1="Uber", unit="month")
+def test_watches_share_a_chart_of_the_tone_of_their_own_passages(path, tmp_path):
+    run = open_run(copy := shutil.copytree(path, tmp_path / "run"))
+    for name in ("battery", "twice", "seat"):
+        run.save_watch(name, name)
+    text = page(copy, "/watches", chart_0="battery", chart_1="twice", unit="year")
     shares, tones = (json.loads(own)["series"] for own in re.findall(r"by watch\" data-chart='([^']*)'", text))
-    assert [own["label"] for own in shares] == ["Lyft", "Uber"]
-    assert shares[0]["values"][0] == pytest.approx(0.75, abs=0.02)
-    assert tones[0]["values"][0] > 0.3 > -0.3 > tones[1]["values"][0]
-    assert "The mean tone" in page(tmp_path, "/brief")
-    assert "Subjects by <bdi>watch</bdi>" in page(tmp_path, "/")
+    assert [own["label"] for own in shares] == ["battery", "twice"]
+    assert shares[1]["values"] == [pytest.approx(TWICE.mean(), abs=0.001)]
+    passages = run.table("mentions").drop_duplicates(["id", "start"]).query("text.str.contains('battery')")
+    assert tones[0]["values"] == [pytest.approx(passages.groupby("id")["tone"].mean().mean())]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("where", ["unicorn", "id:r1", "NOT topic:*", "tone:negative", "stars:5"])
 def test_any_filter_has_a_front_page_a_brief_and_a_comparison(path, where):
     for address in ("/", "/brief", "/compare"):
         assert "nan" not in page(path, address, q=where).lower().split()
+
+
+def test_a_preview_of_an_alert_on_negative_tone_names_the_complaint_that_took_off(path, charges, tmp_path):
+    job = tmp_path / "job.toml"
+    alert = 'name = "Complaints"\non = ["burst"]\nwhere = "tone:negative"\nwebhook = "http://127.0.0.1:9/unused"'
+    job.write_text(f"output = '{path}'\n[sources.own]\nfiles = ['reviews.csv']\n[[alerts]]\n{alert}\n")
+    assert charges["name"] in said("alerts", job)

@@ -7,6 +7,8 @@ import pytest
 
 from benchmarks.made_runs import store_run
 from crosscurrent import UserError, open_run
+from crosscurrent.dashboard.brief import render_brief
+from crosscurrent.query.analysis import Latest
 from tests.city import at
 
 TRUE_EFFECT = (0.2 * (2 - 3.75)) - (0.1 * (3 - 3.75))  # of topic 0, which grows from 10% at 3 stars to 20% at 2
@@ -109,3 +111,10 @@ def test_scores_are_the_means_by_day(run):
     found = run.scores(unit="day")
     assert found["mean"].tolist() == pytest.approx(days.mean().tolist())
     assert found.documents.tolist() == days.size().tolist()
+
+
+def test_a_brief_says_when_the_rating_fell_though_it_is_steady_since(tmp_path):
+    stored(tmp_path)
+    brief, means = render_brief(Latest(tmp_path).analysis(), "md"), RATED.groupby("version").stars.mean()
+    assert f"At its sharpest, the rating **fell by {means['old'] - means['new']:.2f}**" in brief
+    assert f"to {means['new']:.2f} in 8 to 14 Mar 2026. Most of that is in **refund**" in brief

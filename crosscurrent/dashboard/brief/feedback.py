@@ -68,13 +68,13 @@ def _effect_section(feedback: Feedback) -> Section:
             [[Phrase(clipped(each.name, 48))]],
             [[f"{percent(each.share_against)} → {percent(each.share)}"]],
             [[f"{score(each.mean_against)} → {score(each.mean)}"]],
-            [[Phrase(score(each.effect, signed=True), "strong" if each.is_sure else "plain")]],
-            [[Phrase(score((each.high or 0) - each.effect), "quiet")]],
+            [[Phrase(score(each.effect, True, 3), "strong" if each.is_sure else "plain")]],
+            [[Phrase(score((each.high or 0) - each.effect, decimals=3), "quiet")]],
         ]
         for each in shown
     ]
     if rest := move.topics[_EFFECTS:-1]:
-        effect = score(sum(each.effect for each in rest), signed=True)
+        effect = score(sum(each.effect for each in rest), True, 3)
         rows.insert(-1, [[[counted(len(rest), "other subject")]], [], [], [[effect]], []])
     titles = ("Share", f"Mean {word}", "Effect", "±")
     return Section(
