@@ -45,7 +45,8 @@ def alerts(
         return
     snapshot = Snapshot(Store(job.output))
     # The job file's watches count, even if the job has not run with them yet.
-    snapshot.manifest = snapshot.manifest.replace(settings=snapshot.manifest.settings | job.stored())
+    settings = snapshot.manifest.settings | job.stored() | {"mentions": snapshot.has_mentions}  # the run decided that
+    snapshot.manifest = snapshot.manifest.replace(settings=settings)
     period = preview_period(snapshot, since, until, zone)
     found = [preview_alerts(snapshot, rule, period) for rule in job.alerts or [AlertRule.model_construct()]]
     if as_json:
