@@ -154,7 +154,7 @@ def test_a_run_stores_only_urls_that_hold_no_secret(key, url, is_kept):
         ({"webhook": "slack://a/b/c"}, "Other services go in `apprise`"),
         ({"apprise": "desk@example.org"}, "one of Apprise's URLs"),
         ({"webhook": "${HOOK}", "where": "(refund"}, "where"),
-        ({"webhook": "${HOOK}", "on": ["topic"]}, "'story', 'burst' or 'watch'"),
+        ({"webhook": "${HOOK}", "on": ["topic"]}, "'pace', 'burst' or 'watch'"),
     ],
 )
 def test_mistaken_settings_are_refused(rule, message):
