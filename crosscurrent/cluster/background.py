@@ -35,7 +35,7 @@ class _Outcome(NamedTuple):
 
 @ray.remote
 class EvaluatorActor:
-    """Keeps no state: all that it needs is in the store."""
+    """Evaluates a run. It keeps no state, since all that it needs is in the store."""
 
     def __init__(self) -> None:
         self.collector = logs.Collector()

@@ -33,7 +33,7 @@ _LABELLED_SOURCES, _OTHER_SOURCES = 100, "(other)"
 
 
 class Metrics(Observer):
-    """Counts are those of the last commit, so they never fall: not at a recovery, nor from one run to the next."""
+    """A job's metrics. Counts are those of the last commit, so they never fall, even from one run to the next."""
 
     def __init__(self, committed: Progress) -> None:
         self.committed, self.restarts = committed, committed.restarts
@@ -137,4 +137,4 @@ class _QuietHandler(WSGIRequestHandler):
     timeout = 10
 
     def log_message(self, format: str, *args: Any) -> None:
-        """A line for each scrape would drown the job's log."""
+        """Log nothing, since a line for each scrape would drown the job's log."""

@@ -10,16 +10,16 @@ if TYPE_CHECKING:
 
 
 class Observer:
-    """Called on the driver's thread. A subclass overrides what it cares about."""
+    """Hears of a job's progress, on the driver's thread. A subclass overrides what it cares about."""
 
     def on_round(self, result: "RoundResult", progress: "JobProgress") -> None:
-        """After every round, also one with no documents. The round is not yet committed."""
+        """Handle the end of a round, even one with no documents. The round is not yet committed."""
 
     def on_commit(self, manifest: "Manifest", live_topics: int, seconds: float) -> None:
-        """After the manifest is written."""
+        """Handle a commit, after its manifest is written."""
 
     def on_restart(self) -> None:
-        """After an actor has failed."""
+        """Handle a restart, after an actor has failed."""
 
     def on_vitals(self, vitals: "Vitals") -> None:
         """Every second, on another thread, also while the driver is stuck."""
