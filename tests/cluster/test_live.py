@@ -70,7 +70,7 @@ def test_a_program_pushes_queries_and_is_scraped(ray_session, tmp_path):
     job = {"output": tmp_path / "run", "sources": {"wire": {"push": True}}, "commit_seconds": 0, "metrics_port": port}
     with crosscurrent.start(job) as live:
         live.push("wire", pd.DataFrame(planted("ignored", 120)))
-        live.push("wire", [*planted("wire", 1), 3.5])
+        live.push("wire", [planted("ignored", 120)[0], 3.5])
         live.flush()
         documents = live.results.table("documents")
         assert documents["source"].value_counts().to_dict() == {"wire": 120}

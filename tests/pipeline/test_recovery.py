@@ -64,7 +64,7 @@ def test_six_kafka_sources_share_two_cores_through_an_outage(tmp_path, broker):
     for name, topic in topics.items():
         broker.produce(topic, planted(name, 60))
     first = topics["source0"]
-    broker.produce(first, [*planted("source0", 1), b'{"text": "cut sh'])
+    broker.produce(first, [planted("source0", 60)[0], b'{"text": "cut sh'])
     sources = {name: {"kafka": broker.table(topic)} for name, topic in topics.items()}
     job = job_for(tmp_path / "run", sources, batch_size=20, max_actors=2)
 
