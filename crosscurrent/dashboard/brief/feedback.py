@@ -29,7 +29,8 @@ def feedback_lines(feedback: Feedback) -> Iterator[Line]:
         return
     for tone, opening in (("negative", "Most complained of: "), ("positive", "Most praised: ")):
         ranked = sorted(feedback.tones.topics, key=lambda topic: -topic.values[tone])[:_NAMED]
-        if parts := [[named(own.name, 32), f" ({own.values[tone]:,})"] for own in ranked if own.values[tone]]:
+        parts: list[Line] = [[named(own.name, 32), f" ({own.values[tone]:,})"] for own in ranked if own.values[tone]]
+        if parts:
             yield [opening, *series(parts), "."]
 
 

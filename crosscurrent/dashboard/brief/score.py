@@ -75,7 +75,9 @@ def _explanation(move: Difference) -> Iterator[str | Phrase]:
     else:
         is_most = sum(each.effect for each in causes) / move.difference > 0.5
         yield "Most of that is in " if is_most else "It is spread widely, and is clearest in "
-        parts = [[named(each.name, 32), f" ({score(each.effect, signed=True)}: {_how(each, move)})"] for each in causes]
+        parts: list[Line] = [
+            [named(each.name, 32), f" ({score(each.effect, signed=True)}: {_how(each, move)})"] for each in causes
+        ]
         yield from (*series(parts), ".")
     if rest.is_sure and rest.effect / move.difference > _NOTABLE_PART:
         yield f" Documents with no subject account for {score(rest.effect, signed=True)} ({_how(rest, move)})."
