@@ -31,10 +31,9 @@ def list_turns(analysis: Analysis, stories: Sequence[int], since: datetime | Non
         {"since": since},
     ).fetchall()
     turns = defaultdict(list)
-    for row in rows:
-        turns[row[0]].append(
-            Turn(*(each.astimezone(analysis.zone) if isinstance(each, datetime) else each for each in row))
-        )
+    for story, turn, time, headline, documents, sources, first_source, announced in rows:
+        time, announced = time.astimezone(analysis.zone), announced and announced.astimezone(analysis.zone)
+        turns[story].append(Turn(story, turn, time, headline, documents, sources, first_source, announced))
     return {story: turns[story] for story in stories}
 
 
