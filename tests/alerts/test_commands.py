@@ -81,7 +81,8 @@ def test_a_job_mines_on_while_its_receiver_hangs_and_is_killed_without_losing_an
             write_jsonl(tmp_path / "wire.jsonl", rows[60:])
             eventually(lambda: open_run(run).sql("SELECT count(*) AS n FROM documents").n[0] == len(rows))
         finally:
-            actors = processes.descendants(driver.pid)
+            # Ray's two agents send nothing, and take some minutes to notice that their node has gone.
+            actors = [each for each in processes.descendants(driver.pid) if not each.name().endswith("Agent")]
             driver.kill()
     assert not psutil.wait_procs(actors, timeout=60)[1]  # or the sender might yet hear the answer
     unanswered = hook.take()[0]
