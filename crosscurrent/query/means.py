@@ -42,6 +42,8 @@ class Means:
 
         Both give `documents` by `number`. In `by_topic`, a document may be under more than one `topic`.
         """
+        # Sums taken in another order would differ in their last digits from one asking to the next.
+        cells, by_topic = (table.sort_values(["number", "documents"]) for table in (cells, by_topic))
         # Without a common centre, the squares of large numbers would lose their differences.
         self._centre = np.average(cells["number"], weights=cells["documents"]) if len(cells) else 0.0
 

@@ -11,7 +11,7 @@ def test_each_source_shows_documents_and_tokens_and_nothing_changes(tmp_path, br
     broker.produce(topic, [b"{", *posts(5)])
     (tmp_path / "reviews.csv").write_text("text\nThe Blue Kite arrived\x1b[2J broken\n")
     sources = {
-        "wire": {"kafka": broker.table(topic, start="latest"), "shards": 3},
+        "wire": {"kafka": broker.table(topic, start="latest", group="miners"), "shards": 3},
         "blogs": {"feeds": [feed_server.serve("/a", stories(1))]},
         "reviews": {"files": ["reviews.csv"]},
     }
@@ -25,7 +25,7 @@ def test_each_source_shows_documents_and_tokens_and_nothing_changes(tmp_path, br
     assert "Blue Kite | arrived" in reviews
     assert "\x1b" not in reviews
     assert sorted(path.name for path in tmp_path.iterdir()) == ["job.toml", "reviews.csv"]
-    assert broker.committed("crosscurrent-wire", topic) < 0
+    assert broker.committed("miners", topic) < 0
 
 
 def test_every_failing_source_is_named_with_its_cause(tmp_path, broker, feed_server):

@@ -16,7 +16,7 @@ def identities(run):
 def test_one_topic_of_two_sources_is_mined_once_across_runs_and_published(tmp_path, broker):
     topic, assignments = broker.create_topic("posts", 3), broker.create_topic("assignments")
     first, later = planted("wire", 60) + planted("blogs", 60), planted("wire", 20, start=60)
-    source = {"kafka": broker.table(topic), "fields": {"source": "source"}}
+    source = {"kafka": broker.table(topic) | {"group": "miners"}, "fields": {"source": "source"}}
     sink = {"servers": broker.servers, "options": broker.options, "assignments_topic": assignments}
     broker.produce(topic, [*first, b"{"])
     mine(job_for(tmp_path, {"posts": source | {"shards": 2}}, batch_size=25, sink=sink))
@@ -26,7 +26,7 @@ def test_one_topic_of_two_sources_is_mined_once_across_runs_and_published(tmp_pa
     assert identities(run) == expected
     assert sorted(run.table("rejects").reason) == ["duplicate", "malformed"]
     assert sorted({(row["source"], row["id"]) for _, row in broker.messages(assignments)}) == expected
-    assert sum(broker.committed("crosscurrent-posts", topic, partition) for partition in range(3)) == 142
+    assert sum(broker.committed("miners", topic, partition) for partition in range(3)) == 142
 
 
 def test_feeds_give_each_item_once_across_runs_and_a_dead_one_is_reported(tmp_path, feed_server, caplog):
