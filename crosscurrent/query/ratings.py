@@ -11,6 +11,7 @@ from crosscurrent.query.mentions import chosen_mentions
 from crosscurrent.store.snapshot import Snapshot
 
 _FEWEST = 10  # of high ratings, and of low ones
+_FEWEST_OF_A_SCALE = 20  # ratings, before a source's highest is taken to show its scale
 
 
 @dataclass(frozen=True)
@@ -30,6 +31,14 @@ def rating_of(snapshot: Snapshot) -> str | None:
     numbers = [name for name, kind in attribute_types(snapshot).items() if kind == "number"]
     given = snapshot.manifest.settings.get("rating")
     return given if given in numbers else rating_name(numbers)
+
+
+def mixes_scales(snapshot: Snapshot, rating: str) -> bool:
+    """Return whether some sources rate out of five and others out of more, so that a mean over both says nothing."""
+    query = f"""SELECT bool_or(highest <= 5 AND ratings >= {_FEWEST_OF_A_SCALE}) AND bool_or(highest > 5)
+        FROM (SELECT max(rating) AS highest, count(rating) AS ratings
+              FROM (SELECT source, {attribute_number(rating)} AS rating FROM stored.all_documents) GROUP BY source)"""
+    return len(snapshot.manifest.progress.documents) > 1 and bool(snapshot.execute(query).fetchall()[0][0])
 
 
 def check_tone(analysis: Analysis) -> ToneCheck:

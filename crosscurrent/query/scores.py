@@ -12,7 +12,7 @@ from crosscurrent.query.axis import Period
 from crosscurrent.query.filters.conditions import words_condition
 from crosscurrent.query.filters.sql import Condition
 from crosscurrent.query.mentions import chosen_mentions
-from crosscurrent.query.ratings import rating_of
+from crosscurrent.query.ratings import mixes_scales, rating_of
 from crosscurrent.store.folding import fold
 
 TONE = "tone"
@@ -47,9 +47,12 @@ def score_name(analysis: Analysis, by: str | None = None) -> str:
     kinds = attribute_types(snapshot) | ({TONE: "number"} if snapshot.has_mentions else {})
     numbers = ", ".join(name for name, kind in kinds.items() if kind == "number") or "none"
     if not by:
-        if not (by := rating_of(snapshot) or TONE * snapshot.has_mentions):
-            raise UserError(f"this run has no rating, so name a number to go by. Its numbers are: {numbers}")
-        return by
+        if (rating := rating_of(snapshot)) and not mixes_scales(snapshot, rating):
+            return rating
+        if snapshot.has_mentions:
+            return TONE
+        lack = f"sources give {rating} on different scales" if rating else "run has no rating"
+        raise UserError(f"the {lack}, so name a number to go by. Its numbers are: {numbers}")
     if not (found := [by] * (by in kinds) or [name for name in kinds if fold(name) == fold(by)]):
         raise NotFoundError(f"there is no attribute {by!r}. This run's numbers are: {numbers}")
     return found[0]

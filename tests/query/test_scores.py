@@ -118,3 +118,13 @@ def test_a_brief_says_when_the_rating_fell_though_it_is_steady_since(tmp_path):
     brief, means = render_brief(Latest(tmp_path).analysis(), "md"), RATED.groupby("version").stars.mean()
     assert f"At its sharpest, the rating **fell by {means['old'] - means['new']:.2f}**" in brief
     assert f"to {means['new']:.2f} in 8 to 14 Mar 2026. Most of that is in **refund**" in brief
+
+
+def test_ratings_on_different_scales_are_averaged_only_when_asked_for(tmp_path):
+    stars = RATED["stars"] * RATED["source"].map({"a": 1, "b": 2})
+    mixed = RATED[["source", "time", "text", "topic"]].assign(attributes=[json.dumps({"stars": n}) for n in stars])
+    store_run(tmp_path, mixed, {(topic, None): ["word"] for topic in range(4)}, dict.fromkeys(range(4), 0))
+    with pytest.raises(UserError, match="different scales"):
+        open_run(tmp_path).compare("source:b", where="source:a")
+    assert open_run(tmp_path).compare("source:b", where="source:a", by="stars")["effect"].sum() < -3
+    assert "the rating" not in render_brief(Latest(tmp_path).analysis(), "md")

@@ -10,7 +10,7 @@ from crosscurrent.dashboard.formatting import moment, number, percent, signed
 from crosscurrent.logs import counted
 from crosscurrent.query.changes import Comparison, TopicChange
 from crosscurrent.query.feedback import Feedback
-from crosscurrent.query.ratings import rating_of
+from crosscurrent.query.ratings import mixes_scales, rating_of
 
 _NAMED = 3
 _FEWEST_OF_A_SUBJECT = 3  # documents
@@ -23,7 +23,8 @@ _GAPS = {
 
 def summarise(facts: Facts) -> list[Line]:
     """Return the opening lines. Any run with a rating says when that moved."""
-    has_rating = rating_of(facts.analysis.snapshot) is not None
+    rating = rating_of(facts.analysis.snapshot)
+    has_rating = rating is not None and not mixes_scales(facts.analysis.snapshot, rating)
     moves = list(score_lines(Feedback(facts.analysis)))[1:] if has_rating else []
     return [*_volume(facts), *_leaders(facts), *_changes(facts), *_split(facts), *moves]
 
