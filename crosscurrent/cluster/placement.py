@@ -13,7 +13,10 @@ ActorKey = tuple[Role, int]
 
 
 class Placement:
-    """In its methods, `cpus` gives the CPUs of each node that may be used. `home` is the driver's node."""
+    """Chooses the node on which each actor runs.
+
+    `home` is the driver's node. In the methods, `cpus` gives the CPUs of each node that may be used.
+    """
 
     def __init__(self, job: Job, local_output: bool, home: str) -> None:
         self.job, self.home = job, home

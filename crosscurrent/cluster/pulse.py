@@ -83,7 +83,7 @@ class Pulse:
             self._told_places = places
 
     def measure_lag(self) -> None:
-        """In a stall, ask the inputs themselves, since the actors that read them may be what is stuck."""
+        """Measure a stalled job's lag from the inputs themselves, since the actors that read them may be stuck."""
         for name, source in self.job.sources.items():
             # A second reader of feeds would poll them.
             if time.time() - self._expected >= STALL_SECONDS / 2 and not source.feeds:

@@ -15,10 +15,10 @@ from crosscurrent.query.attributes import are_labels, as_number, attribute_types
 from crosscurrent.query.axis import Period, source_index
 from crosscurrent.query.documents import Selection, selected
 from crosscurrent.query.filters.comparisons import BUILT_IN_NAMES
-from crosscurrent.query.filters.matching import fold
 from crosscurrent.query.filters.syntax import ATTRIBUTE_PREFIX, quoted
 from crosscurrent.query.means import Estimate, Means
 from crosscurrent.query.scans import in_full
+from crosscurrent.store.folding import fold
 
 MOST_VALUES = 8  # told apart. A number with more is cut into ranges, and other rare values are added up.
 OTHER, MISSING = "(other)", "(none)"

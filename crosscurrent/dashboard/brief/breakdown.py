@@ -8,8 +8,8 @@ from crosscurrent.dashboard.brief.blocks import Mix, clipped
 from crosscurrent.dashboard.formatting import number, percent
 from crosscurrent.query.analysis import Analysis
 from crosscurrent.query.attributes import count_values
-from crosscurrent.query.filters.matching import fold
 from crosscurrent.query.splits import MISSING, OTHER, Split, TopicSplit, split_by
+from crosscurrent.store.folding import fold
 
 COLOURS = ("#2a86b8", "#e69a2e", "#3fa382", "#c65a8d", "#7d6bc4", "#d4603f", "#8fa03a", "#8a7563")
 GREY, PALE = "#a3acb0", "#dfe2de"
