@@ -138,7 +138,7 @@ def test_it_waits_for_s3_and_tells_its_live_lag_meanwhile(site):
     site.produce(50)
     patiently(lambda: 'lag_records{input="wire"} 150.0' in site.metrics())
     patiently(lambda: re.search(r'stalled_seconds{stage="commit"} [1-9]', site.metrics()))
-    assert re.search(r"Actors: .*source \d on w1", site.client.run("crosscurrent status job.toml"))
+    assert re.search(r"Actors: .*source \d[^;]* on w1", site.client.run("crosscurrent status job.toml"))
     site.network.heal()
     site.stores_every_record_once()
 
