@@ -143,7 +143,9 @@ class Budget:
 
 
 def _within(checkout: Path) -> dict:
-    return {"cwd": checkout, "env": os.environ | ONE_THREAD | {"PYTHONPATH": str(checkout)}}
+    """Return the options that run a checkout. It keeps its bytecode, as an installed package does."""
+    python = {"PYTHONPATH": str(checkout), "PYTHONDONTWRITEBYTECODE": ""}
+    return {"cwd": checkout, "env": os.environ | ONE_THREAD | python}
 
 
 def main(argv: Sequence[str] | None = None) -> None:

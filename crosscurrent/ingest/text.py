@@ -1,6 +1,7 @@
 """Texts to tokens, each by the rules of its own language."""
 
 import threading
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import cache, partial
@@ -14,7 +15,7 @@ from crosscurrent.ingest.language.chinese import HAS_HAN
 from crosscurrent.ingest.language.cleaning import clean, prepare
 from crosscurrent.ingest.language.forms import find_forms, split, with_syllable_pairs
 from crosscurrent.ingest.language.identification import identify
-from crosscurrent.ingest.language.indexing import BLANKED, DROPPED, FormTable, IndexedForms, Numbered, numbered
+from crosscurrent.ingest.language.indexing import DROPPED, FormTable, IndexedForms
 from crosscurrent.ingest.language.settings import TextSettings
 from crosscurrent.ingest.language.shared import romanised_name, shared_number
 from crosscurrent.ingest.language.table import LANGUAGES, Language
@@ -23,7 +24,7 @@ from crosscurrent.ingest.language.words import PLAIN, WordRules
 from crosscurrent.tokens import Tokens, word_hash
 
 _TABLE_BYTES = 100_000_000  # of all languages' tables, past which they start afresh
-_SCANNED_FROM = 500_000  # bytes, from which the compiled scan repays its loading
+_SCANNED_FROM = 200_000  # characters of a language in all, from which the compiled scan repays its loading
 _SHARED_FROM = 1_500_000  # characters that jieba has to cut, from which helper processes repay their start
 _SHARES = 4  # of that work, for each helper
 
@@ -42,6 +43,7 @@ class _Tables(dict[str, FormTable]):
 
     def __init__(self) -> None:
         self.lock = threading.Lock()
+        self.characters = Counter[str]()  # that have been read in each language
 
 
 _tables: WeakValueDictionary[str, _Tables] = WeakValueDictionary()
@@ -75,8 +77,9 @@ class Tokenizer:
         """Return all the forms of each text. A pair of syllables, or a term that was respaced, has no length."""
         cleaned, has_pairs = list(map(clean, texts)), self._language(language).breaks == "syllables"
         indexed, placed = self._index(cleaned, language), []
-        forms = np.array([form * (not has_pairs or " " not in form) for form in indexed.forms], object)
-        written, hashes = forms[indexed.written].tolist(), indexed.traits["word"][indexed.written]
+        written, hashes = indexed.spell(indexed.written), indexed.traits["word"][indexed.written]
+        if has_pairs:
+            written = [form * (" " not in form) for form in written]
         for text, (first, stop) in zip(cleaned, pairwise(indexed.offsets.tolist()), strict=True):
             starts, ends, end, find = [], [], 0, text.find
             for form in written[first:stop]:
@@ -104,9 +107,9 @@ class Tokenizer:
         return LANGUAGES.get(code, PLAIN) if self.settings.language_rules else PLAIN
 
     def _tokenize(self, texts: Sequence[str], code: str) -> Tokens:
-        return self._index(map(clean, texts), code).tokens()
+        return self._index(list(map(clean, texts)), code).tokens()
 
-    def _index(self, cleaned: Iterable[str], code: str) -> IndexedForms:
+    def _index(self, cleaned: Sequence[str], code: str) -> IndexedForms:
         language, tables = self._language(code), self._tables
         with tables.lock:
             if sum(table.bytes for table in tables.values()) > _TABLE_BYTES:
@@ -114,10 +117,11 @@ class Tokenizer:
             if code not in tables:
                 tables[code] = FormTable(partial(_look_up, self._rules(code), self._rules("en"), code == "en"))
             table = tables.pop(code)  # so that an interruption leaves no table half changed
-            if self._terms or language.breaks == "syllables":  # these have forms that span pieces
-                indexed = table.index_forms(numbered(self._forms(text, language) for text in cleaned))
-            else:
-                indexed = table.index_pieces(_pieces(cleaned), partial(self._split, language))
+            tables.characters[code] += sum(map(len, cleaned))
+            if self._terms or language.breaks == "syllables" or tables.characters[code] < _SCANNED_FROM:
+                indexed = table.index_forms(self._forms(text, language) for text in cleaned)
+            else:  # no form spans two pieces
+                indexed = table.index_pieces(list(map(prepare, cleaned)), partial(self._split, language))
             tables[code] = table
         return indexed
 
@@ -143,15 +147,6 @@ class Tokenizer:
             else:
                 forms += split(prepare(part), language, self.settings.segmenter)
         return forms
-
-
-def _pieces(cleaned: Iterable[str]) -> Numbered[bytes]:
-    texts = [prepare(text).encode() for text in cleaned]
-    if not _SCANNED_FROM <= sum(map(len, texts)) < 2**31:
-        return numbered(text.translate(BLANKED).split() for text in texts)
-    from crosscurrent.ingest.language.scanning import scan
-
-    return scan(texts)
 
 
 def _split_all(language: Language, segmenter: str, pieces: list[str]) -> list[list[str]]:

@@ -109,18 +109,23 @@ def connect(
     for level in ("topic", "theme") if "spellings" in manifest.tables else ():
         scans[f"{level}_words"] = overlays.respelled(level, scans[f"{level}_words"], scans["spellings"])
     for table, scan in scans.items():
-        database.execute(f"CREATE VIEW stored.{identifier(table)} AS {scan}")
+        _add_view(database, f"stored.{identifier(table)}", scan)
     documents = " UNION ALL ".join(f'SELECT {_DOCUMENT_COLUMNS} FROM stored."{t}"' for t in ("documents", "window"))
-    database.execute(f"CREATE VIEW stored.modelled_documents AS {documents}")
+    _add_view(database, "stored.modelled_documents", documents)
     catalogue = overlays.read_catalogue(database)
     overlays.add_catalogue(database, catalogue)
-    database.execute(f"CREATE VIEW stored.all_documents AS {overlays.with_moves(database, catalogue.edits)}")
+    _add_view(database, "stored.all_documents", overlays.with_moves(database, catalogue.edits))
     database.execute(f"CREATE MACRO run_zone() AS {literal(manifest.settings.get('timezone') or 'UTC')}")
     add_story_tables(database, catalogue.edits)
     plain = {name: f"FROM stored.{identifier(name)}" for name in table_names(manifest) if name not in _VIEWS}
     for name, query in (_VIEWS | mention_views(manifest, catalogue.edits) | plain).items():
-        database.execute(f"CREATE VIEW {identifier(name)} AS {query}")
+        _add_view(database, identifier(name), query)
     return database, catalogue
+
+
+def _add_view(database: duckdb.DuckDBPyConnection, name: str, query: str) -> None:
+    """Add a view that is bound when it is read. Binding them all takes longer than most questions."""
+    database.execute(f"CREATE VIEW {name} WITH (defer_binding) AS {query}")
 
 
 def identifier(name: str) -> str:

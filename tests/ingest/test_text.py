@@ -183,6 +183,7 @@ def test_a_text_in_one_language_gives_the_same_words_in_any_company(texts):
 
 def test_helper_processes_give_the_same_tokens(monkeypatch):
     monkeypatch.setattr("crosscurrent.ingest.text._SHARED_FROM", 0)
+    monkeypatch.setattr("crosscurrent.ingest.text._SCANNED_FROM", 0)
     monkeypatch.setattr("crosscurrent.ingest.text._TABLE_BYTES", 0)
     texts = [
         "云栖湾停水通知",
@@ -198,7 +199,7 @@ def test_helper_processes_give_the_same_tokens(monkeypatch):
     assert "颱風" in shared.spellings
 
 
-PIECES = [*"abnOtT7 \n'’.-&#@_/:é\u0301颱風ก", "don't", "U.S.", "AT&T", "the ", "www.", "😀", "\ud800"]
+PIECES = [*"abnOtT7 \n'’.-&#@_/:é\u0301颱風ก", "don't", "U.S.", "AT&T", "the ", "www.", "harbourmaster", "😀", "\ud800"]
 
 
 TEXTS = st.lists(st.lists(st.sampled_from(PIECES) | st.characters(), max_size=20).map("".join), min_size=1, max_size=6)
@@ -211,9 +212,9 @@ def test_pieces_give_the_tokens_of_whole_texts_however_they_are_found_and_whatev
     with patch("crosscurrent.ingest.text._TABLE_BYTES", 0):
         # With a term to look for, a text is read whole.
         whole = Tokenizer(TextSettings(user_words=["no such term"])).tokenize(texts, languages)
+        split = tokenizer.tokenize(texts, languages)
+    with patch("crosscurrent.ingest.text._SCANNED_FROM", 0), patch("crosscurrent.ingest.language.scanning._SLOTS", 2):
         tokenizer.tokenize(earlier, np.full(len(earlier), code))
-    split = tokenizer.tokenize(texts, languages)
-    with patch("crosscurrent.ingest.text._SCANNED_FROM", 0):
         scanned = tokenizer.tokenize(texts, languages)
     for found in (split, scanned):
         assert list(found.fingerprints) == list(whole.fingerprints)

@@ -24,7 +24,7 @@ _PILE = re.compile(r"((?:[^\w\s\x00-\u02ff]|[\uff9e\uff9f]){30})")
 
 def normal_form(form: Literal["NFC", "NFKC"], text: str) -> str:
     """Normalise as `unicodedata` does, but thirty marks at a time, since it sorts them in quadratic time."""
-    if text.isascii():
+    if unicodedata.is_normalized(form, text):  # which gives up at the first mark that is out of order
         return text
     return "".join(unicodedata.normalize(form, piece) for piece in _PILE.split(text))
 
