@@ -1,11 +1,14 @@
 """Issues: what many passages say in nearly the same way, each named as one customer put it."""
 
 import re
+from collections import Counter
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 import pandas as pd
 
+from crosscurrent.ingest.language.scripts import HAN
 from crosscurrent.query.analysis import Analysis
 from crosscurrent.query.changes import Comparison, compare_periods, kind_of_change
 from crosscurrent.query.mentions import Quotation, chosen_mentions, quotations
@@ -13,10 +16,12 @@ from crosscurrent.store.texts import tokenizer_of
 
 _READ_PASSAGES = 30_000  # from more than these, documents are drawn at random and the counts are scaled up
 _QUOTATIONS = 5
-_NAME_CANDIDATES = 0.25  # the most typical share of an issue's passages
+_NAME_CANDIDATES = 0.5  # the most typical share of an issue's passages
 _NAME_BYTES = 45  # the longest that a name should be
-# In cosines: for each byte more, for a figure, which is one customer's own, and for a strong tone.
-_LENGTH_COST, _FIGURE_COST, _TONE_GAIN = 0.004, 0.1, 0.2
+# In cosines: for each byte more, for a figure, which is one customer's own, and for a word said twice...
+_LENGTH_COST, _FIGURE_COST, _REPETITION_COST = 0.004, 0.1, 0.3
+_TONE_GAIN, _USAGE_GAIN = 0.2, 0.5  # ...and for a strong tone, and for words in an order that others use too
+_WORD = re.compile(rf"[{HAN}]|[^\W{HAN}]+(?:['’]\w+)?")
 _LOOSE_START = re.compile(r"^(?:\W|(?:and|also|so|then|plus|or|yet)\b|而且|就是|并且|所以|还有|另外)+", re.IGNORECASE)
 _LOOSE_END = re.compile(r"[^\w%)]+$")
 
@@ -107,12 +112,25 @@ def _described(analysis: Analysis, comparison: Comparison, clusters: list[pd.Dat
 def _quoted(members: pd.DataFrame) -> pd.DataFrame:
     """Return the passage that would make the best name, then others from across the cluster."""
     typical = members.head(max(3, int(_NAME_CANDIDATES * len(members))))
-    excess = (typical["text"].map(lambda text: len(text.encode())) - _NAME_BYTES).clip(lower=0)
     merit = typical["likeness"] + _TONE_GAIN * typical["tone"].astype(float).fillna(0).abs()
-    merit -= _LENGTH_COST * excess + _FIGURE_COST * typical["text"].str.contains(r"\d")
+    merit += _merit_of_wording(list(map(_tidied, members["text"])))[: len(typical)]
     others = members.iloc[:: max(1, len(members) // (2 * _QUOTATIONS))]
     quoted = pd.concat([typical.loc[[merit.idxmax()]], others])
     return quoted.drop_duplicates("number").drop_duplicates("text").head(_QUOTATIONS)
+
+
+def _merit_of_wording(names: list[str]) -> list[float]:
+    """Rate each wording of an issue. Slips and run-on sentences have pairs of words that no other customer wrote."""
+    words = [_WORD.findall(name.lower()) for name in names]
+    pairs = [set(pairwise(["", *own, ""])) for own in words]
+    uses = Counter(pair for own in pairs for pair in own)
+    return [
+        _USAGE_GAIN * sum(1 - 1 / uses[pair] for pair in own_pairs) / len(own_pairs)
+        - _LENGTH_COST * max(len(name.encode()) - _NAME_BYTES, 0)
+        - _FIGURE_COST * any(map(str.isdigit, name))
+        - _REPETITION_COST * (len(set(own)) < len(own))
+        for name, own, own_pairs in zip(names, words, pairs, strict=True)
+    ]
 
 
 def _tidied(passage: str) -> str:

@@ -68,6 +68,14 @@ def test_a_subject_opens_into_issues_named_as_customers_put_them(miner):
     assert miner.run_.issues(where="unicorn").empty
 
 
+def test_an_issue_is_named_in_the_wording_that_customers_share():
+    usual = ["the wait is too long", "the wait is so long", "the wait is far too long", "my wait is too long"]
+    slips = ["very worst awful wait long is too", "terrible long long wait"]
+    rows = [{"text": text, "stars": 1} for text in usual + slips]
+    run = TopicMiner(stories=False).fit(pd.DataFrame(unlabelled(ROWS[:100]) + rows)).run_
+    assert run.issues(where="wait long", tone="negative")["name"].tolist() == ["The wait is too long"]
+
+
 def test_a_subject_is_named_by_words_that_most_of_its_passages_have(miner):
     names = miner.run_.table("topics").set_index("topic")["name"]
     assert names[miner.predict(["pizza", "parking"])].tolist() == ["Pizza", "Parking"]
