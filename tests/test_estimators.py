@@ -1,3 +1,4 @@
+import gc
 from unittest.mock import Mock
 
 import numpy as np
@@ -90,3 +91,13 @@ def test_settings_are_checked_when_used():
     miner = TopicMiner(resolution=-1)
     with pytest.raises(UserError, match="resolution"):
         miner.fit(["tram strike"])
+
+
+def test_a_run_outlives_its_estimator_and_the_next_fit():
+    texts = ["tram strike downtown", "tram fares rise"]
+    miner = TopicMiner().fit(texts)
+    run = miner.run_
+    miner.fit(["one more"])
+    del miner
+    gc.collect()
+    assert run.table("documents")["text"].tolist() == texts

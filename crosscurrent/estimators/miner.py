@@ -219,7 +219,7 @@ class TopicMiner(Estimator, Transformer, Displayable):
         if self._workspace.store is None:
             raise not_fitted()
         self._flush()
-        return Run(str(self._workspace.store.folder))
+        return Run(self._workspace)
 
     @property
     def documents_(self) -> pd.DataFrame:

@@ -16,6 +16,10 @@ class Workspace:
         self._scratch: tempfile.TemporaryDirectory[str] | None = None
         self._copies: dict[str, int] = {}  # the manifest last copied to or from each place
 
+    def __fspath__(self) -> str:
+        assert self.store
+        return str(self.store.folder)
+
     def writable(self) -> Store:
         if self._scratch is None:
             self._scratch = tempfile.TemporaryDirectory(prefix="crosscurrent-")

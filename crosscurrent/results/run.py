@@ -20,7 +20,8 @@ class Run(Editable, Displayable):
     """A run's tables and the dashboard's answers, as data frames. Each call sees the latest commit of a live job."""
 
     def __init__(self, path: str | os.PathLike[str]) -> None:
-        self._latest = Latest(path)
+        self._path = path  # an estimator's folder lasts only while something refers to it
+        self._latest = Latest(os.fspath(path))
 
     def __repr__(self) -> str:
         return f"Run({str(self._latest.store.folder)!r})"
