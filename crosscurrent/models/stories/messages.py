@@ -19,6 +19,25 @@ class StoryBatch(NamedTuple):
     vectors: np.ndarray | None = None  # float32 [documents, dimension]: of unit length, or zeros for none
 
 
+class SearchTask(NamedTuple):
+    """A long step's documents, with what else has changed in the index since the task before."""
+
+    kept: np.ndarray  # int32, rising: the rows of a searcher's copy that the tracker still holds
+    columns: dict[str, np.ndarray]  # of the documents that follow those. The step's own come last
+    keys: np.ndarray  # of their postings...
+    weights: np.ndarray  # ...and their weights
+    are_names: np.ndarray  # for each posting of the step's own documents
+    habits: np.ndarray  # the window's
+    vectors: np.ndarray  # int8: the embeddings of the step's documents, after those that they are compared with
+
+
+class Neighbours(NamedTuple):
+    """What the search found for a run of documents. Records travel as bytes, which numpy copies much faster."""
+
+    edges: np.ndarray  # of EDGE
+    findings: np.ndarray  # of FINDING
+
+
 class Turn(NamedTuple):
     """A development in a story. It holds the story's documents from its first report until the next turn's."""
 

@@ -1,6 +1,8 @@
 """The search: weigh each new document's terms, and join it by edges to the earlier documents most like it.
 
-Nothing here reads a story, so the graph is the same whatever is decided from it.
+Nothing here reads a story, so the graph is the same whatever is decided from it. Each document is weighed, searched for
+and noted. `connect` does that for one after another. In a long step, `weigh`, `search` and `note` each take all the
+documents, so that the search can be shared out.
 """
 
 from math import exp, log, sqrt
@@ -27,20 +29,30 @@ SEQUENCE_WEIGHT = 0.005  # of the edge to the document read before, which ties i
 MEMORY = 1_000  # documents, for the stream's habits
 VECTOR_SHARE = 0.4  # of the cosine, with embeddings
 
+_MARKS = 8_192  # slots, for one document's terms
 # Sums over the terms that two documents share: of the products of their weights, their squares, and those of names.
 _MATCH = record(cosine="f4", squares="f4", names="f4")
 _CURSOR = record(key="u4", weight="f4", place="i4", left="i2", is_name="i2")
+# What a search finds besides edges: the rows of a close match and of an original, and `_gather`'s unread share.
+FINDING = record(closest="i4", copied="i4", unread="f8")
 
 
 @kernel_part
-def _post(window: Window, row: int, sums: np.ndarray) -> None:
-    """Put a document's postings in the index, and make its sketch. `sums` is zero before and after."""
-    document, square = window.documents[row], 1e-9
+def _post(window: Window, row: int) -> None:
+    """Put a document's postings in the index."""
+    document = window.documents[row]
     for place in range(document.start, document.start + document.terms):
         posting = window.postings[place]
-        rate, dimension = window.rates[posting.key % SLOTS], (posting.key >> 20) % SKETCH
+        rate = window.rates[posting.key % SLOTS]
         posting.document, posting.previous, rate.last_posting = row, rate.last_posting, place
-        weight = posting.weight if posting.key >> 31 else -posting.weight
+
+
+@kernel_part
+def _sketch(window: Window, row: int, sums: np.ndarray) -> None:
+    """Make a document's sketch. `sums` is zero before and after."""
+    document, square = window.documents[row], 1e-9
+    for posting in window.postings[document.start : document.start + document.terms]:
+        dimension, weight = (posting.key >> 20) % SKETCH, posting.weight if posting.key >> 31 else -posting.weight
         square += weight * (2 * sums[dimension] + weight)
         sums[dimension] += weight
     window.sketches[row, :], scale = 0, UNIT / sqrt(max(square, 0.1))
@@ -61,15 +73,23 @@ def _link(window: Window, row: int) -> None:
 
 
 @kernel
-def reindex(window: Window) -> None:
-    """Work out the lists of postings and edges, and the sketches, which are not saved."""
-    sums = np.zeros(SKETCH, np.float32)
-    for slot in range(SLOTS):
+def index_postings(window: Window, start: int, end: int) -> None:
+    """Add these rows to the index. From row 0, it is made afresh."""
+    for slot in range(0 if start else SLOTS):
         if window.rates[slot].last_posting:
             window.rates[slot].last_posting = 0
+    for row in range(start, end):
+        _post(window, row)
+
+
+@kernel
+def reindex(window: Window, with_sketches: bool) -> None:
+    """Work out the lists of edges, and perhaps the sketches. Neither is saved."""
+    sums = np.zeros(SKETCH, np.float32)
     for row in range(window.habits[0].documents):
-        _post(window, row, sums)
         _link(window, row)
+        if with_sketches:
+            _sketch(window, row, sums)
 
 
 @kernel_part
@@ -132,7 +152,7 @@ def _keep_heaviest(window: Window, document: Any, terms: np.ndarray, weights: np
 def _gather(
     window: Window, document: Any, matches: np.ndarray, touched: np.ndarray, cursors: np.ndarray
 ) -> tuple[int, float]:
-    """Add up what the document shares with each that has one of its terms.
+    """Add up what the document shares with each earlier one that has one of its terms.
 
     Returns how many do, and the share of its weight in terms whose lists were too long to read to the end.
     The terms' lists are followed side by side, so that their fetches from memory overlap.
@@ -141,7 +161,9 @@ def _gather(
     for i in range(active):
         posting, cursor = window.postings[document.start + i], cursors[i]
         rate = window.rates[posting.key % SLOTS]
-        cursor.key, cursor.weight, cursor.place = posting.key, posting.weight, rate.last_posting
+        cursor.key, cursor.weight, cursor.place = posting.key, posting.weight, posting.previous
+        while cursor.place >= document.start:  # two of its own terms share a slot
+            cursor.place = window.postings[cursor.place].previous
         cursor.left, cursor.is_name = min(POSTINGS_READ * posting.weight, MOST_POSTINGS_READ), rate.capitals > 0
     while active:
         kept = 0
@@ -179,8 +201,8 @@ def _blend(row: int, cosines: np.ndarray, first: int, matches: np.ndarray, touch
 
 
 @kernel_part
-def _choose(window: Window, row: int, matches: np.ndarray, touched: np.ndarray, count: int, unread: float) -> None:
-    """Keep the heaviest edges, and note whether the document is a copy and what it says of the stream."""
+def _choose(window: Window, row: int, matches: np.ndarray, touched: np.ndarray, count: int, finding: Any) -> None:
+    """Keep the heaviest edges, and find the closest match and any original. `matches` is zero afterwards."""
     habits, document, edges = window.habits[0], window.documents[row], window.edges[row * NEIGHBOURS :]
     for i in range(NEIGHBOURS):
         edges[i].document, edges[i].cosine, edges[i].weight, edges[i].names, edges[i].breadth = NONE, 0, 0, 0, 0
@@ -209,9 +231,16 @@ def _choose(window: Window, row: int, matches: np.ndarray, touched: np.ndarray, 
             edges[place].names, edges[place].breadth = names, min(cosine**2 / (squares + 1e-4), 50)
     if row and document.terms:
         edges[last + 1].document, edges[last + 1].weight = row - 1, SEQUENCE_WEIGHT
-    document.copy_of = NONE
-    if copied != NONE:
-        original = window.documents[copied]
+    finding.closest, finding.copied = closest, copied
+
+
+@kernel_part
+def _note(window: Window, row: int, finding: Any) -> None:
+    """Note whether the document is a copy, and what it says of the stream."""
+    habits, document, edges = window.habits[0], window.documents[row], window.edges[row * NEIGHBOURS :]
+    document.copy_of, closest = NONE, finding.closest
+    if finding.copied != NONE:
+        original = window.documents[finding.copied]
         document.copy_of = original.number if original.copy_of == NONE else original.copy_of
         return
     habits.cosine += (edges[0].cosine - habits.cosine) / min(row + 20, MEMORY)
@@ -220,7 +249,7 @@ def _choose(window: Window, row: int, matches: np.ndarray, touched: np.ndarray, 
         habits.matches = min(habits.matches + 1, MEMORY)
         gap = abs(document.time - window.documents[closest].time)
         habits.log_gap += (log(SOON + gap) - habits.log_gap) / (habits.matches + 5)
-        if unread < 0.2:  # or else the search itself has favoured the recent
+        if finding.unread < 0.2:  # or else the search itself has favoured the recent
             habits.lags = min(habits.lags + 1, MEMORY)
             habits.lag += ((row - closest - 0.5) / row - habits.lag) / (habits.lags + 1)
 
@@ -231,11 +260,45 @@ def _count_novel(window: Window, row: int, terms: np.ndarray, marks: np.ndarray)
     if edge.weight > SAME_STORY:
         nearest = window.documents[edge.document]
         for place in range(nearest.start, nearest.start + nearest.terms):
-            marks[window.postings[place].key % len(marks)] = row + 1
+            marks[window.postings[place].key % _MARKS] = row + 1
     for term in terms:
-        if marks[term.key % len(marks)] != row + 1:
+        if marks[term.key % _MARKS] != row + 1:
             rate = window.rates[term.key % SLOTS]
             rate.novel = min(rate.novel + 1, rate.documents)
+
+
+@kernel_part
+def _enter(
+    window: Window, row: int, terms: np.ndarray, weights: np.ndarray, sums: np.ndarray, logs: np.ndarray
+) -> None:
+    _weigh(window, terms, window.documents[row].source % np.uint64(256), weights, logs)
+    _keep_heaviest(window, window.documents[row], terms, weights)
+    _post(window, row)
+    _sketch(window, row, sums)
+
+
+@kernel_part
+def _search(
+    window: Window,
+    row: int,
+    cosines: np.ndarray,
+    first: int,
+    matches: np.ndarray,
+    touched: np.ndarray,
+    cursors: np.ndarray,
+    finding: Any,
+) -> None:
+    count, finding.unread = _gather(window, window.documents[row], matches, touched, cursors)
+    if len(cosines):
+        count = _blend(row, cosines, first, matches, touched, count)
+    _choose(window, row, matches, touched, count, finding)
+
+
+@kernel_part
+def _count_all(window: Window, terms: np.ndarray, spans: np.ndarray) -> None:
+    for d in range(len(spans)):
+        source = window.documents[window.habits[0].documents + d].source % np.uint64(256)
+        _count(window, terms[spans[d, 0] : spans[d, 1]], source)
 
 
 @kernel
@@ -252,25 +315,51 @@ def connect(
         first: See `cosines`.
         logs: The logarithm of n + 0.5, for each count n.
     """
-    habits = window.habits[0]
-    start, end = habits.documents, habits.documents + len(spans)
-    matches, touched, marks = np.zeros(end, _MATCH), np.empty(end + 1, np.int32), np.zeros(8_192, np.int32)
-    weights, sums, cursors = (
-        np.zeros(MAX_TERMS, np.float32),
-        np.zeros(SKETCH, np.float32),
-        np.zeros(KEPT_TERMS, _CURSOR),
-    )
-    for d in range(len(spans)):
-        _count(window, terms[spans[d, 0] : spans[d, 1]], window.documents[start + d].source % np.uint64(256))
+    start, finding = window.habits[0].documents, np.zeros(1, FINDING)
+    end, marks, cursors = start + len(spans), np.zeros(_MARKS, np.int32), np.zeros(KEPT_TERMS, _CURSOR)
+    matches, touched = np.zeros(end, _MATCH), np.empty(end + 1, np.int32)
+    weights, sums = np.zeros(MAX_TERMS, np.float32), np.zeros(SKETCH, np.float32)
+    _count_all(window, terms, spans)
     for row in range(start, end):
-        document, own = window.documents[row], terms[spans[row - start, 0] : spans[row - start, 1]]
-        _weigh(window, own, document.source % np.uint64(256), weights, logs)
-        _keep_heaviest(window, document, own, weights)
-        count, unread = _gather(window, document, matches, touched, cursors)
-        if cosines.shape[1]:
-            count = _blend(row, cosines[row - start], first, matches, touched, count)
-        _choose(window, row, matches, touched, count, unread)
+        own = terms[spans[row - start, 0] : spans[row - start, 1]]
+        _enter(window, row, own, weights, sums, logs)
+        _search(window, row, cosines[row - start], first, matches, touched, cursors, finding[0])
+        _note(window, row, finding[0])
         _count_novel(window, row, own, marks)
-        _post(window, row, sums)
         _link(window, row)
-    habits.documents = end
+    window.habits[0].documents = end
+
+
+@kernel
+def weigh(window: Window, terms: np.ndarray, spans: np.ndarray, logs: np.ndarray) -> np.ndarray:
+    """Give the next documents their postings. Returns whether each posting is of a name."""
+    start, first = window.habits[0].documents, window.habits[0].postings
+    weights, sums = np.zeros(MAX_TERMS, np.float32), np.zeros(SKETCH, np.float32)
+    _count_all(window, terms, spans)
+    for d in range(len(spans)):
+        _enter(window, start + d, terms[spans[d, 0] : spans[d, 1]], weights, sums, logs)
+    are_names = np.empty(window.habits[0].postings - first, np.bool_)
+    for i in range(len(are_names)):
+        are_names[i] = window.rates[window.postings[first + i].key % SLOTS].capitals > 0
+    return are_names
+
+
+@kernel
+def search(window: Window, start: int, cosines: np.ndarray, first: int) -> np.ndarray:
+    """Write the edges of weighed documents, one for each row of `cosines`. Returns their FINDINGs."""
+    end, findings, cursors = start + len(cosines), np.zeros(len(cosines), FINDING), np.zeros(KEPT_TERMS, _CURSOR)
+    matches, touched = np.zeros(end, _MATCH), np.empty(end + 1, np.int32)
+    for row in range(start, end):
+        _search(window, row, cosines[row - start], first, matches, touched, cursors, findings[row - start])
+    return findings
+
+
+@kernel
+def note(window: Window, terms: np.ndarray, spans: np.ndarray, findings: np.ndarray) -> None:
+    """Add the next documents to the graph, now that they have their edges."""
+    start, marks = window.habits[0].documents, np.zeros(_MARKS, np.int32)
+    for d in range(len(spans)):
+        _note(window, start + d, findings[d])
+        _count_novel(window, start + d, terms[spans[d, 0] : spans[d, 1]], marks)
+        _link(window, start + d)
+    window.habits[0].documents += len(spans)

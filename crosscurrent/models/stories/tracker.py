@@ -1,7 +1,9 @@
 """Follows stories through a stream, in one pass. docs/stories.md explains the method."""
 
+from collections.abc import Generator, Sequence
 from itertools import groupby
 from math import ceil
+from typing import NamedTuple, cast
 
 import numpy as np
 
@@ -12,29 +14,51 @@ from crosscurrent.models.stories.description import in_story_order, landmarks, r
 from crosscurrent.models.stories.grouping import EXAMPLE, Tuning, regroup, workspace
 from crosscurrent.models.stories.identities import name_groups
 from crosscurrent.models.stories.link_model import load_network
-from crosscurrent.models.stories.messages import NO_STORY, StoryBatch, StoryRow, StoryUpdate, Turn
-from crosscurrent.models.stories.neighbours import MAX_GAP, connect, reindex
+from crosscurrent.models.stories.messages import (
+    NO_STORY,
+    Neighbours,
+    SearchTask,
+    StoryBatch,
+    StoryRow,
+    StoryUpdate,
+    Turn,
+)
+from crosscurrent.models.stories.neighbours import FINDING, MAX_GAP, SOON, connect, index_postings, note, reindex, weigh
+from crosscurrent.models.stories.searcher import find_neighbours, recent_vectors, search_task, vector_cosines
 from crosscurrent.models.stories.turns import mark_turns
 from crosscurrent.models.stories.upgrade import upgraded
 from crosscurrent.models.stories.window import (
     CAPACITY,
+    NEIGHBOURS,
     NONE,
     UNIT,
     empty_window,
-    keep_only,
+    fade_rates,
+    keep_graph,
+    keep_postings,
     restore_window,
     save_window,
 )
 
-STEP = 128  # documents, at most, that are read before stories are regrouped
+STEP = 128  # documents, at most, that are read before stories are regrouped...
+LONG_STEP_SHARE = 1 / 8  # ...or this share of all that are held, if they come at almost the same time
 REACH = 5_000  # documents, after which one keeps its story for good
-VECTOR_REACH = 1_024  # documents whose embeddings a new one is compared with
 MOST_HELD, KEPT_SHARE = CAPACITY, 0.75  # documents; and the share of them that stays when the window is full
 RATE_MEMORY = 40_000  # documents, beyond which the terms' counts fade
 WITNESSES = 255  # the stream's time is the median of so many documents, so that wild dates do not move it
 SWEEP_DAYS = 7.0  # between searches for quiet stories
 MAX_DELAY_DAYS = 7.0  # a story found later than this is of a backlog, and is announced as of its own time
 _LOGS = np.log(np.arange(65_537) + 0.5).astype(np.float32)
+
+
+class Step(NamedTuple):
+    """The documents that are read before stories are regrouped."""
+
+    documents: np.ndarray  # indices into a batch, in order of time
+
+    @property
+    def is_long(self) -> bool:
+        return len(self.documents) > STEP
 
 
 class StoryTracker:
@@ -53,6 +77,7 @@ class StoryTracker:
         self._window, self.next_id, self._swept, self._reach = empty_window(), first_id, -np.inf, reach
         self._announced: dict[int, float] = {}  # by open story
         self._split_from: dict[int, int] = {}
+        self._copied = np.zeros(0, np.int32)  # the searchers' rows for the first of the window's
         if state:
             state = upgraded(state)
             self._window, self.next_id, self._swept = (
@@ -62,27 +87,66 @@ class StoryTracker:
             )
             self._announced = dict(zip(state["announced"].tolist(), state["announced_at"].tolist(), strict=True))
             self._split_from = dict(state["split_from"].tolist())
-            reindex(self._window)
+            index_postings(self._window, 0, len(self._window.held))
+            reindex(self._window, True)
         network = load_network() if network is None else network
         self.work = workspace(network, Tuning(), self._window.vectors.shape[1], np.zeros(0, EXAMPLE))
 
     def update(self, batch: StoryBatch) -> StoryUpdate:
         """Read a round's documents in order of time. Documents of earlier rounds follow their story through a merge."""
+        return cast(StoryUpdate, next(self.read(batch, self.plan(batch), is_shared=False)))
+
+    def plan(self, batch: StoryBatch) -> list[Step]:
+        """Cut a round's dated documents into steps.
+
+        Those of a long step are all weighed before any is searched for, so it must be short beside what has been read.
+        """
         dated = np.flatnonzero(is_dated(batch.times))
         dated = dated[np.lexsort((batch.numbers[dated], batch.times[dated]))]
+        times, read, starts = batch.times[dated], self._window.habits["counted"][0], []
+        end = 0
+        for step in np.array_split(dated, ceil(len(dated) / STEP)) if len(dated) else ():
+            start, end = end, end + len(step)
+            longest = LONG_STEP_SHARE * min(read + start, MOST_HELD)
+            if not starts or end - starts[-1] > longest or times[end - 1] - times[starts[-1]] > SOON * DAY:
+                starts.append(start)
+        return list(map(Step, np.split(dated, starts)[1:]))
+
+    def read(
+        self, batch: StoryBatch, steps: Sequence[Step], is_shared: bool
+    ) -> Generator[SearchTask | StoryUpdate, Sequence[Neighbours], None]:
+        """Do the work of `update`, and yield its result last.
+
+        If the search is shared, first yield a task for each long step, and be sent what each `Searcher` found.
+        """
         moves, ended = [(batch.numbers, np.full(len(batch.numbers), NO_STORY))], []
-        copies = [np.zeros((0, 2), np.int64)]
-        if len(dated):
+        copies, terms = [np.zeros((0, 2), np.int64)], batch.terms.terms
+        if steps:
             held = self._window.held
             held["is_fixed"] |= held["number"] < batch.numbers.min() - self._reach
-        for step in np.array_split(dated, ceil(len(dated) / STEP)) if len(dated) else ():
-            ended += self._make_room()
-            first = self._connect(batch, step)
-            new = self._window.held[first:]
+        for step in steps:
+            ended += self._make_room(len(step.documents))
+            first, spans = self._add_rows(batch, step.documents)
+            window, end = self._window, first + len(spans)
+            if not step.is_long:
+                cosines = vector_cosines(recent_vectors(window, end), len(spans))
+                connect(window, terms, spans, cosines, end - cosines.shape[1], _LOGS)
+            else:
+                are_names = weigh(window, terms, spans, _LOGS)
+                if is_shared:
+                    kept, self._copied = self._copied, np.arange(end, dtype=np.int32)
+                    found = yield search_task(window, end, kept, are_names)
+                else:
+                    found = [find_neighbours(window, end, recent_vectors(window, end))]
+                edges, findings = zip(*found, strict=True)
+                np.concatenate(edges, out=window.edges[first * NEIGHBOURS : end * NEIGHBOURS].view(np.uint8))
+                note(window, terms, spans, np.concatenate(findings).view(FINDING))
+            window.documents["is_fixed"][max(first - REACH, 0) : max(end - REACH, 0)] = True
+            new = window.held[first:]
             copies.append(np.column_stack([new["number"], new["copy_of"]])[new["copy_of"] != NONE])
             ended += self._regroup(first, moves)
             ended += self._close_quiet()
-        return _update(moves, np.concatenate(copies), ended)
+        yield _update(moves, np.concatenate(copies), ended)
 
     def open_stories(self) -> list[StoryRow]:
         """Describe the stories that can still change, in order of id."""
@@ -97,31 +161,20 @@ class StoryTracker:
             "split_from": np.array(list(self._split_from.items()), np.int64).reshape(-1, 2),
         }
 
-    def _connect(self, batch: StoryBatch, chosen: np.ndarray) -> int:
-        """Add some of a batch's documents to the graph. Returns the row of the first."""
+    def _add_rows(self, batch: StoryBatch, chosen: np.ndarray) -> tuple[int, np.ndarray]:
+        """Give some of a batch's documents rows. Returns the first, and where each one's terms start and end."""
         if batch.vectors is not None and batch.vectors.shape[1] != self._window.vectors.shape[1]:
             dimension, work = batch.vectors.shape[1], self.work  # earlier documents count as having no embedding
             self._window = self._window._replace(vectors=np.zeros((CAPACITY, dimension), np.int8))
             self.work = workspace(work.network, work.tuning, dimension, work.examples)
         window, start = self._window, len(self._window.held)
-        end, first, cosines = start + len(chosen), max(start - VECTOR_REACH, 0), np.zeros((0, 0), np.float32)
+        end = start + len(chosen)
         new = window.documents[start:end]
-        new.view(np.uint8)[:] = window.vectors[start:end] = 0
-        new["number"], new["time"], new["source"] = (
-            batch.numbers[chosen],
-            batch.times[chosen] / DAY,
-            batch.sources[chosen],
-        )
-        if batch.vectors is not None:
-            window.vectors[start:end] = np.rint(batch.vectors[chosen] * UNIT)
-            vectors = window.vectors[first:end].astype(
-                np.float32
-            )  # whole numbers, so any order of adding gives one sum
-            cosines = vectors[start - first :] @ vectors.T / np.float32(UNIT**2)
-        spans = np.column_stack([batch.terms.offsets[chosen], batch.terms.offsets[chosen + 1]])
-        connect(window, batch.terms.terms, spans, cosines, first, _LOGS)
-        window.documents["is_fixed"][max(start - REACH, 0) : max(end - REACH, 0)] = True
-        return start
+        new.view(np.uint8)[:] = 0
+        new["number"], new["time"] = batch.numbers[chosen], batch.times[chosen] / DAY
+        new["source"] = batch.sources[chosen]
+        window.vectors[start:end] = 0 if batch.vectors is None else np.rint(batch.vectors[chosen] * UNIT)
+        return start, np.column_stack([batch.terms.offsets[chosen], batch.terms.offsets[chosen + 1]])
 
     def _regroup(self, first: int, moves: list[tuple[np.ndarray, np.ndarray]]) -> list[StoryRow]:
         """Regroup after the rows from `first`, and add the changes to `moves`. Returns the stories merged away."""
@@ -165,10 +218,10 @@ class StoryTracker:
         is_active = (held["time"] >= now - MAX_GAP) | (np.arange(len(held)) >= len(held) - WITNESSES)
         return self._close(~np.isin(held["root"], held["root"][is_active]))
 
-    def _make_room(self) -> list[StoryRow]:
+    def _make_room(self, count: int) -> list[StoryRow]:
         """Drop the oldest documents of a full window, but for the first reports and headlines of what goes on."""
         window, held = self._window, self._window.held
-        if len(held) + STEP <= MOST_HELD:
+        if len(held) + max(count, STEP) <= MOST_HELD:
             return []
         is_landmark, rows = np.zeros(len(held), bool), np.arange(len(held))
         is_landmark[landmarks(window, *in_story_order(window, rows))] = True
@@ -177,15 +230,15 @@ class StoryTracker:
             if (kept := (rows >= cut) | (is_landmark & goes_on)).sum() <= KEPT_SHARE * MOST_HELD:
                 break
         ended = self._close(~goes_on)
-        keep_only(window, kept)
-        reindex(window)
+        self._copied, kept = self._copied[kept[: len(self._copied)]], rows[kept]
+        keep_graph(window, kept)
+        keep_postings(window, kept)
+        index_postings(window, 0, len(kept))
+        reindex(window, False)
         factor = min(RATE_MEMORY / window.habits["counted"][0], 1.0)
         for field in ("counted", "sources", "sourced"):
             window.habits[field] *= factor
-        for field in ("documents", "novel"):
-            window.rates[field] = window.rates[field] * np.float32(factor)
-        for field in ("capitals", "source", "run"):
-            window.rates[field] *= window.rates["documents"] > 0
+        fade_rates(window.rates, np.float32(factor))
         return ended
 
     def _close(self, chosen: np.ndarray) -> list[StoryRow]:
@@ -232,5 +285,8 @@ def _update(moves: list[tuple[np.ndarray, np.ndarray]], copies: np.ndarray, ende
     for row in reversed(ended):
         if row.merged_into is not None:
             survivors[row.story] = survivors.get(row.merged_into, row.merged_into)
-    ended = [row._replace(merged_into=survivors.get(row.story)) for row in ended]
+    ended = [
+        row if row.merged_into == (into := survivors.get(row.story)) else row._replace(merged_into=into)
+        for row in ended
+    ]
     return StoryUpdate(numbers, stories[latest], copies[np.argsort(copies[:, 0])], ended)

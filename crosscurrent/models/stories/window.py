@@ -9,6 +9,7 @@ from typing import Any, NamedTuple, cast
 import numpy as np
 
 from crosscurrent.models.contract import State
+from crosscurrent.models.jit import kernel
 
 NONE = -1
 CAPACITY = 40_000  # documents
@@ -124,7 +125,7 @@ def _in_use(window: Window) -> dict[str, np.ndarray]:
 
 
 def save_window(window: Window) -> State:
-    """Return all that `neighbours.reindex` cannot work out again."""
+    """Return all that `neighbours.index_postings` and `reindex` cannot work out again."""
     slots = np.flatnonzero(window.rates["documents"]).astype(np.int32)
     state: State = {"slots": slots, "vectors": window.vectors[: len(window.held)].copy()}
     for name, table in (_in_use(window) | {"rates": window.rates[slots]}).items():
@@ -134,7 +135,7 @@ def save_window(window: Window) -> State:
 
 
 def restore_window(state: State) -> Window:
-    """Reverse `save_window`. The result needs `neighbours.reindex`."""
+    """Reverse `save_window`. The result has yet to be indexed."""
     window = empty_window(state["vectors"].shape[1])
     window.vectors[: len(state["vectors"])] = state["vectors"]
     for key, column in state.items():
@@ -144,19 +145,49 @@ def restore_window(state: State) -> Window:
     return window
 
 
-def keep_only(window: Window, kept: np.ndarray) -> None:
-    """Drop the documents that are not in this mask. The window then needs `neighbours.reindex`."""
-    rows, old = np.append(np.where(kept, kept.cumsum() - 1, NONE), NONE), _in_use(window)
-    documents, postings = old["documents"][kept], old["postings"][1:][kept[old["postings"]["document"][1:]]]
-    edges = old["edges"][kept.repeat(NEIGHBOURS)]
-    edges["document"] = rows[edges["document"]]
-    for field in ("volume", "gained", "rival_odds"):
-        documents[field] = old["documents"][field][documents["root"]]
-    documents["start"] = 1 + documents["terms"].cumsum() - documents["terms"]
-    _, firsts, stories = np.unique(documents["story"], return_index=True, return_inverse=True)
-    order, documents["root"] = np.argsort(stories, kind="stable"), firsts[stories]
-    documents["next"][order] = np.where(np.diff(stories[order], append=NONE), NONE, np.roll(order, -1))
-    window.documents[: len(documents)], window.edges[: len(edges)] = documents, edges
-    window.postings[1 : 1 + len(postings)] = postings
-    window.vectors[: len(documents)] = window.vectors[: len(kept)][kept]
-    window.habits["documents"], window.habits["postings"] = len(documents), 1 + len(postings)
+@kernel
+def keep_postings(window: Window, kept: np.ndarray) -> None:
+    """Keep only these rows, which must be rising, and their postings. The index must then be made again."""
+    end = 1
+    for row in range(len(kept)):
+        window.documents[row] = window.documents[kept[row]]
+        document = window.documents[row]
+        for i in range(document.terms):
+            window.postings[np.uint32(end + i)] = window.postings[np.uint32(document.start + i)]
+        document.start, end = end, end + document.terms
+    window.habits[0].documents, window.habits[0].postings = len(kept), end
+
+
+@kernel
+def keep_graph(window: Window, kept: np.ndarray) -> None:
+    """Prepare for `keep_postings`: move the rows' edges, sketches and vectors, and list each story's rows afresh."""
+    count, documents = window.habits[0].documents, window.documents
+    rows, roots, lasts = np.full(count + 1, NONE, np.int32), np.full(count, NONE, np.int32), np.empty(count, np.int32)
+    sketches = window.sketches.view(np.int64)
+    for row in range(len(kept)):
+        old = kept[row]
+        document, rows[old] = documents[old], row
+        root = documents[document.root]
+        document.volume, document.gained, document.rival_odds = root.volume, root.gained, root.rival_odds
+        if roots[document.root] == NONE:
+            roots[document.root] = row
+        else:
+            documents[lasts[document.root]].next = row
+        lasts[document.root], document.root, document.next = old, roots[document.root], NONE
+        for i in range(NEIGHBOURS):
+            window.edges[row * NEIGHBOURS + i] = window.edges[old * NEIGHBOURS + i]
+            window.edges[row * NEIGHBOURS + i].document = rows[window.edges[row * NEIGHBOURS + i].document]
+        for i in range(SKETCH // 8):
+            sketches[row, i] = sketches[old, i]
+        for i in range(window.vectors.shape[1]):
+            window.vectors[row, i] = window.vectors[old, i]
+
+
+@kernel
+def fade_rates(rates: np.ndarray, factor: np.float32) -> None:
+    """Scale the terms' counts, and forget a term whose count falls to 0."""
+    for rate in rates:
+        if rate.documents:
+            rate.documents, rate.novel = np.float32(rate.documents) * factor, np.float32(rate.novel) * factor
+            if not rate.documents:
+                rate.capitals = rate.source = rate.run = 0
