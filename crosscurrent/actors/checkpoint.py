@@ -1,16 +1,19 @@
 """What a checkpoint holds."""
 
 import json
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple, Self
 
 from crosscurrent.actors.messages import TextMemories
+from crosscurrent.actors.slicing import WindowSlice
 from crosscurrent.ingest.sources import InputShard
 from crosscurrent.ingest.stream_text import TextMemory
 from crosscurrent.models.contract import Event, State
 from crosscurrent.models.group import SamplerKey
 from crosscurrent.store.catalogue import Entry
-from crosscurrent.store.parquet import Encoded, States, encode_states
+from crosscurrent.store.checkpoints import Saved, States
+from crosscurrent.store.parquet import Encoded
 
 _WHOLE_PARTS = ("coordinator", "stories", "overlaps", "coder")
 
@@ -25,14 +28,14 @@ class SavedState:
     overlaps: State | None = None
     coder: State | None = None
 
-    def encode(self) -> Encoded:
+    def parts(self) -> States:
         parts: dict[tuple, State] = {
             (name,): state for name in _WHOLE_PARTS if (state := getattr(self, name)) is not None
         }
         parts |= {("sampler", *key): state for key, state in self.samplers.items()}
         parts |= {("lexicon", source): state for source, state in self.lexicon.items()}
         parts |= {("texts", *shard): memory.state() for shard, memory in self.texts.items()}
-        return encode_states({json.dumps(name): state for name, state in parts.items()})
+        return {json.dumps(name): state for name, state in parts.items()}
 
     @classmethod
     def from_parts(cls, parts: States) -> Self:
@@ -53,9 +56,10 @@ class SavedState:
 class Contribution(NamedTuple):
     """One actor's share of a commit, encoded where it lives so that the driver only has to write it."""
 
-    checkpoint: Encoded
+    state: Saved
     appended: dict[str, Encoded]  # by table: rows since the last commit
     replaced: dict[str, Encoded]  # by table
+    window: Sequence[WindowSlice] = ()
 
 
 class Rollback(NamedTuple):

@@ -15,6 +15,7 @@ from crosscurrent.actors.pooling import POOL
 from crosscurrent.config import Job
 from crosscurrent.models.contract import Columns, Guidance, KeyWords, Report, Step, Update
 from crosscurrent.models.group import SamplerKey, Synchroniser
+from crosscurrent.store.checkpoints import StateSaver
 from crosscurrent.store.parquet import Encoded, encode_frame, encode_rows, encode_table
 from crosscurrent.store.schema import WORD_SEPARATOR
 
@@ -34,6 +35,7 @@ class CoordinatorActor:
         self.lexicon = Lexicon(saved.lexicon)
         self.events: list[tuple[Any, ...]] = []  # rows since the last commit
         self.coder = coder_of(job, saved.coder)
+        self.saver = StateSaver()
         if rollback:
             self._catch_up(rollback)
 
@@ -72,7 +74,7 @@ class CoordinatorActor:
             self.lexicon.keep_only(self.coordinator.vocabulary())
         return update, settled
 
-    def contribute(self) -> tuple[Contribution, ModelStatus]:
+    def contribute(self, whole: bool = True) -> tuple[Contribution, ModelStatus]:
         findings = self.coordinator.findings()
         noise = [KeyWords(0, source, *scored) for source, scored in findings.noise_words.items()]
         replaced = {
@@ -84,10 +86,10 @@ class CoordinatorActor:
         appended = {"events": encode_rows("events", self.events)} if self.events else {}
         self.events = []
         coder = self.coder.state() if self.coder else None
-        checkpoint = SavedState(self.coordinator.state(), lexicon=self.lexicon.states(), coder=coder).encode()
+        saved = SavedState(self.coordinator.state(), lexicon=self.lexicon.states(), coder=coder)
         topic_id, theme_id = self.coordinator.next_ids()
         summary = ModelStatus((int(topic_id), int(theme_id)), len(findings.topics))
-        return Contribution(checkpoint, appended, replaced), summary
+        return Contribution(self.saver.save(saved.parts(), whole), appended, replaced), summary
 
     def _catch_up(self, rollback: Rollback) -> None:
         self.coordinator.catch_up(rollback.next_ids, rollback.events)

@@ -12,6 +12,7 @@ from crosscurrent.actors.batching import Batcher, marked
 from crosscurrent.actors.checkpoint import Contribution, SavedState
 from crosscurrent.actors.identity import hash_texts
 from crosscurrent.actors.messages import Order, Parcel, Part, Rows, Verdict, join_rows, take_rows
+from crosscurrent.actors.slicing import WindowSlicer
 from crosscurrent.config import Job
 from crosscurrent.ingest.documents import Document, Reject
 from crosscurrent.ingest.language.platforms import is_placeholder
@@ -20,6 +21,7 @@ from crosscurrent.models.group import SamplerGroup, SamplerKey
 from crosscurrent.models.registry import STREAMING_MODELS
 from crosscurrent.models.stories.messages import NO_STORY, StoryBatch, StoryUpdate
 from crosscurrent.models.stories.terms import terms_of
+from crosscurrent.store.checkpoints import StateSaver
 from crosscurrent.store.mention_views import encode_mentions
 from crosscurrent.store.parquet import Encoded, encode_frame, encode_rows, encode_table
 
@@ -57,6 +59,7 @@ class SourceActor:
         self.batches: dict[SamplerKey, Batch] = {}  # the same documents, as the model has them
         self.departures: list[Rows] = []  # since the last commit
         self.rejects: list[Reject] = []
+        self.saver, self.slicer = StateSaver(), WindowSlicer()
 
     def change_model(self, job: Job, published: Update) -> None:
         """Take up another model before the first documents. The records set aside so far are kept."""
@@ -109,19 +112,22 @@ class SourceActor:
             self.windows[key] = take_rows(window, slice(excess, None))
         self.arrivals, self.batches = {}, {}
 
-    def contribute(self) -> Contribution:
-        """Hands over what is waiting. If the commit then fails, the job goes back to the one before."""
-        appended, replaced = {}, {}
+    def contribute(self, whole: bool) -> Contribution:
+        """Hand over what is waiting. If the commit then fails, the job goes back to the one before."""
+        appended = {}
         if self.departures:
             appended["documents"] = encode_table("documents", join_rows(self.departures))
         if self.rejects:
             rows = [(r.source, r.id, r.position, r.reason, r.detail, r.record) for r in self.rejects]
             appended["rejects"] = encode_rows("rejects", rows)
-        if self.windows:
-            replaced = self._encode_windows()
+        assignments = {key: self.group.samplers[key].assignments() for key in self.windows}
+        windows = [_assigned(self.windows[key], assigned) for key, assigned in assignments.items()]
         self.departures, self.rejects = [], []
         states = {key: sampler.state() for key, sampler in self.group.samplers.items()}
-        return Contribution(SavedState(samplers=states).encode(), appended, replaced)
+        state = self.saver.save(SavedState(samplers=states).parts(), whole)
+        return Contribution(
+            state, appended, self._mixtures(assignments), self.slicer.slices(windows) if windows else ()
+        )
 
     def _accept(self, part: Part, order: Order) -> Part:
         """Return the order's documents, with their numbers. Repeats are set aside."""
@@ -145,10 +151,7 @@ class SourceActor:
         lengths = np.fromiter(map(len, window["text"][::-1][: self.window_size]), np.int64)
         return len(window["id"]) - max(1, int(np.searchsorted(lengths.cumsum(), self.window_characters, "right")))
 
-    def _encode_windows(self) -> dict[str, Encoded]:
-        assignments = {key: self.group.samplers[key].assignments() for key in self.windows}
-        rows = [_assigned(self.windows[key], assigned) for key, assigned in assignments.items()]
-        tables = {"window": encode_table("window", join_rows(rows))}
+    def _mixtures(self, assignments: Mapping[SamplerKey, Assignments]) -> dict[str, Encoded]:
         mixtures = [
             pd.DataFrame(
                 {name: self.windows[key][name][assigned.mixtures["document"]] for name in ("source", "id")}
@@ -157,7 +160,7 @@ class SourceActor:
             for key, assigned in assignments.items()
             if assigned.mixtures is not None and "tone" not in assigned.mixtures
         ]
-        return tables | ({"mixtures": encode_frame(pd.concat(mixtures))} if mixtures else {})
+        return {"mixtures": encode_frame(pd.concat(mixtures))} if mixtures else {}
 
 
 def _refusal(part: Part, index: int, verdict: Verdict) -> Reject:

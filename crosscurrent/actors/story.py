@@ -10,6 +10,7 @@ from crosscurrent.actors.messages import join_vectors
 from crosscurrent.models.contract import State
 from crosscurrent.models.stories.messages import StoryBatch, StoryRow, StoryUpdate
 from crosscurrent.models.stories.terms import join_terms
+from crosscurrent.store.checkpoints import StateSaver
 from crosscurrent.store.parquet import Encoded, encode_rows
 
 
@@ -21,19 +22,20 @@ class StoryActor:
 
         self.tracker = StoryTracker(state, first_id, window)
         self.ended: list[StoryRow] = []  # since the last commit
+        self.saver = StateSaver()
 
     def track(self, *shares: Sequence[StoryBatch]) -> StoryUpdate:
         update = self.tracker.update(_joined([batch for share in shares for batch in share]))
         self.ended += update.ended
         return update._replace(ended=[])
 
-    def contribute(self) -> tuple[Contribution, int]:
+    def contribute(self, whole: bool = True) -> tuple[Contribution, int]:
         """Return this actor's share of a commit, and the next story's id."""
         appended = {"ended_stories": _encode(self.ended)} if self.ended else {}
         self.ended = []
         replaced = {"open_stories": _encode(self.tracker.open_stories())}
-        checkpoint = SavedState(stories=self.tracker.state()).encode()
-        return Contribution(checkpoint, appended, replaced), int(self.tracker.next_id)
+        state = self.saver.save(SavedState(stories=self.tracker.state()).parts(), whole)
+        return Contribution(state, appended, replaced), int(self.tracker.next_id)
 
 
 def _joined(batches: list[StoryBatch]) -> StoryBatch:

@@ -19,7 +19,7 @@ from crosscurrent.config import Job
 from crosscurrent.errors import CrosscurrentError
 from crosscurrent.pipeline.round import Pipeline, Request
 from crosscurrent.store.commits import Store
-from crosscurrent.store.manifest import JobState, Progress
+from crosscurrent.store.manifest import JobState, Manifest, Progress
 
 log = logging.getLogger(__name__)
 
@@ -85,12 +85,15 @@ class Driver:
             requests = self._round(pipeline, requests)
             finished = self.until_idle and pipeline.progress.at_end
             if not finished and self._commit_is_due(pipeline):
-                self._commit(pipeline)
-                self.failures = 0
-                self.outage.end()
                 if self._wants_to_move():
+                    self._commit(pipeline)
                     self._move(pipeline)
                     return None
+                if pipeline.progress.busy:
+                    requests = self._commit_beside_a_round(pipeline, requests)
+                    finished = self.until_idle and pipeline.progress.at_end
+                else:
+                    self._commit(pipeline)
             self.fleet.watch()
             self.background.poll()
             self.runtime.relay_warnings()
@@ -163,18 +166,35 @@ class Driver:
         return has_news or age >= _HEARTBEAT_SECONDS or bool(self.outage.problem) or self._wants_to_move()
 
     def _commit(self, pipeline: Pipeline, state: JobState = "running") -> None:
-        started = time.monotonic()
-        self.runtime.stage = "commit"
+        started, self.runtime.stage = time.monotonic(), "commit"
         manifest = pipeline.commit(state)
+        activity, self.uncommitted = self.uncommitted, Activity()
+        self._committed(pipeline, manifest, activity, time.monotonic() - started)
+
+    def _commit_beside_a_round(self, pipeline: Pipeline, requests: list[Request] | None) -> list[Request] | None:
+        """Play the next round while the files are written. The commit counts even if that round fails."""
+        started, self.runtime.stage = time.monotonic(), "commit"
+        pipeline.begin_commit()
+        activity, self.uncommitted, waited = self.uncommitted, Activity(), time.monotonic() - started
+        try:
+            return self._round(pipeline, requests)
+        finally:
+            started, self.runtime.stage = time.monotonic(), "commit"
+            manifest = pipeline.end_commit()
+            self._committed(pipeline, manifest, activity, waited + time.monotonic() - started)
+
+    def _committed(self, pipeline: Pipeline, manifest: Manifest, activity: Activity, waited_seconds: float) -> None:
+        if pipeline.serial > pipeline.progress.start.serial + 1:  # the commit at a start shows no progress
+            self.failures = 0
+            self.outage.end()
         self.committed, self.may_have_committed = manifest.progress, False
         self.pulse.positions = self.committed.positions
         self.pulse.advanced()
         if len(self.fleet.nodes) > 1:
             self.pulse.tell_places()
-        self.background.committed(self.uncommitted)
-        self.uncommitted = Activity()
+        self.background.committed(activity)
         for observer in self.observers:
-            observer.on_commit(manifest, pipeline.live_topics, time.monotonic() - started)
+            observer.on_commit(manifest, pipeline.live_topics, waited_seconds)
 
     def _recover(self, failure: ActorFailure) -> None:
         self.failures += not isinstance(failure, Unresponsive)

@@ -21,9 +21,12 @@ class Guide:
         self._store, self._edits = store, 0
         self._made_ids: list[int] = []
 
+    def has_news(self, manifest: Manifest) -> bool:
+        return edit_count(manifest) != self._edits
+
     def news(self, manifest: Manifest) -> Guidance | None:
         """Return the guidance, or None if there has been no edit since the last call."""
-        if edit_count(manifest) == self._edits:
+        if not self.has_news(manifest):
             return None
         snapshot = Snapshot(self._store)
         self._edits = edit_count(snapshot.manifest)

@@ -2,6 +2,7 @@
 
 import logging
 import re
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -12,18 +13,19 @@ import pandas as pd
 from crosscurrent.actors.checkpoint import Rollback, SavedState
 from crosscurrent.actors.deduplicator import Deduplicator
 from crosscurrent.actors.identity import identify
-from crosscurrent.actors.messages import ASSIGNED_COLUMNS, Rows, take_rows
+from crosscurrent.actors.messages import ASSIGNED_COLUMNS, Rows, join_rows, take_rows
 from crosscurrent.config import Job
 from crosscurrent.ingest.documents import Document
 from crosscurrent.ingest.files.marks import DEFAULT_ID, named_token
 from crosscurrent.models.contract import State
 from crosscurrent.models.group import SamplerKey
 from crosscurrent.store import lookups
+from crosscurrent.store.checkpoints import read_states
 from crosscurrent.store.commits import Store
 from crosscurrent.store.damage import Damage
 from crosscurrent.store.identities import IdentityIndex, places
 from crosscurrent.store.manifest import Checkpoint, DamagedFileError, Manifest, StoredFile
-from crosscurrent.store.parquet import decode_states, decode_table
+from crosscurrent.store.parquet import decode_table
 from crosscurrent.store.snapshot import Snapshot
 
 log = logging.getLogger(__name__)
@@ -85,9 +87,7 @@ def load_checkpoint(store: Store, manifest: Manifest) -> tuple[Checkpoint, Saved
     problems: list[str] = []
     for checkpoint in manifest.checkpoints:
         try:
-            parts = {
-                name: state for file in checkpoint.files for name, state in decode_states(store.read(file)).items()
-            }
+            parts = read_states(store, checkpoint)
         except DamagedFileError as error:
             problems.append(str(error))
             continue
@@ -106,14 +106,15 @@ def load_checkpoint(store: Store, manifest: Manifest) -> tuple[Checkpoint, Saved
 
 def _load_windows(store: Store, files: Sequence[StoredFile]) -> dict[SamplerKey, Rows] | None:
     """Load the samplers' windows, or return None if a file is damaged."""
-    windows: dict[SamplerKey, Rows] = {}
+    slices = defaultdict(list)
     for file in files:
         try:
-            windows |= _split_windows(decode_table("window", store.read(file)))
+            for key, rows in _split_windows(decode_table("window", store.read(file))).items():
+                slices[key].append(rows)
         except DamagedFileError as error:
             store.warn_of_damage(str(Damage("window", file, str(error))))
             return None
-    return windows
+    return {key: join_rows(own) for key, own in slices.items()}
 
 
 def _split_windows(rows: Rows) -> dict[SamplerKey, Rows]:

@@ -5,10 +5,11 @@ from crosscurrent.actors.coordinator import CoordinatorActor
 from crosscurrent.actors.story import StoryActor
 from crosscurrent.config import Job
 from crosscurrent.errors import CrosscurrentError
+from crosscurrent.store.checkpoints import read_states
 from crosscurrent.store.damage import without
 from crosscurrent.store.lookups import stand_in_tables
 from crosscurrent.store.manifest import Checkpoint, Manifest
-from crosscurrent.store.parquet import Encoded, decode_states, encode_frame, encode_table
+from crosscurrent.store.parquet import Encoded, encode_frame, encode_table
 from crosscurrent.store.snapshot import Snapshot
 from crosscurrent.store.verification import Verification, loss_records
 
@@ -21,8 +22,7 @@ def rebuild_tables(verification: Verification) -> dict[str, Encoded]:
     damaged = {each.table for each in verification.snapshot.damage}
     if not damaged or not verification.has_current_checkpoint:
         return {}
-    files = verification.whole_checkpoints[0].files
-    saved = SavedState.from_parts({name: own for f in files for name, own in decode_states(store.read(f)).items()})
+    saved = SavedState.from_parts(read_states(store, verification.whole_checkpoints[0]))
     tables = CoordinatorActor(Job.from_stored(manifest.settings), saved, None).contribute()[0].replaced
     if "open_stories" in damaged and saved.stories is not None:
         tables |= StoryActor(saved.stories, manifest.progress.next_story).contribute()[0].replaced

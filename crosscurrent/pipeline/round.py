@@ -3,7 +3,8 @@
 import time
 from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
-from itertools import chain, count
+from concurrent.futures import Future
+from itertools import count
 from typing import Any, NamedTuple
 
 from crosscurrent.actors.checkpoint import Contribution, SavedState
@@ -25,9 +26,11 @@ from crosscurrent.pipeline.progress import JobProgress
 from crosscurrent.pipeline.recovery import Restored, restore, restore_deduplicator
 from crosscurrent.pipeline.routing import route
 from crosscurrent.pipeline.runtime import Host, Pending, Runtime
-from crosscurrent.store.commits import CHECKPOINTS, Store
+from crosscurrent.pipeline.writing import CommitWriter
+from crosscurrent.store.checkpoints import StateSaver
+from crosscurrent.store.commits import Store
 from crosscurrent.store.derived import require_no_deletion
-from crosscurrent.store.manifest import Checkpoint, JobState, Manifest, StoredFile
+from crosscurrent.store.manifest import JobState, Manifest
 
 _FEWEST_PAIRS = 4
 
@@ -39,16 +42,6 @@ class Request(NamedTuple):
     parcel: Pending
     spellings: Pending
     memories: Pending
-
-
-class _Written(NamedTuple):
-    """The files of a commit."""
-
-    appended: dict[str, list[StoredFile]]  # by table
-    replaced: dict[str, list[StoredFile]]
-    checkpoint: Checkpoint
-    identities: list[StoredFile]
-    counters: dict[str, Any]  # the next ids, as `Progress` names them
 
 
 class Pipeline:
@@ -66,7 +59,9 @@ class Pipeline:
         start, restored = manifest.progress, restore(store, manifest, job, Counter(shard.input for shard in shards))
         self.progress = JobProgress(start, restore_deduplicator(store, manifest, job, restored.saved.overlaps))
         self.settings = job.stored()
-        self.serial, self.checkpoint = start.serial, restored.checkpoint  # of the last commit
+        self.serial = start.serial  # of the last commit
+        self.writer, self.saver = CommitWriter(store, restored.checkpoint), StateSaver()
+        self.upload: Future[Manifest] | None = None  # a commit that goes on beside the rounds
         self.closed, self.deletions = restored.closed, manifest.deletions
         self.live_topics = 0
         self.has_news = True  # whether the actors hold anything that the last commit does not
@@ -138,72 +133,82 @@ class Pipeline:
 
     def commit(self, state: JobState = "running") -> Manifest:
         """Make the rounds so far durable. A failure at any step leaves the last commit whole."""
-        progress = self.progress.stored().replace(serial=self.serial + 1, state=state)
-        share = self._write() if self.has_news else None
-        written = [*chain(*share.appended.values(), *share.replaced.values()), *share.checkpoint.files] if share else []
+        manifest = self._prepare_commit(state)()
+        self._acknowledge()
+        return manifest
 
-        # One new manifest lists the files, with the positions that they were reached at.
-        def advance(latest: Manifest) -> Manifest:
-            last = latest.progress
-            if last.serial != self.serial:
-                raise CrosscurrentError(f"another job has written to {self.store.folder}, so this one stops")
-            require_no_deletion(self.store, latest, self.deletions, written)
-            now, counters = time.time(), share.counters if share else {}
-            last_read = now if progress.rounds > last.rounds else last.last_read
-            reached = progress.replace(
-                time=now, last_read=last_read, next_ids=last.next_ids, next_story=last.next_story
-            )
-            latest = latest.replace(
-                settings=self.settings | {"mentions": self.job.mentions},
-                progress=with_reading(reached.replace(**counters), last),
-            )
-            if not share:
-                return latest
-            checkpoints = [share.checkpoint, self.checkpoint] if self.checkpoint else [share.checkpoint]
-            latest = latest.appending(self.closed).appending(share.appended).replacing(share.replaced)
-            return latest.replace(checkpoints=checkpoints, identities=share.identities)
+    def begin_commit(self) -> None:
+        """Begin a commit whose files are written while further rounds are played. `end_commit` must follow."""
+        self.upload = self.store.in_background(self._prepare_commit("running"))
 
-        manifest = self.store.commit(advance)
-        self.serial, self.closed, self.has_news = progress.serial, {}, False
-        self.checkpoint, self.committed_rounds = manifest.checkpoints[0], progress.rounds
-
-        # Only now are the inputs told how far we have come.
-        positions = {shard: state.positions for shard, state in self.progress.shards.items()}
-        for ingester in self.ingesters:
-            ingester.call("acknowledge", positions)
+    def end_commit(self) -> Manifest:
+        assert self.upload
+        upload, self.upload = self.upload, None
+        manifest = upload.result()
+        self._acknowledge()
         return manifest
 
     def close(self) -> None:
         self.runtime.get([ingester.call("close") for ingester in self.ingesters])
 
-    def _write(self) -> _Written:
-        """Have every actor encode its own state and results, and write the files. They belong to nothing yet."""
-        shares = [host.call("contribute") for host in self.sources]
-        coordinators_share = self.coordinator.call("contribute")
-        stories_share = self.stories.call("contribute") if self.stories else None
-        own_share = self._contribute()
+    def _prepare_commit(self, state: JobState) -> Callable[[], Manifest]:
+        """Take what a commit needs from the actors. Return the rest of the work, which touches none of them."""
+        progress = self.progress.stored().replace(serial=self.serial + 1, state=state)
+        settings, closed = self.settings | {"mentions": self.job.mentions}, self.closed
+        contributions, counters = self._contributions() if self.has_news else ([], {})
+        identities = self.progress.deduplicator.index.save()
+        self.serial, self.closed, self.has_news, self.committed_rounds = progress.serial, {}, False, progress.rounds
+        self.committed_positions = {shard: state.positions for shard, state in self.progress.shards.items()}
+
+        def finish() -> Manifest:
+            files = self.writer.write(contributions, progress.rounds) if contributions else None
+
+            # One new manifest lists the files, with the positions that they were reached at.
+            def advance(latest: Manifest) -> Manifest:
+                last = latest.progress
+                if last.serial != progress.serial - 1:
+                    raise CrosscurrentError(f"another job has written to {self.store.folder}, so this one stops")
+                require_no_deletion(self.store, latest, self.deletions, files.new if files else [])
+                now = time.time()
+                last_read = now if progress.rounds > last.rounds else last.last_read
+                reached = progress.replace(
+                    time=now, last_read=last_read, next_ids=last.next_ids, next_story=last.next_story
+                )
+                latest = latest.replace(settings=settings, progress=with_reading(reached.replace(**counters), last))
+                if not files:
+                    return latest
+                latest = latest.appending(closed).appending(files.appended).replacing(files.replaced)
+                return latest.replace(checkpoints=files.checkpoints, identities=identities)
+
+            return self.store.commit(advance)
+
+        return finish
+
+    def _acknowledge(self) -> None:
+        """Tell the inputs how far we have come, which only a finished commit may."""
+        for ingester in self.ingesters:
+            ingester.call("acknowledge", self.committed_positions)
+
+    def _contributions(self) -> tuple[list[Contribution], dict[str, Any]]:
+        """Have every actor encode its own state and results. Return those, and the next ids as `Progress` has them."""
+        whole = self.writer.wants_whole_state
+        shares = [host.call("contribute", whole) for host in self.sources]
+        coordinators_share = self.coordinator.call("contribute", whole)
+        stories_share = self.stories.call("contribute", whole) if self.stories else None
+        own_share = self._contribute(whole)
         (share, model), *shares = self.runtime.get([coordinators_share, *shares])
         contributions, counters = [share, own_share, *shares], {"next_ids": model.next_ids}
         self.live_topics = model.live_topics
         if stories_share is not None:
             [(share, counters["next_story"])] = self.runtime.get([stories_share])
             contributions.append(share)
+        return contributions, counters
 
-        appended: dict[str, list[StoredFile]] = defaultdict(list)
-        replaced: dict[str, list[StoredFile]] = defaultdict(list, window=[], open_stories=[])
-        for contribution in contributions:
-            for files, tables in ((appended, contribution.appended), (replaced, contribution.replaced)):
-                for name, content in tables.items():
-                    files[name].append(self.store.write(name, content))
-        states = [self.store.write("state", each.checkpoint, CHECKPOINTS) for each in contributions]
-        checkpoint = Checkpoint(rounds=self.progress.rounds, files=states)
-        return _Written(appended, replaced, checkpoint, self.progress.deduplicator.index.save(), counters)
-
-    def _contribute(self) -> Contribution:
+    def _contribute(self, whole: bool) -> Contribution:
         for memories in self.runtime.get(self.memories_played):
             self.memories |= memories
         saved = SavedState(overlaps=self.progress.deduplicator.state(), texts=self.memories)
-        return Contribution(saved.encode(), {}, boilerplate_table(self.memories))
+        return Contribution(self.saver.save(saved.parts(), whole), {}, boilerplate_table(self.memories))
 
     def _start_ingester(self, index: int, shards: Sequence[InputShard], open_reader: OpenReader) -> Host:
         start = self.progress.start
@@ -231,6 +236,8 @@ class Pipeline:
         if self.progress.rounds != self.committed_rounds:
             return
         manifest, calls = self.store.latest(), []
+        if self.upload and self.guide.has_news(manifest):
+            manifest = self.upload.result()
         if guidance := self.guide.news(manifest):
             published = self.coordinator.call("steer", guidance)
             calls += [host.call("follow", published) for host in self.sources]

@@ -8,6 +8,7 @@ import secrets
 import threading
 import time
 from collections.abc import Callable, Mapping, Sequence
+from concurrent.futures import Future
 from contextlib import suppress
 from functools import lru_cache
 
@@ -101,6 +102,21 @@ class Store:
             if not base.number or self.folder.exists(manifest_path(base.number)):
                 return manifest
             self.folder.delete(manifest_path(manifest.number))
+
+    def in_background(self, commit: Callable[[], Manifest]) -> Future[Manifest]:
+        """Make a commit on another thread, which takes over the files that this one has written for it."""
+        unlisted, outcome = self._unlisted.pop(threading.get_ident(), []), Future[Manifest]()
+
+        def run() -> None:
+            self._unlisted[threading.get_ident()] = unlisted
+            try:
+                outcome.set_result(commit())
+            except BaseException as error:
+                self._unlisted.pop(threading.get_ident(), None)
+                outcome.set_exception(error)
+
+        threading.Thread(target=run, name="commit", daemon=True).start()
+        return outcome
 
     def reinstate(self, manifest: Manifest) -> None:
         """Make an earlier commit the latest, after the damaged manifests that follow it."""

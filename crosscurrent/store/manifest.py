@@ -39,7 +39,11 @@ class StoredFile(_Frozen):
 
 class Checkpoint(_Frozen):
     rounds: int
-    files: list[StoredFile]
+    files: list[StoredFile]  # a whole state
+    patches: list[StoredFile] = []  # what each later commit changed
+
+    def all_files(self) -> list[StoredFile]:
+        return self.files + self.patches
 
 
 class InputStatus(_Frozen):
@@ -98,7 +102,7 @@ class Manifest(_Frozen):
 
     def checkpoint_files(self) -> list[StoredFile]:
         """Return the files that only the job reads."""
-        return [file for checkpoint in self.checkpoints for file in checkpoint.files] + self.identities
+        return [file for checkpoint in self.checkpoints for file in checkpoint.all_files()] + self.identities
 
     def appending(self, tables: Mapping[str, Sequence[StoredFile]]) -> Self:
         return self.replacing({name: [*self.tables.get(name, []), *files] for name, files in tables.items()})

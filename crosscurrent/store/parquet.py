@@ -1,7 +1,6 @@
-"""Tables and model state as Parquet bytes. The one module that calls fastparquet."""
+"""Tables as Parquet bytes. The one module that calls fastparquet."""
 
 import io
-import json
 import threading
 import warnings
 from collections.abc import Iterable, Mapping, Sequence
@@ -14,7 +13,6 @@ import pandas as pd
 from crosscurrent.store.schema import SCHEMAS
 
 Columns = Mapping[str, Any]  # lists or arrays, all of one length
-States = dict[str, dict[str, np.ndarray]]  # named arrays, by the part of the job that owns them
 
 _DTYPES = {
     "VARCHAR": object,
@@ -81,22 +79,6 @@ def decode_table(table: str, data: bytes) -> dict[str, np.ndarray]:
 def concatenate(table: str, files: Iterable[bytes]) -> Encoded:
     frames = [_conformed(table, decode_frame(data)) for data in files]
     return encode_frame(pd.concat(frames, ignore_index=True), _blobs(table))
-
-
-def encode_states(states: States) -> Encoded:
-    rows = [
-        (part, name, array.dtype.str, json.dumps(array.shape), array.tobytes())
-        for part, state in states.items()
-        for name, array in state.items()
-    ]
-    return encode_frame(pd.DataFrame(rows, columns=["part", "name", "dtype", "shape", "data"], dtype=object), ["data"])
-
-
-def decode_states(data: bytes) -> States:
-    states: States = {}
-    for part, name, dtype, shape, content in decode_frame(data).itertuples(index=False):
-        states.setdefault(part, {})[name] = np.frombuffer(content, dtype).reshape(json.loads(shape))
-    return states
 
 
 def _blobs(table: str) -> list[str]:

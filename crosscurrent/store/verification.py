@@ -63,7 +63,7 @@ def verify(store: Store) -> Verification:
         snapshot,
         [store.folder.url(manifest_path(number)) for number in numbers if number > manifest.number],
         [*snapshot.damage, *(Damage(CHECKPOINT, file, problem) for file, problem in problems.items() if problem)],
-        [each for each in manifest.checkpoints if not any(problems[file] for file in each.files)],
+        [each for each in manifest.checkpoints if not any(problems[file] for file in each.all_files())],
     )
 
 

@@ -6,9 +6,6 @@ import shutil
 import duckdb
 import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
-from hypothesis.extra import numpy as arrays
 
 from crosscurrent import CrosscurrentError, UserError, open_run
 from crosscurrent.store import parquet
@@ -115,17 +112,6 @@ def test_a_run_opens_under_an_awkward_name(tmp_path):
     Store(place).append(metric(1))
     shutil.copytree(place, tmp_path / "o'clock 1 copy 运行" / "source=x")
     assert open_run(place).sql("SELECT source, value FROM metrics").to_numpy().tolist() == [["wire", 1]]
-
-
-@given(
-    arrays.arrays(
-        st.sampled_from([np.uint64, np.int32, np.float32, np.bool_, np.dtype("U5")]),
-        arrays.array_shapes(min_dims=0, max_dims=3, min_side=0),
-    )
-)
-def test_model_state_comes_back_bit_for_bit(array):
-    restored = parquet.decode_states(parquet.encode_states({"part": {"array": array}}).data)["part"]["array"]
-    assert (restored.dtype, restored.shape, restored.tobytes()) == (array.dtype, array.shape, array.tobytes())
 
 
 def test_nulls_and_times_survive_storage_and_compaction():

@@ -79,6 +79,7 @@ THEME_REACH = np.float32(12)  # no theme counts as further below the best, so th
 USUAL_STEPS, MAX_STEPS = 2, 7  # for a round that adds little to what is known, and for one that is all of it
 FIRST_THEME_STEP = 2  # the step after which a round first makes themes, once its topics have formed or split
 STALE_SHARE = 0.25  # of the documents, which may be newer than the themes before those are rebuilt
+LEAST_FADE = 0.005  # half-lives, which small rounds let gather: it is a third of a percent of a count
 YOUNG_DOCUMENTS = 2_000  # below which themes change fast and cost little, and so are rebuilt sooner
 MATURE_DOCUMENTS, MATURE_ROUNDS = 50_000, 30  # from this size rebuilds are costly, and at least this many rounds apart
 

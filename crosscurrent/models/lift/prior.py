@@ -155,6 +155,9 @@ class LiftPrior:
 
     def state(self) -> State:
         counts = {f"counts_{name}": array for name, array in self.counts._asdict().items()}
+        # Unlike positions, these stay the same when another word or topic comes or goes, which keeps a patch small.
+        counts["counts_lengths"] = np.diff(counts.pop("counts_starts"))
+        counts["counts_labels"] = self.labels[counts.pop("counts_topics")]
         arrays = {name: getattr(self, name) for name in _ARRAYS}
         stored = {_STORED_AS.get(name, name): array for name, array in (counts | arrays).items()}
         return stored | {"subcorpora": np.array(self.subcorpora, str).reshape(-1, 2), "age": np.array(self.age)}
@@ -166,6 +169,9 @@ class LiftPrior:
             state = state | {"subcorpora": keys} | dict.fromkeys(["borrowing", "assessed_masses"], np.zeros(len(keys)))
             state["sizes"] = np.concatenate([state["sizes"], state["sizes"][[DOCUMENTS]]])
         state = state | {name: state[stored] for name, stored in _STORED_AS.items()}
+        if "counts_lengths" in state:  # since format 3
+            state["counts_starts"] = np.append(0, state["counts_lengths"].cumsum())
+            state["counts_topics"] = np.searchsorted(state["labels"], state["counts_labels"]).astype(np.int32)
         counts = WordCounts(*(np.array(state[f"counts_{name}"]) for name in WordCounts._fields)).frozen()
         arrays = {name: np.array(state[name]) for name in _ARRAYS}
         subcorpora = tuple((source, language) for source, language in state["subcorpora"].tolist())

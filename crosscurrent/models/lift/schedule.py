@@ -24,10 +24,17 @@ class RoundSchedule:
         resolution = state["resolution"].item() if state and "resolution" in state else common.resolution
         if themes != (common.themes or 0) or resolution != common.resolution:
             self.unthemed = self.unthemed_rounds = np.inf
+        self.unfaded = state["unfaded"].item() if state and "unfaded" in state else 0.0  # half-lives that are owed
         self.steps, self.rebuilding = hp.USUAL_STEPS, False
 
     def half_lives(self, reports: Sequence[LiftReport]) -> float:
-        """Return how far this round ages the counts."""
+        """Return how far this round ages the counts. Small rounds save it up, since it changes every count."""
+        owed = self.unfaded + self._passed(reports)
+        waits = owed < hp.LEAST_FADE and sum(report.admitted for report in reports) < hp.SMALL_ROUND_DOCUMENTS
+        self.unfaded = owed if waits else 0.0
+        return owed - self.unfaded
+
+    def _passed(self, reports: Sequence[LiftReport]) -> float:
         if self.common.half_life_hours is None:
             half_life = self.common.half_life_documents
             return sum(report.admitted for report in reports) / half_life if half_life else 0.0
@@ -56,4 +63,5 @@ class RoundSchedule:
     def state(self) -> State:
         numbers = [self.clock.now, self.unthemed, self.unthemed_rounds, self.common.themes or 0]
         resolution, recent = np.array(self.common.resolution), self.clock.state()["recent"]
-        return {"schedule": np.array(numbers), "resolution": resolution, "clock_recent": recent}
+        own = {"schedule": np.array(numbers), "unfaded": np.array(self.unfaded)}
+        return own | {"resolution": resolution, "clock_recent": recent}

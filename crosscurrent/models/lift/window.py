@@ -39,7 +39,7 @@ class DocumentWindow:
         if state is None:
             self.bags, self.vectors = Bags.counted(Tokens.from_words([])), np.empty((0, 0), np.float32)
         else:
-            self.bags = Bags(*(np.array(state[name]) for name in Bags._fields))
+            self.bags = _restored_bags(state)
             self.vectors = np.array(state["vectors"])
             if "detected_languages" not in state:
                 codes = np.array(FORMAT_1_LANGUAGES)[state["languages"]]
@@ -70,7 +70,20 @@ class DocumentWindow:
             setattr(self, name, getattr(self, name)[count:].copy())
 
     def state(self) -> State:
-        return self.bags._asdict() | {"vectors": self.vectors} | {name: getattr(self, name).copy() for name in _COLUMNS}
+        """Return the state, in which a document's entries stay the same while others come and go."""
+        bags = {
+            "lengths": self.bags.lengths,
+            "hashes": self.bags.words[self.bags.indices],
+            "weights": self.bags.weights,
+        }
+        return bags | {"vectors": self.vectors} | {name: getattr(self, name).copy() for name in _COLUMNS}
+
+
+def _restored_bags(state: State) -> Bags:
+    if "hashes" not in state:  # formats 1 and 2
+        return Bags(*(np.array(state[name]) for name in Bags._fields))
+    words, indices = np.unique(state["hashes"], return_inverse=True)
+    return Bags(np.append(0, state["lengths"].cumsum()), indices.astype(np.int32), np.array(state["weights"]), words)
 
 
 def _copy_numbers(values: np.ndarray) -> np.ndarray:

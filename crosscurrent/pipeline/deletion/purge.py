@@ -18,16 +18,17 @@ from crosscurrent.pipeline.deletion.vocabulary import Forgotten
 from crosscurrent.pipeline.lessons import encode_lessons
 from crosscurrent.pipeline.recovery import restore_deduplicator
 from crosscurrent.store import text_index
+from crosscurrent.store.checkpoints import encode_states, read_states
 from crosscurrent.store.commits import CHECKPOINTS, TABLES, Store
 from crosscurrent.store.derived import StaleError
-from crosscurrent.store.manifest import DamagedFileError, Manifest, StoredFile
+from crosscurrent.store.manifest import Checkpoint, DamagedFileError, Manifest, StoredFile
 from crosscurrent.store.parquet import Encoded, decode_frame, decode_table, encode_frame, encode_table
 from crosscurrent.store.snapshot import Snapshot
 
 _WORDLESS_TABLES = ("metrics", "moves", "erasures", "lessons", "losses", "watch_edits", "live_topics")
 _OWN_TEXT = ("title", "text", "url", "attributes", "label", "id")
 # Those who write these files give up if there has been a deletion since they began, so an unlisted one is rubbish.
-_DISPOSABLE = re.compile(r"\.?(documents|window|rejects|state|names|spellings|boilerplate|\w+_words)-.*")
+_DISPOSABLE = re.compile(r"\.?(documents|window|rejects|state|patch|names|spellings|boilerplate|\w+_words)-.*")
 _ATTEMPTS = 5
 
 
@@ -92,7 +93,10 @@ class _Purge:
         self.written: list[str] = []
         for rows, is_erased, is_gone in self._documents():
             self._note_gone(take_rows(rows, is_gone), is_erased[is_gone])
+        loses_a_slice = self.deletion.erases and any(damage.table == "window" for damage in snapshot.damage)
         for rows, _, is_gone in self._documents():
+            if loses_a_slice and "sampler" in rows:
+                self.gone.samplers.update(_samplers(rows))
             self.gone.words.keep(_texts(take_rows(rows, ~is_gone), (*_OWN_TEXT, "source")))
             self.gone.kept_subjects |= self._subjects(rows["topic"][~is_gone])
 
@@ -106,7 +110,8 @@ class _Purge:
         added = {"lessons": [self.store.write("lessons", lessons)]} if lessons.rows else {}
         traces.clean_spools(self.store.folder, self.manifest.progress)
         traces.clean_alerts(self.store.folder, self.gone)
-        cleaned, cleaned_state, replaced = cache(self._cleaned), cache(self._cleaned_state), set[str]()
+        checkpoints = [self._cleaned_checkpoint(checkpoint) for checkpoint in self.manifest.checkpoints]
+        cleaned, replaced = cache(self._cleaned), set[str]()
 
         def without_them(latest: Manifest) -> Manifest:
             if latest.deletions != self.manifest.deletions:
@@ -116,7 +121,6 @@ class _Purge:
             for table, files in latest.tables.items():
                 for name, kept in (pair for file in files for pair in cleaned(table, file)):
                     tables.setdefault(name, []).append(kept)
-            checkpoints = [each.replace(files=list(map(cleaned_state, each.files))) for each in latest.checkpoints]
             changes = {"tables": tables, "checkpoints": checkpoints, "identities": identities}
             return latest.replace(**changes, deletion=None, deletions=latest.deletions + 1).appending(added)
 
@@ -183,12 +187,12 @@ class _Purge:
 
     def _without_documents(self, table: str, file: StoredFile) -> list[tuple[str, StoredFile]]:
         rows, _, is_gone = self._read(table, file)
-        if not is_gone.any():
-            return [(table, file)]
         # A sampler's state follows its window row by row, so a window that loses a row is closed.
         is_open = np.zeros(len(is_gone), bool)
         if table == "window":
             is_open = np.array([key not in self.gone.samplers for key in _samplers(rows)], bool)
+        if not is_gone.any() and (table == "documents" or is_open.all()):
+            return [(table, file)]
         parts = {"documents": take_rows(rows, ~is_open & ~is_gone), "window": take_rows(rows, is_open)}
         return [
             (name, self._write(name, encode_table(name, own), file)) for name, own in parts.items() if len(own["id"])
@@ -210,14 +214,17 @@ class _Purge:
         is_gone = np.array([is_theirs(*row) for row in columns], bool)
         return frame[~is_gone] if is_gone.any() else frame
 
-    def _cleaned_state(self, file: StoredFile) -> StoredFile:
+    def _cleaned_checkpoint(self, checkpoint: Checkpoint) -> Checkpoint:
+        if not checkpoint.files:
+            return checkpoint
         try:
-            content = traces.cleaned_state(self.store.read(file), self.gone)
+            content = encode_states(traces.cleaned_state(read_states(self.store, checkpoint), self.gone))
         except DamagedFileError:
             if self.deletion.erases and self.store.latest().deletion:
-                self.store.folder.delete(file.path)
-            return file
-        return file if content is None else self._write("state", content, file, CHECKPOINTS)
+                for file in checkpoint.all_files():
+                    self.store.folder.delete(file.path)
+            return checkpoint
+        return checkpoint.replace(files=[self._write("state", content, checkpoint.files[0], CHECKPOINTS)], patches=[])
 
     def _write(self, name: str, content: Encoded, like: StoredFile, section: str = TABLES) -> StoredFile:
         file = self.store.write(name, content, section)

@@ -19,8 +19,8 @@ from crosscurrent.models.contract import State
 from crosscurrent.models.group import SamplerKey
 from crosscurrent.models.mentions.passages import Passages
 from crosscurrent.pipeline.deletion.vocabulary import Forgotten
+from crosscurrent.store.checkpoints import States
 from crosscurrent.store.manifest import Progress
-from crosscurrent.store.parquet import Encoded, decode_states, encode_states
 from crosscurrent.store.schema import WORD_SEPARATOR
 
 _QUOTING_COLUMNS = ("word", "text")  # a row goes with its cell
@@ -67,12 +67,9 @@ def cleaned_table(table: str, frame: pd.DataFrame, gone: Gone) -> pd.DataFrame:
     return frame.assign(**changes)[~is_gone] if changes or is_gone.any() else frame
 
 
-def cleaned_state(data: bytes, gone: Gone) -> Encoded | None:
-    """Return a checkpoint's file without its traces, or None if it has no part that could hold any."""
-    parts = decode_states(data)
+def cleaned_state(parts: States, gone: Gone) -> States:
+    """Return a checkpoint's parts without their traces."""
     saved = SavedState.from_parts(parts)
-    if not (saved.coordinator or saved.texts or gone.samplers & saved.samplers.keys()):
-        return None
     lexicon = Lexicon(saved.lexicon)
     lexicon.forget(gone.words.shows_in)
     texts = {
@@ -83,7 +80,7 @@ def cleaned_state(data: bytes, gone: Gone) -> Encoded | None:
         parts[json.dumps(["coordinator"])] = _cleaned_sample(saved.coordinator, gone)
     closed = {json.dumps(["sampler", *key]) for key in gone.samplers}
     kept = {name: state for name, state in parts.items() if name not in closed}
-    return encode_states(kept | decode_states(SavedState(lexicon=lexicon.states(), texts=texts).encode().data))
+    return kept | SavedState(lexicon=lexicon.states(), texts=texts).parts()
 
 
 def _cleaned_sample(state: State, gone: Gone) -> State:
