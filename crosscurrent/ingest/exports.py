@@ -48,6 +48,9 @@ class Export:
         known = {"id": self.id, "text": text, "time": self.time, "title": self.title, "source": self.source}
         return {name: places for name, places in known.items() if places is not None}
 
+    def has_text_under(self, key: str) -> bool:
+        return any(place.startswith(f"{key}.") for place in self.text)
+
     def is_cut(self, record: Mapping, text: Any) -> bool:
         is_flagged = any(str(record.get(flag)).lower() == "true" for flag in self.cut_if)
         return is_flagged or bool(self.cut_text and isinstance(text, str) and re.match(self.cut_text, text))

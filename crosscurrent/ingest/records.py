@@ -21,7 +21,7 @@ from crosscurrent.ingest.layout import Layout, describe, doubts, explain_columns
 from crosscurrent.ingest.rejected import kept_record
 from crosscurrent.ingest.settings import DateOrder, Fields, RecordSettings
 from crosscurrent.ingest.times import AmbiguousDateError, order_of_dates
-from crosscurrent.ingest.values import as_id, as_name, as_prose, as_string, as_vector, is_missing, storable  # noqa: F401
+from crosscurrent.ingest.values import as_id, as_name, as_prose, as_string, as_vector, is_missing
 
 log = logging.getLogger(__name__)
 

@@ -20,6 +20,10 @@ HALL = (
     "Spent the whole morning at the town hall listening to one speaker after another, and at the very end of it all "
     "they finally announced that the hydrofoil service closes in June"
 )
+PLAY_COMMENTS = [
+    {"userComment": {"text": FERRY, "lastModified": {"seconds": str(TIME), "nanos": 0}}},
+    {"developerComment": {"text": "Thank you for writing to us"}},
+]
 
 
 def read_json(folder, content, name="a.json", **options):
@@ -94,11 +98,27 @@ def test_telegram_with_one_chat_or_all(tmp_path):
         [{"text": "Ferries…", "full_text": FERRY, "source": "Twitter for iPhone", "time": TIME}],
         [{"text": "Ferries resume after...", "content": FERRY, "time": TIME}],
         [{"rawContent": FERRY, "retweetCount": 0, "likeCount": 0, "date": TIME}],
+        {"data": [{"type": "customerReviews", "id": "1", "attributes": {"body": FERRY, "createdDate": TIME}}]},
+        {"feed": {"entry": [{"im:rating": {"label": "3"}, "content": {"label": FERRY}, "updated": {"label": TIME}}]}},
+        {"feed": [{"post": {"uri": "at://a", "cid": "b", "record": {"text": FERRY, "createdAt": TIME}}}]},
+        {"reviews": [{"reviewId": "1", "comments": PLAY_COMMENTS}]},
     ],
 )
 def test_other_shapes(tmp_path, content):
     (document,) = read_json(tmp_path, content, timezone="America/Lima")
     assert (document.text, document.time, document.source) == (FERRY, TIME, "a")
+
+
+def test_youtube_s_comments_come_with_their_replies(tmp_path):
+    first, reply = ({"etag": "e", "snippet": {"textDisplay": text, "publishedAt": TIME}} for text in (FERRY, TRAM))
+    thread = {"etag": "e", "snippet": {"topLevelComment": first}, "replies": {"comments": [reply]}}
+    documents = read_json(tmp_path, {"etag": "e", "items": [thread]})
+    assert [(document.text, document.time) for document in documents] == [(FERRY, TIME), (TRAM, TIME)]
+
+
+def test_a_post_with_only_a_title_is_kept_with_its_replies(tmp_path):
+    documents = read_json(tmp_path, {"title": FERRY, "text": None, "children": [{"text": TRAM}]})
+    assert [document.title or document.text for document in documents] == [FERRY, TRAM]
 
 
 @pytest.mark.parametrize("zone", ["+0800", "+08:00", "UTC+8", "800", "8", "28800", "Asia/Shanghai", "HKT"])

@@ -36,11 +36,17 @@ def with_replies(item: Any, fields: Fields, depth: int = _DEEPEST_THREAD) -> Ite
     """Yield a record, and then the replies that it holds, each followed by its own."""
     yield item
     post = item.get("data", item) if isinstance(item, dict) else None
-    for key in THREADS if depth and isinstance(post, dict) else ():
-        if (thread := post.get(key)) and isinstance(thread, list | dict):  # type: ignore[union-attr]
-            for reply in _documents_inside({key: thread}, fields, _DEEPEST):
-                if _is_document(reply, fields):
-                    yield from with_replies(reply, fields, depth - 1)
+    for key, thread in _threads(post) if depth and isinstance(post, dict) else ():
+        for reply in _documents_inside({key: thread}, fields, _DEEPEST):
+            if _is_document(reply, fields):
+                yield from with_replies(reply, fields, depth - 1)
+
+
+def _threads(post: dict) -> list[tuple[str, Any]]:
+    """Return the keys and values that may hold replies. Some platforms keep the post's own text under such a key."""
+    found = [(key, thread) for key in THREADS if (thread := post.get(key)) and isinstance(thread, list | dict)]
+    export = export_of(tuple(post)) if found else None
+    return [(key, thread) for key, thread in found if not (export and export.has_text_under(key))]
 
 
 def is_page(value: Any, fields: Fields) -> bool:
@@ -54,8 +60,8 @@ def is_page(value: Any, fields: Fields) -> bool:
 
 def _is_surely_document(value: dict, fields: Fields) -> bool:
     """Tell whether an object is surely a document. A reply's own "message" or "title" does not make it one."""
-    own = find_columns(tuple(value), fields).text
-    return any(isinstance(untagged(value[path[0]]), str) and (fields.text or path[0] in _SURELY_TEXT) for path in own)
+    own = [path[0] for path in find_columns(tuple(value), fields).text if fields.text or path[0] in _SURELY_TEXT]
+    return any(isinstance(untagged(value[key]), str) or (value[key] is None and _threads(value)) for key in own)
 
 
 def _is_document(value: Any, fields: Fields) -> bool:
