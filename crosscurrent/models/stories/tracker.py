@@ -23,7 +23,7 @@ from crosscurrent.models.stories.messages import (
     StoryUpdate,
     Turn,
 )
-from crosscurrent.models.stories.neighbours import FINDING, MAX_GAP, SOON, connect, index_postings, note, reindex, weigh
+from crosscurrent.models.stories.neighbours import FINDING, MAX_GAP, connect, index_postings, note, reindex, weigh
 from crosscurrent.models.stories.searcher import find_neighbours, recent_vectors, search_task, vector_cosines
 from crosscurrent.models.stories.turns import mark_turns
 from crosscurrent.models.stories.upgrade import upgraded
@@ -41,7 +41,8 @@ from crosscurrent.models.stories.window import (
 )
 
 STEP = 128  # documents, at most, that are read before stories are regrouped...
-LONG_STEP_SHARE = 1 / 8  # ...or this share of all that are held, if they come at almost the same time
+LONG_STEP_SHARE = 1 / 8  # ...or this share of all that are held...
+DENSE_SECONDS = 2.0  # ...while they come at least this often
 REACH = 5_000  # documents, after which one keeps its story for good
 MOST_HELD, KEPT_SHARE = CAPACITY, 0.75  # documents; and the share of them that stays when the window is full
 RATE_MEMORY = 40_000  # documents, beyond which the terms' counts fade
@@ -108,7 +109,8 @@ class StoryTracker:
         for step in np.array_split(dated, ceil(len(dated) / STEP)) if len(dated) else ():
             start, end = end, end + len(step)
             longest = LONG_STEP_SHARE * min(read + start, MOST_HELD)
-            if not starts or end - starts[-1] > longest or times[end - 1] - times[starts[-1]] > SOON * DAY:
+            is_dense = starts and times[end - 1] - times[starts[-1]] <= DENSE_SECONDS * (end - starts[-1])
+            if not is_dense or end - starts[-1] > longest:
                 starts.append(start)
         return list(map(Step, np.split(dated, starts)[1:]))
 
