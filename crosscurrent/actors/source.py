@@ -4,6 +4,8 @@ import math
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from functools import cached_property
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
@@ -19,11 +21,14 @@ from crosscurrent.ingest.language.platforms import is_placeholder
 from crosscurrent.models.contract import NO_TOPIC, Assignments, Batch, HeldOut, Report, State, Step, Update
 from crosscurrent.models.group import SamplerGroup, SamplerKey
 from crosscurrent.models.registry import STREAMING_MODELS
-from crosscurrent.models.stories.messages import NO_STORY, StoryBatch, StoryUpdate
+from crosscurrent.models.stories.messages import NO_STORY, Neighbours, SearchTask, StoryBatch, StoryUpdate
 from crosscurrent.models.stories.terms import terms_of
 from crosscurrent.store.checkpoints import StateSaver
 from crosscurrent.store.mention_views import encode_mentions
 from crosscurrent.store.parquet import Encoded, encode_frame, encode_rows, encode_table
+
+if TYPE_CHECKING:
+    from crosscurrent.models.stories.searcher import Searcher
 
 # A window of very long documents holds fewer of them.
 _CHARACTERS_A_PLACE, _FEWEST_PLACES = 10_000, 5_000
@@ -94,6 +99,9 @@ class SourceActor:
             for rows, batch in zip(self.arrivals.values(), self.batches.values(), strict=True)
         ]
 
+    def search(self, task: SearchTask, share: int, shares: int) -> Neighbours:
+        return self._searcher.search(task, share, shares)
+
     def finish_round(self, stories: StoryUpdate | None) -> None:
         if stories:
             for rows in [*self.windows.values(), *self.arrivals.values()]:
@@ -128,6 +136,12 @@ class SourceActor:
         return Contribution(
             state, appended, self._mixtures(assignments), self.slicer.slices(windows) if windows else ()
         )
+
+    @cached_property
+    def _searcher(self) -> "Searcher":
+        from crosscurrent.models.stories.searcher import Searcher
+
+        return Searcher()
 
     def _accept(self, part: Part, order: Order) -> Part:
         """Return the order's documents, with their numbers. Repeats are set aside."""

@@ -8,7 +8,7 @@ import numpy as np
 from crosscurrent.actors.checkpoint import Contribution, SavedState
 from crosscurrent.actors.messages import join_vectors
 from crosscurrent.models.contract import State
-from crosscurrent.models.stories.messages import StoryBatch, StoryRow, StoryUpdate
+from crosscurrent.models.stories.messages import Neighbours, SearchTask, StoryBatch, StoryRow, StoryUpdate
 from crosscurrent.models.stories.terms import join_terms
 from crosscurrent.store.checkpoints import StateSaver
 from crosscurrent.store.parquet import Encoded, encode_rows
@@ -24,10 +24,16 @@ class StoryActor:
         self.ended: list[StoryRow] = []  # since the last commit
         self.saver = StateSaver()
 
-    def track(self, *shares: Sequence[StoryBatch]) -> StoryUpdate:
-        update = self.tracker.update(_joined([batch for share in shares for batch in share]))
-        self.ended += update.ended
-        return update._replace(ended=[])
+    def track(self, is_shared: bool, *shares: Sequence[StoryBatch]) -> tuple[SearchTask | StoryUpdate, int]:
+        """Begin a round. Returns as `resume` does, and how many times that must be called."""
+        batch = _joined([batch for share in shares for batch in share])
+        steps = self.tracker.plan(batch)
+        self._reading = self.tracker.read(batch, steps, is_shared)
+        return self._noted(next(self._reading)), is_shared * sum(step.is_long for step in steps)
+
+    def resume(self, *found: Neighbours) -> SearchTask | StoryUpdate:
+        """Go on with what the source actors found. Returns their next task, or else the round's result."""
+        return self._noted(self._reading.send(found))
 
     def contribute(self, whole: bool = True) -> tuple[Contribution, int]:
         """Return this actor's share of a commit, and the next story's id."""
@@ -36,6 +42,13 @@ class StoryActor:
         replaced = {"open_stories": _encode(self.tracker.open_stories())}
         state = self.saver.save(SavedState(stories=self.tracker.state()).parts(), whole)
         return Contribution(state, appended, replaced), int(self.tracker.next_id)
+
+    def _noted(self, result: SearchTask | StoryUpdate) -> SearchTask | StoryUpdate:
+        if isinstance(result, SearchTask):
+            return result
+        self._reading.close()
+        self.ended += result.ended
+        return result._replace(ended=[])
 
 
 def _joined(batches: list[StoryBatch]) -> StoryBatch:

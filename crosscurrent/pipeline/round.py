@@ -33,6 +33,7 @@ from crosscurrent.store.derived import require_no_deletion
 from crosscurrent.store.manifest import JobState, Manifest
 
 _FEWEST_PAIRS = 4
+_MOST_SEARCHERS = 8  # each keeps a copy of the stories' index, so more would add work and save little time
 
 
 class Request(NamedTuple):
@@ -121,12 +122,13 @@ class Pipeline:
             for held_out in self.runtime.get([self._admit(host, own, requests) for host, own in orders.items()]):
                 result.held_out |= held_out
         if result.documents:
-            stories = self._track_stories(deliveries, busy)  # beside the sampling
+            tracking = self._track_stories(deliveries, busy)  # beside the sampling
             with result.timing("sample"):
                 calls += sample_until_settled(
                     self.runtime, self.coordinator, busy, self.sources, self.progress.rounds, on_step
                 )
             with result.timing("stories"):
+                stories = self._share_searches(*tracking) if tracking else None
                 self.runtime.get(calls + [host.call("finish_round", stories) for host in self.sources])
             self.progress.rounds += 1
         return result
@@ -261,11 +263,21 @@ class Pipeline:
     def _start_stories(self, state: State | None) -> Host:
         return self.runtime.start("story", 0, StoryActor, state, self.progress.start.next_story, self.job.window)
 
-    def _track_stories(self, deliveries: Sequence[Delivery], busy: Sequence[Host]) -> Pending:
+    def _track_stories(self, deliveries: Sequence[Delivery], busy: Sequence[Host]) -> Sequence[Pending]:
         if not self.job.stories or not any(header.has_times for each in deliveries for header in each.headers):
-            return None
+            return ()
         self.stories = self.stories or self._start_stories(None)
-        return self.stories.call("track", *(host.call("story_batches") for host in busy))
+        batches = (host.call("story_batches") for host in busy)
+        return self.stories.call("track", len(self.sources) > 1, *batches, returns=2)
+
+    def _share_searches(self, result: Pending, tasks: Pending) -> Pending:
+        """Have the source actors do the searches that the story actor asks for. Returns its update."""
+        assert self.stories
+        searchers = self.sources[:_MOST_SEARCHERS]
+        for _ in range(self.runtime.get([tasks])[0] if len(searchers) > 1 else 0):
+            found = [host.call("search", result, share, len(searchers)) for share, host in enumerate(searchers)]
+            result = self.stories.call("resume", *found)
+        return result
 
     def _host(self, key: SamplerKey) -> int:
         return self.host_of.setdefault(key, len(self.host_of) % len(self.ingesters))

@@ -7,8 +7,9 @@ import pandas as pd
 import pytest
 
 from crosscurrent import TopicMiner, open_run
+from crosscurrent.actors.source import SourceActor
 from crosscurrent.evaluation.agreement import contingency, nmi
-from crosscurrent.models.stories import tracker
+from crosscurrent.models.stories import searcher, tracker
 from crosscurrent.models.stories.grouping import Tuning
 from harness.jobs import job_for, mine_locally, write_jsonl
 from harness.news import START, planted_news
@@ -29,6 +30,20 @@ def make_job(tmp_path):
     return make
 
 
+@pytest.fixture(params=["ordinary", "dense"])
+def searches(request, monkeypatch):
+    """In a dense stream, which is here scaled down, the source actors search."""
+    shares, search = set(), SourceActor.search
+    monkeypatch.setattr(SourceActor, "search", lambda *call: shares.add(call[2]) or search(*call))
+    if request.param == "dense":
+        monkeypatch.setattr(tracker, "STEP", 4)
+        monkeypatch.setattr(tracker, "DENSE_SECONDS", 1e9)
+        monkeypatch.setattr(searcher, "_BLOCK", 3)
+    yield
+    assert shares == ({0, 1} if request.param == "dense" else set())
+
+
+@pytest.mark.usefixtures("searches")
 def test_stopping_and_hosting_change_no_story(make_job):
     whole = mine_locally(make_job("whole"))
     assert nmi(contingency(whole["label"], whole["story"])) > 0.9
