@@ -8,6 +8,7 @@ import pandas as pd
 import xxhash
 
 from crosscurrent.ingest.documents import Document
+from crosscurrent.models.jit import bare_kernel, kernel_part
 from crosscurrent.store.identities import IDENTITY, SKETCH_BINS
 
 # How far a record with no id goes to show that its file overlaps the store: see `overlap`.
@@ -19,7 +20,7 @@ _MOST_IN_A_LOG = 4  # a log repeats its lines, so it takes ten different ones
 _SKETCHED_CHARACTERS = 4_000
 _SPREAD = np.uint64(0x9E3779B97F4A7C15)
 _PLAIN = bytes(byte if byte > 127 else ord(chr(byte).lower() if chr(byte).isalnum() else " ") for byte in range(256))
-_GAP = b" " * 8
+_GAP = 8  # spaces after each text
 _FEWEST_SHARED = 4  # words that two different records with one id do not share by chance
 
 
@@ -87,24 +88,39 @@ def is_edit(record: np.void, has_time_of_day: bool, holders: np.ndarray) -> np.n
 def _sketches(texts: Sequence[str]) -> np.ndarray:
     """Return a one-permutation MinHash of the eight bytes from the start of each word, or of each Asian character."""
     encoded = [text[:_SKETCHED_CHARACTERS].encode() for text in texts]
-    data = (b" " + _GAP.join(encoded) + _GAP).translate(_PLAIN)
-    single = np.frombuffer(data, np.uint8)
-    is_space = single == ord(" ")
-    starts = np.flatnonzero((is_space[:-1] > is_space[1:]) | (single[1:] >= 0xE0)) + 1
-    hashes = _mixed(np.ndarray(len(data) - 7, "<u8", data, strides=1)[starts])
-    ends = np.searchsorted(starts, np.cumsum([len(each) + len(_GAP) for each in encoded], dtype=np.int64))
-    slots = np.repeat(np.arange(len(texts)) * SKETCH_BINS, np.diff(ends, prepend=0)) + (hashes >> 58).astype(np.int64)
-    largest = np.zeros(len(texts) * SKETCH_BINS, np.uint32)
-    np.maximum.at(largest, slots, hashes.astype(np.uint32))
+    data = (b" " + (b" " * _GAP).join([*encoded, b""])).translate(_PLAIN)
+    ends = np.cumsum([len(each) + _GAP for each in encoded], dtype=np.int64)
+    largest = np.zeros((len(texts), SKETCH_BINS), np.uint32)
+    _fill_bins(
+        np.ndarray(max(len(data) - 7, 0), "<u8", data, strides=1),
+        ends,
+        np.empty(4 * _SKETCHED_CHARACTERS + 1, np.int64),
+        largest,
+    )
     bins = ((largest % 15 + 1) * (largest > 0)).astype(np.uint8).reshape(-1, 2, SKETCH_BINS // 2)  # 0 is empty
     return bins[:, 0] << 4 | bins[:, 1]
+
+
+@bare_kernel
+def _fill_bins(eights: np.ndarray, ends: np.ndarray, starts: np.ndarray, largest: np.ndarray) -> None:
+    """Keep each text's largest hash in each bin. `eights` holds the eight bytes from each place."""
+    for text in range(len(ends)):
+        count = np.uint64(0)
+        for place in range(np.uint64(ends[text - 1] if text else 0), np.uint64(ends[text] - _GAP)):
+            before, first = np.uint8(eights[place]), np.uint8(eights[place] >> np.uint64(8))
+            starts[count] = place + np.uint64(1)
+            count += np.uint64((before == ord(" ")) & (first != ord(" ")) | (first >= 0xE0))
+        for start in range(count):
+            value = _mixed(eights[starts[start]])
+            largest[text, value >> np.uint64(58)] = max(largest[text, value >> np.uint64(58)], np.uint32(value))
 
 
 def _bins(sketches: np.ndarray) -> np.ndarray:
     return np.concatenate([sketches >> 4, sketches & 15], axis=-1)
 
 
+@kernel_part
 def _mixed(values: np.ndarray) -> np.ndarray:
-    values = (values ^ values >> 32) * _SPREAD
-    values = (values ^ values >> 29) * _SPREAD
-    return values ^ values >> 32
+    values = (values ^ values >> np.uint64(32)) * _SPREAD
+    values = (values ^ values >> np.uint64(29)) * _SPREAD
+    return values ^ values >> np.uint64(32)

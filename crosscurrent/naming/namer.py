@@ -3,13 +3,11 @@
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from crosscurrent.ingest.mentions.reading import PassageReader
 from crosscurrent.ingest.text import Tokenizer
 from crosscurrent.naming.choosing import TakenNames, choose_phrases, typical_sentence
 from crosscurrent.naming.phrases import Sample, find_phrases, word_rates
 from crosscurrent.naming.sampling import Samples, Subject
 from crosscurrent.naming.spelling import Speller
-from crosscurrent.naming.subjects import subject_name
 from crosscurrent.store.catalogue import Naming
 from crosscurrent.store.schema import WORD_SEPARATOR
 
@@ -30,7 +28,11 @@ class Namer:
         self, samples: Samples, tokenizer: Tokenizer, others: Iterable[Naming], spellings: Spellings, mentions: bool
     ) -> None:
         """Set up the namer. `others` are the names that stay. With `mentions`, the samples are of passages."""
-        self.spellings, self._reader = spellings, PassageReader(tokenizer) if mentions else None
+        self.spellings, self._subject_namer = spellings, None
+        if mentions:
+            from crosscurrent.naming.subjects import SubjectNamer  # slow to load
+
+            self._subject_namer = SubjectNamer(samples, tokenizer)
         self._samples, self._tokenizer, self._rates = samples, tokenizer, word_rates(samples.passages, samples.run)
         self._taken = {"topic": TakenNames(), "theme": TakenNames()}
         for naming in others:
@@ -41,7 +43,8 @@ class Namer:
         passages, common = self._samples.passages, [each.word for each in key_words if each.source is None]
         sample = Sample(passages, self._samples.subjects[subject], self._rates, common)
         chosen = choose_phrases(find_phrases(sample), taken, present.name if present else "", at_least)
-        name = self._subject_name(subject, common) or WORD_SEPARATOR.join(phrase.text for phrase in chosen)
+        name = self._subject_namer.name(subject, common) if self._subject_namer else ""
+        name = name or WORD_SEPARATOR.join(phrase.text for phrase in chosen)
         taken.add(name)
         sentence = typical_sentence(sample, {word for phrase in chosen for word in phrase.words})
         # The model has no key words for a retired topic, or for one that a user has just made.
@@ -50,13 +53,6 @@ class Namer:
         if present and present.name == name:
             return present._replace(sentence=sentence, words=words, documents=size)
         return Naming(*subject, name, sentence, words, size)
-
-    def _subject_name(self, subject: Subject, key_words: list[int]) -> str:
-        if not self._reader:
-            return ""
-        drawn, passages = self._samples.subjects[subject], self._samples.passages
-        texts, languages = [self._samples.texts[i] for i in drawn], [passages.languages[i] for i in drawn]
-        return subject_name(self._reader, texts, languages, key_words)
 
     def _respell(self, subject: Subject, key_words: list[KeyWord]) -> str:
         """Note the spellings that differ from the stored ones, and return the words of all sources together."""

@@ -6,30 +6,33 @@ import numpy as np
 
 from crosscurrent.ingest.language.chinese import HAS_HAN
 from crosscurrent.ingest.mentions.reading import PassageReader
+from crosscurrent.ingest.text import Tokenizer
 from crosscurrent.models.mentions.passages import Word
+from crosscurrent.naming.sampling import Samples, Subject
 
 _MOST_WORDS = 4
 
 
-def subject_name(reader: PassageReader, texts: list[str], languages: list[str], key_words: list[int]) -> str:
-    """Return the first key words that between them are in most of a subject's passages: "Price, money and fare".
+class SubjectNamer:
+    def __init__(self, samples: Samples, tokenizer: Tokenizer) -> None:
+        self._samples, self._reader = samples, PassageReader(tokenizer)
 
-    Args:
-        texts: A sample of the passages.
-        key_words: Hashes, in order.
-    """
-    passages, columns = reader.read(texts, languages), defaultdict(list)
-    has_word = (passages.by_document() @ passages.words).toarray() > 0
-    for column, word in enumerate(passages.vocabulary):
-        columns[word.stem].append(column)
-    covered, shown = np.zeros(len(texts), bool), dict[str, None]()
-    for own in filter(None, map(columns.get, key_words)):
-        if len(shown) == _MOST_WORDS or 2 * covered.sum() > len(texts):
-            break
-        forms = {passages.vocabulary[column]: has_word[:, column].sum() for column in own}
-        shown[_heading(max(forms, key=lambda word: (not word.form.endswith("ed"), forms[word])))] = None
-        covered |= has_word[:, own].any(axis=1)
-    return _listed(list(shown), 2 * covered.sum() > len(texts), 2 * languages.count("en") > len(languages))
+    def name(self, subject: Subject, key_words: list[int]) -> str:
+        """Return the first key words that between them are in most of its passages: "Price, money and fare"."""
+        drawn = self._samples.subjects[subject]
+        texts, languages = [self._samples.texts[i] for i in drawn], [self._samples.passages.languages[i] for i in drawn]
+        passages, columns = self._reader.read(texts, languages), defaultdict(list)
+        has_word = (passages.by_document() @ passages.words).toarray() > 0
+        for column, word in enumerate(passages.vocabulary):
+            columns[word.stem].append(column)
+        covered, shown = np.zeros(len(texts), bool), dict[str, None]()
+        for own in filter(None, map(columns.get, key_words)):
+            if len(shown) == _MOST_WORDS or 2 * covered.sum() > len(texts):
+                break
+            forms = {passages.vocabulary[column]: has_word[:, column].sum() for column in own}
+            shown[_heading(max(forms, key=lambda word: (not word.form.endswith("ed"), forms[word])))] = None
+            covered |= has_word[:, own].any(axis=1)
+        return _listed(list(shown), 2 * covered.sum() > len(texts), 2 * languages.count("en") > len(languages))
 
 
 def _heading(word: Word) -> str:

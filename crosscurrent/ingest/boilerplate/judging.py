@@ -121,13 +121,18 @@ class _Bodies:
 
     def _mean_cosine(self, words: np.ndarray, lengths: np.ndarray) -> tuple[float, int]:
         """Return the mean cosine between the bodies that are no copies, and their number. Rare words weigh more."""
-        vocabulary, columns = np.unique(words, return_inverse=True)
-        weights = np.log1p(len(self._documents) / self._counts[vocabulary % _WORD_SLOTS])
-        vectors = np.zeros((len(lengths), len(vocabulary)))
-        vectors[np.repeat(np.arange(len(lengths)), lengths), columns] = weights[columns]
+        uses = np.sort(words.astype(np.int64) << 16 | np.repeat(np.arange(len(lengths)), lengths))
+        words, bodies = np.divmod(uses[np.diff(uses, prepend=-1) > 0], 1 << 16)
+        columns = np.cumsum(np.diff(words, prepend=-1) > 0)
+        holders = np.bincount(columns)[columns]
         # A word that they all have is of the template: "The post ... appeared first on".
-        vectors[:, (vectors > 0).mean(axis=0) >= _TEMPLATE_SHARE] = 0
-        norms = np.linalg.norm(vectors, axis=1)
+        is_own = holders < _TEMPLATE_SHARE * len(lengths)
+        weights = np.log1p(len(self._documents) / self._counts[words % _WORD_SLOTS]) * is_own
+        norms = np.sqrt(np.bincount(bodies, weights**2, len(lengths)))
+        shared = np.flatnonzero(holders > 1)  # most words are in one body, and add only to its norm
+        columns = np.cumsum(np.diff(columns[shared], prepend=-1) > 0)
+        vectors = np.zeros((len(lengths), columns.max(initial=0) + 1))
+        vectors[bodies[shared], columns] = weights[shared]
         vectors = vectors[norms > 0] / norms[norms > 0, None]
         cosines = np.triu(vectors @ vectors.T, 1)
         distinct = np.flatnonzero((cosines < _COPY_COSINE).all(axis=0))

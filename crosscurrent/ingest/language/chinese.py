@@ -2,13 +2,16 @@
 
 import io
 import re
+import sys
 import warnings
 from collections import defaultdict
 from collections.abc import Callable
 from functools import cache
-from itertools import accumulate, groupby, pairwise
-from operator import itemgetter
+from importlib import import_module
+from itertools import accumulate, pairwise
 from typing import Any
+
+import numpy as np
 
 from crosscurrent.ingest.language.scripts import HAN
 
@@ -54,19 +57,39 @@ class _Jieba:
     """
 
     def __init__(self) -> None:
-        with warnings.catch_warnings(action="ignore"):  # jieba's own escape sequences, and its use of pkg_resources
-            import jieba
-
-        self._cutter, self._waiting = jieba.Tokenizer(), defaultdict[str, list[str]](list)
+        self._cutter = _jieba().Tokenizer()
         with self._cutter.get_dict_file() as file:
-            lines = file.read().decode().splitlines()  # each has a word, its frequency and its part of speech
-        for first, own in groupby(lines, itemgetter(0)):
-            self._waiting[first] += own
-        self._cutter.total, self._cutter.initialized = sum([int(line.split()[1]) for line in lines]), True
+            self._dictionary = file.read().decode()  # each line has a word, its frequency and its part of speech
+        characters = np.frombuffer(self._dictionary.encode("utf-32-le"), "<u4")
+        starts = np.append(0, np.flatnonzero(characters[:-1] == ord("\n")) + 1)
+        firsts = starts[np.diff(characters[starts], prepend=0) != 0].tolist()
+        self._waiting = defaultdict[str, list[slice]](list)
+        for start, end in pairwise([*firsts, len(characters)]):
+            self._waiting[self._dictionary[start]].append(slice(start, end))
+        self._cutter.total, self._cutter.initialized = _sum_of_frequencies(characters), True
 
     def cut(self, run: str) -> list[str]:
         for character in self._waiting.keys() & set(run):
-            lines = io.BytesIO("\n".join(self._waiting.get(character, ())).encode())
+            lines = io.BytesIO("".join(self._dictionary[part] for part in self._waiting.get(character, ())).encode())
             self._cutter.FREQ.update(self._cutter.gen_pfdict(lines)[0])
             self._waiting.pop(character, None)  # only now, for the sake of other threads
         return self._cutter.lcut(run)
+
+
+def _jieba() -> Any:
+    """Import jieba without pkg_resources, which it can do without, and which is slower to load than jieba itself."""
+    sys.modules.setdefault("pkg_resources", None)  # type: ignore[arg-type]
+    try:
+        with warnings.catch_warnings(action="ignore"):  # of jieba's own escape sequences
+            return import_module("jieba")
+    finally:
+        if sys.modules["pkg_resources"] is None:
+            del sys.modules["pkg_resources"]
+
+
+def _sum_of_frequencies(characters: np.ndarray) -> int:
+    """Add up the numbers that stand between each line's two spaces, a decimal place at a time."""
+    befores, afters = np.flatnonzero(characters == ord(" ")).reshape(-1, 2).T
+    lengths = afters - befores - 1
+    digits = (characters[afters[lengths > place] - 1 - place] - ord("0") for place in range(lengths.max()))
+    return sum(int(own.sum()) * 10**place for place, own in enumerate(digits))

@@ -2,6 +2,7 @@
 
 import html
 import re
+from string import ascii_letters, digits
 
 from crosscurrent.ingest.language.platforms import is_placeholder, without_markup, without_stock_phrases
 from crosscurrent.ingest.language.scripts import HAN
@@ -12,8 +13,9 @@ _LINK = re.compile(rf"(?:https?://|ftp://|www\.){_REST_OF_LINK}", re.IGNORECASE)
 _LINK_HINT = re.compile(r"[:.](?:(?<=:)//|(?<=[Ww]{3}\.))")
 _BARE_LINK = re.compile(rf"(?<![A-Za-z0-9.-])(?:[A-Za-z0-9-]++\.)++[a-z]{{2,4}}/{_REST_OF_LINK}")
 _BARE_LINK_HINT = re.compile(r"/(?:(?<=\.[a-z]{2}/)|(?<=\.[a-z]{3}/)|(?<=\.[a-z]{4}/))")
-_ADDRESS = re.compile(r"(?<![\w.+-])[\w.+-]++@[\w-]++(?:\.[\w-]++)++", re.ASCII)
-_ADDRESS_HINT = re.compile(r"@(?<=[\w.+-]@)")
+# An address is found by its @, which is far quicker, and the name before that is then stripped.
+_DOMAIN = re.compile(r"@(?<=[\w.+-]@)[\w-]++(?:\.[\w-]++)++", re.ASCII)
+_IN_MAILBOX = ascii_letters + digits + "_.+-"
 # A Chinese handle has no end of its own, so it is one only if it is short and set off from what follows.
 _NAME = rf"(?:[\w-]{{1,16}}(?=[\s:：@＠]|$)|[^\W{HAN}]++)"
 _HANDLE, _ANY_WIDTH_HANDLE = (
@@ -53,12 +55,15 @@ def clean(text: str) -> str:
         text = _AGENCY.sub("- ", text)
     if "<" in text:
         text = _TAG.sub(" ", _CODE.sub(" ", text))
-    if "://" in text or "www." in text or "WWW." in text:
+    if ("/" in text and "://" in text) or "www." in text or "WWW." in text:
         text = _blank(_LINK, _LINK_HINT, text)
     if "/" in text:
         text = _blank(_BARE_LINK, _BARE_LINK_HINT, text)
+    if "@" in text:
+        *before_addresses, rest = _DOMAIN.split(text)
+        text = " ".join([*(part.rstrip(_IN_MAILBOX) for part in before_addresses), rest])
     if "@" in text or "＠" in text:
-        text = (_ANY_WIDTH_HANDLE if "＠" in text else _HANDLE).sub(" ", _blank(_ADDRESS, _ADDRESS_HINT, text))
+        text = (_ANY_WIDTH_HANDLE if "＠" in text else _HANDLE).sub(" ", text)
     return without_stock_phrases(text)
 
 

@@ -79,7 +79,7 @@ def without_markup(text: str) -> str:
 
 def without_stock_phrases(text: str) -> str:
     """Remove stock phrases, once links are gone. "Read more" goes if alone, or last and capitalised."""
-    if "u/" in text:
+    if "/" in text and "u/" in text:  # one character is found far sooner than two
         text = _REDDIT_USER.sub(" ", text)
     head, tail = text[:-_TAIL_CHARACTERS], text[-_TAIL_CHARACTERS:]
     # İ alone has a lower case of two characters, which would shift the places.
