@@ -6,10 +6,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from crosscurrent.actors.pooling import POOL, unpooled
-from crosscurrent.ingest.mentions.reading import PassageReader
 from crosscurrent.models.contract import Batch, Examples
-from crosscurrent.models.mentions.passages import CUES, Passages, sparse_rows
-from crosscurrent.models.word_vectors import PIECES
 from crosscurrent.store.examples import expired_examples, moved_documents, stored_examples
 from crosscurrent.store.parquet import Encoded, encode_rows
 from crosscurrent.store.snapshot import Snapshot
@@ -47,7 +44,11 @@ def encode_lessons(snapshot: Snapshot, expired: Sequence[tuple[str, int]]) -> En
 class _Reader:
     def __init__(self, snapshot: Snapshot) -> None:
         self._tokenizer, self._without_boilerplate = tokenizer_of(snapshot), boilerplate_remover(snapshot)
-        self._passages = PassageReader(self._tokenizer) if snapshot.has_mentions else None
+        self._passages = None
+        if snapshot.has_mentions:
+            from crosscurrent.ingest.mentions.reading import PassageReader  # slow to load
+
+            self._passages = PassageReader(self._tokenizer)
 
     def batch(self, languages: Sequence[str | None], texts: Sequence[str]) -> Batch:
         texts = list(map(self._without_boilerplate, texts))
@@ -63,6 +64,9 @@ def _kept(languages: Sequence[str | None], words: Sequence[bytes], pieces: Seque
     tokens = Tokens(offsets, indices.astype(np.int32), hashes, [""] * len(hashes), languages=codes)
     if pieces[0] is None:
         return Batch(tokens)
+    from crosscurrent.models.mentions.passages import CUES, Passages, sparse_rows
+    from crosscurrent.models.word_vectors import PIECES
+
     count, nothing = len(words), [()] * len(words)
     arrays = np.full(count, np.nan), np.arange(count), np.zeros((count, 2), np.int32), np.full(count, np.nan)
     counts = sparse_rows([np.frombuffer(own or b"", "<i4").tolist() for own in pieces], PIECES)

@@ -17,7 +17,6 @@ from crosscurrent.ingest.pushed import POSITION
 from crosscurrent.ingest.spool import Segments
 from crosscurrent.models.contract import State
 from crosscurrent.models.group import SamplerKey
-from crosscurrent.models.mentions.passages import Passages
 from crosscurrent.pipeline.deletion.vocabulary import Forgotten
 from crosscurrent.store.checkpoints import States
 from crosscurrent.store.manifest import Progress
@@ -85,6 +84,8 @@ def cleaned_state(parts: States, gone: Gone) -> States:
 
 def _cleaned_sample(state: State, gone: Gone) -> State:
     """Return the state of the model of mentions, without the sampled documents that have a forgotten word."""
+    from crosscurrent.models.mentions.passages import Passages  # slow to load
+
     sample = Passages.from_state(state)
     columns = [column for column, word in enumerate(sample.vocabulary) if gone.words.shows_in(word.form)]
     kept = np.setdiff1d(np.arange(sample.document_count), sample.documents[sample.words[:, columns].sum(axis=1) > 0])
