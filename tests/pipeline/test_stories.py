@@ -45,7 +45,7 @@ def searches(request, monkeypatch):
 
 @pytest.mark.usefixtures("searches")
 def test_stopping_and_hosting_change_no_story(make_job):
-    whole = mine_locally(make_job("whole"))
+    whole = mine_locally(make_job("whole", max_actors=2))
     assert nmi(contingency(whole["label"], whole["story"])) > 0.9
     for _ in range(whole["round"].max() + 1):
         resumed = mine_locally(make_job("resumed", max_actors=1), rounds=1)
