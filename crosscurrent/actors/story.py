@@ -6,12 +6,12 @@ from collections.abc import Sequence
 import numpy as np
 
 from crosscurrent.actors.checkpoint import Contribution, SavedState
-from crosscurrent.actors.messages import join_vectors
+from crosscurrent.actors.messages import Rows, join_rows, join_vectors
 from crosscurrent.models.contract import State
-from crosscurrent.models.stories.messages import Neighbours, SearchTask, StoryBatch, StoryRow, StoryUpdate
+from crosscurrent.models.stories.messages import Neighbours, StoryBatch, StoryRow, StoryUpdate, Task
 from crosscurrent.models.stories.terms import join_terms
 from crosscurrent.store.checkpoints import StateSaver
-from crosscurrent.store.parquet import Encoded, encode_rows
+from crosscurrent.store.parquet import encode_table
 
 
 class StoryActor:
@@ -21,33 +21,33 @@ class StoryActor:
         from crosscurrent.models.stories.tracker import StoryTracker
 
         self.tracker = StoryTracker(state, first_id, window)
-        self.ended: list[StoryRow] = []  # since the last commit
+        self.ended: list[Rows] = []  # since the last commit
         self.saver = StateSaver()
 
-    def track(self, is_shared: bool, *shares: Sequence[StoryBatch]) -> tuple[SearchTask | StoryUpdate, int]:
+    def track(self, is_shared: bool, *shares: Sequence[StoryBatch]) -> tuple[Task | StoryUpdate, int]:
         """Begin a round. Returns as `resume` does, and how many times that must be called."""
         batch = _joined([batch for share in shares for batch in share])
         steps = self.tracker.plan(batch)
         self._reading = self.tracker.read(batch, steps, is_shared)
-        return self._noted(next(self._reading)), is_shared * sum(step.is_long for step in steps)
+        return self._noted(next(self._reading)), 2 * is_shared * sum(step.is_long for step in steps)
 
-    def resume(self, *found: Neighbours) -> SearchTask | StoryUpdate:
-        """Go on with what the source actors found. Returns their next task, or else the round's result."""
-        return self._noted(self._reading.send(found))
+    def resume(self, *answers: Neighbours) -> Task | StoryUpdate:
+        """Go on with the source actors' answers. Returns their next task, or else the round's result."""
+        return self._noted(self._reading.send(answers))
 
     def contribute(self, whole: bool = True) -> tuple[Contribution, int]:
         """Return this actor's share of a commit, and the next story's id."""
-        appended = {"ended_stories": _encode(self.ended)} if self.ended else {}
+        appended = {"ended_stories": encode_table("ended_stories", join_rows(self.ended))} if self.ended else {}
         self.ended = []
-        replaced = {"open_stories": _encode(self.tracker.open_stories())}
+        replaced = {"open_stories": encode_table("open_stories", _columns(self.tracker.open_stories()))}
         state = self.saver.save(SavedState(stories=self.tracker.state()).parts(), whole)
         return Contribution(state, appended, replaced), int(self.tracker.next_id)
 
-    def _noted(self, result: SearchTask | StoryUpdate) -> SearchTask | StoryUpdate:
-        if isinstance(result, SearchTask):
+    def _noted(self, result: Task | StoryUpdate) -> Task | StoryUpdate:
+        if not isinstance(result, StoryUpdate):
             return result
         self._reading.close()
-        self.ended += result.ended
+        self.ended += [_columns(result.ended)] if result.ended else []
         return result._replace(ended=[])
 
 
@@ -58,14 +58,9 @@ def _joined(batches: list[StoryBatch]) -> StoryBatch:
     return StoryBatch(join_terms([batch.terms for batch in batches]), *columns)._replace(vectors=vectors)
 
 
-def _encode(stories: Sequence[StoryRow]) -> Encoded:
-    rows = (
-        (
-            *row[:5],
-            ",".join(map(str, row.related)),
-            row.split_from,
-            json.dumps([turn._asdict() for turn in row.turns]) if row.turns else None,
-        )
-        for row in stories
-    )
-    return encode_rows("open_stories", rows)
+def _columns(stories: Sequence[StoryRow]) -> Rows:
+    fields = {name: [row[place] for row in stories] for place, name in enumerate(StoryRow._fields)}
+    related = [",".join(map(str, each)) if each else "" for each in fields.pop("related")]
+    turns = [json.dumps([turn._asdict() for turn in each]) if each else None for each in fields.pop("turns")]
+    numbers = {name: np.array(column, float) for name, column in fields.items()}  # None becomes NaN
+    return numbers | {"related": np.array(related, object), "turns": np.array(turns, object)}

@@ -31,19 +31,20 @@ def make_job(tmp_path):
 
 
 @pytest.fixture(params=["ordinary", "dense"])
-def searches(request, monkeypatch):
-    """In a dense stream, which is here scaled down, the source actors search."""
-    shares, search = set(), SourceActor.search
-    monkeypatch.setattr(SourceActor, "search", lambda *call: shares.add(call[2]) or search(*call))
+def pace(request, monkeypatch):
+    """In a dense stream, which is here scaled down, the source actors search and score."""
+    shares, answer = set(), SourceActor.search
+    monkeypatch.setattr(SourceActor, "search", lambda *call: shares.add(call[2]) or answer(*call))
     if request.param == "dense":
         monkeypatch.setattr(tracker, "STEP", 4)
+        monkeypatch.setattr(tracker, "LONG_STEP", 10)
         monkeypatch.setattr(tracker, "DENSE_SECONDS", 1e9)
         monkeypatch.setattr(searcher, "_BLOCK", 3)
     yield
     assert shares == ({0, 1} if request.param == "dense" else set())
 
 
-@pytest.mark.usefixtures("searches")
+@pytest.mark.usefixtures("pace")
 def test_stopping_and_hosting_change_no_story(make_job):
     whole = mine_locally(make_job("whole", max_actors=2))
     assert nmi(contingency(whole["label"], whole["story"])) > 0.9

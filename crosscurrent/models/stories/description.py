@@ -6,7 +6,7 @@ from math import sqrt
 import numpy as np
 
 from crosscurrent.models.jit import kernel, kernel_part
-from crosscurrent.models.stories.window import NEIGHBOURS, NONE, Window
+from crosscurrent.models.stories.window import CAPACITY, NEIGHBOURS, NONE, Window
 
 SURE = 0.6  # a document is surely about its story from this share of the usual centrality...
 EARLY_SURE = 0.9  # ...or this, if it stands alone before the rest
@@ -14,13 +14,16 @@ OLD_NEWS = 0.7  # what likeness to the turn before counts against a headline
 HEADLINE_WORDS = 7  # a document with fewer may be central only because it says so little
 RELATED, RELATED_COSINE, RELATED_SUM = 3, 0.2, 0.6  # how many; the least cosine of an edge; and of their sum
 _SUMS = 1 << 16
+_PLACE_BITS = CAPACITY.bit_length()
 
 
 def in_story_order(window: Window, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Sort rows by story and then by time. Also returns where each story starts, and where the last ends."""
-    stories = window.documents["story"][rows]
-    order = np.lexsort((rows, window.documents["time"][rows], stories))
-    return rows[order], np.flatnonzero(np.diff(stories[order], prepend=NONE, append=NONE))
+    rows = np.sort(rows)
+    rows = rows[np.argsort(window.documents["time"][rows], kind="stable")]
+    keys = np.sort(window.documents["story"][rows] << _PLACE_BITS | np.arange(len(rows)))  # far faster than lexsort
+    stories = np.concatenate([[NONE], keys >> _PLACE_BITS, [NONE]])
+    return rows[keys & ((1 << _PLACE_BITS) - 1)], np.flatnonzero(stories[1:] != stories[:-1])
 
 
 @kernel_part

@@ -324,10 +324,11 @@ def _take_apart(window: Window, root: int, freed: np.ndarray, count: int) -> int
     return count
 
 
-@kernel_part
-def _free_grown(window: Window, start: int, growth: float, freed: np.ndarray) -> int:
-    """Take in the edges of the rows from `start`, and list in `freed` the roots that are to look for a story."""
+@kernel
+def free_grown(window: Window, start: int, growth: float) -> np.ndarray:
+    """Take in the edges of the rows from `start`, and return the roots that are to look for a story."""
     documents, end = window.documents, window.habits[0].documents
+    freed = np.empty(end, np.int64)
     for row in range(start, end):
         document = documents[row]
         document.story, document.root, document.next, document.degree, document.gained = NONE, row, NONE, 0, 0
@@ -344,7 +345,7 @@ def _free_grown(window: Window, start: int, growth: float, freed: np.ndarray) ->
             is_due = documents[root].gained > min(growth * (documents[root].volume + 0.5), MOST_GAINED)
             if is_due and not documents[root].is_closed:
                 count = _take_apart(window, root, freed, count)
-    return count
+    return freed[:count]
 
 
 @kernel_part
@@ -359,14 +360,14 @@ def _needs_offer(work: Workspace, group: Any, bar: float) -> bool:
 
 
 @kernel
-def regroup(window: Window, work: Workspace, start: int) -> np.ndarray:
-    """Group the rows from `start`, and the stories that they have made grow.
+def regroup(window: Window, work: Workspace, roots: np.ndarray) -> np.ndarray:
+    """Find stories for the groups with these roots, which `free_grown` has given.
 
     Returns the rows of each group that may have changed, one group after another. Their ids are still the former ones.
     """
     rows = np.empty(window.habits[0].documents, np.int64)
-    work.counts[0], freed = 0, _free_grown(window, start, work.tuning.growth, rows)
-    for root in rows[:freed]:
+    work.counts[0], freed = 0, len(roots)
+    for root in roots:
         work.groups[_load(window, work, root)].is_changed = True
     # Other stories are loaded as they are met. They can be joined, but make no offer.
     for margin in MARGINS:

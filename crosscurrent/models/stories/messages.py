@@ -20,22 +20,30 @@ class StoryBatch(NamedTuple):
 
 
 class SearchTask(NamedTuple):
-    """A long step's documents, with what else has changed in the index since the task before."""
+    """Asks for a long step's neighbours. It holds the documents that the replicas lack, with the step's own last."""
 
-    kept: np.ndarray  # int32, rising: the rows of a searcher's copy that the tracker still holds
-    columns: dict[str, np.ndarray]  # of the documents that follow those. The step's own come last
-    keys: np.ndarray  # of their postings...
-    weights: np.ndarray  # ...and their weights
-    are_names: np.ndarray  # for each posting of the step's own documents
     habits: np.ndarray  # the window's
-    vectors: np.ndarray  # int8: the embeddings of the step's documents, after those that they are compared with
+    kept: np.ndarray  # int32, rising: the rows of a replica that the tracker still holds
+    columns: dict[str, np.ndarray]  # of the documents that follow those...
+    vectors: np.ndarray  # ...their embeddings...
+    keys: np.ndarray  # ...and their postings
+    weights: np.ndarray
+    are_names: np.ndarray  # for each posting of the step's own documents
 
 
-class Neighbours(NamedTuple):
-    """What the search found for a run of documents. Records travel as bytes, which numpy copies much faster."""
+class ScoreTask(NamedTuple):
+    """Asks which groups to join, after a search task."""
 
-    edges: np.ndarray  # of EDGE
-    findings: np.ndarray  # of FINDING
+    habits: np.ndarray
+    columns: dict[str, np.ndarray]  # those that change, of the rows that the search task kept
+    freed: np.ndarray  # the roots that look for a story...
+    partitions: np.ndarray  # ...and the partition of each
+    documents: np.ndarray  # the later rows whole, as bytes...
+    edges: np.ndarray  # ...and their edges
+
+
+Task = SearchTask | ScoreTask
+Neighbours = tuple[np.ndarray, ...]  # arrays of records, as bytes, which numpy copies much faster
 
 
 class Turn(NamedTuple):

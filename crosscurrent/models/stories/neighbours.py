@@ -83,13 +83,13 @@ def index_postings(window: Window, start: int, end: int) -> None:
 
 
 @kernel
-def reindex(window: Window, with_sketches: bool) -> None:
-    """Work out the lists of edges, and perhaps the sketches. Neither is saved."""
+def link_and_sketch(window: Window, first_linked: int, first_sketched: int) -> None:
+    """List the edges from one row on, and make the sketches from another. Neither is saved."""
     sums = np.zeros(SKETCH, np.float32)
-    for row in range(window.habits[0].documents):
+    for row in range(first_linked, window.habits[0].documents):
         _link(window, row)
-        if with_sketches:
-            _sketch(window, row, sums)
+    for row in range(first_sketched, window.habits[0].documents):
+        _sketch(window, row, sums)
 
 
 @kernel_part
@@ -268,13 +268,10 @@ def _count_novel(window: Window, row: int, terms: np.ndarray, marks: np.ndarray)
 
 
 @kernel_part
-def _enter(
-    window: Window, row: int, terms: np.ndarray, weights: np.ndarray, sums: np.ndarray, logs: np.ndarray
-) -> None:
+def _enter(window: Window, row: int, terms: np.ndarray, weights: np.ndarray, logs: np.ndarray) -> None:
     _weigh(window, terms, window.documents[row].source % np.uint64(256), weights, logs)
     _keep_heaviest(window, window.documents[row], terms, weights)
     _post(window, row)
-    _sketch(window, row, sums)
 
 
 @kernel_part
@@ -305,7 +302,7 @@ def _count_all(window: Window, terms: np.ndarray, spans: np.ndarray) -> None:
 def connect(
     window: Window, terms: np.ndarray, spans: np.ndarray, cosines: np.ndarray, first: int, logs: np.ndarray
 ) -> None:
-    """Add the next documents to the graph. Their numbers, times and sources are already in their rows.
+    """Give the next documents their edges. Their numbers, times and sources are already in their rows.
 
     Args:
         window: What has been read.
@@ -318,15 +315,14 @@ def connect(
     start, finding = window.habits[0].documents, np.zeros(1, FINDING)
     end, marks, cursors = start + len(spans), np.zeros(_MARKS, np.int32), np.zeros(KEPT_TERMS, _CURSOR)
     matches, touched = np.zeros(end, _MATCH), np.empty(end + 1, np.int32)
-    weights, sums = np.zeros(MAX_TERMS, np.float32), np.zeros(SKETCH, np.float32)
+    weights = np.zeros(MAX_TERMS, np.float32)
     _count_all(window, terms, spans)
     for row in range(start, end):
         own = terms[spans[row - start, 0] : spans[row - start, 1]]
-        _enter(window, row, own, weights, sums, logs)
+        _enter(window, row, own, weights, logs)
         _search(window, row, cosines[row - start], first, matches, touched, cursors, finding[0])
         _note(window, row, finding[0])
         _count_novel(window, row, own, marks)
-        _link(window, row)
     window.habits[0].documents = end
 
 
@@ -334,10 +330,10 @@ def connect(
 def weigh(window: Window, terms: np.ndarray, spans: np.ndarray, logs: np.ndarray) -> np.ndarray:
     """Give the next documents their postings. Returns whether each posting is of a name."""
     start, first = window.habits[0].documents, window.habits[0].postings
-    weights, sums = np.zeros(MAX_TERMS, np.float32), np.zeros(SKETCH, np.float32)
+    weights = np.zeros(MAX_TERMS, np.float32)
     _count_all(window, terms, spans)
     for d in range(len(spans)):
-        _enter(window, start + d, terms[spans[d, 0] : spans[d, 1]], weights, sums, logs)
+        _enter(window, start + d, terms[spans[d, 0] : spans[d, 1]], weights, logs)
     are_names = np.empty(window.habits[0].postings - first, np.bool_)
     for i in range(len(are_names)):
         are_names[i] = window.rates[window.postings[first + i].key % SLOTS].capitals > 0
@@ -356,10 +352,9 @@ def search(window: Window, start: int, cosines: np.ndarray, first: int) -> np.nd
 
 @kernel
 def note(window: Window, terms: np.ndarray, spans: np.ndarray, findings: np.ndarray) -> None:
-    """Add the next documents to the graph, now that they have their edges."""
+    """Take in the next documents, now that they have their edges."""
     start, marks = window.habits[0].documents, np.zeros(_MARKS, np.int32)
     for d in range(len(spans)):
         _note(window, start + d, findings[d])
         _count_novel(window, start + d, terms[spans[d, 0] : spans[d, 1]], marks)
-        _link(window, start + d)
     window.habits[0].documents += len(spans)

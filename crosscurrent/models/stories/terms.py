@@ -42,7 +42,8 @@ def terms_of(tokens: Tokens) -> Terms:
 
 def join_terms(parts: Sequence[Terms]) -> Terms:
     lengths = np.concatenate([np.diff(part.offsets) for part in parts])
-    return Terms(np.append(0, lengths.cumsum()), np.concatenate([part.terms for part in parts]))
+    terms = np.concatenate([part.terms.view(np.uint8) for part in parts])  # numpy copies records slowly
+    return Terms(np.append(0, lengths.cumsum()), terms.view(TERM))
 
 
 def word_keys(words: np.ndarray) -> np.ndarray:

@@ -125,7 +125,7 @@ def _in_use(window: Window) -> dict[str, np.ndarray]:
 
 
 def save_window(window: Window) -> State:
-    """Return all that `neighbours.index_postings` and `reindex` cannot work out again."""
+    """Return all that `neighbours.index_postings` and `link_and_sketch` cannot work out again."""
     slots = np.flatnonzero(window.rates["documents"]).astype(np.int32)
     state: State = {"slots": slots, "vectors": window.vectors[: len(window.held)].copy()}
     for name, table in (_in_use(window) | {"rates": window.rates[slots]}).items():

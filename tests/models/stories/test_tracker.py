@@ -8,7 +8,7 @@ from crosscurrent.models.clock import StreamClock
 from crosscurrent.models.stories import tracker as tracking
 from crosscurrent.models.stories.grouping import Tuning
 from crosscurrent.models.stories.identities import name_groups
-from crosscurrent.models.stories.messages import NO_STORY, SearchTask, StoryBatch
+from crosscurrent.models.stories.messages import NO_STORY, StoryBatch, StoryUpdate
 from crosscurrent.models.stories.searcher import Searcher
 from crosscurrent.models.stories.terms import terms_of
 from crosscurrent.models.stories.tracker import StoryTracker
@@ -83,30 +83,32 @@ def rush(events):
     return [(hour / 6_000, *rest) for hour, *rest in sorted(news(events))]
 
 
-def test_each_event_of_a_dense_stream_is_one_story():
+def test_each_event_of_a_dense_stream_is_one_story(monkeypatch):
+    monkeypatch.setattr(tracking, "LONG_STEP", 200)
     documents = rush(500)
     assert any(step.is_long for step in StoryTracker().plan(next(batches(documents, len(documents)))))
     assert_each_is_one_story(stories_by_event(documents, len(documents))[0])
 
 
 @pytest.mark.parametrize(("shares", "dimension"), [(2, 0), (7, 8)])
-def test_a_shared_search_changes_nothing_even_across_a_restart(monkeypatch, shares, dimension):
+def test_sharing_the_work_changes_nothing_even_across_a_restart(monkeypatch, shares, dimension):
     monkeypatch.setattr(tracking, "MOST_HELD", 2_400)
-    alone, shared, searchers, tasks = StoryTracker(), StoryTracker(), [Searcher() for _ in range(shares)], []
+    monkeypatch.setattr(tracking, "LONG_STEP", 200)
+    alone, shared, replicas, tasks = StoryTracker(), StoryTracker(), [Searcher() for _ in range(shares)], []
     for number, batch in enumerate(batches(rush(770), 700)):
         if dimension:
             vectors = np.random.default_rng(number).normal(size=(700, dimension)).astype(np.float32)
             batch = batch._replace(vectors=vectors / np.linalg.norm(vectors, axis=1, keepdims=True))
         if number == 7:
-            shared, searchers = StoryTracker(shared.state()), [Searcher() for _ in range(shares)]
+            shared, replicas = StoryTracker(shared.state()), [Searcher() for _ in range(shares)]
         reading = shared.read(batch, shared.plan(batch), is_shared=True)
         result = next(reading)
-        while isinstance(result, SearchTask):
+        while not isinstance(result, StoryUpdate):
             tasks.append(result)
-            result = reading.send([each.search(result, share, shares) for share, each in enumerate(searchers)])
+            result = reading.send([each.search(result, share, shares) for share, each in enumerate(replicas)])
         np.testing.assert_equal(result, alone.update(batch))
     np.testing.assert_equal(shared.state(), alone.state())
-    assert len(tasks) > 10 and np.median([len(task.columns["time"]) for task in tasks]) < 400
+    assert len(tasks) > 20 and np.median([len(task.vectors) for task in tasks[::2]]) < 400
 
 
 def test_an_event_is_not_swallowed_by_a_large_one_of_the_same_hours():
