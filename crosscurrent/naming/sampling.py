@@ -13,7 +13,7 @@ from crosscurrent.store.texts import boilerplate_remover
 Subject = tuple[str, int]  # "topic" or "theme", and an id
 
 _DOCUMENTS = {"topic": 100, "theme": 200, "run": 1_000}  # in a sample, about
-_TOPIC_CHARACTERS = 6_000  # that are tokenised, shared among the documents of a topic's sample...
+_TOPIC_CHARACTERS = 4_000  # that are tokenised, shared among the documents of a topic's sample...
 _FEWEST_CHARACTERS = 160  # ...but at least this many of each
 _FETCHED_CHARACTERS = 4_000
 

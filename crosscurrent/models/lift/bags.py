@@ -44,11 +44,28 @@ class Bags(NamedTuple):
         """Return each word's weight over all the documents, which count with these strengths."""
         return np.bincount(self.indices, self.weights * np.repeat(strengths, self.lengths), len(self.words))
 
-    def damped(self) -> "Bags":
-        """Damp plain counts, so that one long article does not outvote a thousand headlines."""
-        weights = 1 + np.log(self.weights)  # since words come in bursts
-        scales = np.sqrt(hp.FULL_LENGTH / np.maximum(self.sums(weights), hp.FULL_LENGTH))
-        return self._replace(weights=weights * np.repeat(scales, self.lengths))
+    def damped(self, kept: np.ndarray | tuple[()] = ()) -> "Bags":
+        """Damp plain counts, so that one long article does not outvote a thousand headlines.
+
+        A very long document is also cut down to its commonest words, and any of those to be `kept`.
+        """
+        bags = self._commonest(kept)
+        weights = 1 + np.log(bags.weights)  # since words come in bursts
+        scales = np.sqrt(hp.FULL_LENGTH / np.maximum(bags.sums(weights), hp.FULL_LENGTH))
+        return bags._replace(weights=weights * np.repeat(scales, bags.lengths))
+
+    def _commonest(self, kept: np.ndarray | tuple[()]) -> "Bags":
+        """Of words that are equally common, those that come first stay."""
+        if not len(long := np.flatnonzero(self.lengths > hp.MOST_WORDS)):
+            return self
+        is_kept, dropped = np.isin(self.words, kept), []
+        for start, end in zip(self.offsets[long].tolist(), self.offsets[long + 1].tolist(), strict=True):
+            dropped.append(start + np.argsort(-self.weights[start:end], kind="stable")[hp.MOST_WORDS :])
+        places = np.sort(np.concatenate(dropped))
+        places = places[~is_kept[self.indices[places]]]
+        offsets = self.offsets - np.searchsorted(places, self.offsets)
+        cut = Bags(offsets, np.delete(self.indices, places), np.delete(self.weights, places), self.words)
+        return cut.take(np.arange(self.size))
 
     def fingerprints(self) -> np.ndarray:
         """Return a number for each document, which is equal for documents that use the same words."""

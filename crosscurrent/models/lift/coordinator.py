@@ -44,7 +44,7 @@ class LiftCoordinator:
         self.next_topic, self.next_theme = (0, 0) if state is None else state["next_ids"].tolist()
         self.profiles = self.archive.live_profiles(self.prior)
         self.events: list[Event] = []
-        self.teacher = Teacher(Guidance())
+        self.teacher = Teacher(Guidance(), params.seed_words)
         self._plant_seeds([] if state is None else state["seed_names"].tolist())
         if not params.own.sharing:
             self.prior = replace(self.prior, borrowing=np.zeros_like(self.prior.borrowing))
@@ -79,7 +79,7 @@ class LiftCoordinator:
         return Synchronised(self.prior, self.events, settled)
 
     def steer(self, guidance: Guidance) -> None:
-        self.teacher = Teacher(guidance)
+        self.teacher = Teacher(guidance, self.params.seed_words)
         self.prior = self.teacher.teach(self.prior)
 
     def publish(self) -> LiftPrior:

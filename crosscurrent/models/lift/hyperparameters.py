@@ -4,6 +4,7 @@ Log odds and evidence are in nats. A word's weight in a document is about 1, and
 """
 
 from dataclasses import dataclass
+from itertools import chain
 
 import numpy as np
 
@@ -13,6 +14,7 @@ from crosscurrent.models.settings import ModelSettings
 # --- Documents
 
 FULL_LENGTH = 10.0  # past this, a document's weight grows as its square root, or articles would outvote headlines
+MOST_WORDS = 200  # different ones, its commonest, that a document counts by. With all, long lists and FAQs blur themes
 CHINESE_SHARE = 0.25  # of a document's words, from which it counts as Chinese: such texts often quote English names
 # A new language gets rates of its own from this many documents of a window, but never needs more than the second share
 # of it, or less than the first: about that many short texts are mistaken for any one language.
@@ -178,6 +180,10 @@ class Hyperparameters:
     common: ModelSettings
     own: LiftSettings
     seed_phrases: tuple[list[np.ndarray], ...] = ()  # of each seed topic. A document needs all of a phrase's words
+
+    @property
+    def seed_words(self) -> np.ndarray:
+        return np.concatenate([np.empty(0, np.uint64), *chain.from_iterable(self.seed_phrases)])
 
     @property
     def smoothing(self) -> float:

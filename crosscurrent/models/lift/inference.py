@@ -59,7 +59,7 @@ def chains(
     bags = Bags.counted(batch.tokens)
     codes, main = detected_languages(batch.tokens, bags), prior.languages[prior.masses.argmax()]
     languages = np.where(np.isin(codes, prior.known_languages()), codes, main)
-    yield from _chains(params, prior, source, bags.damped(), languages, vectors_of(batch), kind)
+    yield from _chains(params, prior, source, bags.damped(params.seed_words), languages, vectors_of(batch), kind)
 
 
 def _chains(

@@ -125,12 +125,27 @@ class LiftPrior:
         """The language of each subcorpus."""
         return np.array([language for _, language in self.subcorpora], str)
 
+    @cached_property
+    def peers(self) -> np.ndarray:
+        """Whether two different subcorpora are in one language."""
+        codes = np.unique(self.languages, return_inverse=True)[1]
+        return (codes[:, None] == codes) & ~np.eye(len(codes), dtype=bool)
+
+    @cached_property
+    def theme_counts(self) -> WordCounts:
+        """The counts, with a column for each theme."""
+        return self.counts.moved(self.groups % self.group_count).frozen()
+
+    @cached_property
+    def theme_sizes(self) -> np.ndarray:
+        return self.sizes @ (self.groups[:, None] == np.arange(self.group_count))
+
     @property
     def masses(self) -> np.ndarray:
         """The weight of each subcorpus's words."""
         return self.sizes[MASS].sum(axis=1)
 
-    @property
+    @cached_property
     def is_held(self) -> np.ndarray:
         """Whether each topic was seeded, named, hidden or taught, so that it never splits, merges or retires."""
         return (self.seeds >= 0) | np.isin(self.labels, self.steering.protected)

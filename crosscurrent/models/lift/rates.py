@@ -8,8 +8,7 @@ from crosscurrent.models.lift.prior import LiftPrior
 
 def rate_mixes(prior: LiftPrior) -> np.ndarray:
     """Return the mix of counts behind each one's rates, [subcorpora, subcorpora]. Only specialists borrow."""
-    masses = prior.masses
-    peers = (prior.languages[:, None] == prior.languages) & ~np.eye(len(masses), dtype=bool)
+    masses, peers = prior.masses, prior.peers
     peer_masses = peers @ masses
     borrowing = prior.borrowing * (peer_masses > hp.MIN_SPECIALIST_MASS)
     return np.diag(1 - borrowing) + peers * (borrowing * masses / np.maximum(peer_masses, 1e-9))[:, None]

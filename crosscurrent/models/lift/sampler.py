@@ -49,7 +49,8 @@ class LiftSampler:
     def admit(self, batch: Batch, prior: LiftPrior) -> HeldOut:
         bags = Bags.counted(batch.tokens)
         self.first_new, self.times = len(self.window), np.empty(0) if batch.times is None else batch.times
-        self.window.append(bags.damped(), vectors_of(batch), detected_languages(batch.tokens, bags), prior)
+        languages = detected_languages(batch.tokens, bags)
+        self.window.append(bags.damped(self.params.seed_words), vectors_of(batch), languages, prior)
         self.since_initialised = (
             self.since_initialised + bags.size if bags.size < hp.SMALL_ROUND_DOCUMENTS and self.first_new else 0
         )

@@ -30,8 +30,8 @@ class ExampleSet(NamedTuple):
     masses: dict[tuple[str, str], float]  # by source and language
 
     @classmethod
-    def of(cls, groups: list[Examples]) -> "ExampleSet":
-        parts = [Bags.counted(group.batch.tokens).damped() for group in groups]
+    def of(cls, groups: list[Examples], seed_words: np.ndarray) -> "ExampleSet":
+        parts = [Bags.counted(group.batch.tokens).damped(seed_words) for group in groups]
         masses: dict[tuple[str, str], float] = defaultdict(float)
         for group, part in zip(groups, parts, strict=True):
             languages = detected_languages(group.batch.tokens, part).tolist()
@@ -46,12 +46,12 @@ class ExampleSet(NamedTuple):
 
 
 class Teacher:
-    def __init__(self, guidance: Guidance) -> None:
+    def __init__(self, guidance: Guidance, seed_words: np.ndarray) -> None:
         groups = defaultdict(list)
         for examples in guidance.examples:
             if examples.topic not in guidance.withdrawn and len(examples.batch.tokens.indices):
                 groups[examples.topic, examples.belong].append(examples)
-        self.sets = {key: ExampleSet.of(groups[key]) for key in sorted(groups)}
+        self.sets = {key: ExampleSet.of(groups[key], seed_words) for key in sorted(groups)}
         self.taught = sorted_ids([topic for topic, belong in self.sets if belong])
         protected = guidance.protected.union(guidance.made, [topic for topic, _ in self.sets]) - guidance.withdrawn
         made, withdrawn = sorted_ids(guidance.made - guidance.withdrawn), sorted_ids(guidance.withdrawn)

@@ -7,7 +7,7 @@ import numpy as np
 from crosscurrent.models.lift import hyperparameters as hp
 from crosscurrent.models.lift import table as tables
 from crosscurrent.models.lift.bags import Bags
-from crosscurrent.models.lift.counts import find
+from crosscurrent.models.lift.counts import WordCounts, find
 from crosscurrent.models.lift.hyperparameters import Hyperparameters
 from crosscurrent.models.lift.prior import MASS, POPULARITY, RECENT, LiftPrior, widen
 from crosscurrent.models.lift.rates import blend, rate_mixes
@@ -18,8 +18,9 @@ from crosscurrent.models.simd import LANES
 class ClusterLevel(NamedTuple):
     """The topics or the themes."""
 
+    counts: WordCounts
     sizes: np.ndarray
-    of_topic: np.ndarray | None  # each topic's column, where that is not its own
+    is_held: np.ndarray | bool
     groups: np.ndarray
     biases: np.ndarray
     smoothing: float
@@ -31,8 +32,7 @@ class PriorView:
     """Topics, or themes, with their counts for the words of some documents."""
 
     def __init__(self, subcorpus: "Subcorpus", columns: ClusterLevel, room: int, size_exponent: float) -> None:
-        counts, size = subcorpus.prior.counts, len(columns.groups)
-        counts = counts if columns.of_topic is None else counts.moved(columns.of_topic).frozen()
+        counts, size = columns.counts, len(columns.groups)
         room += -(size + room) % LANES
 
         def padded(values: np.ndarray) -> np.ndarray:
@@ -45,8 +45,7 @@ class PriorView:
         rates = np.stack([own_rates[subcorpus.rows], other_rates[subcorpus.rows]], axis=1)
         sharing_weights = (subcorpus.sharing_weights / columns.smoothing).astype(np.float32)
         popularity, biases = padded(subcorpus.popularity_weights @ columns.sizes[POPULARITY]), padded(columns.biases)
-        if columns.of_topic is None:
-            popularity[:size] += subcorpus.prior.is_held
+        popularity[:size] += columns.is_held
         frequencies = subcorpus.frequencies * (rates[:, 0] > 0)
         starts, ends, topics, observed, boosts = tables.list_topics(
             counts, subcorpus.rows, frequencies, sharing_weights, size + room
@@ -123,13 +122,23 @@ class Subcorpus:
         prior = self.prior
         biases = np.log(np.minimum((prior.size(RECENT) + 1) / (prior.size(POPULARITY) + 1), 1))
         noise = find(prior.counts.words, prior.noise_words[prior.noise_subcorpora == self.number])
-        columns = ClusterLevel(prior.sizes, None, prior.groups, biases, self.params.smoothing, 0.0, noise[noise >= 0])
+        columns = ClusterLevel(
+            prior.counts,
+            prior.sizes,
+            prior.is_held,
+            prior.groups,
+            biases,
+            self.params.smoothing,
+            0.0,
+            noise[noise >= 0],
+        )
         return PriorView(self, columns, room, size_exponent)
 
     def themes(self) -> PriorView:
         """View the themes. Noise words stay in: a theme has the documents to learn what little they say."""
         prior, count, smoothing = self.prior, self.prior.group_count, hp.theme_smoothing(self.mass)
-        sizes = prior.sizes @ (prior.groups[:, None] == np.arange(count))
         no_groups, no_biases, no_noise = np.full(count, -1), np.zeros(count), np.empty(0, np.int64)
-        columns = ClusterLevel(sizes, prior.groups % count, no_groups, no_biases, smoothing, hp.THEME_POOLING, no_noise)
+        columns = ClusterLevel(
+            prior.theme_counts, prior.theme_sizes, False, no_groups, no_biases, smoothing, hp.THEME_POOLING, no_noise
+        )
         return PriorView(self, columns, 0, 1.0)
