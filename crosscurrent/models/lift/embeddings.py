@@ -33,6 +33,8 @@ def spread(subcorpus_centres: np.ndarray, documents: np.ndarray) -> float:
 
 def topic_sums(prior: LiftPrior) -> np.ndarray:
     """Return the sum of each topic's centred vectors."""
+    if not prior.dimension:
+        return prior.vectors
     documents = prior.sizes[POPULARITY].sum(axis=1)
     subcorpus_centres = centres(prior, prior.subcorpus_vectors, documents)
     sums = prior.vectors - prior.sizes[POPULARITY].T @ subcorpus_centres
@@ -47,8 +49,9 @@ def directions(sums: np.ndarray, documents: np.ndarray) -> np.ndarray:
 def add_up(vectors: np.ndarray, targets: np.ndarray, count: int) -> np.ndarray:
     """Return the sum of the vectors sent to each of `count` targets. Those sent to -1 are left out."""
     sums = np.zeros((count, vectors.shape[1]), np.float32)
-    rows, weights = np.arange(len(targets)), np.ones(len(targets), np.float32)
-    _add_up(np.require(vectors, np.float32, ["C", "W"]), rows, weights, targets.astype(np.int64), sums)
+    if sums.size:
+        rows, weights = np.arange(len(targets)), np.ones(len(targets), np.float32)
+        _add_up(np.require(vectors, np.float32, ["C", "W"]), rows, weights, targets.astype(np.int64), sums)
     return sums
 
 

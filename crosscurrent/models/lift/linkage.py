@@ -21,27 +21,30 @@ def by_information(usage: WordUsage, smoothing: float, families: np.ndarray) -> 
     Returns the pairs in order, and the information and entropy, in nats, before the first and after each.
     """
     usage, size = usage.take(np.arange(len(families))), len(families)
-    information, is_left = usage.information(smoothing), np.ones(size, bool)
-    losses = np.full((size, size), np.inf)
+    information, documents = usage.information(smoothing), usage.documents.astype(float)
+    spread, is_left = _n_log_n(documents), np.ones(size, bool)
+    joint, losses = np.zeros((size, size)), np.full((size, size), np.inf)
 
-    def price(row: int, others: np.ndarray) -> None:
-        lost = information[row] + information[others] - usage.joint_information(smoothing, others, row)
-        mine, theirs = usage.documents[row].astype(float), usage.documents[others]
-        saved = _n_log_n(mine + theirs) - _n_log_n(mine) - _n_log_n(theirs)
-        losses[row, others] = losses[others, row] = lost / saved + _FAMILY_BONUS * (families[others] != families[row])
+    def price(rows: np.ndarray, others: np.ndarray) -> None:
+        joint[rows, others] = joint[others, rows] = both = usage.joint_information(smoothing, others, rows)
+        saved = _n_log_n(documents[rows] + documents[others]) - spread[rows] - spread[others]
+        lost = (information[rows] + information[others] - both) / saved
+        losses[rows, others] = losses[others, rows] = lost + _FAMILY_BONUS * (families[others] != families[rows])
 
-    for row in range(1, size):
-        price(row, np.arange(row))
-    pairs, levels = [], [(information.sum(), entropy(usage.documents))]
+    price(*map(np.copy, np.tril_indices(size, -1)))
+    whole = _n_log_n(documents.sum())  # less the spread, the nats that it takes to say where each document is
+    pairs, levels = [], [(information.sum(), whole - spread.sum())]
     for _ in range(size - 1):
         first, second = divmod(int(losses.argmin()), size)
-        information[first] = usage.joint_information(smoothing, np.array([first]), second)[0]
-        for field in usage:
+        for field in (*usage, documents):
             field[first] += field[second]
+        information[first], spread[first] = joint[first, second], _n_log_n(documents[first])
+        information[second] = spread[second] = 0
         is_left[second], losses[second], losses[:, second] = False, np.inf, np.inf
-        price(first, np.flatnonzero(is_left & (np.arange(size) != first)))
+        others = np.flatnonzero(is_left & (np.arange(size) != first))
+        price(np.full(len(others), first), others)
         pairs.append((first, second))
-        levels.append((information[is_left].sum(), entropy(usage.documents[is_left])))
+        levels.append((information.sum(), whole - spread.sum()))
     return np.array(pairs, np.int64).reshape(-1, 2), np.array(levels)
 
 
@@ -53,13 +56,8 @@ def cut(pairs: np.ndarray, clusters: int) -> np.ndarray:
     return np.unique(roots, return_inverse=True)[1]
 
 
-def entropy(documents: np.ndarray) -> float:
-    """Return the nats that it takes to say which cluster each document is in."""
-    return float(_n_log_n(documents.sum(dtype=float)) - _n_log_n(documents).sum())
-
-
 def _n_log_n(values: np.ndarray) -> np.ndarray:
-    return values * np.log(values, dtype=float)
+    return values * np.log(values)
 
 
 @register_jitable(no_cfunc_wrapper=True)  # without the fast maths that would rule out infinities

@@ -33,11 +33,11 @@ class WordUsage(NamedTuple):
 
     def information(self, smoothing: float) -> np.ndarray:
         """Return the nats that knowing each row would save on its documents, with each use of a word left out."""
-        return self.joint_information(smoothing, np.arange(len(self.mass)), -1)
+        return self.joint_information(smoothing, np.arange(len(self.mass)), np.full(len(self.mass), -1))
 
-    def joint_information(self, smoothing: float, rows: np.ndarray, partner: int) -> np.ndarray:
-        """Return the `information` of these rows, each joined with one partner."""
-        return _information(self, np.float32(smoothing), rows, partner, hp.VECTOR_NATS)
+    def joint_information(self, smoothing: float, rows: np.ndarray, partners: np.ndarray) -> np.ndarray:
+        """Return the `information` of these rows, each joined with its partner."""
+        return _information(self, np.float32(smoothing), rows, partners, hp.VECTOR_NATS)
 
 
 class LanguageTopics:
@@ -117,10 +117,11 @@ def unit(vectors: np.ndarray) -> np.ndarray:
 
 @kernel
 def _information(
-    usage: WordUsage, smoothing: np.float32, rows: np.ndarray, partner: int, vector_nats: float
+    usage: WordUsage, smoothing: np.float32, rows: np.ndarray, partners: np.ndarray, vector_nats: float
 ) -> np.ndarray:
-    found, share = np.empty(len(rows)), np.float32(partner >= 0)
+    found = np.empty(len(rows))
     for place, row in enumerate(rows):
+        partner, share = partners[place], np.float32(partners[place] >= 0)
         nats = surplus = squares = np.float32(0)
         for word in range(usage.observed.shape[1]):
             observed = usage.observed[row, word] + share * usage.observed[partner, word]

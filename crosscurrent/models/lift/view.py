@@ -36,7 +36,7 @@ class PriorView:
         room += -(size + room) % LANES
 
         def padded(values: np.ndarray) -> np.ndarray:
-            return np.concatenate([values, np.zeros(room)]).astype(np.float32)
+            return np.concatenate([values, np.zeros(room)], dtype=np.float32)
 
         own_rates, other_rates = (blend(totals, subcorpus.pooled_rates, columns.pooling) for totals in subcorpus.totals)
         self.word_rates = own_rates[subcorpus.rows]
