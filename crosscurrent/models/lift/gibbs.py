@@ -158,7 +158,6 @@ def _fetch_counts(table: SweepTable, bags: Bags, document: int, old: int) -> Non
         start = table.starts[word]
         is_dense = table.ends[word] - start == len(table.popularity)
         prefetch(table.rates, table.rates.shape[1] * word)
-        prefetch(table.bands, word)
         prefetch(table.boosts, start)
         prefetch(table.topics, start * (not is_dense))
         prefetch(table.observed, start + old * is_dense)
@@ -189,8 +188,6 @@ def sweep(
         if turn + 2 < len(order):
             _fetch_words(bags, order[turn + 2])
             _fetch_counts(table, bags, order[turn + 1], members.topics[order[turn + 1]])
-            if draw.theme_weight:
-                _fetch_counts(themes.table, bags, order[turn + 1], 0)
         old, length, strength = members.topics[document], _length(bags, document), members.strengths[document]
         theme = old_theme = groups[old] if old != UNASSIGNED and draw.theme_weight else UNASSIGNED
         _resize(table, old, length, -strength)

@@ -14,7 +14,7 @@ from crosscurrent.models.settings import ModelSettings
 # --- Documents
 
 FULL_LENGTH = 10.0  # past this, a document's weight grows as its square root, or articles would outvote headlines
-MOST_WORDS = 200  # different ones, its commonest, that a document counts by. With all, long lists and FAQs blur themes
+MOST_WORDS = 250  # different ones, its commonest, that a document counts by. With all, long lists and FAQs blur themes
 CHINESE_SHARE = 0.25  # of a document's words, from which it counts as Chinese: such texts often quote English names
 # A new language gets rates of its own from this many documents of a window, but never needs more than the second share
 # of it, or less than the first: about that many short texts are mistaken for any one language.

@@ -15,6 +15,7 @@ from crosscurrent.models.simd import LANES, ONE, ZERO, above, at_least, fast_log
 
 UNASSIGNED = -1
 ROWS = 4  # dense rows that are added at once
+STEP = np.uint64(1)  # places are unsigned, or each look-up would first allow for a negative one
 LEAST_SUPPORT = np.float32(0.01)  # nats, below which what speaks for a column is only rounding
 
 
@@ -77,32 +78,29 @@ class ScoringLevel(NamedTuple):
 @kernel_part
 def _read(level: ScoringLevel, bags: Bags, document: int, old: int) -> tuple[int, np.float32]:
     """Add the numerators to `sums`, and note the words that are not noise. Returns their number and weight."""
-    table, sums, words, bands = level.table, level.sums, level.words, level.bands
-    for band in range(BANDS):
-        bands.weights[band] = bands.own_rates[band] = bands.other_rates[band] = 0
-    size, dense, length = 0, 0, ZERO
+    table, sums, words = level.table, level.sums, level.words
+    size, dense, length = np.uint64(0), np.uint64(0), ZERO
     for token in range(np.uint64(bags.offsets[document]), np.uint64(bags.offsets[document + 1])):
         word, weight = np.uint32(bags.indices[token]), bags.weights[token]
         if table.rates[word, 0] == 0:
             continue
         words.weights[size], words.own_rates[size] = weight, table.rates[word, 0]
-        words.other_rates[size], level.held[size] = table.rates[word, 1], 0
-        bands.weights[table.bands[word]] += weight
-        bands.own_rates[table.bands[word]] += weight * table.rates[word, 2]
-        bands.other_rates[table.bands[word]] += weight * table.rates[word, 3]
-        start, end, step = table.starts[word], table.ends[word], weight / BOOST_STEPS
+        words.other_rates[size], held = table.rates[word, 1], ZERO
+        start, end, step = np.uint64(table.starts[word]), np.uint64(table.ends[word]), weight / BOOST_STEPS
         if end - start == len(sums):
             level.dense_starts[dense], level.dense_steps[dense] = start, step
-            level.held[size] = table.observed[start + old] if old != UNASSIGNED else ZERO
-            dense += 1
+            held = table.observed[start + np.uint64(old)] if old != UNASSIGNED else ZERO
+            dense += STEP
         else:
-            for entry in range(np.uint64(start), np.uint64(end)):
-                sums[table.topics[entry]] += step * np.float32(table.boosts[entry])
-                if table.topics[entry] == old:
-                    level.held[size] = table.observed[entry]
-        size, length = size + 1, length + weight
-    _add_dense_rows(level, dense)
-    return size, length
+            own = end
+            for entry in range(start, end):
+                topic = table.topics[entry]
+                sums[topic] += step * np.float32(table.boosts[entry])
+                own = entry if topic == old else own
+            held = table.observed[own] if own != end else ZERO
+        level.held[size], size, length = held, size + STEP, length + weight
+    _add_dense_rows(level, np.int64(dense))
+    return np.int64(size), length
 
 
 @kernel_part
@@ -141,19 +139,24 @@ def _staying(
 @kernel_part
 def _shortlist(level: ScoringLevel, length: np.float32, old: int, floor: np.float32) -> int:
     """List the other columns that anything speaks for, and that pass the floor before their denominators."""
-    table, found, count = level.table, level.candidates, 0
+    table, found, passed = level.table, level.candidates, np.uint64(0)
     for start in range(0, len(level.sums), LANES):
         support = load(level.sums, start)
         bounds = support + load(table.log_weights, start) - length * load(table.log_normalisers, start)
         store(level.sums, start, bounds)
         passing = above(support, 0) & above(bounds, floor)
         while passing:
-            column, passing = np.uint64(start + first_lane(passing)), passing & (passing - 1)
-            score = level.sums[column] + level.theme_odds[level.groups[column]]
-            found.columns[count], found.scores[count] = column, score
-            found.own_mass[count], found.other_mass[count] = table.own_mass[column], table.other_mass[column]
-            count += (score > floor) & (np.int64(column) != old)
-    return count
+            found.columns[passed], passing, passed = start + first_lane(passing), passing & (passing - 1), passed + STEP
+    count = np.uint64(0)
+    for place in range(passed):
+        column = np.uint64(found.columns[place])
+        score = level.sums[column] + level.theme_odds[level.groups[column]]
+        found.columns[count], found.scores[count] = column, score
+        count += np.uint64((score > floor) & (np.int64(column) != old))
+    for place in range(count):
+        column = np.uint64(found.columns[place])
+        found.own_mass[place], found.other_mass[place] = table.own_mass[column], table.other_mass[column]
+    return np.int64(count)
 
 
 @kernel_part
@@ -175,9 +178,17 @@ def _less_denominators(
 
 
 @kernel_part
-def _estimate(level: ScoringLevel, count: int) -> np.float32:
+def _estimate(level: ScoringLevel, bags: Bags, document: int, count: int) -> np.float32:
     """Score the candidates into `spare` as if the words of a band all had its mean rates. Returns the best."""
-    bands = level.bands
+    table, bands = level.table, level.bands
+    for band in range(BANDS):
+        bands.weights[band] = bands.own_rates[band] = bands.other_rates[band] = 0
+    for token in range(np.uint64(bags.offsets[document]), np.uint64(bags.offsets[document + 1])):
+        word = np.uint32(bags.indices[token])
+        weight, band = bags.weights[token] if table.rates[word, 0] else ZERO, table.bands[word]
+        bands.weights[band] += weight
+        bands.own_rates[band] += weight * table.rates[word, 2]
+        bands.other_rates[band] += weight * table.rates[word, 3]
     for band in range(BANDS):
         weight = max(bands.weights[band], np.float32(1e-9))
         bands.own_rates[band] = np.exp(bands.own_rates[band] / weight)
@@ -187,13 +198,13 @@ def _estimate(level: ScoringLevel, count: int) -> np.float32:
 
 @kernel_part
 def _keep(found: Shortlist, count: int, merits: np.ndarray, floor: np.float32) -> int:
-    kept = 0
-    for place in range(count):
+    kept = np.uint64(0)
+    for place in range(np.uint64(count)):
         is_kept = merits[place] > floor
         found.columns[kept], found.scores[kept] = found.columns[place], found.scores[place]
         found.own_mass[kept], found.other_mass[kept] = found.own_mass[place], found.other_mass[place]
-        kept += is_kept
-    return kept
+        kept += np.uint64(is_kept)
+    return np.int64(kept)
 
 
 @kernel_part
@@ -221,7 +232,7 @@ def score(
     floor = max(rival, stay) - reach
     count = _shortlist(level, length, old, floor)
     if count > LANES and size > 3 * BANDS:
-        count = _keep(found, count, found.spare, max(floor, _estimate(level, count) - reach))
+        count = _keep(found, count, found.spare, max(floor, _estimate(level, bags, document, count) - reach))
     floor = max(floor, _less_denominators(found, count, level.words, size, found.scores) - reach)
     found.columns[count], found.scores[count] = old, stay
     return _keep(found, count + 1, found.scores, floor)
