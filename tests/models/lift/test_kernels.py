@@ -20,7 +20,7 @@ from crosscurrent.models.lift.profiles import Profiles
 from crosscurrent.models.lift.scoring import UNASSIGNED
 from crosscurrent.models.lift.settings import LiftSettings
 from crosscurrent.models.lift.view import Subcorpus
-from crosscurrent.tokens import Tokens
+from crosscurrent.tokens import Tokens, word_hash
 from tests.models.lift.stories import batch, start, write
 
 STORIES = [f"{subject}/{n}" for subject in ("sport", "money") for n in range(3)]
@@ -180,6 +180,16 @@ def test_bags_count_each_word_once_a_document():
     for document, first, end in zip(reversed(documents), bags.offsets, bags.offsets[1:], strict=False):
         words = [spelling[word] for word in bags.words[bags.indices[first:end]]]
         assert dict(zip(words, bags.weights[first:end], strict=True)) == Counter(document)
+
+
+def test_a_very_long_document_counts_by_its_commonest_words_and_any_seed_word():
+    once = [f"w{n}" for n in range(2 * hp.MOST_WORDS)]
+    tokens = Tokens.from_words([["short"], [*once, "late", "late", "seed"], once[:3]])
+    bags = Bags.counted(tokens).damped(np.array([word_hash("seed")], np.uint64))
+    wanted = [["short"], [*once[: hp.MOST_WORDS - 1], "late", "seed"], once[:3]]
+    found = np.split(bags.words[bags.indices], bags.offsets[1:-1])
+    assert [own.tolist() for own in found] == [list(map(word_hash, words)) for words in wanted]
+    assert len(bags.words) == hp.MOST_WORDS + 2
 
 
 def test_sparse_cosines_are_the_dense_ones():
