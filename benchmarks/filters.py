@@ -18,7 +18,8 @@ from benchmarks.corpora import argument_parser, load
 from benchmarks.made_runs import store_run
 from benchmarks.queries import DAYS, SOURCES, START, THEMES, TOPICS
 from benchmarks.timing import print_table, timed
-from crosscurrent.dashboard import contents
+from crosscurrent.dashboard.contents import front
+from crosscurrent.dashboard.contents.documents import document_list
 from crosscurrent.query.analysis import Analysis, Focus
 from crosscurrent.query.documents import Selection
 from crosscurrent.store.commits import Store
@@ -39,8 +40,8 @@ FILTERS = {
     ),
 }
 PAGES: dict[str, Callable[[Analysis], object]] = {
-    "overview": contents.overview,
-    "documents": lambda analysis: contents.document_list(analysis, Selection()),
+    "overview": front.overview,
+    "documents": lambda analysis: document_list(analysis, Selection()),
 }
 
 

@@ -12,7 +12,7 @@ import pandas as pd
 
 from benchmarks.story_streams import STREAMS, argument_parser
 from benchmarks.timing import print_table
-from crosscurrent.query import arrivals, rises, spread, stories
+from crosscurrent.query import arrivals, stories, trends
 from crosscurrent.query.analysis import Analysis, Latest
 from crosscurrent.query.documents import Document
 from crosscurrent.query.wording import FEWEST_FOR_WORDING
@@ -46,8 +46,8 @@ def judged_groups(documents: pd.DataFrame, level: str) -> Iterator[tuple[int, pd
 
 def named_firsts(analysis: Analysis, level: str, groups: Sequence[int]) -> Sequence[Document | None]:
     if level == "topic":
-        return arrivals.first_documents(analysis, [(topic, None) for topic in groups])
-    return spread.first_documents(analysis, list(stories.describe_stories(analysis, groups).values()))
+        return [first for _, first in arrivals.topic_arrivals(analysis, [(topic, None) for topic in groups])]
+    return [story.first_report for story in stories.describe_stories(analysis, groups).values()]
 
 
 def score_firsts(
@@ -70,15 +70,15 @@ def score_agreement(run: Latest) -> tuple[str, str]:
     new, leaders = [], []
     for zone in ZONES:
         analysis = run.analysis(zone)
-        found = rises.rises_in(analysis)
-        pages = arrivals.arrivals_of(run.analysis(), [(rise.topic, None) for rise in found])
+        found = trends.list_bursts(analysis)
+        pages = named_firsts(run.analysis(), "topic", [rise.topic for rise in found])
         for rise, page in zip(found, pages, strict=True):
             if rise.kind == "new":
-                new.append(rise.arrivals[0].source == page[0].source)
+                new.append(rise.first_document.source == page.source)
             else:
                 leaders.append((zone, rise.topic, rise.start.start.timestamp(), rise.last.end.timestamp(), rise))
     pairs = [
-        first.arrivals[0].source == second.arrivals[0].source
+        first.first_document.source == second.first_document.source
         for zone, topic, start, end, first in leaders
         for other_zone, other_topic, other_start, other_end, second in leaders
         if zone < other_zone and topic == other_topic and start < other_end and other_start < end

@@ -14,7 +14,7 @@ import pandas as pd
 from benchmarks.corpora import argument_parser, load
 from benchmarks.made_runs import store_run
 from benchmarks.timing import print_table, timed
-from crosscurrent.dashboard import contents
+from crosscurrent.dashboard.contents import documents, front, job, sources, topics
 from crosscurrent.query.analysis import Analysis
 from crosscurrent.query.documents import Selection
 from crosscurrent.store.commits import Store
@@ -33,25 +33,25 @@ BARE_KEYS = {
     "whether the text has a word": "contains(text, 'zyzzyva')",
 }
 VIEWS: dict[str, Callable[[Analysis], object]] = {
-    "overview": contents.overview,
-    "what is new": contents.news,
-    "who covers what": contents.coverage,
-    "list of topics": lambda analysis: contents.topic_list(analysis, {}),
-    "theme": lambda analysis: contents.theme(analysis, 0),
-    "largest topic": lambda analysis: contents.topic(analysis, 0),
-    "small, scattered topic": lambda analysis: contents.topic(analysis, SMALL_TOPIC),
-    "tree": contents.tree,
-    "latest documents": lambda analysis: contents.document_list(analysis, Selection()),
-    "a topic's documents on one day": lambda analysis: contents.document_list(
+    "overview": front.overview,
+    "what is new": front.news,
+    "who covers what": sources.coverage,
+    "list of topics": lambda analysis: topics.topic_list(analysis, {}),
+    "theme": lambda analysis: topics.theme(analysis, 0),
+    "largest topic": lambda analysis: topics.topic(analysis, 0),
+    "small, scattered topic": lambda analysis: topics.topic(analysis, SMALL_TOPIC),
+    "tree": topics.tree,
+    "latest documents": lambda analysis: documents.document_list(analysis, Selection()),
+    "a topic's documents on one day": lambda analysis: documents.document_list(
         analysis.refocused(since="2026-03-01", until="2026-03-01"), Selection(topic=0)
     ),
-    "search that fills a page": lambda analysis: contents.document_list(
+    "search that fills a page": lambda analysis: documents.document_list(
         analysis.refocused(where="strike"), Selection()
     ),
-    "search that finds nothing": lambda analysis: contents.document_list(
+    "search that finds nothing": lambda analysis: documents.document_list(
         analysis.refocused(where="zyzzyva"), Selection()
     ),
-    "health": contents.health,
+    "health": job.health,
 }
 
 

@@ -16,6 +16,8 @@ from crosscurrent.query.analysis import Focus, Latest
 
 DAY, HOUR = pd.Timedelta(days=1), pd.Timedelta(hours=1)
 NAME, COUNT, SHARE = r"\*\*((?:[^*\n]|\*(?!\*))+)\*\*", r"([\d,]+)", r"(<?[\d.]+)%"
+SCORE = r"([−+]?[\d.]*\d)"
+DATES = r"(\d[\w ,:]*? \d{4}(?:, \d\d:\d\d to (?:\d+ \w{3} \d{4}, )?\d\d:\d\d)?)"
 TIME = r"(\d+ \w{3} \d{4}, \d\d:\d\d)"
 _CHECKS: list[tuple[str, re.Pattern[str], Callable[..., bool]]] = []
 
@@ -29,6 +31,8 @@ class Case:
     matching: pd.DataFrame
     since: pd.Timestamp
     until: pd.Timestamp
+    names: pd.Series  # of the topics, as the period has them
+    mentions: pd.DataFrame
     text: str = ""
 
     def __post_init__(self) -> None:
@@ -53,14 +57,18 @@ def check_briefs(path: Path, count: int, seed: int = 0) -> tuple[Counter[str], l
     """Return how many claims of each kind were checked in briefs for random filters and periods, and the false ones."""
     run, latest, rng = open_run(path), Latest(path), random.Random(seed)
     documents = run.sql(
-        """FROM documents LEFT JOIN (SELECT topic, name FROM topics) USING (topic)
+        """FROM documents
         LEFT JOIN (SELECT number, list(topic) AS topics FROM topic_documents WHERE topic IS NOT NULL GROUP BY number)
         USING (number)"""
     )
     attributes = pd.DataFrame([json.loads(own) for own in documents.attributes.fillna("{}")]).add_prefix("@")
     documents, checked, false = documents.join(attributes), Counter[str](), []
+    mentions = run.sql("SELECT number, topic, tone FROM mentions")
     for _ in range(count):
-        case = _random_case(documents, rng)
+        where, matching, since, until = _random_scope(documents, rng)
+        names = run.topics(until=until, one_offs=True).set_index("topic").name
+        focus = Focus(where, since.to_pydatetime(), until.to_pydatetime())
+        case = Case(focus, documents, matching, since, until, names, mentions)
         case.text = re.sub(r"\\(.)", r"\1", render_brief(latest.analysis("UTC", focus=case.focus), "md"))
         for kind, claim, holds in claims_of(case):
             checked[kind] += 1
@@ -74,7 +82,9 @@ def claims_of(case: Case) -> Iterator[tuple[str, str, bool]]:
             yield kind, match[0], bool(holds(case, *match.groups()))
 
 
-def _random_case(documents: pd.DataFrame, rng: random.Random) -> Case:
+def _random_scope(
+    documents: pd.DataFrame, rng: random.Random
+) -> tuple[str | None, pd.DataFrame, pd.Timestamp, pd.Timestamp]:
     one = documents.iloc[rng.randrange(len(documents))]
     filters = [(None, documents.source.notna())] * 2
     filters += [(f'{no}source:"{one.source}"', (documents.source == one.source) ^ bool(no)) for no in ("", "NOT ")]
@@ -88,8 +98,7 @@ def _random_case(documents: pd.DataFrame, rng: random.Random) -> Case:
     where, is_chosen = rng.choice(filters)
     length = rng.choice([6 * HOUR, DAY, DAY, 2 * DAY, 3 * DAY, 7 * DAY])
     since = (one.time - rng.random() * length).floor(rng.choice(["h", "D"]) if length >= DAY else "h")
-    focus = Focus(where, since.to_pydatetime(), (since + length).to_pydatetime())
-    return Case(focus, documents, documents[is_chosen], since, since + length)
+    return where, documents[is_chosen], since, since + length
 
 
 def _claim(pattern: str) -> Callable[[Callable[..., bool]], Callable[..., bool]]:
@@ -111,7 +120,7 @@ def _named(names: pd.Series, *shown: str) -> pd.Series:
 
 
 def _topics(case: Case, name: str) -> list[int]:
-    return case.everything.topic[_named(case.everything.name, name)].unique().tolist()
+    return case.names.index[_named(case.names, name)].tolist()
 
 
 def _number(text: str) -> float:
@@ -272,8 +281,22 @@ def _story(case: Case, headline: str, words: str, first: str, time: str, sources
 
 @_claim(r"· “(.{12,}?)…?” ")
 def _quotation(case: Case, text: str) -> bool:
-    wanted, lines = re.sub(r"\W", "", text)[:40], case.now.title.fillna("") + " " + case.now.text.str[:400]
-    return any(wanted in re.sub(r"&\w+;|\W", "", line) for line in lines)
+    return _is_written(text[:60], case.now)
+
+
+@_claim(rf"^(?:\| {NAME} · “.*” \[?[^|]+ \||- {NAME} (?:took off|rose|fell|appeared|all but))")
+def _name_of_its_time(case: Case, *shown: str | None) -> bool:
+    """Each phrase of a subject's name had been written by the period's end."""
+    earlier = case.everything[case.everything.time < case.until]
+    name, earlier = shown[0] or shown[1] or "", earlier.explode("topics")
+    own = earlier[earlier.topics.isin(_topics(case, name))]
+    phrases = re.split(", | and |、|等$", name)
+    return all(_is_written(phrase[:4] if len(case.mentions) else phrase, own) for phrase in phrases)
+
+
+def _is_written(text: str, documents: pd.DataFrame) -> bool:
+    wanted, lines = re.sub(r"\W", "", text).lower(), documents.title.fillna("") + " " + documents.text
+    return any(wanted in re.sub(r"&\w+;|\W", "", line).lower() for line in lines)
 
 
 @_claim(rf"^\| {NAME}(?: · “.*” [^|]*)? \| {COUNT} \| {SHARE} \|(?: {SHARE} \|)?")
@@ -287,3 +310,133 @@ def _subject_row(case: Case, name: str, documents: str, share: str, before: str 
         )
         for topic in _topics(case, name)
     )
+
+
+@_claim(rf"^\| {NAME} \| (?:\d[^|]*)? \| [^|]* \| {COUNT}(?: · was {COUNT})? \|")
+def _source_row(case: Case, name: str, documents: str, before: str | None) -> bool:
+    sizes = [_named(own.source, name).sum() for own in (case.now, case.before)]
+    return sizes[0] == _number(documents) and (before is None or sizes[1] == _number(before))
+
+
+# The feedback brief.
+
+
+def _ratings(case: Case, dates: str | None = None) -> pd.DataFrame:
+    """Return the documents of the brief, or of some dates, that have the `value` which it calls the rating."""
+    documents = _within(case.matching, *_stretch(dates)) if dates else case.now
+    name = re.search(r"The mean rating \((.+?)\) is|^- By (\w+): the mean", case.text, re.MULTILINE)
+    values = pd.to_numeric(documents[f"@{name[1] or name[2]}" if name else "@stars"], errors="coerce")
+    return documents.assign(value=values).dropna(subset="value")
+
+
+def _is_score(text: str, value: float) -> bool:
+    return abs(_number(text) - value) <= 0.5 * 10 ** -len(text.partition(".")[2]) + 1e-9
+
+
+def _about(documents: pd.DataFrame, topic: int | None) -> pd.DataFrame:
+    has_topic = documents.topics.explode().pipe(lambda own: own.isna() if topic is None else own == topic)
+    return documents[has_topic.groupby(level=0, sort=False).any()]
+
+
+def _toned(case: Case, tone: str) -> pd.Series:
+    """Return how many documents have each topic in this tone, the most first."""
+    own = case.mentions[case.mentions.number.isin(case.now.number)]
+    own = own[own.tone <= -0.2] if tone == "negative" else own[own.tone >= 0.2]
+    return own.groupby("topic").number.nunique().sort_values(ascending=False)
+
+
+@_claim(rf"The mean rating \(.+?\) is \*\*{SCORE}\*\*, over {COUNT} document")
+def _mean_rating(case: Case, mean: str, documents: str) -> bool:
+    return len(rated := _ratings(case)) == _number(documents) and _is_score(mean, rated.value.mean())
+
+
+@_claim(rf"It was {SCORE} in {DATES}, and {SCORE} in {DATES}, a difference that chance")
+def _steady_rating(case: Case, new: str, now: str, old: str, before: str) -> bool:
+    one, other = (_ratings(case, dates).value for dates in (now, before))
+    is_slight = abs(one.mean() - other.mean()) <= 2.1 * (one.sem() ** 2 + other.sem() ** 2) ** 0.5
+    return is_slight and _is_score(new, one.mean()) and _is_score(old, other.mean())
+
+
+@_claim(rf"rating \*\*(fell|rose) by {SCORE}\*\* \(± {SCORE}\), from {SCORE} in {DATES} to {SCORE} in {DATES}\. (.*)")
+def _rating_moved(case: Case, verb: str, size: str, margin: str, *said: str) -> bool:
+    """The means, the margin, and what is said of each subject that accounts for it."""
+    old, before, new, now, rest = said
+    sides = _ratings(case, before), _ratings(case, now)
+    move = (sides[1].value.mean() - sides[0].value.mean()) * (1 if verb == "rose" else -1)
+    error = sum(side.value.sem() ** 2 for side in sides) ** 0.5
+    causes = re.findall(rf"{NAME} \({SCORE}: ([^)]*)\)", rest)
+    part = sum(_number(effect) for _, effect, _ in causes) * (1 if verb == "rose" else -1)
+    return (
+        all(map(_is_score, (size, old, new), (move, *(side.value.mean() for side in sides))))
+        and move > 1.9 * error
+        and 1.9 * error - 0.005 <= _number(margin) <= 2.1 * error + 0.005
+        and _stretch(now)[1] <= case.until
+        and (part + 0.015 > move / 2 if "Most of that" in rest else part - 0.015 <= move / 2)
+        and all(_moved_so(case, sides, name, how) for name, _, how in causes)
+    )
+
+
+def _moved_so(case: Case, sides: tuple[pd.DataFrame, pd.DataFrame], name: str, how: str) -> bool:
+    shares, means = re.search(rf"share {SHARE} to {SHARE}", how), re.search(rf"rating {SCORE} to {SCORE}", how)
+
+    def holds(topic: int | None, place: int) -> bool:
+        own = _about(sides[place], topic)
+        is_share = not shares or _is_share(shares[place + 1], len(own), len(sides[place]))
+        return is_share and (not means or _is_score(means[place + 1], own.value.mean()))
+
+    return any(holds(topic, 0) and holds(topic, 1) for topic in _topics(case, name) or [None])
+
+
+@_claim(rf"^## Why the rating (fell|rose) in {DATES}\n\n((?:\|.*\n)+)\n\*Against {DATES}\. .* add up to {SCORE},")
+def _effects(case: Case, verb: str, now: str, table: str, before: str, total: str) -> bool:
+    sides = _ratings(case, before), _ratings(case, now)
+    rows = [[cell.strip(" *") for cell in line.split("|")[1:-1]] for line in table.splitlines()[2:]]
+    move = sides[1].value.mean() - sides[0].value.mean()
+    return (
+        _is_score(total, move)
+        and (move < 0) == (verb == "fell")
+        and abs(sum(_number(row[3]) for row in rows) - move) <= 0.0005 * len(rows) + 1e-9
+        and all(
+            _moved_so(case, sides, name, f"share {shares}, rating {means}".replace("→", "to"))
+            for name, shares, means, *_ in rows
+            if shares
+        )
+    )
+
+
+@_claim(r"^- Most (complained of|praised): (.*)")
+def _most_complained_of_or_praised(case: Case, verb: str, listed: str) -> bool:
+    sizes = _toned(case, "positive" if verb == "praised" else "negative")
+    return all(
+        _number(count) == sizes.iloc[rank] and sizes.iloc[rank] in sizes.reindex(_topics(case, name)).values
+        for rank, (name, count) in enumerate(re.findall(rf"{NAME} \({COUNT}\)", listed))
+    )
+
+
+@_claim(rf"^\| {NAME} \| {COUNT} \| [^|]*% \| {SHARE} \| {SHARE} \|")
+def _subject_tones(case: Case, name: str, documents: str, *shares: str) -> bool:
+    tones = [_toned(case, tone) for tone in ("negative", "positive")]
+    return any(
+        all(_is_share(share, own.get(topic, 0), _number(documents)) for share, own in zip(shares, tones, strict=True))
+        for topic in _topics(case, name)
+    )
+
+
+@_claim(rf"^\| {NAME} · “.*” \| {COUNT} \|(?: {SHARE} → {SHARE} · \**(\w+))?")
+def _issue(case: Case, name: str, documents: str, old: str | None, new: str | None, trend: str | None) -> bool:
+    """A chosen document says it so, and the trend fits the count. Which documents say the same is a model's reading."""
+    if not _is_written(name, case.now):
+        return False
+    if old is None or new is None:
+        return _number(documents) <= len(case.now)
+    fits = {"up": _number(new) > _number(old), "down": _number(new) < _number(old)}.get(trend or "", True)
+    return fits and _is_share(new, _number(documents), len(case.now))
+
+
+@_claim(rf"Mean rating by (day|hour)\n\n.*\n\n\*It runs from {SCORE} .*? to {SCORE} \(")
+def _charted_ratings(case: Case, unit: str, low: str, high: str) -> bool:
+    start = case.start if len(case.before) else case.since
+    rated = _ratings(case, f"{start:%d %b %Y, %H:%M} to {case.until:%d %b %Y, %H:%M}")
+    means = rated.groupby(rated.time.dt.floor("D" if unit == "day" else "h")).value.agg(["mean", "size"])
+    means = means["mean"][means["size"] >= 5]
+    return _is_score(low, means.min()) and _is_score(high, means.max())

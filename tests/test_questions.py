@@ -7,6 +7,7 @@ import re
 from contextlib import suppress
 from dataclasses import dataclass
 from html import unescape
+from urllib.parse import urlencode
 
 import pandas as pd
 import pytest
@@ -17,6 +18,7 @@ from crosscurrent import UserError, open_run
 from crosscurrent.cli.app import crosscurrent
 from crosscurrent.dashboard.server import create_app
 from crosscurrent.query.sheets import write_frame
+from crosscurrent.store.parquet import encode_rows
 from tests.city import at
 
 SUBJECTS = ["refund", "delay", "luggage", "seat", "crew", "price", "meal", "pilot", "lounge", "kiosk"]
@@ -186,6 +188,47 @@ def test_pages_the_report_and_the_brief_show_what_their_downloads_hold(case):
     assert f"{size} documents" in case.get("/download/brief.md").text
 
 
+def test_the_topics_command_the_overview_the_report_and_the_brief_list_the_questions_rows(case):
+    run, scope = case.run, case.scope
+    topics = run.topics(**scope)
+    sizes = list(zip(topics.name, topics.documents, strict=True))
+    printed = re.findall(r"Topic \d+: (.*)  \((\d+) document", command("topics", case.path, **scope))
+    assert sorted((name, int(size)) for name, size in printed) == sorted(sizes)
+    briefed = re.findall(r"^\| \*\*(.+?)\*\* · “.* \| (\d+) \| [\d.]+% ", case.get("/download/brief.md").text, re.M)
+    assert briefed and [(name, int(size)) for name, size in briefed] == sizes[: len(briefed)]
+    for page in (case.get("/").text, command("report", case.path, **scope)):
+        rows = re.findall(r'<tr class="(?:member|theme)">\s*<th scope="row">(.*?)</tr>', page, re.S)
+        cells = [re.sub(r"\s*<[^>]*>\s*", "|", row).strip("|").split("|") for row in rows]
+        assert set(sizes) <= {(unescape(own[0]), int(own[-1])) for own in cells}
+    exported = {row["topic"]: row for row in lines(command("export", case.path, "topics", **scope))}
+    for row in rows_of(topics):
+        assert all(exported[row["topic"]][key] == row[key] for key in ("name", "words", "documents", "sources"))
+    exported = {row["story"]: row for row in lines(command("export", case.path, "stories", **scope))}
+    for row in rows_of(run.stories(limit=1000, **scope)):
+        own = exported[row["story"]] | {"matching": exported[row["story"]]["documents"]}
+        assert all(own[key] == row[key] for key in ("headline", "first_source", "first_standing", "matching"))
+
+
+def test_a_burst_lists_no_source_that_has_nothing_in_it(tmp_path):
+    """A scoop comes the evening before the rush, and one more report is filed under another topic."""
+    rows = [("wire", hour, 0, None) for hour in range(0, 24 * 30, 2)]
+    rows += [("scoop", 24 * 29 - 2.5, 0, 7), ("blog", 24 * 29 - 1.5, 1, 7)]
+    rows += [(f"paper {n % 4}", 24 * 29 + 1 + n / 7, 1, 7) for n in range(40)]
+    rows += [(f"paper {n % 4}", n * 3.1, 0, None) for n in range(230)]
+    documents = pd.DataFrame(rows, columns=["source", "time", "topic", "story"]).sort_values("time", ignore_index=True)
+    documents = documents.assign(time=START + 3600 * documents.time, text="a").astype({"story": "Int64"})
+    first = int(documents.story.first_valid_index())
+    stories = [(7, None, documents.time[first], first, first, "")]
+    store_run(
+        tmp_path, documents, {(0, None): ["a"], (1, None): ["a"]}, {0: 0, 1: 1}, {"lead_with": "stories"}, stories
+    )
+    client = create_app(tmp_path).test_client()
+    [burst] = client.get("/api/bursts?unit=day").json
+    assert [each["source"] for each in burst["arrivals"]] == [f"paper {n}" for n in range(4)]
+    assert burst["first_document"]["source"] == "scoop" and not any(each["is_first"] for each in burst["arrivals"])
+    assert "had it earlier" in client.get("/new?kind=topics&unit=day").text
+
+
 def test_the_rows_equal_pandas_on_the_exported_documents(case):
     run, scope, chosen = case.run, case.scope, case.chosen
     visible = chosen[chosen.topic.notna() & ~chosen.topic.isin(case.hidden)]
@@ -239,8 +282,33 @@ def test_a_past_period_is_answered_as_if_nothing_had_been_written_since(seed, tm
     for name, own in (LISTS | {"arrivals": {"topic": 0}}).items():
         then, now = (getattr(run, name)(**own, **scope) for run in runs)
         assert set(now.get("headline", ())) <= set(kept.text)
-        # These are judged from the whole run: a story's state, its best headline, and how far to believe its first.
-        hindsight = ["open", "unfinished", "headline", "first_standing"]
-        then, now = (frame.drop(columns=hindsight, errors="ignore").map(rounded) for frame in (then, now))
+        # A run that ended then has closed its stories, kept the tracker's headlines, and not finished its last period.
+        ended = ["open", "headline", "unfinished"]
+        then, now = (frame.drop(columns=ended, errors="ignore").map(rounded) for frame in (then, now))
         assert rows_of(then) == rows_of(now), name
     assert runs[0].topic(0, **scope) == runs[1].topic(0, **scope)
+
+
+def test_a_past_period_holds_no_word_that_was_written_later(tmp_path):
+    """The stored names, key words and headlines are all taken from documents that say "sequel"."""
+    documents, until = made_documents().dropna(subset="time").reset_index(drop=True), "2026-03-11T12:00"
+    documents.loc[documents.time >= at(until), "text"] += " sequel"
+    lasts = documents.dropna(subset="story").drop_duplicates("story", keep="last")
+    stories = [(row.story, None, row.time, row.Index, None, "") for row in lasts.itertuples()]
+    words = {(topic, own): ["sequel", SUBJECTS[topic]] for topic in range(9) for own in (None, "wire")}
+    stored = store_run(tmp_path, documents, words, {topic: topic % 3 for topic in range(10)}, None, stories)
+    names = [(level, id_, "sequel, today", "A sequel", "sequel", 9) for level in ("topic", "theme") for id_ in range(3)]
+    stored.replace({"names": encode_rows("names", names)})
+    run, client = open_run(tmp_path), create_app(tmp_path).test_client()
+    run.rename(1, "Late planes")
+    assert run.topics().name[0] == "sequel, today"
+    assert run.topics(until=until).name[:4].tolist() == ["today, refund", "Late planes", "today, luggage", "seat"]
+
+    addresses = [f"/api/{name}?{urlencode(own)}" for name, own in LISTS.items()]
+    addresses += [f"/{page}?" for page in ("", "topics", "topics/0", "themes/0", "tree", "sources", "stories/3")]
+    addresses += [f"/{page}?" for page in ("documents", "changes", "split", "brief", "api/topics/0", "api/tree")]
+    said = {address: client.get(f"{address}&until={until}") for address in addresses}
+    assert [address for address, reply in said.items() if reply.status_code != 200 or "sequel" in reply.text] == []
+    tables = ("documents", "topics", "themes", "stories", "turns", "topic_words", "theme_words", "topic_sources")
+    for words in [["topics", tmp_path], ["report", tmp_path], *(["export", tmp_path, table] for table in tables)]:
+        assert (text := command(*words, until=until)) and "sequel" not in text, words

@@ -14,7 +14,7 @@ from crosscurrent.alerts.receivers import DeliveryError, Receiver, list_receiver
 from crosscurrent.config.alerts import AlertRule
 from crosscurrent.errors import UserError
 from crosscurrent.logs import counted, log
-from crosscurrent.query import developments
+from crosscurrent.query import developments, ids
 from crosscurrent.query.examples import find_matches
 from crosscurrent.query.filters.conditions import Condition
 from crosscurrent.store.commits import Store
@@ -104,7 +104,7 @@ class _Delivery:
         state.note_reading(progress.rounds, progress.last_read or progress.time)
         news = _unseen(state, rule, progress.rounds)
         finder = AlertFinder(snapshot, rule, news)
-        known = set(developments.survivors(snapshot, state.stories).values())
+        known = set(ids.current_stories(snapshot, state.stories).values())
         turned, paced = _follow_merges(snapshot, state.turned), _follow_merges(snapshot, state.paced)
         stories = finder.stories(known)
         bursts = [burst for burst in finder.bursts() if _is_new_burst(burst, state, snapshot)]
@@ -160,7 +160,7 @@ def _unseen(state: DeliveryState, rule: AlertRule, rounds: int) -> News:
 
 def _follow_merges(snapshot: Snapshot, told: dict[int, float]) -> dict[int, float]:
     """Return the latest time that was told for each story, or for any that was merged into it."""
-    survivors = developments.survivors(snapshot, told)
+    survivors = ids.current_stories(snapshot, told)
     return {survivors[story]: told[story] for story in sorted(told, key=told.__getitem__)}
 
 

@@ -124,7 +124,7 @@ class AlertFinder:
         spans = topic_spans(self._snapshot, self._news.documents & self._filter)
         rises = [
             rise
-            for rise in (trends.rises(self._analysis) if spans else [])
+            for rise in (trends.list_bursts(self._analysis) if spans else [])
             if (span := spans.get(rise.topic)) and span[0] < rise.last.end and span[1] >= rise.start.start
         ]
         for rise, examples in zip(rises, burst_examples(self._snapshot, rises, self._filter), strict=True):

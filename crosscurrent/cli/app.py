@@ -22,7 +22,7 @@ _COMMANDS = {
     "serve": "serve",
     "report": "report",
     "alerts": "alerts",
-    "brief": "brief",
+    "brief": "report",
     "export": "export",
     "verify": "verify",
     "erase": "erase",

@@ -6,6 +6,7 @@ from typing import Any
 import click
 
 from crosscurrent.cli.export import chosen_format, destination
+from crosscurrent.cli.options import open_analysis
 
 _FORMATS = ("jsonl", "csv", "xlsx")
 
@@ -34,11 +35,9 @@ def question_command(name: str, directory: str | None = None) -> click.Command:
         import orjson
 
         from crosscurrent.logs import printable
-        from crosscurrent.query.analysis import Latest
-        from crosscurrent.query.question import analyse
         from crosscurrent.query.sheets import text_table
 
-        analysis = analyse(Latest(directory or given["directory"]), given)
+        analysis = open_analysis(**{"directory": directory} | given)
         if not question.rows:
             click.echo(printable(orjson.dumps(question.answer(analysis, given), option=orjson.OPT_INDENT_2).decode()))
         elif not (path or format_name):

@@ -1,14 +1,11 @@
 """The commands that edit a run. They are safe beside a live job, and `undo` takes any of them back."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
-from crosscurrent.cli.options import overrides, run_directory
+from crosscurrent.cli.options import open_analysis, overrides, run_directory
 from crosscurrent.logs import log, one_line
-
-if TYPE_CHECKING:
-    from crosscurrent.query.analysis import Analysis
 
 _topics = click.argument("topics", nargs=-1, required=True, metavar="TOPIC...")
 _name = click.argument("name", nargs=-1, required=True, metavar="NAME")
@@ -18,17 +15,11 @@ _where = click.option(
 _dry_run = click.option("--dry-run", is_flag=True, help="Say what would change, and change nothing.")
 
 
-def _open(directory: str) -> "Analysis":
-    from crosscurrent.query.analysis import Latest
-
-    return Latest(directory).analysis()
-
-
 def _edit(action: str, directory: str, *arguments: Any, dry_run: bool) -> None:
     """Call that function of `curation`, and report the change."""
     from crosscurrent import curation
 
-    analysis = _open(directory)
+    analysis = open_analysis(directory)
     change = getattr(curation, action)(analysis, *arguments, dry_run=dry_run)
     if dry_run:
         log.info("Not done: %s", change.description)
@@ -127,7 +118,7 @@ def review(directory: str, topic: str, limit: int) -> None:
     """Teach a topic with a quick yes or no on the documents that matter most."""
     from crosscurrent import curation
 
-    analysis = _open(directory)
+    analysis = open_analysis(directory)
     entry = analysis.entry(curation.find_topic(analysis, topic))
     answers: dict[str, list[tuple[str, str]]] = {"y": [], "n": [], "s": []}
     for question in curation.questions(analysis, entry.topic, limit):
@@ -207,7 +198,7 @@ def history(directory: str) -> None:
     """List the edits, the newest first."""
     from crosscurrent import curation
 
-    changes = curation.history(_open(directory))
+    changes = curation.history(open_analysis(directory))
     for change in changes:
         line = " ".join(filter(None, ["(undone)" * change.undone, change.description, change.notice]))
         click.echo(f"{change.edit:>4}  {change.time:%Y-%m-%d %H:%M}  {one_line(line)}")
@@ -234,5 +225,7 @@ def name(directory: str, overrides: tuple[str, ...]) -> None:
     """
     from crosscurrent import config, naming
 
-    naming.refresh(_open(directory).snapshot, config.validated(config.Job, config.overridden({}, overrides)).naming)
+    naming.refresh(
+        open_analysis(directory).snapshot, config.validated(config.Job, config.overridden({}, overrides)).naming
+    )
     log.info("The names are up to date. `crosscurrent topics` shows them.")

@@ -4,6 +4,8 @@ from pathlib import Path
 
 import click
 
+from crosscurrent.cli.options import open_analysis
+
 _SAMPLE = Path(__file__).parent.parent / "sample"
 _OUT = "runs/demo"
 _REVIEWED = {"Pedalo", "Spokes"}
@@ -35,7 +37,6 @@ def _review_demo(out: str, program: str) -> None:
     from crosscurrent.dashboard.brief import render_brief
     from crosscurrent.errors import UserError
     from crosscurrent.logs import log
-    from crosscurrent.query.analysis import Latest
     from crosscurrent.store.commits import Store
 
     log.info("Mining three weeks of model-written reviews of two fictional bike hire apps.")
@@ -43,15 +44,15 @@ def _review_demo(out: str, program: str) -> None:
         click.get_current_context().invoke(fit, files=(str(_SAMPLE / "reviews.csv"),), out=out)
     elif Store(out).latest().progress.documents.keys() != _REVIEWED:
         raise UserError(f"{out} holds another run. Choose a new place with --out.")
-    click.echo(render_brief(Latest(out).analysis(), "md").partition("\n## ")[0])
+    click.echo(render_brief(open_analysis(out), "md").partition("\n## ")[0])
     click.echo(f"See the complaints and compliments:  {shlex.join([program, 'serve', out])}")
 
 
 def _news_demo(out: str, program: str) -> None:
-    from crosscurrent.cli.report import write_report
     from crosscurrent.cli.run import run_with_progress
     from crosscurrent.cli.topics import print_topics
     from crosscurrent.config import Job, validated
+    from crosscurrent.dashboard.report import render_report
     from crosscurrent.errors import UserError
     from crosscurrent.logs import log
     from crosscurrent.store.commits import Store
@@ -63,10 +64,10 @@ def _news_demo(out: str, program: str) -> None:
     settings = {"batch_size": _BATCH_SIZE, "address": "local", "lead_with": "stories"}
     job = validated(Job, {"output": out, "sources": sources, **settings})
     run_with_progress(job, until_idle=True)
-    print_topics(out)
+    print_topics(open_analysis(out))
     if Store(out).folder.is_local:
         page = Path(f"{Store(out).folder}.html")
-        write_report(out, page)
+        page.write_text(render_report(open_analysis(out)), "utf-8")
         click.echo(f"Open the report in a browser:  {page.as_uri()}")
     click.echo(f"Or explore the run:            {shlex.join([program, 'serve', out])}")
     click.echo(f"Or try customers' reviews:     {shlex.join([program, 'demo', '--reviews'])}")

@@ -3,7 +3,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from crosscurrent.cli.options import filter_options, run_directory
+from crosscurrent.cli.options import filter_options, open_analysis, run_directory, timezone
 from crosscurrent.logs import counted, log, one_line
 
 if TYPE_CHECKING:
@@ -24,28 +24,18 @@ _WIDEST_SOURCE = 40
     "--most", type=click.IntRange(min=1), default=8, show_default=True, help="Stories shown, and topics of each theme."
 )
 @filter_options
-def topics(
-    directory: str, theme: int | None, most: int, where: str | None, since: str | None, until: str | None
-) -> None:
+@timezone
+def topics(directory: str, theme: int | None, most: int, **scope: str | None) -> None:
     """Print a run's leading stories, if it is news, then its themes and topics with each source's own words."""
-    print_topics(directory, theme, most if theme is None else None, where, since, until)
+    print_topics(open_analysis(directory, **scope), theme, most if theme is None else None)
 
 
-def print_topics(
-    directory: str,
-    theme: int | None = None,
-    most: int | None = 8,
-    where: str | None = None,
-    since: str | None = None,
-    until: str | None = None,
-) -> None:
-    from crosscurrent.query.analysis import Focus, Latest
-    from crosscurrent.query.rises import risen_topics
+def print_topics(analysis: "Analysis", theme: int | None = None, most: int | None = 8) -> None:
     from crosscurrent.query.stories import leads_with_stories
     from crosscurrent.query.topics import describe_theme, list_themes, summarise
+    from crosscurrent.query.trends import risen_topics
     from crosscurrent.query.wording import topic_wordings
 
-    analysis = Latest(directory).analysis(focus=Focus(where, since, until))
     if is_news := most is not None and leads_with_stories(analysis):
         click.echo("\n".join(_story_lines(analysis, most or 0)))
     themes = list_themes(analysis) if theme is None else [describe_theme(analysis, theme)]
@@ -74,17 +64,15 @@ def _story_lines(analysis: "Analysis", most: int) -> Iterator[str]:
     from crosscurrent.query.spread import follow_stories
     from crosscurrent.query.stories import count_stories, front_order, list_stories
 
-    shown = list_stories(analysis, order := front_order(analysis), most)
+    shown = list_stories(analysis, order := front_order(analysis), limit=most)
     spreads, is_current = follow_stories(analysis, shown), order == "current"
     title = "Stories leading now" if is_current and analysis.focus.until is None else "The leading stories"
     yield (
         click.style(title, bold=True) + f"  ({len(shown)} of {count_stories(analysis):,}; times in {analysis.zone.key})"
     )
     for story in shown:
-        spread, sizes = (
-            spreads[story.story],
-            f"{counted(story.sources, 'source')}, {counted(story.documents, 'report')}",
-        )
+        spread = spreads[story.story]
+        sizes = f"{counted(story.sources, 'source')}, {counted(story.documents, 'report')}"
         if is_current:
             sizes = f"{counted(story.recent_sources, 'source')} in the last 24 hours; in all, {sizes}"
         elif story.matching != story.documents:
@@ -92,7 +80,7 @@ def _story_lines(analysis: "Analysis", most: int) -> Iterator[str]:
         yield one_line(f"  Story {story.story}: {story.headline}  ({sizes})")
         firsts = ", ".join([story.first_source, *story.tied_with])
         doubt = {"sure": "", "tied": " (tied)", "unsure": " (not sure)"}[story.first_standing]
-        yield one_line(f"    first    {firsts}{doubt}, {moment(story.first_time)}  {spread.first_report.url or ''}")
+        yield one_line(f"    first    {firsts}{doubt}, {moment(story.first_time)}  {story.first_report.url or ''}")
         later = (arrival for arrival in spread.arrivals if not arrival.is_first)
         if delays := [f"{one.source} ({'time in doubt' if one.doubt else '+' + duration(one.delay)})" for one in later]:
             yield one_line(f"    then     {_few(delays)}")

@@ -2,8 +2,7 @@ from typing import Any
 
 import click
 
-from crosscurrent.cli.options import overrides, run_directory
-from crosscurrent.cli.scope import scope_options
+from crosscurrent.cli.options import overrides, run_directory, scope_options
 from crosscurrent.errors import UserError
 from crosscurrent.logs import log, one_line
 

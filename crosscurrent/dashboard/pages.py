@@ -9,7 +9,9 @@ from flask import Blueprint, Response, abort, redirect, request, session
 from flask.typing import ResponseReturnValue
 
 from crosscurrent import curation
-from crosscurrent.dashboard import asking, contents, editing, links, periods, tabs
+from crosscurrent.dashboard import asking, editing, links, periods, tabs
+from crosscurrent.dashboard.contents import breakdowns, corrections, documents, front, job, sources, stories, topics
+from crosscurrent.dashboard.contents.paging import Contents, paged
 from crosscurrent.dashboard.rendering import Frame, has_template
 from crosscurrent.errors import UserError
 from crosscurrent.query import saved_watches
@@ -22,32 +24,32 @@ from crosscurrent.query.stories import has_stories
 
 pages = Blueprint("pages", __name__)
 
-Gather = Callable[..., contents.Contents]
+Gather = Callable[..., Contents]
 
 # The pages that set several answers together: each one's address, and the function that gathers what it shows.
 # A page's template has its name, and its arguments are the function's.
 _PAGES: dict[str, tuple[str, Gather]] = {
-    "overview": ("/", contents.overview),
-    "news": ("/new", contents.news),
-    "stories": ("/stories", contents.story_list),
-    "story": ("/stories/<int:story>", contents.story),
-    "topics": ("/topics", contents.topic_list),
-    "topic": ("/topics/<int:topic>", contents.topic),
-    "theme": ("/themes/<int:theme>", contents.theme),
-    "tree": ("/tree", contents.tree),
-    "drill": ("/drills/<drill>", contents.drill),
-    "changes": ("/changes", contents.changes),
-    "split": ("/split", contents.split),
-    "compare": ("/compare", contents.compare),
-    "sources": ("/sources", contents.coverage),
-    "source_list": ("/sources/all", contents.source_list),
-    "source": ("/source", contents.source),  # its name is not in the path, since it may be anything, such as `..`
-    "watch_list": ("/watches", contents.watch_list),
-    "documents": ("/documents", contents.document_list),
-    "health": ("/health", contents.health),
-    "rejects": ("/rejects", contents.reject_list),
-    "history": ("/edits", contents.history),
-    "review": ("/topics/<int:topic>/review", contents.review),
+    "overview": ("/", front.overview),
+    "news": ("/new", front.news),
+    "stories": ("/stories", stories.story_list),
+    "story": ("/stories/<int:story>", stories.story),
+    "topics": ("/topics", topics.topic_list),
+    "topic": ("/topics/<int:topic>", topics.topic),
+    "theme": ("/themes/<int:theme>", topics.theme),
+    "tree": ("/tree", topics.tree),
+    "drill": ("/drills/<drill>", topics.drill),
+    "changes": ("/changes", breakdowns.changes),
+    "split": ("/split", breakdowns.split),
+    "compare": ("/compare", breakdowns.compare),
+    "sources": ("/sources", sources.coverage),
+    "source_list": ("/sources/all", sources.source_list),
+    "source": ("/source", sources.source),  # its name is not in the path, since it may be anything, such as `..`
+    "watch_list": ("/watches", breakdowns.watch_list),
+    "documents": ("/documents", documents.document_list),
+    "health": ("/health", job.health),
+    "rejects": ("/rejects", job.reject_list),
+    "history": ("/edits", corrections.history),
+    "review": ("/topics/<int:topic>/review", corrections.review),
 }
 
 
@@ -59,10 +61,10 @@ def question(question: str) -> ResponseReturnValue:
     if not (asked.rows or has_template(template)):
         abort(404, "There is nothing at this address.")
 
-    def gather(analysis: Analysis, page: int = 1) -> contents.Contents:
+    def gather(analysis: Analysis, page: int = 1) -> Contents:
         answer = asked.answer(analysis, given)
         rows = asked.rows(analysis, answer) if asked.rows else []
-        return {"question": asked, "answer": answer} | contents.paged("rows", rows, page)
+        return {"question": asked, "answer": answer} | paged("rows", rows, page)
 
     return show(template if has_template(template) else "question.html", gather)
 
@@ -112,7 +114,7 @@ def _mistake(error: UserError) -> str:
     return _framed("mistake.html", asking.latest().analysis(), {"message": str(error), "period": period})
 
 
-def _framed(template: str, analysis: Analysis, shown: contents.Contents) -> str:
+def _framed(template: str, analysis: Analysis, shown: Contents) -> str:
     view = (request.view_args or {}).get("question") or str(request.endpoint).rpartition(".")[2]
     is_filtered, is_mistake = view not in tabs.UNFILTERED, template == "mistake.html"
     page_filter = None if is_mistake or not is_filtered else links.page_filter()

@@ -5,7 +5,9 @@ import hashlib
 from itertools import islice
 from typing import Any
 
-from crosscurrent.dashboard import contents
+from crosscurrent.dashboard.contents import front, sources
+from crosscurrent.dashboard.contents.paging import Contents
+from crosscurrent.dashboard.contents.topics import comparisons
 from crosscurrent.dashboard.rendering import STATIC, Frame
 from crosscurrent.query import topics
 from crosscurrent.query.analysis import Analysis
@@ -19,7 +21,7 @@ _SCRIPTS = ("uplot/uPlot.iife.min.js", "charts.js")
 
 def render_report(analysis: Analysis) -> str:
     """Return the report's HTML. Every list is cut to print in a few pages, and says how much it leaves out."""
-    overview, coverage = _shortened(contents.overview(analysis)), contents.coverage(analysis)
+    overview, coverage = _shortened(front.overview(analysis)), sources.coverage(analysis)
     listed = topics.list_topics(analysis, one_offs=False)
     headlines = [topics.describe_topic(analysis, rise.topic) for rise in overview["rises"]]
     candidates = {topic.topic: topic for topic in headlines + listed}
@@ -37,11 +39,11 @@ def render_report(analysis: Analysis) -> str:
         "script": script,
         "script_hash": base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
     }
-    compared = contents.comparisons(analysis, list(detailed.values()), each=1)
+    compared = comparisons(analysis, list(detailed.values()), each=1)
     return Frame(analysis, href).render("report.html", overview | coverage | compared | own)
 
 
-def _shortened(overview: contents.Contents) -> contents.Contents:
+def _shortened(overview: Contents) -> Contents:
     themes = overview["themes"]
     each = max(_TOPICS_OF_A_THEME, _THEMES * _TOPICS_OF_A_THEME // max(len(themes), 1))
     return overview | {

@@ -31,10 +31,12 @@ from crosscurrent.query.axis import (
 )
 from crosscurrent.query.cell_counts import CellCounts
 from crosscurrent.query.filters.conditions import mention_condition
+from crosscurrent.query.filters.period import read_time
 from crosscurrent.query.filters.syntax import Or, parse_filter
+from crosscurrent.query.labels import Labels
 from crosscurrent.query.scans import Scans, ScratchTable, in_full
 from crosscurrent.query.span import MICROSECOND
-from crosscurrent.store.catalogue import Entry
+from crosscurrent.store.catalogue import Entry, ThemeEntry
 from crosscurrent.store.commits import Store
 from crosscurrent.store.snapshot import Snapshot
 
@@ -104,22 +106,22 @@ class Analysis:
         self.zone = read_zone(zone or snapshot.manifest.settings.get("timezone", "UTC"))
         self.sources = self.scans.sources  # all the run's, by name
         self.unit, self.end, self._most_periods = unit and unit.lower(), until, most_periods
+        self._labelled_until = focus.until
 
     def refocused(self, **changes: Any) -> "Analysis":
-        """Return the analysis with some fields of its focus changed."""
-        if (focus := replace(self.focus, **changes)) == self.focus:
-            return self
-        return Analysis(self.snapshot, self.zone.key, self.unit, self.end, focus, self.scans)
+        """Return the analysis with some fields of its focus changed. Topics keep the names that they have here."""
+        focus = replace(self.focus, **changes)
+        return self if focus == self.focus else self._changed(self.unit, self.end, focus)
 
     def ending(self, end: Bound) -> "Analysis":
         """Return the analysis with charts that show the periods before `end`."""
-        return Analysis(self.snapshot, self.zone.key, self.unit, end, self.focus, self.scans)
+        return self._changed(self.unit, end, self.focus)
 
     def with_all_periods(self) -> "Analysis":
         """Return the analysis with every period of its unit, and not only a chart's worth, unless it has an `end`."""
         if self.end is not None or not self.axis.has_earlier:
             return self
-        return Analysis(self.snapshot, self.zone.key, self.axis.unit, None, self.focus, self.scans, _TABLED_PERIODS)
+        return self._changed(self.axis.unit, None, self.focus, _TABLED_PERIODS)
 
     @property
     def whole_run(self) -> "Analysis":
@@ -130,16 +132,33 @@ class Analysis:
         """Every document that had been written by the end of the period, whatever the filter."""
         return self.whole_run if self.focus.until is None else self._so_far
 
+    @cached_property
+    def labels(self) -> Labels:
+        """The names and key words that are not today's, since the period ends before the run does."""
+        until = self._labelled_until
+        if until is None or ((span := self.scans.span) and read_time(until, self.zone, is_end=True) > span.last):
+            return Labels({}, {})
+        return self.scans.labels(self._within(None, until))
+
     def entry(self, topic: int) -> Entry:
-        """Return a topic's entry in the catalogue, following merges."""
+        """Return a topic's entry in the catalogue, following merges, in the words of the period."""
+        topic = self.topic_id(topic)
+        return self.labels.topics.get(topic) or self.catalogue.entries[topic]
+
+    def theme(self, theme: int) -> ThemeEntry:
+        """Return the same of a theme."""
+        return self.labels.themes.get(self.catalogue.themes.resolve(theme)) or self.catalogue.theme(theme)
+
+    def topic_id(self, topic: int) -> int:
+        """Return the id that a topic has today, after merges."""
         if entry := self.catalogue.entry(topic):
-            return entry
+            return entry.topic
         raise NotFoundError(f"there is no topic {topic}")
 
     def members(self, topic: int | None = None, theme: int | None = None) -> list[int]:
         """Return the id of one topic, or those of a theme's topics, or with neither those of all."""
         if topic is not None:
-            return [self.entry(topic).topic]
+            return [self.topic_id(topic)]
         if theme is None:
             return list(self.catalogue.entries)
         survivor = self.catalogue.themes.resolve(theme)
@@ -150,7 +169,7 @@ class Analysis:
     def is_one_off(self, topic: int) -> bool:
         """Return whether a topic had too few documents by the period's end to be a subject, and nobody has named it."""
         entry = self.entry(topic)
-        return not entry.given_name and sum(self.so_far.totals.get(entry.topic, {}).values()) < _FEWEST_DOCUMENTS
+        return not entry.given_name and self.so_far.topic_sizes[entry.topic] < _FEWEST_DOCUMENTS
 
     def require_source(self, source: str) -> None:
         if source not in self.sources:
@@ -179,6 +198,13 @@ class Analysis:
         return f"""(SELECT document.* REPLACE (
                 raised.topic AS topic, if(raised.topic = document.topic, confidence, 0) AS confidence), raised.tone
             FROM (FROM {relation}) AS document LEFT JOIN {self._raised} AS raised USING (number))"""
+
+    def count_by_topic(self, relation: str) -> Counter[int]:
+        """Count each topic's documents in an SQL relation."""
+        query = f"""SELECT topic, sum(documents) FROM stored.topic_map
+            JOIN (SELECT topic AS stored_topic, count(*) AS documents FROM {self.by_topic(relation)} GROUP BY ALL)
+            USING (stored_topic) GROUP BY topic ORDER BY topic"""
+        return Counter(dict(self.snapshot.execute(query).fetchall()))
 
     def story_ids(self, stories: Iterable[int]) -> dict[int, int]:
         """Return the id that each story has today, after merges, in the order given."""
@@ -258,7 +284,12 @@ class Analysis:
     @cached_property
     def size(self) -> int:
         """The number of documents in focus."""
-        return int(self.main_cells.documents.sum())
+        return self.snapshot.execute(f"SELECT count(*) FROM {self.documents}").fetchall()[0][0]
+
+    @cached_property
+    def topic_sizes(self) -> Counter[int]:
+        """The number of each topic's documents in focus. It takes far less work than `totals`."""
+        return self.count_by_topic(self.documents)
 
     @cached_property
     def earlier(self) -> Counter[int]:
@@ -271,9 +302,10 @@ class Analysis:
 
     @cached_property
     def counted_sources(self) -> list[str]:
-        """The sources of `counts`: the run's largest by name, then POOLED for the rest."""
-        sizes = self.so_far.volume
-        if len(sizes) <= _COUNTED_SOURCES + 1:
+        """The sources of `counts`, by name: the run's or, if it has many, the largest and then POOLED."""
+        if len(self.sources) <= _COUNTED_SOURCES + 1:
+            return self.sources
+        if len(sizes := self.so_far.volume) <= _COUNTED_SOURCES + 1:
             return sorted(sizes)
         return [*sorted(source for source, _ in sizes.most_common(_COUNTED_SOURCES)), POOLED]
 
@@ -300,12 +332,12 @@ class Analysis:
 
     @cached_property
     def _whole_run(self) -> "Analysis":
-        return self.refocused(**vars(EVERYTHING))
+        return Analysis(self.snapshot, self.zone.key, self.unit, self.end, EVERYTHING, self.scans)
 
     @cached_property
     def _so_far(self) -> "Analysis":
         # A copy, even of an equal analysis: one that referred to itself would keep its scratch tables until collected.
-        return Analysis(self.snapshot, self.zone.key, self.unit, self.end, Focus(until=self.focus.until), self.scans)
+        return self._changed(self.unit, self.end, Focus(until=self.focus.until))
 
     @cached_property
     def _matches(self) -> ScratchTable | None:
@@ -316,16 +348,20 @@ class Analysis:
     def _raised(self) -> ScratchTable:
         return self.scans.raised(mention_condition(self.snapshot, self.focus.where, topics=False).sql)
 
+    def _changed(self, unit: str | None, end: Bound, focus: Focus, most_periods: int = MOST_PERIODS) -> "Analysis":
+        other = Analysis(self.snapshot, self.zone.key, unit, end, focus, self.scans, most_periods)
+        other._labelled_until = self._labelled_until
+        return other
+
     def _in_period(self, relation: str) -> str:
-        if not self.focus.has_period:
-            return relation
-        since, until = self.focus.since, self.focus.until
+        focus = self.focus
+        return f"(FROM {relation} WHERE {self._within(focus.since, focus.until)})" if focus.has_period else relation
+
+    def _within(self, since: Bound, until: Bound) -> str:
         # Too few documents may have times for a chart, and yet a date can choose among those that do.
-        by_date = (
-            not self.scans.span and not str(until if since is None else since).isdecimal() and self.scans.has_times
-        )
-        axis = Axis("day", "epoch_us(time)", [], self.zone) if by_date else self.axis
-        return f"(FROM {relation} WHERE {axis.within(since, until)})"
+        is_date = not str(until if since is None else since).isdecimal()
+        by_date = is_date and not self.scans.span and self.scans.has_times
+        return (Axis("day", "epoch_us(time)", [], self.zone) if by_date else self.axis).within(since, until)
 
 
 class Latest:

@@ -24,8 +24,16 @@ _MOST_STRAYS = 0.2  # of a topic's sure documents
 _STRAY_GAP = 3  # times as long as it then took for half of the rest to come
 _RISE = 3  # times the topic's usual rate: what a rise is taken to be, when looking for its start
 
-Window = tuple[Position | None, Position]  # roughly when a topic rose. With no start, it began then.
-Question = tuple[int, Window | None]  # a topic, and its rise if only that is meant
+_DOUBTS = (None, "date", "clock")
+
+
+class Window(NamedTuple):
+    """Where a topic's burst lies."""
+
+    start: Position
+    end: Position
+    source: str | None  # None: in all together
+    is_new: bool
 
 
 @dataclass(frozen=True)
@@ -42,7 +50,7 @@ class _Trail(NamedTuple):
     """Documents in order of time."""
 
     position: np.ndarray
-    lacks_hour: np.ndarray
+    doubt: np.ndarray  # an index in _DOUBTS
     source: np.ndarray
     sequence: np.ndarray
     round: np.ndarray
@@ -66,39 +74,39 @@ def story_arrivals(analysis: Analysis, stories: Sequence[int]) -> dict[int, list
     return arrivals
 
 
-def arrivals_of(analysis: Analysis, questions: Sequence[Question]) -> list[list[Arrival]]:
-    """Return, for each question, every source's first sure document among those that match the filter."""
-    return [[arrival for arrival, _ in answer] for answer in _answers(analysis, questions)]
+def topic_arrivals(
+    analysis: Analysis, asked: Sequence[tuple[int, Window | None]]
+) -> list[tuple[list[Arrival], Document | None]]:
+    """Return each source's first sure document of some topics, among those that match, and the very first in full.
 
-
-def first_documents(analysis: Analysis, questions: Sequence[Question]) -> list[Document | None]:
-    """Return, for each question, the document that the first arrival stands for."""
-    keys = [answer[0][1] if answer else None for answer in _answers(analysis, questions)]
-    found = iter(fetch_documents(analysis, [key for key in keys if key]))
-    return [key and next(found) for key in keys]
-
-
-def _answers(analysis: Analysis, questions: Sequence[Question]) -> list[list[tuple[Arrival, Key]]]:
-    if not questions:
+    Given a burst, a new topic's arrivals are its own, and an old one's are those of the rise. Only the sources that
+    have a document in the burst are listed, so the very first may be missing from them.
+    """
+    if not asked:
         return []
     relation = analysis.by_topic(analysis.refocused(since=None).documents)
-    trails = _trails(analysis, relation, {topic for topic, _ in questions})
-    events = _main_stories(
-        analysis, relation, {topic for topic, window in questions if not window or window[0] is None}
-    )
+    trails = _trails(analysis, relation, {topic for topic, _ in asked})
+    events = _main_stories(analysis, relation, {topic for topic, burst in asked if not burst or burst.is_new})
     of_events = story_arrivals(analysis, list(events.values())) if events else {}
 
-    def answer(topic: int, window: Window | None) -> list[tuple[Arrival, Key]]:
-        trail = trails[topic].taken(trails[topic].position < (number_of(window[1]) if window else np.inf))
-        if window and window[0] is not None:
-            return _firsts(analysis, _sure(_of_rise(analysis, trail, number_of(window[0]))))
-        if topic not in events:
-            return _firsts(analysis, _without_strays(_sure(trail)))
-        # Some of the story's reports may be under other topics.
-        (first, *rest), own = of_events[events[topic]], {analysis.sources[source] for source in trail.source}
-        return [first, *(each for each in rest if each[0].source in own)]
+    def answer(topic: int, burst: Window | None) -> tuple[list[Arrival], Key | None]:
+        trail = own = trails[topic].taken(trails[topic].position < (number_of(burst.end) if burst else np.inf))
+        if burst and burst.source:
+            own = trail.taken(trail.source == analysis.sources.index(burst.source))
+        if burst and not burst.is_new:
+            found = _firsts(analysis, _sure(_of_rise(analysis, own, number_of(burst.start))))
+        elif topic in events:  # some of the story's reports may be under other topics
+            found = of_events[events[topic]]
+        else:
+            found = _firsts(analysis, _without_strays(_sure(trail)))
+        counted = own.source[own.position >= number_of(burst.start)] if burst else own.source
+        listed = {analysis.sources[source] for source in np.unique(counted)}
+        listed |= {arrival.source for arrival, _ in found[:1] if not burst}
+        return [arrival for arrival, _ in found if arrival.source in listed], found[0][1] if found else None
 
-    return [answer(*question) for question in questions]
+    answers = [answer(*each) for each in asked]
+    documents = iter(fetch_documents(analysis, [key for _, key in answers if key]))
+    return [(arrivals, key and next(documents)) for arrivals, key in answers]
 
 
 def _main_stories(analysis: Analysis, relation: str, topics: set[int]) -> dict[int, int]:
@@ -117,13 +125,15 @@ def _main_stories(analysis: Analysis, relation: str, topics: set[int]) -> dict[i
 
 
 def _trails(analysis: Analysis, relation: str, topics: set[int]) -> dict[int, _Trail]:
+    doubt = f"CASE WHEN {LACKS_HOUR} THEN 1 WHEN list_contains($clocks::VARCHAR[], source) THEN 2 ELSE 0 END"
     found = analysis.snapshot.execute(
-        f"""SELECT map.topic, position, lacks_hour, source_index, sequence, round, coalesce(confidence, 0)
+        f"""SELECT map.topic, position, doubt, source_index, sequence, round, coalesce(confidence, 0)
         FROM (SELECT topic AS stored_topic, sequence, round, confidence, {analysis.axis.position} AS position,
-                     {LACKS_HOUR if analysis.axis.is_calendar else "false"} AS lacks_hour,
+                     {doubt if analysis.axis.is_calendar else 0} AS doubt,
                      {source_index(analysis.sources)} AS source_index
               FROM {relation} WHERE {analysis.stored_as(topics)} AND {analysis.plausibly_dated})
-        JOIN stored.topic_map AS map USING (stored_topic) ORDER BY ALL"""
+        JOIN stored.topic_map AS map USING (stored_topic) ORDER BY ALL""",
+        {"clocks": story_tables(analysis).wrong_clocks if leads_with_stories(analysis) else []},
     ).fetchnumpy()
     owners, *columns = map(np.asarray, found.values())
     return {topic: _Trail(*columns).taken(slice(*np.searchsorted(owners, [topic, topic + 1]))) for topic in topics}
@@ -131,12 +141,12 @@ def _trails(analysis: Analysis, relation: str, topics: set[int]) -> dict[int, _T
 
 def _firsts(analysis: Analysis, trail: _Trail) -> list[tuple[Arrival, Key]]:
     scale, tie = (1_000_000, 60_000_000) if analysis.axis.is_calendar else (1, 1)
-    counted = trail.position + trail.lacks_hour * DOUBT_SECONDS * scale
+    counted = trail.position + (trail.doubt > 0) * DOUBT_SECONDS * scale
     order = np.argsort(counted, kind="stable")
     firsts, answer = order[np.sort(np.unique(trail.source[order], return_index=True)[1])], []
     for n in firsts:
         source, delay = analysis.sources[trail.source[n]], float(trail.position[n] - trail.position[firsts[0]]) / scale
-        is_first, doubt = bool(counted[n] // tie == counted[firsts[0]] // tie), "date" if trail.lacks_hour[n] else None
+        is_first, doubt = bool(counted[n] // tie == counted[firsts[0]] // tie), _DOUBTS[trail.doubt[n]]
         arrival = Arrival(source, analysis.axis.position_of(int(trail.position[n])), delay, is_first, True, doubt)
         answer.append((arrival, (source, int(trail.sequence[n]), int(trail.round[n]))))
     return answer

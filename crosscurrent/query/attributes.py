@@ -2,13 +2,13 @@
 
 import re
 from typing import Literal
-from weakref import WeakKeyDictionary
 
 import orjson
 
 from crosscurrent.errors import UserError
 from crosscurrent.ingest.keeping import is_code
 from crosscurrent.ingest.numbers import MULTIPLES, NARROW, NO_NUMBER, NUMBER, WIDE
+from crosscurrent.query.keeping import kept
 from crosscurrent.store.snapshot import Snapshot
 from crosscurrent.store.views import literal
 
@@ -17,23 +17,21 @@ AttributeType = Literal["number", "boolean", "text"]
 _TYPES: dict[str, AttributeType] = {"UBIGINT": "number", "BIGINT": "number", "DOUBLE": "number", "BOOLEAN": "boolean"}
 _SAMPLED_DOCUMENTS = 5_000
 _NAMED_VALUES = 5
-_known_types: WeakKeyDictionary[Snapshot, dict[str, AttributeType]] = WeakKeyDictionary()
 
 
+@kept
 def attribute_types(snapshot: Snapshot) -> dict[str, AttributeType]:
     """Return the type of every attribute in the run, which all of its values decide together."""
-    if snapshot not in _known_types:
-        shapes = snapshot.execute(
-            """SELECT DISTINCT json_structure(attributes) AS shape FROM stored.all_documents
-            WHERE attributes IS NOT NULL ORDER BY length(shape) DESC, shape"""
-        ).fetchall()
-        kinds: dict[str, set[AttributeType]] = {}
-        for (shape,) in shapes:
-            for name, stored in orjson.loads(shape).items():
-                if stored != "NULL":
-                    kinds.setdefault(name, set()).add(_TYPES.get(str(stored), "text"))
-        _known_types[snapshot] = {name: _type(snapshot, name, found) for name, found in kinds.items()}
-    return _known_types[snapshot]
+    shapes = snapshot.execute(
+        """SELECT DISTINCT json_structure(attributes) AS shape FROM stored.all_documents
+        WHERE attributes IS NOT NULL ORDER BY length(shape) DESC, shape"""
+    ).fetchall()
+    kinds: dict[str, set[AttributeType]] = {}
+    for (shape,) in shapes:
+        for name, stored in orjson.loads(shape).items():
+            if stored != "NULL":
+                kinds.setdefault(name, set()).add(_TYPES.get(str(stored), "text"))
+    return {name: _type(snapshot, name, found) for name, found in kinds.items()}
 
 
 def attribute_pointer(name: str) -> str:
@@ -62,6 +60,7 @@ def as_number(value: str) -> str:
     return f"round(TRY_CAST({plain} AS DOUBLE) * CASE {multiple} {factors} ELSE 1 END * if({sign} = '-', -1, 1), 9)"
 
 
+@kept
 def are_labels(snapshot: Snapshot, name: str) -> bool:
     """Return whether an attribute's digits name things: by its name, or since 3.10 stands beside 3.1 or 3.9."""
     if is_code(name):

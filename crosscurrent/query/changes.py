@@ -5,11 +5,14 @@ from collections import Counter
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
+import pandas as pd
 from dateutil.relativedelta import relativedelta
 
 from crosscurrent.query.analysis import Analysis
 from crosscurrent.query.axis import Position, number_of
 from crosscurrent.query.gaps import Gap, find_gaps
+from crosscurrent.query.keeping import kept
+from crosscurrent.query.question import question, records
 from crosscurrent.query.span import MICROSECOND
 
 KINDS = ("rose", "fell", "came", "went")
@@ -42,22 +45,22 @@ class TopicChange:
 
 @dataclass(frozen=True)
 class Comparison:
-    """Each topic's share of a period and of the one before. Each list has the largest change first."""
+    """Each topic's share of a period and of the one before."""
 
     now: Stretch
     before: Stretch
-    topics: dict[int, TopicChange]  # every visible one that has a document in either
+    topics: list[TopicChange]  # every visible one that has a document in either, the largest first
     uneven_sources: list[str]  # large ones whose data begins or stops, which moves shares by itself
     gaps: list[Gap]  # one for each of those
+    rose: list[TopicChange]  # each of these has the largest change first
+    fell: list[TopicChange]
+    came: list[TopicChange]
+    went: list[TopicChange]
 
-    def _of_kind(self, kind: str) -> list[TopicChange]:
-        found = [change for change in self.topics.values() if change.kind == kind]
-        return sorted(found, key=lambda change: (-abs(change.share - change.share_before), change.topic))
-
-    rose = property(lambda self: self._of_kind("rose"))
-    fell = property(lambda self: self._of_kind("fell"))
-    came = property(lambda self: self._of_kind("came"))
-    went = property(lambda self: self._of_kind("went"))
+    @property
+    def moved(self) -> list[TopicChange]:
+        """The topics whose share clearly changed, the largest change first."""
+        return _largest_change_first([*self.rose, *self.fell, *self.came, *self.went])
 
 
 def compared_periods(analysis: Analysis) -> tuple[Position, Position, Position]:
@@ -87,17 +90,29 @@ def period_length(start: datetime, end: datetime) -> timedelta | relativedelta:
     return relativedelta(end, start) if is_months else end - start
 
 
+def _change_rows(analysis: Analysis, comparison: Comparison) -> pd.DataFrame:
+    table = records(TopicChange, comparison.topics)
+    table.attrs = {"now": vars(comparison.now), "before": vars(comparison.before)}
+    return table
+
+
+@question("changes", _change_rows)
+@kept
 def compare_periods(analysis: Analysis) -> Comparison:
+    """Set each topic in a period against the one before: its `kind` is rose, fell, came, went or steady.
+
+    By default the period is the latest week, or less in a short run. A data frame's `attrs` give both periods.
+    """
     earlier, since, until = compared_periods(analysis)
     now, counts, sources = _count(analysis, since, until)
     before, counts_before, sources_before = _count(analysis, earlier, since)
-    changes = {}
+    changes = []
     for topic in sorted(counts.keys() | counts_before.keys()):
         if not (entry := analysis.entry(topic)).hidden:
             own, old = counts[topic], counts_before[topic]
             kind = kind_of_change(own, now.documents, old, before.documents)
             shares = own / max(now.documents, 1), old / max(before.documents, 1)
-            changes[topic] = TopicChange(topic, entry.name, kind, own, old, *shares)
+            changes.append(TopicChange(topic, entry.name, kind, own, old, *shares))
     large = {
         source: None
         for own in (sources, sources_before)
@@ -105,7 +120,15 @@ def compare_periods(analysis: Analysis) -> Comparison:
         if documents >= _LARGE_SOURCE * own.total()
     }
     gaps = find_gaps(analysis, large, earlier, until)
-    return Comparison(now, before, changes, [gap.source for gap in gaps], gaps)
+    changes.sort(key=lambda change: (-change.documents, -change.before))
+    kinds = (_largest_change_first([change for change in changes if change.kind == kind]) for kind in KINDS)
+    return Comparison(now, before, changes, [gap.source for gap in gaps], gaps, *kinds)
+
+
+def comparable_periods(analysis: Analysis) -> Comparison | None:
+    """Return the period against the one before, if there are times and both have documents."""
+    found = compare_periods(analysis) if analysis.axis.is_calendar else None
+    return found if found and found.now.documents and found.before.documents else None
 
 
 def deviation(count: float, size: float, other: float, other_size: float) -> float:
@@ -130,21 +153,19 @@ def kind_of_change(count: int, size: int, before: int, size_before: int) -> str:
     return "rose" if z > 0 else "fell"
 
 
+def _largest_change_first(changes: list[TopicChange]) -> list[TopicChange]:
+    return sorted(changes, key=lambda change: (-abs(change.share - change.share_before), change.topic))
+
+
 def _count(analysis: Analysis, start: Position, end: Position) -> tuple[Stretch, Counter[int], Counter[str]]:
     """Count a stretch's documents: in all, by topic and by source."""
     relation = f"(FROM {analysis.refocused(since=None, until=None).documents} WHERE {analysis.axis.within(start, end)})"
-    rows = analysis.snapshot.execute(
-        f"""SELECT topic, NULL, count(*) FROM {analysis.by_topic(relation)} GROUP BY topic
-        UNION ALL SELECT NULL, source, count(*) FROM {relation} GROUP BY source"""
-    ).fetchall()
-    counts, sources = Counter[int](), Counter({source: count for _, source, count in rows if source is not None})
-    for topic, _, documents in rows:
-        if topic is not None and (entry := analysis.catalogue.entry(topic)):
-            counts[entry.topic] += documents
+    query = f"SELECT source, count(*) FROM {relation} GROUP BY source ORDER BY source"
+    sources = Counter(dict(analysis.snapshot.execute(query).fetchall()))
     span, slack = analysis.scans.span, (number_of(end) - number_of(start)) / 10
     first, last = (span.first, span.last) if span else (analysis.axis.periods[0].start, analysis.axis.periods[-1].end)
     partial = number_of(first) > number_of(start) + slack or number_of(last) < number_of(end) - slack
-    return Stretch(start, end, sources.total(), partial), counts, sources
+    return Stretch(start, end, sources.total(), partial), analysis.count_by_topic(relation), sources
 
 
 def _is_midnight(moment: datetime) -> bool:

@@ -1,11 +1,11 @@
 """What a source says more of than the others, and what it ignores."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 from crosscurrent.query.analysis import Analysis
 from crosscurrent.query.changes import deviation
-from crosscurrent.query.topics import Topic, list_topics
+from crosscurrent.query.question import question
+from crosscurrent.query.topics import Reach, Topic, list_topics
 
 _SURE = 3.0  # standard deviations
 _STRESSED, _IGNORED = 1.5, 0.25  # times the share that the other sources give a topic
@@ -25,9 +25,17 @@ class Coverage:
     source: str
 
 
-def source_coverage(analysis: Analysis, source: str | None, topics: Sequence[Topic] | None = None) -> list[Coverage]:
-    """Return the topics that a source has or ignores, its largest first. With no source, return what each one has."""
-    topics = list_topics(analysis, one_offs=False) if topics is None else topics
+@question("coverage")
+def source_coverage(
+    analysis: Analysis, source: str | None = None, *, theme: int | None = None, reach: Reach | None = None
+) -> list[Coverage]:
+    """List a source's topics beside the other sources': `kind` says which it `stresses` and which it `ignores`.
+
+    Args:
+        source: A source's name. Without one, every topic has a row for each source that has it.
+        reach: Only `shared` or `exclusive` topics.
+    """
+    topics = list_topics(analysis, theme, reach=reach, one_offs=False)
     if source is None:
         return [_coverage(analysis, topic, each) for topic in topics for each in topic.sources]
     analysis.require_source(source)

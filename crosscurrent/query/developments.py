@@ -84,12 +84,5 @@ def describe(snapshot: Snapshot, stories: Collection[int], fewest_sources: int) 
     return {row["story"]: row for row in rows}
 
 
-def survivors(snapshot: Snapshot, stories: Collection[int]) -> dict[int, int]:
-    """Return what each id means after merges."""
-    query = """SELECT stored_story, coalesce(story, stored_story) FROM (SELECT unnest(?::BIGINT[]) AS stored_story)
-        LEFT JOIN stored.story_map USING (stored_story)"""
-    return dict(snapshot.execute(query, [list(stories)]).fetchall())
-
-
 def open_stories(snapshot: Snapshot) -> set[int]:
     return {story for (story,) in snapshot.execute("SELECT story FROM stored.open_stories").fetchall()}

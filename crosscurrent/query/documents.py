@@ -108,11 +108,6 @@ def latest_texts(analysis: Analysis, selection: Selection, sources: Sequence[str
     return analysis.snapshot.execute(query, [most]).df()
 
 
-def count_documents(analysis: Analysis, selection: Selection) -> int:
-    [(count,)] = analysis.snapshot.execute(f"SELECT count(*) FROM {selected(analysis, selection)}").fetchall()
-    return count
-
-
 def names_of(analysis: Analysis, selection: Selection) -> list[Name]:
     """Return the source and id of every document selected."""
     return analysis.snapshot.execute(f"SELECT source, id FROM {in_full(selected(analysis, selection))}").fetchall()

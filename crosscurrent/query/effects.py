@@ -12,11 +12,12 @@ import pandas as pd
 from crosscurrent.errors import UserError
 from crosscurrent.models.contract import NO_TOPIC
 from crosscurrent.query.analysis import Analysis
-from crosscurrent.query.axis import Position, source_index
+from crosscurrent.query.axis import Bound, Position, source_index
 from crosscurrent.query.changes import compared_periods
 from crosscurrent.query.means import FEWEST_NUMBERS, Estimate, estimate
+from crosscurrent.query.question import question, records
 from crosscurrent.query.ratings import rating_of
-from crosscurrent.query.scores import TONE, scored
+from crosscurrent.query.scores import TONE, score_name, scored
 from crosscurrent.store.mention_views import NEUTRAL
 
 NO_SUBJECT = "No subject"
@@ -68,6 +69,44 @@ class Difference:
     @property
     def is_sure(self) -> bool:
         return self.interval is not None and self.interval.low * self.interval.high > 0
+
+
+def _effect_rows(analysis: Analysis, found: Difference) -> pd.DataFrame:
+    table = records(Effect, found.topics)
+    table.attrs = {"by": found.by, "chosen": vars(found.chosen), "against": vars(found.against)}
+    table.attrs |= {"difference": found.difference, "interval": found.interval and vars(found.interval)}
+    return table
+
+
+@question("compare", _effect_rows)
+def compare(
+    analysis: Analysis,
+    against: str | None = None,
+    *,
+    by: str | None = None,
+    against_since: Bound = None,
+    against_until: Bound = None,
+) -> Difference:
+    """Split the difference in a rating between two filters, or two periods, among the topics.
+
+    A topic's `effect` is its part of the difference, with a 95% interval from `low` to `high`. It is the sum of
+    `from_share` (how often the topic comes up) and `from_rating` (how it is rated). The effects add up to the
+    difference. With nothing to compare against, the period is set against the one before it.
+
+    Args:
+        against: The other side's filter. By default the same one.
+        by: The number to compare, or `tone`. By default the rating.
+        against_since: The start of the other side's period, if that differs.
+        against_until: Its end.
+    """
+    other = analysis.refocused(where=against.strip(), strict=True) if against else analysis
+    if against_since is not None or against_until is not None:
+        other = other.refocused(since=against_since, until=against_until)
+    elif not against:
+        if not analysis.axis.is_calendar and analysis.focus.since is None:
+            raise UserError("these documents have no times, so give a filter to compare them against")
+        analysis, other = period_and_the_one_before(analysis)
+    return explain_difference(analysis, other, score_name(analysis, by))
 
 
 def period_and_the_one_before(analysis: Analysis) -> tuple[Analysis, Analysis]:

@@ -17,6 +17,7 @@ from crosscurrent.query.filters.conditions import mention_condition
 from crosscurrent.query.filters.syntax import ATTRIBUTE_PREFIX
 from crosscurrent.query.sheets import Row, write_rows
 from crosscurrent.query.story_tables import story_tables
+from crosscurrent.store.schema import WORD_SEPARATOR
 from crosscurrent.store.snapshot import Snapshot
 from crosscurrent.store.views import ORDER, identifier, literal
 
@@ -30,6 +31,17 @@ _SUMMARIES = {
     "topic_sources": ("topic, source", {"documents": "count(*)", "first_time": "min(time)", "last_time": "max(time)"}),
     "topic_words": ("topic", {}),
     "theme_words": ("theme", {}),
+}
+_NAMED = "REPLACE (coalesce(past_name, name) AS name, coalesce(past_words, words) AS words)"
+_IS_WRITTEN = "coalesce(list_contains(written, word), true)"
+_WRITTEN = f"[word FOR word IN string_split(words, '{WORD_SEPARATOR}') IF {_IS_WRITTEN}]"
+# How each table that has names or key words takes those of a past period: its columns, and the rows that stay.
+_IN_PAST_WORDS = {
+    "topics": (_NAMED, "true"),
+    "themes": (_NAMED, "true"),
+    "topic_sources": (f"REPLACE (array_to_string({_WRITTEN}, '{WORD_SEPARATOR}') AS words)", "true"),
+    "topic_words": ("", _IS_WRITTEN),
+    "theme_words": ("", _IS_WRITTEN),
 }
 _WITH_TOPIC_NAMES = ("documents", "mentions", "stories", "topic_sources", "topic_words")
 
@@ -79,9 +91,10 @@ def _query(analysis: Analysis, table: str, selection: Selection) -> str:
     analysis.snapshot.require_table(table)
     query = f"FROM {identifier(table)}"
     if analysis.focus != EVERYTHING or selection != Selection():
-        query = _narrowed(analysis, table, selected(analysis, selection))
+        query = _relabelled(analysis, table, _narrowed(analysis, table, selected(analysis, selection)))
     if table in _WITH_TOPIC_NAMES:
-        query = f"FROM ({query}) LEFT JOIN (SELECT topic, name AS topic_name FROM stored.catalogue) USING (topic)"
+        names = _relabelled(analysis, "topics", "FROM stored.catalogue")
+        query = f"FROM ({query}) LEFT JOIN (SELECT topic, name AS topic_name FROM ({names})) USING (topic)"
     return f"FROM ({query}) ORDER BY {ORDER[table]}" if table in ORDER else query
 
 
@@ -106,6 +119,20 @@ def _narrowed(analysis: Analysis, table: str, chosen: str) -> str:
     whole = getattr(story_tables(analysis), table) if table in ("stories", "turns") else table
     return f"""SELECT whole.* {replaced} FROM {whole} AS whole
         JOIN (SELECT {counted} {matching} GROUP BY {keys}) AS matching USING ({keys})"""
+
+
+def _relabelled(analysis: Analysis, table: str, query: str) -> str:
+    """Return a table's query with the names and the words of a past period."""
+    if table not in _IN_PAST_WORDS:
+        return query
+    level = table[:5]
+    if not (labels := analysis.labels.topics if level == "topic" else analysis.labels.themes):
+        return query
+    rows = ", ".join(f"({id_}, {literal(own.name)}, {literal(own.words)})" for id_, own in labels.items())
+    past = f"""SELECT *, string_split(past_words, '{WORD_SEPARATOR}') AS written
+        FROM (VALUES {rows}) AS labels({level}, past_name, past_words)"""
+    replaced, test = _IN_PAST_WORDS[table]
+    return f"SELECT own.* {replaced} FROM ({query}) AS own LEFT JOIN ({past}) USING ({level}) WHERE {test}"
 
 
 def _with_attribute_columns(rows: Iterable[Row], headers: Mapping[str, str]) -> Iterator[Row]:

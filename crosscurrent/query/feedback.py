@@ -2,11 +2,11 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from weakref import WeakKeyDictionary
 
 from crosscurrent.query.analysis import Analysis
 from crosscurrent.query.axis import Period, Position, number_of
-from crosscurrent.query.changes import Comparison, compare_periods
+from crosscurrent.query.breakdowns import split_by_tone
+from crosscurrent.query.changes import Comparison, comparable_periods
 from crosscurrent.query.effects import Difference, NothingToCompareError, explain_difference, period_and_the_one_before
 from crosscurrent.query.issues import Issue, find_issues
 from crosscurrent.query.mentions import Quotation
@@ -15,12 +15,10 @@ from crosscurrent.query.saved_watches import list_watches
 from crosscurrent.query.scores import TONE, ScoreTimeline, score_name, score_timeline, sharpest_fall
 from crosscurrent.query.splits import MISSING, OTHER, Split, TopicSplit, split_by
 from crosscurrent.query.stories import leads_with_stories
-from crosscurrent.query.tones import split_by_tone
 
 _ISSUES, _GROUPS = 10, 4
 _FEWEST_SCORED = 30  # documents on each side of a comparison
 _QUOTED_BYTES, _QUOTED_TONE = 30, 0.5  # the least, for a passage to say much
-_known_issues: WeakKeyDictionary[Analysis, dict[str, list[Issue]]] = WeakKeyDictionary()
 
 
 @dataclass(frozen=True)
@@ -47,11 +45,9 @@ class Feedback:
             found if found.documents or not self.analysis.snapshot.has_mentions else score_timeline(self.analysis, TONE)
         )
 
-    @cached_property
+    @property
     def comparison(self) -> Comparison | None:
-        """The period against the one before, if there are times and both have documents."""
-        found = compare_periods(self.analysis) if self.analysis.axis.is_calendar else None
-        return found if found and found.now.documents and found.before.documents else None
+        return comparable_periods(self.analysis)
 
     @cached_property
     def latest(self) -> Difference | None:
@@ -81,11 +77,11 @@ class Feedback:
 
     @cached_property
     def complaints(self) -> list[Issue]:
-        return _issues(self.analysis, "negative")
+        return find_issues(self.analysis, tone="negative", limit=_ISSUES)
 
     @cached_property
     def compliments(self) -> list[Issue]:
-        return _issues(self.analysis, "positive")
+        return find_issues(self.analysis, tone="positive", limit=_ISSUES)
 
     @cached_property
     def tones(self) -> Split:
@@ -152,10 +148,3 @@ def illustration(issue: Issue) -> Quotation:
     others = issue.quotations[1:] or issue.quotations
     telling = (own for own in others if len(own.text.encode()) >= _QUOTED_BYTES and abs(own.tone or 0) >= _QUOTED_TONE)
     return next(telling, others[0])
-
-
-def _issues(analysis: Analysis, tone: str) -> list[Issue]:
-    known = _known_issues.setdefault(analysis, {})  # they take a second to find, and every visit asks
-    if tone not in known:
-        known[tone] = find_issues(analysis, None, tone, _ISSUES)
-    return known[tone]

@@ -37,15 +37,17 @@ def find_gaps(analysis: Analysis, sources: Collection[str], start: Position, end
     low, high = max(number_of(start), number_of(span.first)), min(number_of(end), number_of(span.last) + 1)
     if (width := -((low - high) // _STEPS)) <= 0:
         return []
-    rows = analysis.snapshot.execute(
-        f"""SELECT source, least(greatest(floor((epoch_us(time) - {low}) / {width}), -1), {_STEPS})::INT + 1,
-               count(*), min(epoch_us(time)), max(epoch_us(time))
-        FROM stored.all_documents WHERE source IN ({", ".join(map(literal, sources))}) AND {analysis.plausibly_dated}
-        GROUP BY ALL"""
-    ).fetchall()
-    steps = {source: np.zeros((_STEPS + 2, 3), np.int64) for source in sources}
-    for source, step, *figures in rows:
-        steps[source][step] = figures
+
+    def counted(sources: Collection[str], condition: str) -> dict[str, np.ndarray]:
+        """Return each source's documents and their first and last time: before the steps, in each, and after."""
+        query = f"""SELECT source, least(greatest(floor((epoch_us(time) - {low}) / {width}), -1), {_STEPS})::INT + 1,
+                count(*), min(epoch_us(time)), max(epoch_us(time))
+            FROM stored.all_documents WHERE source IN ({", ".join(map(literal, sources))}) AND {condition}
+              AND {analysis.plausibly_dated} GROUP BY ALL"""
+        steps = {source: np.zeros((_STEPS + 2, 3), np.int64) for source in sources}
+        for source, step, *figures in analysis.snapshot.execute(query).fetchall() if sources else ():
+            steps[source][step] = figures
+        return steps
 
     def gaps_of(source: str, counts: np.ndarray, firsts: np.ndarray, lasts: np.ndarray) -> Iterator[Gap]:
         silent, is_edge = _silence(counts)
@@ -55,7 +57,10 @@ def find_gaps(analysis: Analysis, sources: Collection[str], start: Position, end
         elif silent := _silence(counts[::-1])[0]:
             yield Gap(source, "stops", analysis.axis.position_of(int(lasts[1 : -silent - 1].max()) + _MINUTE))
 
-    return [gap for source, own in steps.items() for gap in gaps_of(source, *own.T)]
+    # Documents beyond the stretch can only rule a gap out, so they are read just for the sources that seem to have one.
+    within = counted(sources, analysis.axis.within(*map(analysis.axis.position_of, (low, low + _STEPS * width))))
+    suspects = [source for source, own in within.items() if any(gaps_of(source, *own.T))]
+    return [gap for source, own in counted(suspects, "true").items() for gap in gaps_of(source, *own.T)]
 
 
 def _silence(counts: np.ndarray) -> tuple[int, bool]:

@@ -4,8 +4,13 @@ import time
 from collections import defaultdict
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from typing import Any
 
 from crosscurrent.query.analysis import Analysis
+from crosscurrent.query.attributes import attribute_types
+from crosscurrent.query.question import question
+from crosscurrent.query.stories import count_stories, leads_with_stories
+from crosscurrent.query.topics import summarise
 from crosscurrent.store.manifest import Progress
 from crosscurrent.store.vitals import Vitals, read_vitals
 
@@ -75,6 +80,23 @@ class Health:
     actors: dict[str, str]  # the node of each, while the job is alive
 
 
+@question("summary")
+def summary(analysis: Analysis) -> dict[str, Any]:
+    """Give the run's counts, its attributes, the job's state, and whether it `leads_with` stories or topics."""
+    return vars(summarise(analysis)) | {
+        "stories": count_stories(analysis),
+        "leads_with": "stories" if leads_with_stories(analysis) else "topics",
+        "attributes": attribute_types(analysis.snapshot),
+        "job": job_status(analysis),
+    }
+
+
+@question("status")
+def status(analysis: Analysis) -> dict[str, Any]:
+    """Give the job's `state` (running, idle, stopped, finished or silent), and `since` when."""
+    return dict(vars(job_status(analysis)))
+
+
 def job_status(analysis: Analysis) -> JobStatus:
     manifest = analysis.snapshot.manifest
     progress, now = manifest.progress, time.time()
@@ -94,7 +116,9 @@ def job_status(analysis: Analysis) -> JobStatus:
     return JobStatus(state, datetime.fromtimestamp(since, analysis.zone))
 
 
+@question("health")
 def health(analysis: Analysis) -> Health:
+    """Give the job's state, its inputs, its rejects by reason, and each metric's history."""
     progress, job = analysis.snapshot.manifest.progress, job_status(analysis)
     vitals = _vitals(analysis) if job.state != "silent" else Vitals()
     query = """SELECT source, reason, count(*) AS records, min((position, detail)) FROM rejects
@@ -117,10 +141,15 @@ def health(analysis: Analysis) -> Health:
     )
 
 
+@question("rejects")
 def list_rejects(
-    analysis: Analysis, source: str | None = None, reason: str | None = None, limit: int | None = None, offset: int = 0
+    analysis: Analysis, *, source: str | None = None, reason: str | None = None, limit: int | None = 20, offset: int = 0
 ) -> list[RejectedRecord]:
-    """Return the records that were set aside, in the order stored."""
+    """List the records that were set aside, in the order stored.
+
+    Args:
+        reason: Only those set aside for this reason.
+    """
     rows = analysis.snapshot.execute(
         """SELECT source, id, position, reason, detail FROM rejects
         WHERE ($source::VARCHAR IS NULL OR source = $source) AND ($reason::VARCHAR IS NULL OR reason = $reason)

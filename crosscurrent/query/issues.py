@@ -8,15 +8,18 @@ from itertools import pairwise
 import numpy as np
 import pandas as pd
 
+from crosscurrent.errors import UserError
 from crosscurrent.ingest.language.scripts import HAN
 from crosscurrent.query.analysis import Analysis
 from crosscurrent.query.changes import Comparison, compare_periods, kind_of_change
-from crosscurrent.query.mentions import Quotation, chosen_mentions, quotations
+from crosscurrent.query.keeping import kept
+from crosscurrent.query.mentions import Quotation, Tone, chosen_mentions, quotations
+from crosscurrent.query.question import frame, question
 from crosscurrent.store.texts import tokenizer_of
 
 _READ_PASSAGES = 30_000  # from more than these, documents are drawn at random and the counts are scaled up
-_QUOTATIONS = 5
 _NAME_CANDIDATES = 0.5  # the most typical share of an issue's passages
+_MOST_ISSUES, _QUOTATIONS = 100, 5
 _NAME_BYTES = 45  # the longest that a name should be
 # In cosines: for each byte more, for a figure, which is one customer's own, and for a word said twice...
 _LENGTH_COST, _FIGURE_COST, _REPETITION_COST = 0.004, 0.1, 0.3
@@ -39,11 +42,26 @@ class Issue:
     trend: str  # of their share: one of `changes.KINDS`, or "steady"
 
 
-def find_issues(analysis: Analysis, topic: int | None, tone: str | None, limit: int) -> list[Issue]:
-    """Return the issues of one topic or of all, the largest first. Complaints and compliments are never in one."""
+def _issue_rows(analysis: Analysis, found: list[Issue]) -> pd.DataFrame:
+    rows = (vars(issue) | {"topic_name": analysis.entry(issue.topic).name} for issue in found)
+    return frame(rows, "name documents tone topic topic_name latest before trend")
+
+
+@question("issues", _issue_rows)
+@kept
+def find_issues(
+    analysis: Analysis, topic: int | None = None, *, tone: Tone | None = None, limit: int | None = 20
+) -> list[Issue]:
+    """List what many passages say in nearly the same way, largest first, each named as one customer put it.
+
+    Args:
+        tone: `negative` gives the complaints, and `positive` the compliments. No issue has both.
+    """
     from crosscurrent.ingest.mentions.reading import PassageReader  # slow to load
     from crosscurrent.models.mentions.issues import find_clusters
 
+    if (limit := limit or _MOST_ISSUES) > _MOST_ISSUES:
+        raise UserError(f"the limit is from 1 to {_MOST_ISSUES} issues, not {limit}")
     comparison = compare_periods(analysis)
     passages, scale = _passages(analysis, comparison, topic, tone)
     if passages.empty:

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
+from typing import Literal
 
 import pandas as pd
 
@@ -10,16 +11,18 @@ from crosscurrent.errors import UserError
 from crosscurrent.query.analysis import Analysis
 from crosscurrent.query.filters.conditions import mention_condition
 from crosscurrent.query.filters.tone import TONES
+from crosscurrent.query.question import question
 from crosscurrent.store.snapshot import Snapshot
 
 _CONTEXT_CHARACTERS = 300  # on each side of a passage
 
+Tone = Literal["negative", "neutral", "positive"]
 Place = tuple[int, int, int, float | None]  # a document's number, and a passage's start, end and tone
 
 
 @dataclass(frozen=True)
 class Quotation:
-    """A quoted passage. A passage, `text`, with what stands `before` and `after` it in its review."""
+    """A quoted passage, `text`, with what stands `before` and `after` it in its review."""
 
     source: str
     id: str
@@ -37,7 +40,7 @@ def chosen_mentions(analysis: Analysis, topic: int | None, tone: str | None) -> 
     if topic is None:
         tests.append("(topic IS NULL OR topic NOT IN (SELECT topic FROM stored.catalogue WHERE hidden))")
     else:
-        tests.append(f"topic = {analysis.entry(topic).topic}")
+        tests.append(f"topic = {analysis.topic_id(topic)}")
     return f"(FROM mentions SEMI JOIN {analysis.documents} USING (number) WHERE {' AND '.join(tests)})"
 
 
@@ -53,7 +56,15 @@ def _require_mentions(snapshot: Snapshot) -> None:
         raise UserError("this run has no mentions. A new run with `mentions = true` would.")
 
 
-def latest_quotations(analysis: Analysis, topic: int | None, tone: str | None, limit: int | None) -> list[Quotation]:
+@question("passages")
+def latest_quotations(
+    analysis: Analysis, topic: int | None = None, *, tone: Tone | None = None, limit: int | None = 50
+) -> list[Quotation]:
+    """List the latest passages, each with its tone and the text around it.
+
+    Args:
+        tone: Only the passages with this tone.
+    """
     query = f"""SELECT number, start, "end", tone FROM {chosen_mentions(analysis, topic, tone)}
         GROUP BY ALL ORDER BY any_value(time) DESC NULLS LAST, number DESC, start LIMIT ?"""
     return quotations(analysis, analysis.snapshot.execute(query, [limit]).fetchall())

@@ -2,15 +2,17 @@
 
 from collections.abc import Iterator
 from datetime import datetime
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from crosscurrent.ingest.kafka.sending import Kind
-from crosscurrent.ingest.kafka.settings import SinkSettings
 from crosscurrent.query import trends
 from crosscurrent.query.analysis import Analysis
 from crosscurrent.store.snapshot import Snapshot
 
-Message = tuple[Kind, str, dict[str, Any]]  # kind, key, value
+if TYPE_CHECKING:
+    from crosscurrent.ingest.kafka.sending import Kind
+    from crosscurrent.ingest.kafka.settings import SinkSettings
+
+Message = tuple["Kind", str, dict[str, Any]]  # kind, key, value
 
 
 def _iso(column: str) -> str:
@@ -40,7 +42,7 @@ _STORIES = f"""
     WHERE stories.announced IS NOT NULL ORDER BY stories.announced, story"""
 
 
-def messages(snapshot: Snapshot, settings: SinkSettings, first_round: int) -> Iterator[Message]:
+def messages(snapshot: Snapshot, settings: "SinkSettings", first_round: int) -> Iterator[Message]:
     if settings.assignments_topic:
         for row in snapshot.records(_ASSIGNMENTS, [first_round]):
             yield "assignment", f"{row['source']}/{row['id']}", row
@@ -68,6 +70,6 @@ def _burst_messages(snapshot: Snapshot, first_round: int) -> Iterator[Message]:
             "since": rise.start.start,
             "documents": rise.documents,
             "expected": round(rise.expected, 2),
-            "first_source": rise.arrivals[0].source,
+            "first_source": rise.first_document and rise.first_document.source,
         }
         yield "event", f"bursting/{rise.topic}/{flagged}", value

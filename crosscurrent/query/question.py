@@ -3,16 +3,16 @@
 import inspect
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, fields
-from typing import IO, Any, TypeVar, get_args
+from typing import IO, Any, get_args
 
 import pandas as pd
 
 from crosscurrent.query.analysis import Analysis, Bound, Focus, Latest
+from crosscurrent.query.keeping import Function
 from crosscurrent.query.parameters import Parameter, parameters_of, read_arguments
 from crosscurrent.query.saved_watches import list_watches
 from crosscurrent.query.sheets import write_frame
 
-Function = TypeVar("Function", bound=Callable[..., Any])
 Rows = Callable[[Analysis, Any], pd.DataFrame]
 
 QUESTIONS: dict[str, "Question"] = {}
@@ -81,13 +81,17 @@ class Question:
             write_frame(self.rows(analysis, self.function(analysis, **arguments)), format_name, output)
 
 
-def question(rows: Rows | None = None, writer: Callable[..., None] | None = None) -> Callable[[Function], Function]:
+def question(
+    name: str, rows: Rows | None = None, writer: Callable[..., None] | None = None
+) -> Callable[[Function], Function]:
     """Declare a function as a question. It becomes a method of `Run`, a route, a download, a command and a page.
 
     The function takes an `Analysis`, which has the filter, the period and the zone applied, and then the question's own
-    parameters. Its name, signature and docstring are what users see. It returns plain data and dataclasses.
+    parameters. Its signature and docstring are what users see. It returns plain data and dataclasses. The pages, the
+    report and the brief call the function itself.
 
     Args:
+        name: What users call it.
         rows: Turns the answer into a table. A `list[SomeDataclass]` needs none: it has a column for each field.
         writer: Writes the rows itself, where they may not fit in memory.
     """
@@ -96,7 +100,7 @@ def question(rows: Rows | None = None, writer: Callable[..., None] | None = None
         returned = function.__annotations__["return"]
         kind = get_args(returned)[0] if getattr(returned, "__origin__", None) is list else None
         as_rows = rows or ((lambda _, answer: records(kind, answer)) if hasattr(kind, "__dataclass_fields__") else None)
-        QUESTIONS[function.__name__] = Question(function.__name__, function, as_rows, writer)
+        QUESTIONS[name] = Question(name, function, as_rows, writer)
         return function
 
     return declare

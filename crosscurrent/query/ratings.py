@@ -7,7 +7,9 @@ import numpy as np
 from crosscurrent.ingest.ratings import HELD_OUT, rating_name
 from crosscurrent.query.analysis import Analysis
 from crosscurrent.query.attributes import attribute_number, attribute_types
+from crosscurrent.query.keeping import kept
 from crosscurrent.query.mentions import chosen_mentions
+from crosscurrent.query.question import question, records
 from crosscurrent.store.snapshot import Snapshot
 
 _FEWEST = 10  # of high ratings, and of low ones
@@ -33,6 +35,7 @@ def rating_of(snapshot: Snapshot) -> str | None:
     return given if given in numbers else rating_name(numbers)
 
 
+@kept
 def mixes_scales(snapshot: Snapshot, rating: str) -> bool:
     """Return whether some sources rate out of five and others out of more, so that a mean over both says nothing."""
     query = f"""SELECT bool_or(highest <= 5 AND ratings >= {_FEWEST_OF_A_SCALE}) AND bool_or(highest > 5)
@@ -41,7 +44,9 @@ def mixes_scales(snapshot: Snapshot, rating: str) -> bool:
     return len(snapshot.manifest.progress.documents) > 1 and bool(snapshot.execute(query).fetchall()[0][0])
 
 
+@question("tone_check", lambda _, check: records(ToneCheck, [check]))
 def check_tone(analysis: Analysis) -> ToneCheck:
+    """Say how often the tone agrees with the rating, on the tenth of the documents that it never learns from."""
     from crosscurrent.models.mentions.tone import scaled  # slow to load
 
     mentions = chosen_mentions(analysis, None, None)

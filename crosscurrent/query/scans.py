@@ -6,6 +6,7 @@ from functools import cached_property, lru_cache, partial
 
 from crosscurrent.query.cell_counts import count_cells
 from crosscurrent.query.filters.conditions import compile_filter
+from crosscurrent.query.labels import labels_before
 from crosscurrent.query.span import Span, find_span
 from crosscurrent.store.snapshot import Parameters, Snapshot
 
@@ -35,6 +36,7 @@ class Scans:
         self.matches = lru_cache(_KEPT_SCANS)(partial(_matches, snapshot))
         self.raised = lru_cache(_KEPT_SCANS)(partial(_raised, snapshot))
         self.cells = lru_cache(_KEPT_SCANS)(partial(count_cells, snapshot, self.sources))
+        self.labels = lru_cache(_KEPT_SCANS)(partial(labels_before, snapshot))
 
     @cached_property
     def span(self) -> Span | None:

@@ -11,7 +11,9 @@ from crosscurrent.query.attributes import attribute_number, attribute_types
 from crosscurrent.query.axis import Period
 from crosscurrent.query.filters.conditions import words_condition
 from crosscurrent.query.filters.sql import Condition
+from crosscurrent.query.keeping import kept
 from crosscurrent.query.mentions import chosen_mentions
+from crosscurrent.query.question import question
 from crosscurrent.query.ratings import mixes_scales, rating_of
 from crosscurrent.store.folding import fold
 
@@ -75,6 +77,22 @@ def scored(analysis: Analysis, by: str) -> Condition:
     )
 
 
+def _score_rows(analysis: Analysis, found: ScoreTimeline) -> pd.DataFrame:
+    starts = [period.start for period in found.periods]
+    return pd.DataFrame({"start": starts, "documents": found.counts, "mean": pd.Series(found.means, dtype=float)})
+
+
+@question("scores", _score_rows)
+def scores(analysis: Analysis, by: str | None = None) -> ScoreTimeline:
+    """Give the mean rating in each period that has five rated documents or more.
+
+    Args:
+        by: Another number, or `tone`.
+    """
+    return score_timeline(analysis.with_all_periods(), score_name(analysis, by))
+
+
+@kept
 def score_timeline(analysis: Analysis, by: str) -> ScoreTimeline:
     relation, periods = scored(analysis, by), analysis.axis.periods
     query = f"""SELECT {analysis.axis.column} AS period, count(*) AS size, avg(value) AS mean, var_pop(value) AS spread

@@ -3,7 +3,6 @@
 import re
 from collections import Counter, defaultdict
 from dataclasses import dataclass
-from weakref import WeakKeyDictionary
 
 import numpy as np
 import pandas as pd
@@ -16,7 +15,9 @@ from crosscurrent.query.axis import Period, source_index
 from crosscurrent.query.documents import Selection, selected
 from crosscurrent.query.filters.comparisons import BUILT_IN_NAMES
 from crosscurrent.query.filters.syntax import ATTRIBUTE_PREFIX, quoted
+from crosscurrent.query.keeping import kept
 from crosscurrent.query.means import Estimate, Means
+from crosscurrent.query.question import question
 from crosscurrent.query.scans import in_full
 from crosscurrent.store.folding import fold
 
@@ -64,17 +65,10 @@ class CommonValue:
     where: str  # the filter that picks them
 
 
-_COMMON_VALUES: WeakKeyDictionary[Analysis, list[CommonValue]] = WeakKeyDictionary()
-
-
+@question("common_values")
+@kept
 def common_values(analysis: Analysis) -> list[CommonValue]:
-    """Return the sources, and the attributes' values, that tell the documents in focus apart."""
-    if analysis not in _COMMON_VALUES:  # every page offers them
-        _COMMON_VALUES[analysis] = _common_values(analysis)
-    return _COMMON_VALUES[analysis]
-
-
-def _common_values(analysis: Analysis) -> list[CommonValue]:
+    """List the largest sources and each attribute's common values, with the filter that picks each."""
     step = 1 + analysis.size // _SAMPLED
     rows = analysis.snapshot.execute(
         f"""SELECT key, trim(value ->> '$'), count(*), bool_or(type = 'VARCHAR')
@@ -110,6 +104,7 @@ def splitters(analysis: Analysis) -> list[str]:
     )
 
 
+@kept
 def split_by(analysis: Analysis, attribute: str, selection: Selection | None = None) -> Split:
     """Count the selected documents by an attribute: in all, and by topic, source and period."""
     name, largest = _spelled(analysis, attribute), [source for source, _ in analysis.volume.most_common(_SOURCES)]

@@ -1,13 +1,17 @@
 """How a story spread: who had it first, who followed, and who has not."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
+from typing import Any
 
+from crosscurrent.errors import UserError
 from crosscurrent.query.analysis import Analysis
-from crosscurrent.query.arrivals import Arrival, story_arrivals
-from crosscurrent.query.documents import KEY, Document, fetch_documents
-from crosscurrent.query.stories import Story
+from crosscurrent.query.arrivals import Arrival, story_arrivals, topic_arrivals
+from crosscurrent.query.documents import Document, fetch_documents
+from crosscurrent.query.question import frame, question
+from crosscurrent.query.stories import Story, describe_story
 from crosscurrent.query.story_tables import story_tables
+from crosscurrent.query.turns import originals, story_turns
 
 LIFE_STEPS = 36
 _PEERS, _FEWEST_PEERS = 20, 5
@@ -31,17 +35,45 @@ class Absence:
 
 @dataclass(frozen=True)
 class Spread:
-    first_report: Document
     arrivals: list[Arrival]  # from the first report on: anything earlier is not surely about the story
     activity: list[int]  # documents in LIFE_STEPS equal steps from its first report to its last
     absent: list[Absence]
     can_tell: bool  # whether enough stories are like it to say who is absent
     left_out: list[str]  # the sources that are not among the arrivals, since they have only a stray or a preview
 
-    @property
-    def firsts(self) -> list[str]:
-        """The source that had it first, or those that are tied."""
-        return [arrival.source for arrival in self.arrivals if arrival.is_first]
+
+@question("story")
+def story_in_full(analysis: Analysis, story: int) -> dict[str, Any]:
+    """Describe one story, with its sources in order of arrival and those that are absent."""
+    about = {"arrivals": list_arrivals(analysis, story=story), "absent": absent_sources(analysis, story)}
+    return vars(describe_story(analysis, story)) | about | {"turns": story_turns(analysis, story)}
+
+
+@question("arrivals", lambda _, rows: frame(rows, list(rows[0]) if rows else [field.name for field in fields(Arrival)]))
+def list_arrivals(analysis: Analysis, topic: int | None = None, *, story: int | None = None) -> list[dict[str, Any]]:
+    """List who had a topic or a story first, and each later source's `delay` in seconds.
+
+    A story's rows have `copy_of`, the source of an earlier report that this one repeats.
+    """
+    if topic is not None and story is None:
+        return [vars(arrival) for arrival in topic_arrivals(analysis, [(analysis.topic_id(topic), None)])[0][0]]
+    if topic is not None or story is None:
+        raise UserError("name either a topic or a story")
+    found = describe_story(analysis, story)
+    copied = {copy: original.source for copy, original in originals(analysis, found.story).items()}
+    return [
+        vars(arrival)
+        | {"id": document.id, "headline": document.headline, "url": document.url}
+        | {"copy_of": copied.get((document.source, document.id))}
+        for arrival, document in first_reports(analysis, found, found.sources)
+    ]
+
+
+@question("absent_sources")
+def absent_sources(analysis: Analysis, story: int) -> list[Absence]:
+    """List the sources that have nothing on a story, though they `covered` most of the `comparable` ones."""
+    story = describe_story(analysis, story).story
+    return _absent(analysis, (story,)).get(story, [])
 
 
 def follow_stories(analysis: Analysis, stories: Sequence[Story]) -> dict[int, Spread]:
@@ -57,24 +89,14 @@ def follow_stories(analysis: Analysis, stories: Sequence[Story]) -> dict[int, Sp
     strays = dict(left_out.fetchall())
     return {
         story: Spread(
-            first_report=first,
             arrivals=[arrival for arrival, _ in arrivals[story]],
             activity=activity[story],
             absent=absent.get(story, []),
             can_tell=story in absent,
             left_out=strays.get(story, []),
         )
-        for story, first in zip(ids, first_documents(analysis, stories), strict=True)
+        for story in ids
     }
-
-
-def first_documents(analysis: Analysis, stories: Sequence[Story]) -> list[Document]:
-    """Return each story's first report."""
-    if not (ids := tuple(story.story for story in stories)):
-        return []
-    query = f"SELECT story, {KEY} FROM {story_tables(analysis).arrivals} WHERE place = 1 AND story IN {ids}"
-    keys = {row[0]: row[1:] for row in analysis.snapshot.execute(query).fetchall()}
-    return fetch_documents(analysis, [keys[story] for story in ids])
 
 
 def first_reports(analysis: Analysis, story: Story, limit: int, offset: int = 0) -> list[tuple[Arrival, Document]]:

@@ -1,18 +1,21 @@
 """Stories: single events, as many sources report them."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, fields
+from dataclasses import astuple, dataclass, fields
 from datetime import UTC, datetime, timedelta
-from typing import Any
+from typing import Any, Literal
+
+import pandas as pd
 
 from crosscurrent.errors import UserError
 from crosscurrent.query.analysis import Analysis, NotFoundError
-from crosscurrent.query.documents import Selection, selected
+from crosscurrent.query.documents import KEY, Document, Selection, fetch_documents, selected
+from crosscurrent.query.question import frame, question
 from crosscurrent.query.span import EPOCH
 from crosscurrent.query.story_tables import story_tables
 from crosscurrent.store.views import literal
 
-ORDERS = ("largest", "current", "new")
+Order = Literal["largest", "current", "new"]
 MOST_STORIES = 100_000  # that a listing can reach
 _SHORTEST_CHART = timedelta(minutes=20)
 _LATELY = timedelta(hours=24)
@@ -38,6 +41,7 @@ class Story:
     matching: int
     matching_sources: int
     recent_sources: int  # with a report in the 24 hours up to the period's end, or up to the newest document
+    first_report: Document
 
     @property
     def first_claim(self) -> str:
@@ -49,7 +53,24 @@ class Story:
         return f"Tied for first: {who}" if self.tied_with else f"First at {who}"
 
 
-_STORED = ", ".join(f'"{field.name}"' for field in fields(Story)[:-3])
+_STORED = ", ".join(f'"{field.name}"' for field in fields(Story)[:-4])
+
+
+@dataclass(frozen=True, kw_only=True)
+class StoryChoice:
+    """A choice among the stories that have a document in focus. Those of hidden topics are left out.
+
+    Args:
+        missed_by: Only the stories of three or more sources that this source has nothing on.
+    """
+
+    topic: int | None = None
+    theme: int | None = None
+    source: str | None = None
+    missed_by: str | None = None
+
+
+ANY_STORY = StoryChoice()
 
 
 def has_stories(analysis: Analysis) -> bool:
@@ -64,23 +85,29 @@ def leads_with_stories(analysis: Analysis) -> bool:
     return has_stories(analysis) and (chosen == "stories" if chosen else story_tables(analysis.whole_run).is_news)
 
 
+def _story_rows(analysis: Analysis, listed: list[Story]) -> pd.DataFrame:
+    rows = (vars(each) | {"first_id": each.first_report.id, "first_url": each.first_report.url} for each in listed)
+    table = frame(rows, [*(field.name for field in fields(Story)[:-1]), "first_id", "first_url"])
+    table.insert(2, "topic_name", [None if each.topic is None else analysis.entry(each.topic).name for each in listed])
+    return table
+
+
+@question("stories", _story_rows)
 def list_stories(
-    analysis: Analysis, order: str = "largest", limit: int = 20, offset: int = 0, **selection: Any
+    analysis: Analysis,
+    order: Order = "largest",
+    *,
+    chosen: StoryChoice = ANY_STORY,
+    limit: int | None = 100,
+    offset: int = 0,
 ) -> list[Story]:
-    """Return the stories with a document in focus, but for single reports and the stories of hidden topics.
+    """List the stories of at least two documents, each with its headline and its first report.
 
     Args:
-        analysis: What is in focus. Each story is as it stood at the end of the period.
-        order: `largest` goes by `matching_sources`, and `current` by `recent_sources`. `new` lists the stories that
-            were announced within the period, the latest first.
-        limit: How many to give.
-        offset: How many to pass over.
-        selection: The `topic` or `theme` that they are filed under, a `source` that has them, or one that they are
-            `missed_by`.
+        order: `largest` has the most sources first, and `current` the most in the last 24 hours of the period. `new`
+            lists those that broke in the period, the latest first.
     """
-    if order not in ORDERS:
-        raise UserError(f"the order is one of {', '.join(ORDERS)}, not {order!r}")
-    if limit < 1 or offset < 0 or limit + offset > MOST_STORIES:
+    if not 0 < (limit := limit or MOST_STORIES - offset) <= MOST_STORIES - offset:
         raise UserError(f"a listing reaches from 1 to {MOST_STORIES:,} stories. Narrow it, or use `export`.")
     if not has_stories(analysis):
         return []
@@ -89,11 +116,11 @@ def list_stories(
         "current": "recent_sources DESC, if(recent_sources > 0, matching_sources, 0) DESC, matching_time DESC",
         "new": "announced DESC, sources DESC",
     }
-    listed = _listed(analysis, order == "new", **selection)
+    listed = _listed(analysis, order == "new", chosen)
     return _stories(analysis, f"{listed} ORDER BY {ranks[order]}, story LIMIT {limit} OFFSET {offset}")
 
 
-def front_order(analysis: Analysis) -> str:
+def front_order(analysis: Analysis) -> Order:
     """Return the order of a front page: the largest stories of a period that has a start, or else the current ones."""
     return "current" if analysis.focus.since is None else "largest"
 
@@ -104,11 +131,11 @@ def front_start(analysis: Analysis) -> datetime:
     return since if isinstance(since, datetime) else _end(analysis) - _LATELY
 
 
-def count_stories(analysis: Analysis, only_new: bool = False, **selection: Any) -> int:
+def count_stories(analysis: Analysis, only_new: bool = False, chosen: StoryChoice = ANY_STORY) -> int:
     """Return how many stories `list_stories` has."""
     if not has_stories(analysis):
         return 0
-    [(count,)] = analysis.snapshot.execute(f"SELECT count(*) {_listed(analysis, only_new, **selection)}").fetchall()
+    [(count,)] = analysis.snapshot.execute(f"SELECT count(*) {_listed(analysis, only_new, chosen)}").fetchall()
     return count
 
 
@@ -154,14 +181,8 @@ def _whole_stories(analysis: Analysis, test: str, limit: int = MOST_STORIES) -> 
     return _stories(analysis, f"{counted} WHERE {test} ORDER BY sources DESC, documents DESC, story LIMIT {limit}")
 
 
-def _listed(
-    analysis: Analysis,
-    only_new: bool,
-    topic: int | None = None,
-    theme: int | None = None,
-    source: str | None = None,
-    missed_by: str | None = None,
-) -> str:
+def _listed(analysis: Analysis, only_new: bool, chosen: StoryChoice) -> str:
+    topic, theme, source, missed_by = astuple(chosen)
     tables, tests = story_tables(analysis), ["documents > 1"]
     if topic is not None or theme is not None:
         tests.append(analysis.stored_as(analysis.members(topic, theme)))
@@ -197,7 +218,7 @@ def _counted(analysis: Analysis, coverage: str) -> str:
         SELECT story, sum(documents)::BIGINT AS matching, count(*) AS matching_sources,
                count(*) FILTER ({is_recent}) AS recent_sources, max(last_time) AS matching_time
         FROM {coverage} GROUP BY story) USING (story)
-        JOIN (SELECT story, tied_with FROM {tables.arrivals} WHERE place = 1) USING (story)"""
+        JOIN (SELECT story, tied_with, ({KEY}) AS first_key FROM {tables.arrivals} WHERE place = 1) USING (story)"""
 
 
 def _end(analysis: Analysis) -> datetime:
@@ -206,9 +227,10 @@ def _end(analysis: Analysis) -> datetime:
 
 
 def _stories(analysis: Analysis, clauses: str) -> list[Story]:
-    query = f"SELECT {_STORED}, matching, matching_sources, recent_sources {clauses}"
-    found = []
-    for row in analysis.snapshot.execute(query).fetchall():
+    query = f"SELECT {_STORED}, matching, matching_sources, recent_sources, first_key {clauses}"
+    rows, found = analysis.snapshot.execute(query).fetchall(), []
+    for (*row, _), first in zip(rows, fetch_documents(analysis, [row[-1] for row in rows]), strict=True):
         values: list[Any] = [each.astimezone(analysis.zone) if isinstance(each, datetime) else each for each in row]
+        values.append(first)
         found.append(Story(*values))
     return found

@@ -5,9 +5,9 @@ from collections import Counter
 from collections.abc import Callable
 from datetime import UTC, datetime
 from functools import cached_property, lru_cache, partial
-from weakref import WeakKeyDictionary
 
 from crosscurrent.query.analysis import Analysis
+from crosscurrent.query.keeping import kept
 from crosscurrent.query.scans import Scans, ScratchTable
 from crosscurrent.store import first_reports
 from crosscurrent.store.headlines import with_headline
@@ -29,17 +29,24 @@ class StoryTables:
     def __init__(self, snapshot: Snapshot, end: datetime | None) -> None:
         self._snapshot, self.end = snapshot, end
         self._end = f"TIMESTAMPTZ '{end.astimezone(UTC).isoformat() if end else 'infinity'}'"
-        self.documents = "(FROM documents WHERE story IS NOT NULL)"
+        self._written = f"(FROM documents WHERE time < {self._end})" if end else "documents"
+        reports = "documents"
         if end is not None:  # a turn that was not yet sure is part of the one before
-            self.documents = f"""(
-                SELECT documents.* REPLACE (least(turn, coalesce(latest, 0)) AS turn) FROM documents LEFT JOIN (
-                    SELECT story, max(turn) AS latest FROM stored.turn_rows WHERE announced < {self._end}
-                    GROUP BY story) USING (story) WHERE story IS NOT NULL AND time < {self._end})"""
+            reports = f"""(SELECT documents.* REPLACE (least(turn, coalesce(latest, 0)) AS turn) FROM documents
+                LEFT JOIN (SELECT story, max(turn) AS latest FROM stored.turn_rows WHERE announced < {self._end}
+                           GROUP BY story) USING (story))"""
+        self.documents = f"(FROM {reports} WHERE story IS NOT NULL AND {f'time < {self._end}' if end else 'true'})"
+        self._later = f"(FROM {reports} WHERE story IS NOT NULL AND time >= {self._end})"
 
     @cached_property
     def arrivals(self) -> ScratchTable:
         """Each source's first report of each story, with the columns of `first_reports.arrivals`."""
-        return ScratchTable(self._snapshot, first_reports.arrivals(self.documents))
+        return ScratchTable(self._snapshot, first_reports.arrivals(self._written))
+
+    @cached_property
+    def wrong_clocks(self) -> list[str]:
+        """The sources whose times are in doubt."""
+        return [source for (source,) in self._snapshot.execute(first_reports.wrong_clocks(self._written)).fetchall()]
 
     @cached_property
     def coverage(self) -> ScratchTable:
@@ -52,12 +59,13 @@ class StoryTables:
 
     @cached_property
     def stories(self) -> ScratchTable:
-        """The view `stories`."""
+        """The view `stories`. At the end of a period, a story has the headline of its latest turn."""
         table = ScratchTable(self._snapshot, stories_of(self.documents, str(self.arrivals)))
         if self.end is not None:
             self._snapshot.execute(
                 f"""UPDATE {table} AS own SET headline = latest.headline, headline_number = latest.headline_number,
-                    announced = if(own.announced < {self._end}, own.announced, NULL)
+                    announced = if(own.announced < {self._end}, own.announced, NULL),
+                    open = open OR own.story IN (SELECT story FROM {self._later})
                 FROM (FROM {self.turns} QUALIFY turn = max(turn) OVER (PARTITION BY story)) AS latest
                 WHERE own.story = latest.story"""
             )
@@ -65,7 +73,7 @@ class StoryTables:
 
     @cached_property
     def turns(self) -> ScratchTable:
-        """The view `turns`. In a story that went on, a turn's headline is one of its latest by the end."""
+        """The view `turns`. The headline of one that went on is chosen again, without hindsight."""
         table = ScratchTable(self._snapshot, turns_of(self.documents, str(self.arrivals)))
         if self.end is not None:
             self._snapshot.execute(f"UPDATE {table} SET announced = NULL WHERE announced >= {self._end}")
@@ -91,15 +99,13 @@ class StoryTables:
     def _choose_headlines(self, table: ScratchTable) -> None:
         latest = f"""(
             FROM {self.documents} SEMI JOIN (FROM {table} WHERE documents > 1) USING (story, turn)
-            SEMI JOIN (FROM documents WHERE time >= {self._end}) USING (story)
+            SEMI JOIN {self._later} USING (story, turn)
             WINDOW newest AS (PARTITION BY story, turn ORDER BY time DESC, number)
             QUALIFY row_number() OVER newest <=
                     if(time > first(time) OVER newest - INTERVAL 1 DAY, {_LATEST_REPORTS}, {_FEWEST_REPORTS}))"""
         rows = self._snapshot.execute(
             f"""SELECT story, turn, list((number, headline) ORDER BY time, number) FROM ({with_headline(latest)})
-            JOIN (SELECT story, turn, headline_number FROM {table}) USING (story, turn)
-            GROUP BY story, turn HAVING NOT bool_or(number = headline_number AND number IN (
-                SELECT headline FROM stored.story_rows UNION SELECT headline FROM stored.turn_rows))"""
+            GROUP BY story, turn"""
         ).fetchall()
         if chosen := [{"story": story, "turn": turn} | _most_typical(dict(own)) for story, turn, own in rows]:
             self._snapshot.execute(
@@ -110,14 +116,15 @@ class StoryTables:
             )
 
 
-_TABLES: WeakKeyDictionary[Scans, Callable[[datetime | None], StoryTables]] = WeakKeyDictionary()
-
-
 def story_tables(analysis: Analysis) -> StoryTables:
     """Return the tables as they stood at the end of the period in focus."""
     end = analysis.axis.read(analysis.focus.until, is_end=True)
-    kept = _TABLES.setdefault(analysis.scans, lru_cache(_KEPT_ENDS)(partial(StoryTables, analysis.snapshot)))
-    return kept(end if isinstance(end, datetime) else None)
+    return _tables_by_end(analysis.scans)(end if isinstance(end, datetime) else None)
+
+
+@kept
+def _tables_by_end(scans: Scans) -> Callable[[datetime | None], StoryTables]:
+    return lru_cache(_KEPT_ENDS)(partial(StoryTables, scans.snapshot))
 
 
 def _words(headline: str) -> set[str]:

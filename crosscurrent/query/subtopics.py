@@ -10,6 +10,7 @@ import pandas as pd
 from crosscurrent.errors import UserError
 from crosscurrent.query.analysis import Analysis, NotFoundError
 from crosscurrent.query.documents import Document, named_documents
+from crosscurrent.query.question import question
 from crosscurrent.store.schema import WORD_SEPARATOR
 from crosscurrent.store.snapshot import Snapshot
 
@@ -51,8 +52,9 @@ class Drill(DrillHeader):
     subtopics: list[Subtopic]
 
 
-def list_drills(analysis: Analysis, topic: int | None = None, theme: int | None = None) -> list[DrillHeader]:
-    """Return the drill-downs of a topic, a theme or the run: the latest for each filter, the unfiltered first.
+@question("drills")
+def list_drills(analysis: Analysis, *, topic: int | None = None, theme: int | None = None) -> list[DrillHeader]:
+    """List the stored drill-downs: the latest for each filter, the unfiltered first.
 
     A theme with a single topic has no page of its own, so that topic's drills include the theme's.
     """
@@ -69,12 +71,21 @@ def list_drills(analysis: Analysis, topic: int | None = None, theme: int | None 
     return sorted(latest.values(), key=lambda drill: drill.is_filtered)
 
 
-def latest_drill(analysis: Analysis, topic: int | None = None, theme: int | None = None) -> Drill | None:
-    """Return a topic's or a theme's latest drill-down. A filtered one is given only if there is no full one."""
+@question("subtopics")
+def find_drill(
+    analysis: Analysis, *, topic: int | None = None, theme: int | None = None, drill: str | None = None
+) -> Drill | None:
+    """Give a stored drill-down by its id, or the latest one of a topic or a theme, unfiltered if there is one.
+
+    A subject that went on after the period has no latest one, since it may quote what was written later.
+    """
+    if drill:
+        return describe_drill(analysis, drill)
     if topic is None and theme is None:
         raise UserError("subtopics belong to a topic or a theme: name one")
-    drills = list_drills(analysis, topic, theme)
-    return _opened(analysis, drills[0]) if drills else None
+    drills = list_drills(analysis, topic=topic, theme=theme)
+    went_on = drills and analysis.labels.topics.keys() & analysis.members(topic, theme)
+    return _opened(analysis, drills[0]) if drills and not went_on else None
 
 
 def describe_drill(analysis: Analysis, drill: str, examples: int = _EXAMPLES) -> Drill:
@@ -85,8 +96,8 @@ def describe_drill(analysis: Analysis, drill: str, examples: int = _EXAMPLES) ->
 
 
 def _is_alone(analysis: Analysis, topic: int) -> bool:
-    members, totals = analysis.members(theme=analysis.entry(topic).theme), analysis.whole_run.totals
-    return [each for each in members if each in totals and not analysis.entry(each).hidden] == [topic]
+    members, sizes = analysis.members(theme=analysis.entry(topic).theme), analysis.whole_run.topic_sizes
+    return [each for each in members if each in sizes and not analysis.entry(each).hidden] == [topic]
 
 
 def all_drills(analysis: Analysis) -> list[DrillHeader]:

@@ -4,9 +4,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
 
 from crosscurrent.query.analysis import Analysis
 from crosscurrent.query.axis import MOST_PERIODS, UNITS, Period
+from crosscurrent.query.cell_counts import CellCounts
+from crosscurrent.query.question import question
+from crosscurrent.query.stories import around_story, describe_story
 
 OTHERS = ""  # the source of a series that adds up all those beyond the largest
 _MOST_SERIES = 100
@@ -28,8 +32,16 @@ class Timeline:
     outside: int  # the documents in none of the periods: earlier, later or undated
 
 
-def timeline(analysis: Analysis, topics: Sequence[int] | None = None, most_sources: int = _MOST_SERIES) -> Timeline:
-    """Count some topics together, or every document in focus. Beyond `most_sources`, the last series is OTHERS."""
+def timeline(
+    analysis: Analysis,
+    topics: Sequence[int] | None = None,
+    most_sources: int = _MOST_SERIES,
+    whole: CellCounts | None = None,
+) -> Timeline:
+    """Count some topics together, or every document in focus. Beyond `most_sources`, the last series is OTHERS.
+
+    Shares are of `whole`. By default that is every document in the period, which takes a pass over all of them.
+    """
     cells = analysis.main_cells if topics is None else analysis.cells.of(topics)
     is_charted = (cells.columns > 0) & (cells.columns <= cells.periods)
     sizes = np.bincount(cells.sources, cells.documents * is_charted, len(analysis.sources))
@@ -39,19 +51,37 @@ def timeline(analysis: Analysis, topics: Sequence[int] | None = None, most_sourc
     rows = np.full(len(sizes), len(names))  # the last row takes the sources that have nothing to chart
     rows[covering], rows[apart] = len(apart), np.arange(len(apart))
     documents, volume = (
-        each.by_period(rows[each.sources], len(names) + 1)[:-1] for each in (cells, analysis.unfiltered_cells)
+        each.by_period(rows[each.sources], len(names) + 1)[:-1] for each in (cells, whole or analysis.unfiltered_cells)
     )
     series = [_series(name, documents[row], volume[row]) for row, name in enumerate(names)]
     total, outside = _series(None, documents.sum(0), volume.sum(0)), int(cells.documents[~is_charted].sum())
     return Timeline(analysis.axis.unit, analysis.axis.periods, total, series, outside)
 
 
-def timeline_of(analysis: Analysis, topic: int | None, theme: int | None, most_sources: int = _MOST_SERIES) -> Timeline:
-    """Count a topic, or else a theme's visible topics, or else every document."""
-    if topic is None and theme is None:
-        return timeline(analysis, None, most_sources)
+def _timeline_rows(analysis: Analysis, found: Timeline) -> pd.DataFrame:
+    rows = [
+        (period.start, series.source, series.documents[n], series.shares[n], period.unfinished)
+        for n, period in enumerate(found.periods)
+        for series in found.sources
+    ]
+    table = pd.DataFrame(rows, columns=["start", "source", "documents", "share", "unfinished"])
+    table.attrs = {"outside": found.outside}
+    return table
+
+
+@question("timeline", _timeline_rows)
+def full_timeline(
+    analysis: Analysis, topic: int | None = None, *, theme: int | None = None, story: int | None = None
+) -> Timeline:
+    """Count a topic's, a theme's, a story's or all documents, and their share, by source and period.
+
+    Past 100 sources, the smaller ones are added up under the source "". `outside` counts the documents in no
+    period: those without a time or with a stray one, or before the latest 5,000 periods.
+    """
+    if story is not None:
+        analysis = around_story(analysis, describe_story(analysis, story))
     members = [each for each in analysis.members(topic, theme) if topic is not None or not analysis.entry(each).hidden]
-    return timeline(analysis, members, most_sources)
+    return timeline(analysis.with_all_periods(), None if topic is None and theme is None else members)
 
 
 def activity(analysis: Analysis, topics: Sequence[int]) -> list[int]:

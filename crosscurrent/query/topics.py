@@ -4,13 +4,17 @@ from collections import Counter, defaultdict
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from typing import Any, Literal
-from weakref import WeakKeyDictionary
+
+import pandas as pd
 
 from crosscurrent.logs import counted
 from crosscurrent.models.contract import NO_TOPIC
 from crosscurrent.query.analysis import EVERYTHING, Analysis, NotFoundError
 from crosscurrent.query.filters.conditions import mention_condition, words_condition
+from crosscurrent.query.keeping import kept
+from crosscurrent.query.question import frame, question
 from crosscurrent.query.scans import in_full
+from crosscurrent.store.folding import fold
 from crosscurrent.store.schema import WORD_SEPARATOR
 
 Reach = Literal["shared", "exclusive"]
@@ -90,9 +94,6 @@ class Summary:
         return f"{held}, in {counted(self.topics, 'topic')} and {counted(self.themes, 'theme')}{one_offs}"
 
 
-_LISTED: WeakKeyDictionary[Analysis, list[Topic]] = WeakKeyDictionary()  # most views ask several times
-
-
 def describe_topic(analysis: Analysis, topic: int) -> Topic:
     entry = analysis.entry(topic)
     sources, words = analysis.totals.get(entry.topic, {}), entry.words.split(WORD_SEPARATOR) if entry.words else []
@@ -155,6 +156,39 @@ def list_topics(
     return [topic for topic in topics if source in (None, *topic.covered_by) and reach in (None, _reach(topic))]
 
 
+def _topic_rows(analysis: Analysis, listed: list[Topic]) -> pd.DataFrame:
+    themes = {theme.theme: theme.name for theme in list_themes(analysis.so_far)}
+    rows = (
+        vars(topic)
+        | {"theme_name": themes.get(topic.theme), "share": topic.documents / analysis.size}
+        | {"sources": len(topic.sources), "words": ", ".join(topic.words)}
+        for topic in listed
+    )
+    return frame(rows, "topic name documents share sources theme theme_name sentence words state one_off")
+
+
+@question("topics", _topic_rows)
+def quoted_topics(
+    analysis: Analysis,
+    *,
+    theme: int | None = None,
+    source: str | None = None,
+    reach: Reach | None = None,
+    hidden: bool = False,
+    one_offs: bool | Literal["only"] = False,
+) -> list[Topic]:
+    """List the topics, largest first, counting only the documents that match.
+
+    Args:
+        source: Only the topics that this source covers.
+        reach: Only the topics that several sources cover (`shared`), or one alone (`exclusive`).
+        hidden: List the hidden topics instead.
+        one_offs: List the topics of one or two documents too, or `only` those.
+    """
+    listed = list_topics(analysis, theme, source, reach, hidden, one_offs=bool(one_offs or hidden))
+    return with_sentences(analysis, [topic for topic in listed if topic.one_off or one_offs != "only"])
+
+
 def search_topics(analysis: Analysis, search: str, **filters: Any) -> list[Topic]:
     """Return the topics whose name, or key words in any source, match the words of a filter."""
     condition = words_condition(search, "words")
@@ -176,7 +210,7 @@ def list_themes(analysis: Analysis, only: int | None = None) -> list[Theme]:
         members[topic.theme].append(topic)
     themes = []
     for theme, topics in members.items():
-        entry = analysis.catalogue.theme(theme)
+        entry = analysis.theme(theme)
         words = entry.words.split(WORD_SEPARATOR) if entry.words else []
         sources: Counter[str] = Counter()
         for topic in topics:
@@ -189,13 +223,31 @@ def list_themes(analysis: Analysis, only: int | None = None) -> list[Theme]:
     return sorted(themes, key=lambda theme: (-theme.documents, theme.theme))
 
 
+def _theme_rows(analysis: Analysis, listed: list[dict[str, Any]]) -> pd.DataFrame:
+    rows = (row | {"sources": len(row["sources"]), "words": ", ".join(row["words"])} for row in listed)
+    return frame(rows, "theme name documents sources topics sentence words")
+
+
+@question("themes", _theme_rows)
+def lasting_themes(analysis: Analysis) -> list[dict[str, Any]]:
+    """List the themes, largest first, with their topics' ids. Those that have only one-offs are left out."""
+    listed = (theme for theme in list_themes(analysis) if theme.lasting)
+    return [vars(theme) | {"topics": [topic.topic for topic in theme.topics]} for theme in listed]
+
+
 def describe_theme(analysis: Analysis, theme: int) -> Theme:
     if found := list_themes(analysis, theme):
         return found[0]
     raise NotFoundError(f"every topic of theme {theme} is hidden or empty")
 
 
-def list_sources(analysis: Analysis) -> list[Source]:
+@question("sources")
+def list_sources(analysis: Analysis, *, name: str | None = None) -> list[Source]:
+    """List the sources, largest first, with their shared and exclusive topics and their noise words.
+
+    Args:
+        name: Only the sources with this in their name.
+    """
     query = "SELECT source, list(word ORDER BY rank)[:30] FROM stored.noise_words GROUP BY source"
     noise = dict(analysis.snapshot.execute(query).fetchall())
     reached = Counter(
@@ -203,12 +255,14 @@ def list_sources(analysis: Analysis) -> list[Source]:
     )
     return [
         Source(source, documents, reached[source, "shared"], reached[source, "exclusive"], noise.get(source, []))
-        for source, documents in analysis.volume.items()
+        for source, documents in analysis.volume.most_common()
+        if not name or fold(name.strip()) in fold(source)
     ]
 
 
-def list_boilerplate(analysis: Analysis, source: str | None = None) -> list[Boilerplate]:
-    """Return all the repeated text, or one source's own, the most repeated first."""
+@question("boilerplate")
+def list_boilerplate(analysis: Analysis, *, source: str | None = None) -> list[Boilerplate]:
+    """List the repeated text that makes no topic, the most repeated first."""
     if not analysis.snapshot.manifest.tables.get("boilerplate"):
         return []
     query = """SELECT text, documents, source FROM boilerplate WHERE $source::VARCHAR IS NULL OR source = $source
@@ -235,7 +289,8 @@ def summarise(analysis: Analysis) -> Summary:
 def unmatched_seeds(analysis: Analysis) -> list[str]:
     """Return the names of the job's seed topics that no document has joined."""
     grown = analysis.snapshot.execute("SELECT seed, topic FROM stored.live_topics WHERE seed IS NOT NULL").fetchall()
-    matched = {seed for seed, topic in grown if analysis.catalogue.topics.resolve(topic) in analysis.whole_run.totals}
+    resolve = analysis.catalogue.topics.resolve
+    matched = {seed for seed, topic in grown if analysis.whole_run.topic_sizes[resolve(topic)]}
     seeds = analysis.snapshot.manifest.settings.get("seed_topics", [])
     return [seed["name"] for seed in seeds if seed["name"] not in matched]
 
@@ -252,8 +307,7 @@ def _covering(analysis: Analysis, sources: dict[str, int]) -> list[str]:
     return [source for source, documents in sources.items() if documents >= least * volume[source]]
 
 
+@kept
 def _all_topics(analysis: Analysis) -> list[Topic]:
-    if analysis not in _LISTED:
-        topics = (describe_topic(analysis, topic) for topic in analysis.totals if topic != NO_TOPIC)
-        _LISTED[analysis] = sorted(topics, key=lambda topic: (-topic.documents, topic.topic))
-    return _LISTED[analysis]
+    topics = (describe_topic(analysis, topic) for topic in analysis.totals if topic != NO_TOPIC)
+    return sorted(topics, key=lambda topic: (-topic.documents, topic.topic))

@@ -3,10 +3,12 @@
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
 from crosscurrent.logs import counted
-from crosscurrent.query.analysis import Analysis, NotFoundError
+from crosscurrent.query.analysis import Analysis
 from crosscurrent.query.corrections import tree_joins
+from crosscurrent.query.question import question
 from crosscurrent.query.topics import Theme, list_themes
 from crosscurrent.store.catalogue import NAME_WORDS
 from crosscurrent.store.schema import WORD_SEPARATOR
@@ -36,11 +38,18 @@ class _Group:
     halves: tuple["_Group", ...] = ()
 
 
-def trees(analysis: Analysis) -> dict[str, list[Branch]]:
-    """Return a run's trees by name: `themes`, and if stored rHDP's `hierarchy` and the last `dendrogram`."""
-    tables = analysis.snapshot.manifest.tables
-    found = {"themes": _themes(analysis)}
-    return found | {name: read(analysis) for name, read in _STORED.items() if all(map(tables.get, _TABLES[name]))}
+@question("tree")
+def trees(analysis: Analysis) -> dict[str, Any]:
+    """Give the topics as nested branches, under `themes` and, if stored, `hierarchy`, `dendrogram` and `filtered`."""
+    tables, found = analysis.snapshot.manifest.tables, dict[str, Any](themes=_themes(analysis))
+    if tables.get("hierarchy") and tables.get("hierarchy_words"):
+        found["hierarchy"] = _hierarchy(analysis)
+    if tables.get("dendrogram"):
+        found["dendrogram"] = _dendrogram(analysis, "dendrogram")
+    for tree, words in filtered_trees(analysis).items():
+        nodes = f"filtered_dendrograms WHERE tree = {literal(tree)}"
+        found.setdefault("filtered", {})[words] = _dendrogram(analysis, nodes)
+    return found
 
 
 def filtered_trees(analysis: Analysis) -> dict[str, str]:
@@ -49,12 +58,6 @@ def filtered_trees(analysis: Analysis) -> dict[str, str]:
         return {}
     query = 'SELECT arg_max(tree, time), "filter" FROM filtered_dendrograms GROUP BY "filter" ORDER BY max(time) DESC'
     return dict(analysis.snapshot.execute(query).fetchall())
-
-
-def filtered_tree(analysis: Analysis, tree: str) -> list[Branch]:
-    if tree not in filtered_trees(analysis):
-        raise NotFoundError(f"there is no tree {tree[:40]!r}")
-    return _dendrogram(analysis, f"filtered_dendrograms WHERE tree = {literal(tree)}")
 
 
 def _themes(analysis: Analysis) -> list[Branch]:
@@ -80,7 +83,7 @@ def _theme(theme: Theme, joins: Iterable[tuple[int, int]]) -> Branch:
     return children[0] if len(theme.topics) == 1 else Branch(theme.name, theme.documents, None, theme.theme, children)
 
 
-def _dendrogram(analysis: Analysis, nodes: str = "dendrogram") -> list[Branch]:
+def _dendrogram(analysis: Analysis, nodes: str) -> list[Branch]:
     groups: dict[int, _Group] = {}
     query = f'SELECT node, "left", "right", documents, topic, name FROM {nodes} ORDER BY node'
     for node, left, right, documents, topic, name in analysis.snapshot.execute(query).fetchall():
@@ -88,7 +91,9 @@ def _dendrogram(analysis: Analysis, nodes: str = "dendrogram") -> list[Branch]:
         if halves := [groups.pop(half) for half in (left, right) if half in groups]:
             groups[node] = _joined(halves, node)
         elif left is None and not (entry and entry.hidden):
-            groups[node] = _leaf(entry.name, documents, entry.topic) if entry else _leaf(name, documents)
+            groups[node] = (
+                _leaf(analysis.entry(topic).name, documents, entry.topic) if entry else _leaf(name, documents)
+            )
     return _opened(list(groups.values()), depth=0)
 
 
@@ -102,10 +107,6 @@ def _hierarchy(analysis: Analysis) -> list[Branch]:
     for node, parent, tokens, name in analysis.snapshot.execute(query).fetchall():
         children[parent].append(Branch(name, round(tokens), children=children.pop(node, [])))
     return [branch for roots in children.values() for branch in roots]
-
-
-_STORED = {"hierarchy": _hierarchy, "dendrogram": _dendrogram}
-_TABLES = {"hierarchy": ("hierarchy", "hierarchy_words"), "dendrogram": ("dendrogram",)}
 
 
 def _leaf(name: str, size: int, topic: int | None = None) -> _Group:

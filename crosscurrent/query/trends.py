@@ -2,10 +2,15 @@
 
 from dataclasses import dataclass, replace
 
+import pandas as pd
+
 from crosscurrent.evaluation.bursts import Burst, find_bursts
 from crosscurrent.query.analysis import Analysis
-from crosscurrent.query.arrivals import Arrival, arrivals_of
-from crosscurrent.query.axis import Period
+from crosscurrent.query.arrivals import Arrival, Window, topic_arrivals
+from crosscurrent.query.axis import Period, number_of
+from crosscurrent.query.documents import Document
+from crosscurrent.query.keeping import kept
+from crosscurrent.query.question import frame, question
 
 RECENT_PERIODS = 3
 _STRAYS = 0.1  # a topic is still new if it had this few documents, for each of its burst: the model errs at times
@@ -23,27 +28,57 @@ class Rise:
     documents: int
     expected: float
     p_value: float
-    arrivals: list[Arrival]  # up to its end: a new topic's own, or else those of the rise
+    arrivals: list[Arrival]  # of the sources that have documents in it
     source: str | None  # None: all together. Otherwise `documents` and `expected` are this source's alone.
     importance: float
+    first_document: Document | None = None  # of a new topic, or else of the rise. It may precede the first period.
 
 
-def rises(analysis: Analysis, topic: int | None = None) -> list[Rise]:
-    """Return the bursts of one topic, or of all visible ones: the recent first, and then by importance."""
+def _burst_rows(analysis: Analysis, listed: list[Rise]) -> pd.DataFrame:
+    rows = (
+        vars(rise)
+        | {"start": rise.start.start, "end": rise.last.end}
+        | {f"first_{name}": getattr(rise.first_document, name, None) for name in ("source", "id", "url")}
+        for rise in listed
+    )
+    columns = "topic name kind recent start end documents expected p_value first_source"
+    return frame(rows, f"{columns} source importance first_id first_url")
+
+
+@question("bursts", _burst_rows)
+@kept
+def list_bursts(analysis: Analysis, *, topic: int | None = None) -> list[Rise]:
+    """List new and bursting topics, the recent ones first. `source` is null for a burst in all sources together."""
+    history = with_baseline(analysis)
     if topic is None:
-        bursts = [burst for burst in analysis.bursts if not analysis.entry(burst.topic).hidden]
+        bursts = [burst for burst in history.bursts if not analysis.entry(burst.topic).hidden]
     else:
-        bursts = find_bursts(analysis.counts.of(analysis.entry(topic).topic))
-    found = [_rise(analysis, burst) for burst in bursts]
-    wanted = [(rise.topic, (None if rise.kind == "new" else rise.start.start, rise.last.end)) for rise in found]
-    found = [replace(rise, arrivals=own) for rise, own in zip(found, arrivals_of(analysis, wanted), strict=True)]
+        bursts = find_bursts(history.counts.of(analysis.topic_id(topic)))
+    found = [rise for burst in bursts if overlaps_period(analysis, (rise := _rise(history, burst)).start, rise.last)]
+    asked = [(rise.topic, Window(rise.start.start, rise.last.end, rise.source, rise.kind == "new")) for rise in found]
+    found = [
+        replace(rise, arrivals=arrivals, first_document=first)
+        for rise, (arrivals, first) in zip(found, topic_arrivals(history, asked), strict=True)
+    ]
     return sorted(found, key=lambda rise: (not rise.recent, -rise.importance))
 
 
-def risen_lately(analysis: Analysis) -> dict[int, str]:
-    """Return "new" or "bursting" for each topic that has a burst in the last few periods."""
-    recent = len(analysis.axis.periods) - RECENT_PERIODS
-    return {burst.topic: _rise(analysis, burst).kind for burst in analysis.bursts if burst.last >= recent}
+def risen_topics(analysis: Analysis) -> dict[int, str]:
+    """Return whether each topic that rose within the period, or else lately, is "new" or "bursting"."""
+    return {rise.topic: rise.kind for rise in list_bursts(analysis) if rise.recent or analysis.focus.has_period}
+
+
+def with_baseline(analysis: Analysis) -> Analysis:
+    """Return the analysis without its period's start, since a burst is judged against what came before it."""
+    return analysis.refocused(since=None)
+
+
+def overlaps_period(analysis: Analysis, first: Period, last: Period) -> bool:
+    """Return whether the periods from `first` to `last` overlap the one in focus."""
+    since, until = analysis.axis.read(analysis.focus.since), analysis.axis.read(analysis.focus.until, is_end=True)
+    return (since is None or number_of(last.end) > number_of(since)) and (
+        until is None or number_of(first.start) < number_of(until)
+    )
 
 
 def growing(analysis: Analysis, first_round: int) -> list[Rise]:
@@ -54,7 +89,7 @@ def growing(analysis: Analysis, first_round: int) -> list[Rise]:
         query = f"SELECT 1 FROM stored.all_documents WHERE round >= ? AND {where} LIMIT 1"
         return bool(analysis.snapshot.execute(query, [first_round]).fetchall())
 
-    return list(filter(has_grown, rises(analysis)))
+    return list(filter(has_grown, list_bursts(analysis)))
 
 
 def _rise(analysis: Analysis, burst: Burst) -> Rise:

@@ -7,6 +7,8 @@ from datetime import datetime
 
 from crosscurrent.query.analysis import Analysis
 from crosscurrent.query.documents import KEY, Document, fetch_documents
+from crosscurrent.query.question import question
+from crosscurrent.query.stories import describe_story
 from crosscurrent.query.story_tables import story_tables
 
 
@@ -20,6 +22,13 @@ class Turn:
     sources: int
     first_source: str
     announced: datetime | None  # the stream's time when it became sure
+
+
+@question("turns")
+def story_turns(analysis: Analysis, story: int) -> list[Turn]:
+    """List a story's developments in order of time, each with its headline and the source of its first report."""
+    found = describe_story(analysis, story).story
+    return list_turns(analysis, [found])[found]
 
 
 def list_turns(analysis: Analysis, stories: Sequence[int], since: datetime | None = None) -> dict[int, list[Turn]]:

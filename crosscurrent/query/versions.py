@@ -3,8 +3,12 @@
 from collections import Counter
 from dataclasses import dataclass
 
+import pandas as pd
+
 from crosscurrent.query.analysis import Analysis
 from crosscurrent.query.documents import Document, Selection, latest_documents
+from crosscurrent.query.question import frame, question
+from crosscurrent.query.stories import describe_story
 from crosscurrent.store.texts import tokenizer_of
 
 _REPORTS = 200  # of each source, the latest
@@ -19,8 +23,18 @@ class Version:
     own_words: list[str]  # its most used, of those that are in none of the other source's reports
 
 
+def _report_rows(analysis: Analysis, sides: list[Version]) -> pd.DataFrame:
+    return frame((vars(report) for side in sides for report in side.reports), "source id time title text url")
+
+
+@question("versions", _report_rows)
 def compare_versions(analysis: Analysis, story: int, source: str, against: str) -> list[Version]:
-    """Return what each of two sources wrote of a story."""
+    """Set two sources' reports of a story side by side, with the words that only one of them uses.
+
+    Args:
+        against: The other source.
+    """
+    story = describe_story(analysis, story).story
     reports = {
         name: latest_documents(analysis, Selection(story=story, source=name), _REPORTS) for name in (source, against)
     }

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
 
 from crosscurrent.evaluation.alarms import Counts
 from crosscurrent.evaluation.bursts import find_bursts
@@ -10,10 +11,11 @@ from crosscurrent.query import saved_watches
 from crosscurrent.query.analysis import Analysis
 from crosscurrent.query.axis import Period
 from crosscurrent.query.changes import compare_periods
-from crosscurrent.query.rises import overlaps_period, with_baseline
+from crosscurrent.query.question import frame, question
 from crosscurrent.query.saved_watches import Watch
 from crosscurrent.query.timelines import Timeline, timeline
 from crosscurrent.query.topics import Topic, list_topics
+from crosscurrent.query.trends import overlaps_period, with_baseline
 
 _TOPICS, _SOURCES = 5, 8
 
@@ -44,7 +46,14 @@ class WatchTrend:
     bursts: list[WatchBurst]  # the latest first
 
 
-def list_watches(analysis: Analysis) -> list[WatchTrend]:
+def _watch_rows(analysis: Analysis, listed: list[WatchTrend]) -> pd.DataFrame:
+    rows = (vars(each) | {"topics": [t.name for t in each.topics], "bursts": len(each.bursts)} for each in listed)
+    return frame(rows, "name where origin documents latest before bursts topics")
+
+
+@question("watches", _watch_rows)
+def follow_watches(analysis: Analysis) -> list[WatchTrend]:
+    """List each watch's documents and largest topics. Give its `where` to any other question to see more of it."""
     return [follow_watch(analysis, watch) for watch in saved_watches.list_watches(analysis.snapshot)]
 
 

@@ -4,15 +4,18 @@ from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import chain, zip_longest
-from typing import Literal
+from typing import Any, Literal
 
 import pandas as pd
 
 from crosscurrent.ingest.language.scripts import count_letters, main_script
 from crosscurrent.ingest.language.table import LANGUAGES
 from crosscurrent.query.analysis import EVERYTHING, Analysis
+from crosscurrent.query.arrivals import topic_arrivals
 from crosscurrent.query.documents import Selection
 from crosscurrent.query.ids import stored_topics
+from crosscurrent.query.question import question
+from crosscurrent.query.topics import describe_topic, with_sentences
 from crosscurrent.query.word_counts import Words, count_words
 from crosscurrent.store.schema import WORD_SEPARATOR
 
@@ -20,7 +23,7 @@ Level = Literal["topic", "theme"]
 
 FEWEST_FOR_WORDING = 4  # of a source's documents: the words of fewer are those documents', and not the source's
 _LEAST_LANGUAGE_SHARE = 0.02  # of a topic's documents
-_WORDS = 10
+_WORDS, _WORDED_SOURCES = 10, 500
 
 
 @dataclass(frozen=True)
@@ -39,9 +42,24 @@ def _stored_words(analysis: Analysis, level: Level, ids: Sequence[int]) -> dict[
         WHERE rank <= {_WORDS} AND {level} IN (SELECT unnest(?::BIGINT[]))
         GROUP BY ALL ORDER BY source"""
     words: dict[int, dict[str | None, Words]] = defaultdict(dict)
+    past = analysis.labels.topics if level == "topic" else analysis.labels.themes
     for id_, source, listed in analysis.snapshot.execute(query, [list(ids)]).fetchall():
+        if label := past.get(analysis.topic_id(id_) if level == "topic" else id_):
+            listed = [(word, key) for word, key in listed if word in label.words.split(WORD_SEPARATOR)]
         words[id_][source] = dict(listed)
     return words
+
+
+@question("topic")
+def topic_in_full(analysis: Analysis, topic: int) -> dict[str, Any]:
+    """Describe one topic, with each source's wording and who had it first."""
+    [found] = with_sentences(analysis, [describe_topic(analysis, topic)])
+    [(arrivals, first)] = topic_arrivals(analysis, [(found.topic, None)])
+    return vars(found) | {
+        "wording": topic_wordings(analysis, [found.topic], _WORDED_SOURCES)[found.topic],
+        "arrivals": arrivals,
+        "first_document": first,
+    }
 
 
 def topic_wordings(analysis: Analysis, topics: Sequence[int], most_sources: int = 0) -> dict[int, Wording]:
@@ -52,7 +70,7 @@ def topic_wordings(analysis: Analysis, topics: Sequence[int], most_sources: int 
 
     Args:
         most_sources: How many of a topic's largest sources to count words for. With 0, nothing is read, and the
-            model's words are given whatever is in focus, as labels.
+            model's words are given as labels, but for those that a past period had yet to use.
     """
     redirects, merged = analysis.catalogue.topics, sorted(stored_topics(analysis.snapshot, topics) - set(topics))
     words = _stored_words(analysis, "topic", [*topics, *merged])
@@ -73,8 +91,8 @@ def theme_wordings(analysis: Analysis, themes: Sequence[int], most_sources: int 
 def _wordings(
     analysis: Analysis, items: dict[int, Selection], stored: dict[int, dict[str | None, Words]], most_sources: int
 ) -> dict[int, Wording]:
-    analysis = analysis if most_sources else analysis.whole_run
-    is_whole, sizes, wanted = analysis.focus == EVERYTHING, {id_: Counter[str]() for id_ in items}, {}
+    is_whole = analysis.focus == EVERYTHING or not most_sources
+    sizes, wanted = {id_: Counter[str]() for id_ in items}, {}
     for id_, item in items.items():
         for topic in analysis.members(item.topic, item.theme):
             sizes[id_].update(analysis.totals.get(topic, {}))

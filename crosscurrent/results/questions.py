@@ -8,13 +8,13 @@ from crosscurrent.query.questions import QUESTIONS
 __all__ = ["QUESTIONS"]
 
 
-@question()
+@question("history")
 def history(analysis: Analysis) -> list[curation.Change]:
     """List every edit, the latest first."""
     return curation.history(analysis)
 
 
-@question()
+@question("questions")
 def questions(analysis: Analysis, topic: int | str, limit: int | None = 10) -> list[curation.Question]:
     """List the documents about which a yes (`move`) or a no (`exclude`) would teach the model most.
 

@@ -13,28 +13,31 @@ _MOST_PREVIEWS = 1 / 3  # of a story's reports
 _SECOND_SECONDS, _THIRD_SECONDS = 3 * 3600, 8 * 3600  # a report that was followed later may be of something else
 
 # The end of a run's first 300 documents, unless it is small. A story that starts among them may be older than the run.
-_OPENING = "SELECT if(count(time) >= 1000, min(time, 300)[300], NULL) FROM documents"
+_OPENING = "if(count(time) >= 1000, min(time, 300)[300], NULL)"
 
 # A date with no hour is stored as midnight, in UTC or in the run's zone. The first test spares most rows the second.
 LACKS_HOUR = """CASE WHEN epoch_us(time) % 900000000 <> 0 THEN false
     ELSE epoch_us(time) % 86400000000 = 0 OR timezone(run_zone(), time)::TIME = TIME '00:00' END"""
 
 
-# The sources that time and again lead, by hours, stories that all the others then have at once.
-WRONG_CLOCKS = f"""
-    WITH takes AS (
-        SELECT story, source, epoch(time) AS second FROM documents WHERE story IS NOT NULL
-        QUALIFY coalesce(second - lag(second) OVER (PARTITION BY story, source ORDER BY second) > 86400, true)),
-    packs AS (
-        SELECT story, second AS broke FROM (
-            FROM takes QUALIFY lead(second, 2) OVER (PARTITION BY story ORDER BY second) - second <= {_PACK_SECONDS})
-        QUALIFY coalesce(second - lag(second) OVER (PARTITION BY story ORDER BY second) > 86400, true)),
-    leads AS (
-        SELECT source, broke - second BETWEEN {_PACK_SECONDS} AND {_LARGEST_OFFSET_SECONDS} AND count_if(
-                   broke - second BETWEEN 1 AND {_LARGEST_OFFSET_SECONDS}) OVER (PARTITION BY story, broke) <= 2 AS led
-        FROM takes JOIN packs USING (story) WHERE abs(broke - second) < 86400)
-    SELECT source FROM leads GROUP BY source
-    HAVING count_if(led) >= greatest({_CHANCE_LEADS} + {_CHANCE_SHARE} * count(*), {_LEAST_SHARE} * count(*))"""
+def wrong_clocks(documents: str) -> str:
+    """Return a query for the sources that time and again lead, by hours, stories that the others then have at once."""
+    return f"""
+        WITH takes AS (
+            SELECT story, source, epoch(time) AS second FROM {documents} WHERE story IS NOT NULL
+            QUALIFY coalesce(second - lag(second) OVER (PARTITION BY story, source ORDER BY second) > 86400, true)),
+        packs AS (
+            SELECT story, second AS broke FROM (
+                FROM takes
+                QUALIFY lead(second, 2) OVER (PARTITION BY story ORDER BY second) - second <= {_PACK_SECONDS})
+            QUALIFY coalesce(second - lag(second) OVER (PARTITION BY story ORDER BY second) > 86400, true)),
+        leads AS (
+            SELECT source, broke - second BETWEEN {_PACK_SECONDS} AND {_LARGEST_OFFSET_SECONDS} AND count_if(
+                       broke - second BETWEEN 1 AND {_LARGEST_OFFSET_SECONDS}) OVER (PARTITION BY story, broke) <= 2
+                       AS led
+            FROM takes JOIN packs USING (story) WHERE abs(broke - second) < 86400)
+        SELECT source FROM leads GROUP BY source
+        HAVING count_if(led) >= greatest({_CHANCE_LEADS} + {_CHANCE_SHARE} * count(*), {_LEAST_SHARE} * count(*))"""
 
 
 def arrivals(documents: str) -> str:
@@ -53,7 +56,7 @@ def arrivals(documents: str) -> str:
             SELECT *, epoch(time) + if(doubt IS NULL, 0, {DOUBT_SECONDS}) AS second FROM (
                 SELECT story, source, sequence, round, number, time,
                        CASE WHEN {LACKS_HOUR} THEN 'date'
-                            WHEN source IN ({WRONG_CLOCKS}) THEN 'clock' END AS doubt
+                            WHEN source IN ({wrong_clocks(documents)}) THEN 'clock' END AS doubt
                 FROM {documents} LEFT JOIN surely USING (story)
                 WHERE story IS NOT NULL AND time >= coalesce(since, time))),
         starts AS (
@@ -73,7 +76,7 @@ def arrivals(documents: str) -> str:
             FROM firsts),
         judged AS (
             SELECT story, CASE
-                WHEN any_value(previews) > 0 OR min(time) <= ({_OPENING})
+                WHEN any_value(previews) > 0 OR min(time) <= (SELECT {_OPENING} FROM {documents})
                   OR bool_or(doubt = 'date' AND second > won AND epoch(time) <= won)
                   OR bool_or(doubt IS NULL AND (place = 2 AND second - won > {_SECOND_SECONDS}
                                                 OR place = 3 AND second - won > {_THIRD_SECONDS})) THEN 'unsure'

@@ -14,6 +14,7 @@ import crosscurrent
 from crosscurrent import open_run
 from crosscurrent.cli.app import crosscurrent as command
 from crosscurrent.dashboard.server import create_app
+from harness.claims import check_briefs
 
 REVIEWS = pd.read_csv(Path(crosscurrent.__file__).parent / "sample/reviews.csv")
 LATEST, BEFORE = REVIEWS.time >= "2026-03-09", REVIEWS.time.between("2026-03-02", "2026-03-09")
@@ -126,3 +127,10 @@ def test_a_preview_of_an_alert_on_negative_tone_names_the_complaint_that_took_of
     alert = 'name = "Complaints"\non = ["burst"]\nwhere = "tone:negative"\nwebhook = "http://127.0.0.1:9/unused"'
     job.write_text(f"output = '{path}'\n[sources.own]\nfiles = ['reviews.csv']\n[[alerts]]\n{alert}\n")
     assert charges["name"] in said("alerts", job)
+
+
+@pytest.mark.slow
+def test_every_claim_of_the_feedback_brief_holds(path):
+    checked, false = check_briefs(path, 25, seed=1)
+    assert not false
+    assert {"mean rating", "rating moved", "effects", "issue", "subject tones", "quotation"} <= checked.keys()

@@ -114,7 +114,7 @@ def saga(tmp_path_factory):
 @pytest.mark.parametrize(
     ("until", "headline", "sizes"),
     [
-        ("2026-03-02T11:30", "Chief fired, says times", [6]),
+        ("2026-03-02T11:30", "Chief fired, says wire", [6]),
         ("2026-03-02T12:30", "Chief hired, says post", [4, 3]),
         (None, "Chief back, says times", [4, 4, 4]),
     ],

@@ -7,7 +7,8 @@ from crosscurrent.dashboard.brief.breakdown import Breakdown
 from crosscurrent.dashboard.formatting import stretch
 from crosscurrent.query import stories, topics
 from crosscurrent.query.analysis import Analysis
-from crosscurrent.query.changes import Comparison, Stretch, TopicChange, compare_periods
+from crosscurrent.query.axis import number_of
+from crosscurrent.query.changes import Comparison, Stretch, TopicChange, comparable_periods, compare_periods
 from crosscurrent.query.filters.syntax import quoted
 
 FEWEST_DOCUMENTS = 30  # for shares to mean something
@@ -31,15 +32,11 @@ class Facts:
     @cached_property
     def stories(self) -> list[stories.Story]:
         """The most widely covered among the documents chosen."""
-        return stories.list_stories(self.analysis, "largest", _LISTED_STORIES) if self.is_news else []
+        return stories.list_stories(self.analysis, limit=_LISTED_STORIES) if self.is_news else []
 
-    @cached_property
+    @property
     def comparison(self) -> Comparison | None:
-        """The period against the one before. None without documents on both sides."""
-        if not self.analysis.axis.is_calendar:
-            return None
-        found = compare_periods(self.analysis)
-        return found if found.now.documents and found.before.documents else None
+        return comparable_periods(self.analysis)
 
     @cached_property
     def fair_comparison(self) -> Comparison | None:
@@ -61,7 +58,7 @@ class Facts:
     def shares_before(self) -> dict[int, float] | None:
         """Each topic's share of the period before, if that can stand beside its share of this one."""
         if self.comparison and self.compares_whole_period and is_fair(self.comparison):
-            return {topic: change.share_before for topic, change in self.comparison.topics.items()}
+            return {change.topic: change.share_before for change in self.comparison.topics}
         return None
 
     @cached_property
@@ -88,11 +85,23 @@ def is_fair(comparison: Comparison) -> bool:
 
 def movers(comparison: Comparison) -> list[TopicChange]:
     """Return the topics whose share clearly changed, the largest change first."""
-    moved = (change for change in comparison.topics.values() if change.kind != "steady")
-    moved = (change for change in moved if max(change.share, change.share_before) >= _NOTABLE_SHARE)
-    return sorted(moved, key=lambda change: (-abs(change.share - change.share_before), change.topic))
+    return [change for change in comparison.moved if max(change.share, change.share_before) >= _NOTABLE_SHARE]
 
 
 def dates(period: Stretch) -> str:
     assert not isinstance(period.start, int) and not isinstance(period.end, int)
     return stretch(period.start, period.end)
+
+
+def chart_frame(analysis: Analysis) -> tuple[Analysis, int, list[str]]:
+    """Return what a chart draws, how many of its periods precede the brief's own, and its first notes.
+
+    A chosen period is drawn after the one before it.
+    """
+    earlier = 0
+    if analysis.focus.since is not None and (comparison := comparable_periods(analysis)):
+        analysis = analysis.refocused(since=comparison.before.start)
+        earlier = sum(number_of(period.end) <= number_of(comparison.now.start) for period in analysis.axis.periods)
+    notes = ["The period before is left of the line."] * bool(earlier)
+    notes += [f"The last {analysis.axis.unit} is unfinished."] * analysis.axis.periods[-1].unfinished
+    return analysis, earlier, notes

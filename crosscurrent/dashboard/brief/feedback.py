@@ -5,12 +5,11 @@ from dataclasses import replace
 
 from crosscurrent.dashboard.brief.blocks import Cell, Column, Line, Phrase, Section, clipped, named, series
 from crosscurrent.dashboard.brief.chart import LineChart
-from crosscurrent.dashboard.brief.facts import FEWEST_DOCUMENTS, dates, is_fair
+from crosscurrent.dashboard.brief.facts import FEWEST_DOCUMENTS, chart_frame, dates, is_fair
 from crosscurrent.dashboard.brief.score import dates as side_dates
 from crosscurrent.dashboard.brief.score import noun, score_lines
 from crosscurrent.dashboard.formatting import number, percent, score
 from crosscurrent.logs import counted
-from crosscurrent.query.axis import number_of
 from crosscurrent.query.feedback import Feedback, Group, illustration
 from crosscurrent.query.issues import Issue
 from crosscurrent.query.mentions import Quotation
@@ -35,19 +34,12 @@ def feedback_lines(feedback: Feedback) -> Iterator[Line]:
 
 
 def score_chart(feedback: Feedback) -> LineChart | None:
-    """Chart the score. A chosen period is drawn after the one before it."""
-    analysis, comparison, whole, start = feedback.analysis, feedback.comparison, feedback.score, None
-    if comparison and analysis.focus.since is not None:
-        analysis, start = analysis.refocused(since=comparison.before.start), number_of(comparison.now.start)
-        whole = score_timeline(analysis, whole.by)
+    analysis, earlier, notes = chart_frame(feedback.analysis)
+    whole, unit = score_timeline(analysis, feedback.score.by), analysis.axis.unit
     if not analysis.axis.is_calendar or sum(mean is not None for mean in whole.means) < 2:
         return None
-    unit, periods = analysis.axis.unit, whole.periods
-    earlier = sum(number_of(period.end) <= start for period in periods) if start else 0
-    notes = ["The period before is left of the line."] * bool(earlier)
-    notes += [f"The last {unit} is unfinished."] * periods[-1].unfinished
     notes += [f"A {unit} with fewer than {FEWEST_SCORED} documents has no point."] * (None in whole.means)
-    labels = [period.label for period in periods]
+    labels = [period.label for period in whole.periods]
     return LineChart(f"Mean {noun(whole.by)} by {unit}", labels, whole.means, " ".join(notes), earlier)
 
 

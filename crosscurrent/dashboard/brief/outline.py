@@ -6,7 +6,7 @@ from crosscurrent.dashboard.brief import sections
 from crosscurrent.dashboard.brief.blocks import Brief, Line, Phrase, clipped
 from crosscurrent.dashboard.brief.breakdown import COLOURS, GREY, break_down
 from crosscurrent.dashboard.brief.chart import BarChart, Layer
-from crosscurrent.dashboard.brief.facts import Facts
+from crosscurrent.dashboard.brief.facts import Facts, chart_frame
 from crosscurrent.dashboard.brief.feedback import feedback_sections, score_chart
 from crosscurrent.dashboard.brief.score import tone_note
 from crosscurrent.dashboard.brief.summary import summarise, summarise_feedback
@@ -14,7 +14,6 @@ from crosscurrent.dashboard.formatting import moment, stretch
 from crosscurrent.logs import counted
 from crosscurrent.query import timelines
 from crosscurrent.query.analysis import Analysis
-from crosscurrent.query.axis import number_of
 from crosscurrent.query.feedback import Feedback, is_feedback
 from crosscurrent.query.saved_watches import list_watches
 from crosscurrent.query.splits import split_by
@@ -70,40 +69,26 @@ def _scope(analysis: Analysis) -> Line:
     else:
         bounds = [f"{word} {bound}" for word, bound in (("from", focus.since), ("until", focus.until)) if bound]
         period = " ".join(["Documents", *bounds]) if bounds else "The whole run"
-    chosen = {"Filter": focus.where}
-    return [period, *(Phrase(f" · {word}: {clipped(text, 200)}") for word, text in chosen.items() if text)]
+    return [period, Phrase(f" · Filter: {clipped(focus.where, 200)}")] if focus.where else [period]
 
 
 def _chart(facts: Facts) -> BarChart | None:
-    analysis, breakdown = facts.analysis, facts.breakdown
-    if not analysis.axis.is_calendar:
+    if not facts.analysis.axis.is_calendar:
         return None
-    start = None
-    if facts.comparison and facts.compares_whole_period:
-        start = number_of(facts.comparison.now.start)
-        analysis = analysis.refocused(since=facts.comparison.before.start)
-    if breakdown:
-        counts = split_by(analysis, breakdown.split.attribute).timeline if start else breakdown.split.timeline
-        # Over two periods, the rarer values or a number's ranges may be grouped differently.
-        colours = breakdown.colours if counts.keys() == breakdown.colours.keys() else {}
-    else:
-        counts, colours = {}, {}
-    if colours:
-        layers = [Layer(clipped(value, 18), colour, counts[value]) for value, colour in colours.items()]
+    (analysis, earlier, notes), breakdown = chart_frame(facts.analysis), facts.breakdown
+    counts = split_by(analysis, breakdown.split.attribute).timeline if breakdown else {}
+    # Over two periods, the rarer values or a number's ranges may be grouped differently.
+    if breakdown and counts.keys() == breakdown.colours.keys():
+        layers = [Layer(clipped(value, 18), colour, counts[value]) for value, colour in breakdown.colours.items()]
     else:
         own = timelines.timeline(analysis, most_sources=_CHARTED_SOURCES).sources
         layers = [
             Layer(clipped(each.source or "all others", 22), colour if each.source else GREY, each.documents)
             for each, colour in zip(own, COLOURS, strict=False)
         ]
-    periods, unit = analysis.axis.periods, analysis.axis.unit
-    charted = sum(sum(layer.values) for layer in layers)
-    earlier = sum(number_of(period.end) <= start for period in periods) if start else 0
-    notes = ["The period before is left of the line."] * bool(earlier)
-    notes += [f"The last {unit} is unfinished."] * periods[-1].unfinished
-    if charted < analysis.size:
+    if (charted := sum(sum(layer.values) for layer in layers)) < analysis.size:
         notes.append(f"Not charted: {counted(analysis.size - charted, 'document')} with no time or a far-off one.")
-    labels = [period.label for period in periods]
+    labels, unit = [period.label for period in analysis.axis.periods], analysis.axis.unit
     return BarChart(f"Documents by {unit}", labels, layers, " ".join(notes), earlier) if charted else None
 
 

@@ -9,10 +9,10 @@ from crosscurrent.dashboard.brief.facts import Facts, dates, movers
 from crosscurrent.dashboard.brief.summary import left_out, shift
 from crosscurrent.dashboard.formatting import day, moment, number, percent, stretch, web_link
 from crosscurrent.logs import counted
-from crosscurrent.query import coverage, rises, saved_watches, spread, stories, turns, typical
+from crosscurrent.query import coverage, stories, trends, turns, typical
 from crosscurrent.query.documents import Document
 from crosscurrent.query.topics import Topic
-from crosscurrent.query.watches import follow_watch
+from crosscurrent.query.watches import follow_watches
 
 _SUBJECTS, _NEWS_SUBJECTS = 7, 5
 _SOURCES, _NEWS_SOURCES = 8, 4
@@ -32,10 +32,12 @@ def story_section(facts: Facts) -> Section:
         turns.list_turns(analysis, [story.story for story in shown], stories.front_start(analysis)) if shown else {}
     )
     rows: list[Sequence[Cell]] = []
-    for story, first in zip(shown, spread.first_documents(analysis, shown), strict=True):
+    for story in shown:
         is_new = isinstance(since, datetime) and story.announced is not None and story.announced >= since
         when = moment(story.first_time)
-        origin = Phrase(f"{'New. ' * is_new}{clipped(story.first_claim, 90)}, {when}", "quiet", web_link(first.url))
+        origin = Phrase(
+            f"{'New. ' * is_new}{clipped(story.first_claim, 90)}, {when}", "quiet", web_link(story.first_report.url)
+        )
         lines = [[named(story.headline, 95)], [origin], *_turn_lines(new_turns[story.story])]
         rows.append([lines, [[number(story.matching_sources)]], [[number(story.matching)]]])
     note = ""
@@ -84,7 +86,7 @@ def change_section(facts: Facts) -> Section:
         items.append(
             [named(each.name), f" {verb}: {shift(each)} of documents ({each.before:,} to {each.documents:,})."]
         )
-    found = rises.rises_in(analysis) if analysis.axis.is_calendar else []
+    found = trends.list_bursts(analysis) if analysis.axis.is_calendar else []
     until = analysis.axis.read(analysis.focus.until, is_end=True)
     for rise in sorted(found, key=lambda rise: rise.expected - rise.documents)[:_BURSTS]:
         place: Line = [" at ", Phrase(clipped(rise.source, 28))] if rise.source else []
@@ -133,7 +135,7 @@ def source_section(facts: Facts) -> Section:
 
 
 def watch_section(facts: Facts) -> Section:
-    found = [follow_watch(facts.analysis, watch) for watch in saved_watches.list_watches(facts.analysis.snapshot)]
+    found = follow_watches(facts.analysis)
     items = []
     for watch in sorted(found, key=lambda watch: -watch.documents)[:_WATCHES]:
         line: list[str | Phrase] = [named(watch.name, 32), f": {counted(watch.documents, 'document')}"]

@@ -108,7 +108,7 @@ def _changes(facts: Facts) -> Iterator[Line]:
         return
     parts: list[Line] = []
     for verb, sign in (("rose", 1), ("fell", -1)):
-        moves = {topic: sign * (each.share - each.share_before) for topic, each in fair.topics.items()}
+        moves = {each.topic: sign * (each.share - each.share_before) for each in fair.topics}
         if change := next((each for each in movers(fair) if moves[each.topic] > 0), None):
             # A larger subject may have moved further, though not by more than chance allows.
             most = " most," * (moves[change.topic] == max(moves.values()))

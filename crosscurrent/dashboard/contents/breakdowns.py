@@ -7,7 +7,7 @@ from crosscurrent.query import saved_watches, splits
 from crosscurrent.query.analysis import Analysis
 from crosscurrent.query.changes import compare_periods
 from crosscurrent.query.documents import Selection
-from crosscurrent.query.questions import QUESTIONS, counts
+from crosscurrent.query.questions import QUESTIONS
 from crosscurrent.query.scores import TONE, score_timeline
 from crosscurrent.query.timelines import timeline
 from crosscurrent.query.watches import follow_watch, watched
@@ -16,8 +16,8 @@ _WATCHES = 6  # on a page, since each reads all the text
 
 
 def changes(analysis: Analysis, page: int = 1) -> Contents:
-    comparison = counts.changes(analysis)
-    return {"comparison": comparison} | paged("ranked", comparison["topics"], page)
+    comparison = compare_periods(analysis)
+    return {"comparison": comparison} | paged("ranked", comparison.topics, page)
 
 
 def split(analysis: Analysis, asked: Asked, selection: Selection, page: int = 1) -> Contents:

@@ -2,10 +2,10 @@
 
 from crosscurrent.dashboard.contents.paging import Contents
 from crosscurrent.dashboard.contents.topics import suggested_topics
-from crosscurrent.query import documents, stories, topics, wording
+from crosscurrent.query import stories, topics, wording
 from crosscurrent.query.analysis import Analysis
 from crosscurrent.query.documents import MOST_DOCUMENTS, Selection
-from crosscurrent.query.typical import typical_listing
+from crosscurrent.query.listings import count_documents, list_documents
 
 PAGE_DOCUMENTS = 20
 _MATCHING_STORIES = 5
@@ -14,11 +14,9 @@ _MATCHING_STORIES = 5
 def document_list(analysis: Analysis, selection: Selection, typical: bool = False, page: int = 1) -> Contents:
     offset = (page - 1) * PAGE_DOCUMENTS
     is_at_limit = offset + PAGE_DOCUMENTS >= MOST_DOCUMENTS
-    if typical and selection.topic is not None:
-        found = typical_listing(analysis, selection, PAGE_DOCUMENTS)
-    else:
-        fold_copies = selection.fingerprint is None
-        found = documents.latest_documents(analysis, selection, PAGE_DOCUMENTS + (not is_at_limit), offset, fold_copies)
+    typical, fold_copies = typical and selection.topic is not None, selection.fingerprint is None
+    limit = PAGE_DOCUMENTS + (not (is_at_limit or typical))
+    found = list_documents(analysis, selection, typical=typical, fold_copies=fold_copies, limit=limit, offset=offset)
     shown = found[:PAGE_DOCUMENTS]
     search = analysis.focus.where if page == 1 and selection == Selection() else None
     is_news = stories.leads_with_stories(analysis)
@@ -26,7 +24,7 @@ def document_list(analysis: Analysis, selection: Selection, typical: bool = Fals
     return {
         "selection": selection,
         "story": None if selection.story is None else stories.describe_story(analysis, selection.story),
-        "hits": documents.count_documents(analysis, selection),
+        "hits": count_documents(analysis, selection)["documents"],
         "documents": shown,
         "has_more": len(found) > PAGE_DOCUMENTS,
         "is_at_limit": is_at_limit,

@@ -5,12 +5,13 @@ from crosscurrent.dashboard.brief.score import noun, tone_note
 from crosscurrent.dashboard.contents.paging import Contents
 from crosscurrent.dashboard.periods import written_period
 from crosscurrent.query.analysis import Analysis
+from crosscurrent.query.breakdowns import split_by_tone
+from crosscurrent.query.changes import comparable_periods
 from crosscurrent.query.documents import Selection
 from crosscurrent.query.feedback import Feedback
 from crosscurrent.query.issues import find_issues
 from crosscurrent.query.mentions import latest_quotations
 from crosscurrent.query.splits import splitters
-from crosscurrent.query.tones import split_by_tone
 
 _ISSUES_OF_A_SUBJECT, _PASSAGES = 6, 5
 
@@ -31,9 +32,9 @@ def front(analysis: Analysis, by: str | None) -> Contents:
 
 def subject(analysis: Analysis, topic: int) -> Contents:
     return {
-        "comparison": Feedback(analysis).comparison,
+        "comparison": comparable_periods(analysis),
         "tones": split_by_tone(analysis, Selection(topic)),
-        "complaints": find_issues(analysis, topic, "negative", _ISSUES_OF_A_SUBJECT),
-        "compliments": find_issues(analysis, topic, "positive", _ISSUES_OF_A_SUBJECT),
-        "passages": latest_quotations(analysis, topic, None, _PASSAGES),
+        "complaints": find_issues(analysis, topic, tone="negative", limit=_ISSUES_OF_A_SUBJECT),
+        "compliments": find_issues(analysis, topic, tone="positive", limit=_ISSUES_OF_A_SUBJECT),
+        "passages": latest_quotations(analysis, topic, limit=_PASSAGES),
     }

@@ -7,12 +7,12 @@ from crosscurrent.dashboard.contents import feedback
 from crosscurrent.dashboard.contents.paging import PAGE_ROWS, Contents, page_of
 from crosscurrent.dashboard.contents.stories import story_cards
 from crosscurrent.dashboard.contents.topics import CHARTED_SOURCES, topic_rows
-from crosscurrent.query import arrivals, rises, saved_watches, stories, timelines, topics, wording
+from crosscurrent.query import saved_watches, stories, timelines, topics, wording
 from crosscurrent.query.analysis import Analysis
 from crosscurrent.query.changes import compare_periods
 from crosscurrent.query.feedback import is_feedback
 from crosscurrent.query.health import job_status
-from crosscurrent.query.trends import Rise
+from crosscurrent.query.trends import Rise, list_bursts, with_baseline
 from crosscurrent.query.watches import follow_watch
 
 _THEMES = 40
@@ -26,17 +26,17 @@ _WATCHES = 4  # each reads all the text
 def overview(analysis: Analysis, by: str | None = None) -> Contents:
     """Gather the front page. With mentions, `by` is the attribute whose values are set side by side."""
     is_news, has_period = stories.leads_with_stories(analysis), analysis.focus.has_period
-    themes, risen = [theme for theme in topics.list_themes(analysis) if theme.lasting], rises.rises_in(analysis)
+    themes, risen = [theme for theme in topics.list_themes(analysis) if theme.lasting], list_bursts(analysis)
     each = _TOPICS_UNDER_STORIES if is_news else max(_TOPICS_OF_A_THEME, PAGE_ROWS // max(len(themes), 1))
     shown = [(theme, theme.lasting[:each]) for theme in themes[:_THEMES]]
     order = stories.front_order(analysis)
-    leading = stories.list_stories(analysis, order, _TOP_STORIES) if is_news else []
+    leading = stories.list_stories(analysis, order, limit=_TOP_STORIES) if is_news else []
     return (
         {
             "summary": topics.summarise(analysis),
             "job": job_status(analysis),
             "failing": [name for name, status in analysis.snapshot.manifest.progress.inputs.items() if status.error],
-            "volume": timelines.timeline(analysis, most_sources=CHARTED_SOURCES),
+            "volume": timelines.timeline(analysis, most_sources=CHARTED_SOURCES, whole=analysis.main_cells),
             "is_news": is_news,
             "feedback": feedback.front(analysis, by) if is_feedback(analysis) and analysis.size else None,
             "story_count": stories.count_stories(analysis) if is_news else 0,
@@ -62,27 +62,20 @@ def news(analysis: Analysis, page: int = 1, kind: str | None = None) -> Contents
     """Gather what is new. `kind` is `stories` or `topics`: by default, whichever the run leads with."""
     has_stories = stories.has_stories(analysis)
     if has_stories and (kind == "stories" or (kind != "topics" and stories.leads_with_stories(analysis))):
-        found = stories.list_stories(analysis, "new", _NEW_STORIES + 1, (page - 1) * _NEW_STORIES)
+        found = stories.list_stories(analysis, "new", limit=_NEW_STORIES + 1, offset=(page - 1) * _NEW_STORIES)
         about: Contents = {"kind": "stories", "has_more": len(found) > _NEW_STORIES} | story_cards(
             analysis, found[:_NEW_STORIES], "new"
         )
         days = groupby(about["stories"], key=lambda story: story.announced.date())
         about["days"] = [(day, list(own)) for day, own in days]
     else:
-        risen = rises.rises_in(analysis)
+        risen = list_bursts(analysis)
         about = {"kind": "topics", "has_more": len(risen) > page * PAGE_ROWS}
         about |= _rise_cards(analysis, page_of(risen, page))
     return about | {"has_stories": has_stories}
 
 
 def _rise_cards(analysis: Analysis, shown: Sequence[Rise]) -> Contents:
-    firsts = arrivals.first_documents(analysis, [rises.question_of(rise) for rise in shown])
-    history = rises.with_baseline(analysis)
-    return {
-        "rises": shown,
-        "history": history,
-        "rise_cards": [
-            (rise, first, timelines.activity(history, [rise.topic]), history.axis.periods)
-            for rise, first in zip(shown, firsts, strict=True)
-        ],
-    }
+    history = with_baseline(analysis)
+    cards = [(rise, timelines.activity(history, [rise.topic]), history.axis.periods) for rise in shown]
+    return {"rises": shown, "history": history, "rise_cards": cards}

@@ -17,5 +17,7 @@ def health(analysis: Analysis) -> Contents:
 
 
 def reject_list(analysis: Analysis, source: str | None = None, reason: str | None = None, page: int = 1) -> Contents:
-    found = list_rejects(analysis, source, reason, _PAGE_REJECTS + 1, (page - 1) * _PAGE_REJECTS)
+    found = list_rejects(
+        analysis, source=source, reason=reason, limit=_PAGE_REJECTS + 1, offset=(page - 1) * _PAGE_REJECTS
+    )
     return {"rejects": found[:_PAGE_REJECTS], "has_more": len(found) > _PAGE_REJECTS}

@@ -1,14 +1,14 @@
 """Who covers what, and a source's own page."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from crosscurrent.dashboard.contents.paging import Contents, paged
 from crosscurrent.query import splits, stories, timelines, topics
 from crosscurrent.query.analysis import Analysis
 from crosscurrent.query.changes import compare_periods
+from crosscurrent.query.coverage import source_coverage
 from crosscurrent.query.filters.syntax import quoted
-from crosscurrent.query.questions import subjects
 from crosscurrent.query.timelines import OTHERS
 from crosscurrent.query.topics import Reach, Topic
 
@@ -41,30 +41,34 @@ def coverage(
     return shown | {
         "skip": skip,
         "next_skip": skip + _MAPPED_SOURCES if len(ranked) > skip + _MAPPED_SOURCES else None,
-        "sources": [source for source in topics.list_sources(analysis) if source.source in largest],
+        "sources": sorted(
+            (own for own in topics.list_sources(analysis) if own.source in largest), key=lambda own: own.source
+        ),
         "heat_map": _heat_map(analysis, shown["topics"], dict(sorted(largest.items()))),
         "boilerplate": topics.list_boilerplate(analysis),
     }
 
 
 def source_list(analysis: Analysis, name: str | None = None, page: int = 1) -> Contents:
-    return paged("sources", subjects.sources(analysis, name=name), page)
+    return paged("sources", topics.list_sources(analysis, name=name), page)
 
 
 def source(analysis: Analysis, name: str) -> Contents:
     analysis.require_source(name)
     where = analysis.focus.narrowed(f"source:{quoted(name)}")
-    own, found, is_news = (
-        analysis.refocused(where=where),
-        subjects.coverage(analysis, name),
-        stories.leads_with_stories(analysis),
-    )
-    charted = timelines.around_peak(own)
+    own, found = analysis.refocused(where=where), source_coverage(analysis, name)
+    charted, order = timelines.around_peak(own), stories.front_order(analysis)
+
+    def listed(order: stories.Order, **choice: Any) -> list[stories.Story]:
+        if not stories.leads_with_stories(analysis):
+            return []
+        return stories.list_stories(analysis, order, chosen=stories.StoryChoice(**choice), limit=_STORIES)
+
     return {
         "name": name,
         "own_filter": where,
         "about": next((each for each in topics.list_sources(analysis) if each.source == name), None),
-        "boilerplate": topics.list_boilerplate(analysis, name),
+        "boilerplate": topics.list_boilerplate(analysis, source=name),
         "has_enough": analysis.volume[name] >= FEWEST_FOR_SHARES,
         "largest": [row for row in found if row.documents][:_SHOWN_TOPICS],
         "stressed": sorted(
@@ -78,11 +82,9 @@ def source(analysis: Analysis, name: str) -> Contents:
         "comparison": compare_periods(own) if analysis.axis.is_calendar else None,
         "charted": charted,
         "timeline": timelines.timeline(charted),
-        "stories": stories.list_stories(analysis, "new", _STORIES, source=name) if is_news else [],
-        "missed_order": stories.front_order(analysis),
-        "missed": stories.list_stories(analysis, stories.front_order(analysis), _STORIES, missed_by=name)
-        if is_news
-        else [],
+        "stories": listed("new", source=name),
+        "missed_order": order,
+        "missed": listed(order, missed_by=name),
         "splitters": splits.splitters(analysis),
     }
 

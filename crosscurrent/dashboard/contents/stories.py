@@ -7,8 +7,7 @@ from crosscurrent.dashboard.contents.paging import PAGE_ROWS, Contents
 from crosscurrent.query import documents, splits, spread, stories, timelines, turns
 from crosscurrent.query.analysis import Analysis
 from crosscurrent.query.documents import Selection
-from crosscurrent.query.questions.news import Order
-from crosscurrent.query.stories import Story
+from crosscurrent.query.stories import Order, Story, StoryChoice
 from crosscurrent.query.versions import compare_versions
 
 _ARRIVALS = 25
@@ -27,24 +26,14 @@ def story_cards(analysis: Analysis, shown: Sequence[Story], order: str) -> Conte
     }
 
 
-def story_list(
-    analysis: Analysis,
-    page: int = 1,
-    order: Order = "largest",
-    *,
-    topic: int | None = None,
-    theme: int | None = None,
-    source: str | None = None,
-    missed_by: str | None = None,
-) -> Contents:
-    selection = {"topic": topic, "theme": theme, "source": source, "missed_by": missed_by}
-    count = stories.count_stories(analysis, order == "new", **selection)
+def story_list(analysis: Analysis, chosen: StoryChoice, page: int = 1, order: Order = "largest") -> Contents:
+    count, offset = stories.count_stories(analysis, order == "new", chosen), (page - 1) * PAGE_ROWS
     return {
-        "stories": stories.list_stories(analysis, order, PAGE_ROWS, (page - 1) * PAGE_ROWS, **selection),
+        "stories": stories.list_stories(analysis, order, chosen=chosen, limit=PAGE_ROWS, offset=offset),
         "count": count,
-        "unlisted": stories.count_stories(analysis, False, **selection) - count,
+        "unlisted": stories.count_stories(analysis, False, chosen) - count,
         "order": order,
-        "selection": selection,
+        "selection": vars(chosen),
         "has_more": count > page * PAGE_ROWS,
     }
 
@@ -55,15 +44,11 @@ def story(analysis: Analysis, story: int, page: int = 1, left: str | None = None
     found = stories.describe_story(whole, story)
     followed, related = spread.follow_stories(whole, [found]), stories.related_stories(whole, found, _RELATED)
     charted = timelines.around_peak(stories.around_story(whole, found))
-    near = [*related, *stories.list_stories(whole, "new", PAGE_ROWS, topic=found.topic)]
+    near = [*related, *stories.list_stories(whole, "new", chosen=StoryChoice(topic=found.topic), limit=PAGE_ROWS)]
     names = [arrival.source for arrival in followed[found.story].arrivals] + followed[found.story].left_out
     return {
         "story": found,
-        "turns": list(
-            zip(
-                turns.list_turns(whole, [found.story])[found.story], turns.turn_reports(whole, found.story), strict=True
-            )
-        ),
+        "turns": list(zip(turns.story_turns(whole, story), turns.turn_reports(whole, found.story), strict=True)),
         "originals": turns.originals(whole, found.story),
         "source_names": names,
         "versions": compare_versions(whole, found.story, left or names[0], right or names[1]) if names[1:] else [],

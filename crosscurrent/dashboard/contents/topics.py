@@ -7,13 +7,15 @@ from typing import Any
 from crosscurrent.dashboard.charts import COLOURS
 from crosscurrent.dashboard.contents import feedback
 from crosscurrent.dashboard.contents.paging import PAGE_ROWS, Asked, Contents, paged
-from crosscurrent.query import arrivals, rises, splits, stories, subtopics, timelines, topics, typical, wording
+from crosscurrent.query import splits, stories, subtopics, timelines, topics, typical, wording
 from crosscurrent.query.analysis import Analysis
+from crosscurrent.query.arrivals import topic_arrivals
 from crosscurrent.query.changes import compare_periods
 from crosscurrent.query.parameters import read_arguments
 from crosscurrent.query.questions import QUESTIONS
 from crosscurrent.query.topics import Topic
-from crosscurrent.query.tree import filtered_tree, filtered_trees, trees
+from crosscurrent.query.tree import filtered_trees, trees
+from crosscurrent.query.trends import list_bursts, risen_topics
 
 CHARTED_SOURCES = COLOURS
 _SUGGESTIONS = 300
@@ -35,7 +37,7 @@ def topic_list(analysis: Analysis, asked: Asked, page: int = 1) -> Contents:
 
 
 def theme(analysis: Analysis, theme: int) -> Contents:
-    whole = topics.describe_theme(analysis.whole_run, theme)
+    whole = topics.describe_theme(analysis.refocused(where=None, since=None, until=None), theme)
     found = next(iter(topics.list_themes(analysis, theme)), None)
     shown = found.lasting[:PAGE_ROWS] if found else []
     return (
@@ -52,16 +54,16 @@ def theme(analysis: Analysis, theme: int) -> Contents:
 
 def topic(analysis: Analysis, topic: int) -> Contents:
     [found] = topics.with_sentences(analysis, [topics.describe_topic(analysis, topic)])
-    themes, question = topics.list_themes(analysis.whole_run), (found.topic, None)
+    themes, [(arrivals, first)] = topics.list_themes(analysis.so_far), topic_arrivals(analysis, [(found.topic, None)])
     subject = _subject(analysis, [found.topic], topic=found.topic)
     return (
         {
             "topic": found,
             "said": feedback.subject(analysis, found.topic) if analysis.snapshot.has_mentions else None,
             "theme": next((each for each in themes if each.theme == found.theme), None),
-            "rises": rises.rises_in(subject["charted"], found.topic),
-            "arrivals": arrivals.arrivals_of(analysis, [question])[0],
-            "first_document": arrivals.first_documents(analysis, [question])[0],
+            "rises": list_bursts(subject["charted"], topic=found.topic),
+            "arrivals": arrivals,
+            "first_document": first,
             "suggested_topics": suggested_topics(analysis, found),
             "suggested_themes": [(each.theme, each.name) for each in themes if each.theme != found.theme][
                 :_SUGGESTIONS
@@ -74,7 +76,8 @@ def topic(analysis: Analysis, topic: int) -> Contents:
 
 def suggested_topics(analysis: Analysis, near: Topic | None = None) -> list[tuple[int, str]]:
     """Return the choices for a box that takes a topic's name: the largest, those of the same theme first."""
-    others = [other for other in topics.list_topics(analysis.whole_run) if not near or other.topic != near.topic]
+    entries = (analysis.entry(topic) for topic, _ in analysis.so_far.topic_sizes.most_common())
+    others = [other for other in entries if not other.hidden and (not near or other.topic != near.topic)]
     others.sort(key=lambda other: not near or other.theme != near.theme)
     return [(other.topic, other.name) for other in others[:_SUGGESTIONS]]
 
@@ -89,18 +92,19 @@ def comparisons(analysis: Analysis, compared: Sequence[Topic], each: int) -> Con
 
 def drill(analysis: Analysis, drill: str) -> Contents:
     found = subtopics.describe_drill(analysis, drill)
-    return {"drill": found, "drills": subtopics.list_drills(analysis, found.topic, found.theme)}
+    return {"drill": found, "drills": subtopics.list_drills(analysis, topic=found.topic, theme=found.theme)}
 
 
 def tree(analysis: Analysis, kind: str | None = None) -> Contents:
     """Gather one of the run's trees. `kind` is a name that `trees` gives, or a filtered tree's id."""
     whole, filtered = trees(analysis), filtered_trees(analysis)
+    of_filters = whole.pop("filtered", {})
     kind = kind if kind in whole or kind in filtered else "themes"
     return {
         "kind": kind,
         "kinds": list(whole),
         "filtered": filtered,
-        "branches": whole[kind] if kind in whole else filtered_tree(analysis, kind),
+        "branches": whole[kind] if kind in whole else of_filters[filtered[kind]],
         "drills": subtopics.list_drills(analysis),
         "theme_count": len(topics.list_themes(analysis.whole_run)),
     }
@@ -108,24 +112,26 @@ def tree(analysis: Analysis, kind: str | None = None) -> Contents:
 
 def topic_rows(analysis: Analysis, shown: Sequence[Topic]) -> Contents:
     """Gather what a table of topics shows beside their names."""
+    moved = compare_periods(analysis).moved if analysis.focus.since is not None else []
     return {
         "activity": {topic.topic: timelines.activity(analysis, [topic.topic]) for topic in shown},
         "wordings": wording.topic_wordings(analysis, _ids(shown)),
-        "badges": rises.risen_topics(analysis),
-        "changes": compare_periods(analysis).topics if analysis.focus.since is not None else {},
+        "badges": risen_topics(analysis),
+        "changes": {change.topic: change.kind for change in moved},
     }
 
 
 def _subject(analysis: Analysis, members: Sequence[int], **scope: Any) -> Contents:
     """Gather what a topic's page and a theme's have in common."""
     charted, is_news = timelines.around_peak(analysis, members), stories.leads_with_stories(analysis)
+    chosen = stories.StoryChoice(**scope)
     return {
         "scope": scope,
         "charted": charted,
         "timeline": timelines.timeline(charted, members, CHARTED_SOURCES),
-        "stories": stories.list_stories(analysis, "largest", _STORIES, **scope) if is_news else [],
-        "story_count": stories.count_stories(analysis, **scope) if is_news else 0,
-        "drill": subtopics.latest_drill(analysis, **scope),
+        "stories": stories.list_stories(analysis, chosen=chosen, limit=_STORIES) if is_news else [],
+        "story_count": stories.count_stories(analysis, chosen=chosen) if is_news else 0,
+        "drill": subtopics.find_drill(analysis, **scope),
         "drills": subtopics.list_drills(analysis, **scope),
         "splitters": splits.splitters(analysis),
     }

@@ -32,7 +32,7 @@ class Words:
             found = [numbers_with(self._snapshot, keys, terms_pattern(words)), *self._scan_unindexed(_scan(words))]
             parts.append(self._among(self._marked(np.concatenate(found))))
         if others := [term for term in terms if not _is_one_entry(term)]:
-            parts.append(self._among(self._candidates(others)) & _scan(others))
+            parts.append(self._scan_among(self._candidates(others), _scan(others)))
         return joined("OR", parts)
 
     def near(self, near: Near) -> Condition:
@@ -40,7 +40,7 @@ class Words:
         scan = _matches(near_pattern(near), any(term.in_title for term in terms))
         if len(terms) > _MOST_LOOKUPS or not self._numbers:
             return scan
-        return self._among(self._candidates(near.left) & self._candidates(near.right)) & scan
+        return self._scan_among(self._candidates(near.left) & self._candidates(near.right), scan)
 
     @cached_property
     def _numbers(self) -> range:
@@ -76,6 +76,10 @@ class Words:
         marks = np.zeros(len(self._numbers), bool)
         marks[numbers[(numbers >= self._numbers[0]) & (numbers <= self._numbers[-1])] - self._numbers[0]] = True
         return marks
+
+    def _scan_among(self, marks: np.ndarray, scan: Condition) -> Condition:
+        among = self._among(marks)  # given an AND, DuckDB would try the pattern on every text first
+        return Condition(f"CASE WHEN {among.sql} THEN {scan.sql} ELSE false END", (among & scan).parameters)
 
     def _among(self, marks: np.ndarray) -> Condition:
         return bound(f"get_bit({{}}::BIT, (number - {self._numbers[0]})::INT) = 1", np.packbits(marks).tobytes())

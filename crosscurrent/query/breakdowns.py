@@ -1,12 +1,18 @@
-"""Documents counted by the tone of their passages."""
+"""Documents broken down by the tone of their passages, or by any attribute."""
+
+from dataclasses import replace
+from typing import Literal
+
+import pandas as pd
 
 from crosscurrent.query.analysis import Analysis
 from crosscurrent.query.axis import source_index
 from crosscurrent.query.documents import Selection, selected
 from crosscurrent.query.filters.tone import TONE_LABEL, TONES
 from crosscurrent.query.mentions import chosen_mentions
+from crosscurrent.query.question import question
 from crosscurrent.query.scores import TONE
-from crosscurrent.query.splits import Split, TopicSplit
+from crosscurrent.query.splits import Split, TopicSplit, split_by
 
 _SOURCES = 12
 
@@ -47,3 +53,47 @@ def split_by_tone(analysis: Analysis, selection: Selection | None = None) -> Spl
             tone: [by_period[n][1][tone] if n in by_period else 0 for n in range(1, len(periods) + 1)] for tone in TONES
         },
     )
+
+
+def _split_rows(analysis: Analysis, split: Split) -> pd.DataFrame:
+    if split.per == "period":
+        cells = (
+            (period.start, value, documents[n])
+            for n, period in enumerate(split.periods)
+            for value, documents in split.timeline.items()
+        )
+        return pd.DataFrame(cells, columns=["start", "value", "documents"])
+    ends = {"": "value", "_low": "low", "_high": "high"}
+    estimates = [(name, end) for name in ("mean", "pull") for end in ends if split.numeric]
+    rows = [
+        [topic.topic, topic.name, topic.documents, *topic.values.values()]
+        + [getattr(getattr(topic, name), ends[end], float("nan")) for name, end in estimates]
+        for topic in split.topics
+    ]
+    values = (f"{split.attribute}={value}" for value in split.values)
+    table = pd.DataFrame(rows, columns=["topic", "name", "documents", *values, *map("".join, estimates)])
+    table.attrs = {"values": split.values, "mean": split.mean and vars(split.mean)}
+    return table
+
+
+@question("split_by", _split_rows)
+def split_documents(
+    analysis: Analysis,
+    by: str = "source",
+    *,
+    selection: Selection,
+    per: Literal["topic", "period"] = "topic",
+    order: Literal["down", "up"] | None = None,
+) -> Split:
+    """Count documents by the values of one of your own columns, or by `source`, `language` or `tone`.
+
+    Args:
+        by: The column's name.
+        per: What a row is: a `topic` or a `period`. For a number, a topic also has its `mean` and its `pull` on the
+            overall mean, with their 95% confidence intervals.
+        order: Put first the topics that pull the mean `down`, or `up`. By default the largest come first.
+    """
+    analysis = analysis.with_all_periods() if per == "period" else analysis
+    is_tone, sign = by == TONE and analysis.snapshot.has_mentions, {None: 0, "down": 1, "up": -1}[order]
+    found = split_by_tone(analysis, selection) if is_tone else split_by(analysis, by, selection)
+    return replace(found, per=per, topics=sorted(found.topics, key=lambda t: sign * t.pull.value if t.pull else 0))
