@@ -286,12 +286,12 @@ def _quotation(case: Case, text: str) -> bool:
 
 @_claim(rf"^(?:\| {NAME} · “.*” \[?[^|]+ \||- {NAME} (?:took off|rose|fell|appeared|all but))")
 def _name_of_its_time(case: Case, *shown: str | None) -> bool:
-    """Each phrase of a subject's name had been written by the period's end."""
-    earlier = case.everything[case.everything.time < case.until]
-    name, earlier = shown[0] or shown[1] or "", earlier.explode("topics")
-    own = earlier[earlier.topics.isin(_topics(case, name))]
-    phrases = re.split(", | and |、|等$", name)
-    return all(_is_written(phrase[:4] if len(case.mentions) else phrase, own) for phrase in phrases)
+    """No phrase of a subject's name was first written after the period. With mentions, a name has words' nouns."""
+    name = shown[0] or shown[1] or ""
+    own = pd.concat(_about(case.everything, topic) for topic in _topics(case, name))
+    earlier, later = own[own.time < case.until], own[own.time >= case.until]
+    phrases = (phrase[:4] if len(case.mentions) else phrase for phrase in re.split(", | and |、|等$", name))
+    return all(_is_written(phrase, earlier) or not _is_written(phrase, later) for phrase in phrases)
 
 
 def _is_written(text: str, documents: pd.DataFrame) -> bool:

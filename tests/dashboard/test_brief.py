@@ -10,8 +10,9 @@ from selectolax.lexbor import LexborHTMLParser
 from benchmarks.made_runs import store_run
 from crosscurrent import TopicMiner, open_run
 from crosscurrent.cli.app import crosscurrent
-from crosscurrent.cli.report import write_report
+from crosscurrent.dashboard.report import render_report
 from crosscurrent.errors import UserError
+from crosscurrent.query.analysis import Latest
 from crosscurrent.store.commits import Store
 from crosscurrent.store.parquet import encode_rows
 from harness.claims import check_briefs
@@ -178,7 +179,7 @@ def store_crowded(path, sources, is_news):
 def test_the_brief_prints_on_two_pages_and_the_report_on_a_few(tmp_path, visit, sources, is_news):
     store_crowded(tmp_path / "run", sources, is_news)
     brief(tmp_path / "run", "--since", "2026-02-28", "--to", tmp_path / "brief.html")
-    write_report(str(tmp_path / "run"), tmp_path / "report.html")
+    (tmp_path / "report.html").write_text(render_report(Latest(tmp_path / "run").analysis()), "utf-8")
     for name, most_pages in [("brief", 2), ("report", 7)]:
         page = visit((tmp_path / f"{name}.html").as_uri(), offline=True)
         assert 1 <= len(re.findall(rb"/Type /Page\b", page.pdf(format="A4"))) <= most_pages

@@ -7,7 +7,8 @@ import pytest
 from playwright.sync_api import expect
 
 from crosscurrent import open_run
-from crosscurrent.cli.report import write_report
+from crosscurrent.dashboard.report import render_report
+from crosscurrent.query.analysis import Latest
 from crosscurrent.store.commits import Store
 from crosscurrent.store.manifest import InputStatus
 from crosscurrent.store.parquet import encode_rows
@@ -199,7 +200,7 @@ def test_markup_in_a_document_stays_text_and_only_web_addresses_are_links(stored
 
 def test_the_report_stands_alone_and_keeps_markup_inert(city, tmp_path, visit):
     open_run(city).rename(SPILL, MARKUP)
-    write_report(str(city), tmp_path / "report.html")
+    (tmp_path / "report.html").write_text(render_report(Latest(city).analysis()), "utf-8")
     page = visit((tmp_path / "report.html").as_uri(), offline=True)
     assert_markup_is_inert(page)
     expect(page.locator("canvas")).to_have_count(1)
