@@ -5,7 +5,6 @@ once, when it is new to the table.
 """
 
 import secrets
-from array import array
 from collections.abc import Callable, Sequence
 from itertools import accumulate
 
@@ -28,14 +27,12 @@ class PieceTable:
     def __init__(self) -> None:
         self._seed = np.uint64(secrets.randbits(64))
         self._slots = np.zeros((_SLOTS, 2), np.uint64)  # a hash and its piece's number
-        self._starts, self._rows = (
-            array("i", [0]),
-            array("i"),
-        )  # piece `p` has `rows[starts[p]:starts[p + 1]]`
+        self._starts = np.zeros(1, np.int32)  # piece `p` has `rows[starts[p]:starts[p + 1]]`
+        self._rows = np.empty(0, np.int32)
 
     @property
     def bytes(self) -> int:
-        return self._slots.nbytes + 4 * (len(self._starts) + len(self._rows))
+        return self._slots.nbytes + self._starts.nbytes + self._rows.nbytes
 
     def scan(
         self, texts: Sequence[str], learn: Callable[[list[str]], tuple[np.ndarray, np.ndarray]]
@@ -46,9 +43,8 @@ class PieceTable:
         """
         offsets, pieces, new = self._number(texts)
         ends, rows = learn(new)
-        self._starts.frombytes((self._starts[-1] + ends[1:]).astype(np.int32).tobytes())
-        self._rows.frombytes(rows.astype(np.int32).tobytes())
-        starts, rows = np.frombuffer(self._starts, np.int32), np.frombuffer(self._rows, np.int32)
+        starts = self._starts = np.concatenate([self._starts, self._starts[-1] + ends[1:]], dtype=np.int32)
+        rows = self._rows = np.concatenate([self._rows, rows], dtype=np.int32)
         numbers, distinct = np.full(rows.max(initial=0) + 1, -1, np.int32), np.empty(len(rows), np.int32)
         written = np.empty(_count_forms(pieces, starts), np.intp)
         count = _list_forms(offsets, pieces, starts, rows, numbers, written, distinct)
