@@ -50,6 +50,7 @@ class Deduplicator:
         self.counts = np.array(list(documents.values()), np.int64)
         self.overlaps = {int(file): Overlap.from_array(array) for file, array in (state or {}).items()}
         self.erased = np.empty(0, np.int64)  # places
+        self.erased_rejects = np.empty(0, np.uint64)  # the hashes of their records
 
     @property
     def documents(self) -> dict[str, int]:
@@ -61,7 +62,7 @@ class Deduplicator:
 
     @cached_property
     def erased_keys(self) -> np.ndarray:
-        return self.index.keys_at(self.erased)
+        return np.concatenate([self.index.keys_at(self.erased), self.erased_rejects])
 
     def encode(self, sources: Sequence[str]) -> np.ndarray:
         """Return each source's code, or NO_ROOM."""

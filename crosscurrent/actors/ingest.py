@@ -9,7 +9,7 @@ from itertools import compress, pairwise
 import numpy as np
 import pandas as pd
 
-from crosscurrent.actors.identity import Identities, identify
+from crosscurrent.actors.identity import Identities, hash_texts, identify
 from crosscurrent.actors.messages import BatchHeader, Delivery, Parcel, Part, ShardStatus, Spellings, TextMemories
 from crosscurrent.actors.pooling import FEW_SOURCES, POOL, unpooled
 from crosscurrent.config import Job
@@ -86,9 +86,15 @@ class IngestActor:
             reader.close()
 
     def _apart_from_erased(self, records: list[Record]) -> tuple[list[Record], list[Record]]:
-        """Return the other records, and those that have the key of an erased document."""
+        """Return the other records, and those that have the key of an erased document. An erased reject is blanked."""
         if not len(self.erased_keys):
             return records, []
+        rejects = [record for record in records if isinstance(record, Reject) and record.record]
+        erased = set(compress(rejects, np.isin(hash_texts(each.record or "" for each in rejects), self.erased_keys)))
+        records = [
+            Reject.erased(each.source, each.position) if isinstance(each, Reject) and each in erased else each
+            for each in records
+        ]
         documents = [record for record in records if isinstance(record, Document)]
         suspects = list(compress(documents, np.isin(identify(documents).rows["key"], self.erased_keys)))
         apart = set(map(id, suspects))

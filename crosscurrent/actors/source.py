@@ -180,7 +180,7 @@ class SourceActor:
 def _refusal(part: Part, index: int, verdict: Verdict) -> Reject:
     fields = {name: part.rows[name][index] for name in Document._fields if name in part.rows}
     if verdict == Verdict.ERASED:
-        return Reject(fields["source"], part.places[index], "erased", "it was erased from this run")
+        return Reject.erased(fields["source"], part.places[index])
     fields["time"] = None if math.isnan(fields["time"]) else fields["time"]
     return Reject.of(Document(**fields, position=part.places[index]), *_REFUSALS[verdict])
 

@@ -31,17 +31,24 @@ address = address_option(required=True)
 @address
 @click.option("--until-idle", is_flag=True, help="Commit and end once every input is read to its end.")
 @click.option("--wait", is_flag=True, help="Show the job's log until it ends, and fail if it does.")
+@click.option("--replace", is_flag=True, help="Take over from the job that is writing to the same output.")
 @click.option("--env", multiple=True, metavar="NAME", help="Send this environment variable along. May be repeated.")
 @overrides
 def submit(
-    job_file: str, address: str, until_idle: bool, wait: bool, env: tuple[str, ...], overrides: tuple[str, ...]
+    job_file: str,
+    address: str,
+    until_idle: bool,
+    wait: bool,
+    replace: bool,
+    env: tuple[str, ...],
+    overrides: tuple[str, ...],
 ) -> None:
     """Start a job on a Ray cluster, and print its id."""
     from crosscurrent.cluster.submission import followed_logs, submit_job
     from crosscurrent.config import load_job
 
     log_format = click.get_current_context().find_root().params["log_format"]
-    job = submit_job(load_job(job_file, overrides), address, until_idle, env, log_format)
+    job = submit_job(load_job(job_file, overrides), address, until_idle, env, replace, log_format)
     click.echo(job.id)
     if wait:
         for piece in followed_logs(job):

@@ -1,6 +1,7 @@
 """Work on committed data that goes on beside the rounds. It never holds one up, and its failure undoes none."""
 
 import logging
+import math
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -21,6 +22,7 @@ from crosscurrent.store.commits import Store
 log = logging.getLogger(__name__)
 
 _TIDY_SECONDS = 10
+_IDLE_SECONDS = 3_600  # between two evaluations or tidyings while nothing comes; each request to S3 is paid for
 _FINAL_ATTEMPTS = 3
 # The sink and the alerts have evaluators of their own, so that a server that is down stops nothing else.
 _EVALUATION, _SINK, _ALERTS = range(3)
@@ -81,9 +83,10 @@ class _Task:
     evaluator: int | None = None  # that it runs on
     essential: bool = False  # a job that leaves it undone has failed
     rests: bool = False
+    when_idle: bool = False  # time alone gives it work
     running: ray.ObjectRef | None = None
     began: float = field(default_factory=time.monotonic)
-    owed: bool = False  # there has been a commit since it last began, or it left some work undone
+    owed: bool = False  # there has been news since it last began, or it left some work undone
     last: _Outcome = field(default_factory=_Outcome)
 
     @property
@@ -98,8 +101,11 @@ class BackgroundTasks:
         self.activity = Activity()  # of committed rounds
         self.evaluated = Activity()  # what the last evaluation was given
         self.finishing = False
-        self.evaluation = _Task("evaluation", job.evaluate_seconds, self._evaluate, _EVALUATION)
-        tidy = _Task("housekeeping", _TIDY_SECONDS, lambda: self._run(_EVALUATION, _tidy, job), _EVALUATION)
+        self.last_news = time.monotonic()
+        self.evaluation = _Task("evaluation", job.evaluate_seconds, self._evaluate, _EVALUATION, when_idle=True)
+        tidy = _Task(
+            "housekeeping", _TIDY_SECONDS, lambda: self._run(_EVALUATION, _tidy, job), _EVALUATION, when_idle=True
+        )
         self.tasks = [self.evaluation, tidy]
         if job.drill.themes:
             self.tasks.insert(0, _Task("drill-down", job.drill.every_seconds, self._drill))
@@ -108,10 +114,15 @@ class BackgroundTasks:
         if job.alerts:
             self.tasks.insert(0, _Task("alerting", 1, self._alert, _ALERTS, rests=True))
 
-    def committed(self, activity: Activity) -> None:
+    def committed(self, activity: Activity, has_news: bool) -> None:
+        """Note a commit. With no news, only the tasks that time gives work are owed, and seldom."""
         self.activity.absorb(activity)
+        now = time.monotonic()
+        self.last_news = now if has_news else self.last_news
+        settled = self.last_news + self.job.grace_seconds  # from then the last replaced files can go
+        pause = min(_IDLE_SECONDS, (self.job.retention_days or math.inf) * 86_400 / 20)
         for task in self.tasks:
-            task.owed = True
+            task.owed |= has_news or (task.when_idle and (task.began < settled <= now or now - task.began >= pause))
 
     def poll(self) -> None:
         for task in self.tasks:

@@ -161,8 +161,7 @@ class Driver:
         age = time.time() - self.committed.time
         if age < self.job.commit_seconds and not self._suspects_poison(pipeline):
             return False
-        progress = pipeline.progress.stored()
-        has_news = any(getattr(progress, name) != getattr(self.committed, name) for name in ("positions", "inputs"))
+        has_news = _has_news(pipeline.progress.stored(), self.committed)
         return has_news or age >= _HEARTBEAT_SECONDS or bool(self.outage.problem) or self._wants_to_move()
 
     def _commit(self, pipeline: Pipeline, state: JobState = "running") -> None:
@@ -184,7 +183,9 @@ class Driver:
             self._committed(pipeline, manifest, activity, waited + time.monotonic() - started)
 
     def _committed(self, pipeline: Pipeline, manifest: Manifest, activity: Activity, waited_seconds: float) -> None:
-        if pipeline.serial > pipeline.progress.start.serial + 1:  # the commit at a start shows no progress
+        is_first = pipeline.serial == pipeline.progress.start.serial + 1
+        has_news = is_first or manifest.progress.state != "running" or _has_news(manifest.progress, self.committed)
+        if not is_first:  # the commit at a start shows no progress
             self.failures = 0
             self.outage.end()
         self.committed, self.may_have_committed = manifest.progress, False
@@ -192,7 +193,7 @@ class Driver:
         self.pulse.advanced()
         if len(self.fleet.nodes) > 1:
             self.pulse.tell_places()
-        self.background.committed(activity)
+        self.background.committed(activity, has_news)
         for observer in self.observers:
             observer.on_commit(manifest, pipeline.live_topics, waited_seconds)
 
@@ -208,6 +209,10 @@ class Driver:
             self.suspect_until = self.furthest_round + 2
         for observer in self.observers:
             observer.on_restart()
+
+
+def _has_news(progress: Progress, last: Progress) -> bool:
+    return (progress.rounds, progress.positions, progress.inputs) != (last.rounds, last.positions, last.inputs)
 
 
 def _lags(pipeline: Pipeline) -> dict[str, int]:

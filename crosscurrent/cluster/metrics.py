@@ -1,5 +1,6 @@
 """A running job's figures, served for Prometheus by its driver."""
 
+import errno
 import hmac
 import os
 import threading
@@ -19,6 +20,7 @@ from prometheus_client.exposition import ThreadingWSGIServer
 
 from crosscurrent.cluster.observer import Observer
 from crosscurrent.errors import UserError
+from crosscurrent.logs import log
 from crosscurrent.store.manifest import Manifest, Progress
 from crosscurrent.store.vitals import Vitals
 
@@ -105,16 +107,25 @@ def _family(kind: type, name: str, meaning: str, label: str, values: Mapping[str
 
 
 @contextmanager
-def serving(metrics: Metrics, host: str, port: int) -> Iterator[None]:
+def serving(metrics: Metrics, host: str, ports: list[int]) -> Iterator[None]:
+    """Serve the metrics on the first of the ports that is free."""
     token = os.environ.get(TOKEN_VARIABLE)
     application = make_wsgi_app(metrics.registry)
     try:
         if not token and not ip_address(gethostbyname(host)).is_loopback:
             raise UserError(f"metrics_host = {host!r} lets other machines in, so set a token in {TOKEN_VARIABLE}")
         guarded = _guarded(application, token) if token else application
-        server = make_server(host, port, guarded, ThreadingWSGIServer, _QuietHandler)
+        for port in ports:
+            try:
+                server = make_server(host, port, guarded, ThreadingWSGIServer, _QuietHandler)
+                break
+            except OSError as error:
+                if error.errno != errno.EADDRINUSE or port == ports[-1]:
+                    raise
     except OSError as error:
-        raise UserError(f"cannot serve metrics on {host}:{port}: {error.strerror}") from error
+        raise UserError(f"cannot serve metrics on {host}:{', '.join(map(str, ports))}: {error.strerror}") from error
+    if port != ports[0]:
+        log.info("Port %d is taken, so the metrics are on port %d.", ports[0], port)
     with server:
         threading.Thread(target=server.serve_forever, name="metrics", daemon=True).start()
         try:

@@ -85,26 +85,37 @@ class SubmittedJob:
 
 
 def submit(
-    job: str | os.PathLike[str] | Mapping[str, Any], address: str, *, until_idle: bool = False, env: Iterable[str] = ()
+    job: str | os.PathLike[str] | Mapping[str, Any],
+    address: str,
+    *,
+    until_idle: bool = False,
+    env: Iterable[str] = (),
+    replace: bool = False,
 ) -> SubmittedJob:
     """Start a job on the cluster whose dashboard is at `address`, and return at once.
 
-    `job` is a job file, or its keys as a mapping. `env` names environment variables that go with it.
+    `job` is a job file, or its keys as a mapping. `env` names environment variables that go with it. With
+    `replace`, a job that is writing to the same output commits and stops, and this one goes on from there.
     """
-    return submit_job(job_from(job), address, until_idle, [env] if isinstance(env, str) else env)
+    return submit_job(job_from(job), address, until_idle, [env] if isinstance(env, str) else env, replace)
 
 
-def submit_job(job: Job, address: str, until_idle: bool, env: Iterable[str], log_format: str = "text") -> SubmittedJob:
+def submit_job(
+    job: Job, address: str, until_idle: bool, env: Iterable[str], replace: bool, log_format: str = "text"
+) -> SubmittedJob:
     require_streaming(job)
     variables = _forwarded(env) | {"RAY_JOB_STOP_WAIT_TIME_S": str(_STOP_SECONDS)}
-    for other in submitted_jobs(address, job.output):
-        if other.status in ("pending", "running"):
-            raise UserError(f"{other.id} is already writing to {job.output}. Stop it first.")
+    running = [other.id for other in submitted_jobs(address, job.output) if other.status in ("pending", "running")]
+    if running and not replace:
+        raise UserError(f"{running[0]} is already writing to {job.output}. Stop it first, or submit with --replace.")
     if "://" not in job.output:
         log.info("The output is %s on the head node's disk.", job.output)
     client = connect(address)
     with tempfile.TemporaryDirectory() as folder:
         bundle.pack(job, Path(folder))
+        for other in running:
+            log.info("Letting %s commit and stop.", other)
+            SubmittedJob(other, address).stop()
         # The package is a separate upload, so that nodes keep it, and the kernels compiled in it, between jobs.
         runtime_env = {"working_dir": folder, "py_modules": [str(_PACKAGE)], "excludes": ["*.pyc"]}
         with plain_errors(address):

@@ -7,9 +7,9 @@ import tomllib
 from collections.abc import Iterable, Mapping
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal, Self, TypeVar
+from typing import TYPE_CHECKING, Annotated, Any, Literal, Self, TypeVar
 
-from pydantic import Field, ValidationError, ValidationInfo, field_validator, model_validator
+from pydantic import BeforeValidator, Field, ValidationError, ValidationInfo, field_validator, model_validator
 from pydantic_core import ErrorDetails
 
 from crosscurrent.config.alerts import AlertRule, AlertRules
@@ -45,6 +45,11 @@ _MODELS_THAT_USE = {
 }
 
 SettingsType = TypeVar("SettingsType", bound=Settings)
+
+_Ports = Annotated[
+    list[Annotated[int, Field(ge=1, le=65_535)]],
+    BeforeValidator(lambda ports: ports if isinstance(ports, list | tuple) else [ports]),
+]
 
 
 class DrillSettings(Settings):
@@ -101,7 +106,7 @@ class Job(ModelSettings, TextSettings, RecordSettings):
     max_actors: int | None = Field(None, ge=1, description="Of each kind; by default it follows the CPUs")
     actor_cpus: float = Field(0, ge=0, description="CPUs reserved for each ingest and source actor; 0 shares them")
     placement_seconds: float = Field(30, gt=0, description="How long to wait for reserved CPUs or GPUs")
-    metrics_port: int | None = Field(None, ge=1, le=65_535, description="Serve Prometheus metrics on this port")
+    metrics_port: _Ports | None = Field(None, description="For Prometheus; of a list, the first free one")
     metrics_host: str = Field("127.0.0.1", description="Any other needs a token in CROSSCURRENT_METRICS_TOKEN")
 
     watches: Watches = Field((), description="Saved filters, each with a name and a `where`")

@@ -52,6 +52,10 @@ class Reject(NamedTuple):
         record = json.dumps(fields, ensure_ascii=False)
         return cls(document.source, document.position, reason, detail, document.id, record)
 
+    @classmethod
+    def erased(cls, source: str, position: str) -> "Reject":
+        return cls(source, position, "erased", "it was erased from this run")
+
 
 Record = Document | Reject
 

@@ -79,6 +79,10 @@ def restore_deduplicator(store: Store, manifest: Manifest, job: Job, state: Stat
             rows = decode_table("erasures", store.read(file))
             erased = places(deduplicator.encode(rows["source"].tolist()), rows["sequence"].astype(np.int64))
             deduplicator.erased = np.union1d(deduplicator.erased, erased)
+    for file in manifest.tables.get("erased_rejects", []):
+        with suppress(DamagedFileError):
+            digests = decode_table("erased_rejects", store.read(file))["digest"]
+            deduplicator.erased_rejects = np.union1d(deduplicator.erased_rejects, digests)
     return deduplicator
 
 

@@ -27,7 +27,7 @@ _DRILL_TABLES = (
     ("dendrogram", "dendrogram_documents"),
     ("filtered_dendrograms", "filtered_dendrogram_documents"),
 )
-_PERMANENT_TABLES = ("events", "edits", "moves", "watch_edits", "losses", "erasures", "lessons")
+_PERMANENT_TABLES = ("events", "edits", "moves", "watch_edits", "losses", "erasures", "erased_rejects", "lessons")
 _GROWING_TABLES = (*_EXPIRING_TABLES, *chain(*_DRILL_TABLES), "ended_stories", *_PERMANENT_TABLES)
 _OVERDUE_SECONDS = 600
 _MANIFEST_SECONDS = 120  # whatever the grace period: a commit under way relies on its base being there

@@ -98,6 +98,7 @@ SCHEMAS: dict[str, dict[str, str]] = {
         "tone": "DOUBLE",
     },
     "erasures": {"source": "VARCHAR", "sequence": "BIGINT"},
+    "erased_rejects": {"digest": "UBIGINT"},  # of the record
     "lessons": {"source": "VARCHAR", "sequence": "BIGINT", "language": "VARCHAR", "words": "BLOB", "pieces": "BLOB"},
     "names": {
         "level": "VARCHAR",

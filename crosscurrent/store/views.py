@@ -25,6 +25,7 @@ _SHOWN_COLUMNS = ", ".join(
 _INNER_TABLES = {
     "window",
     "erasures",
+    "erased_rejects",
     "lessons",
     "live_topics",
     "open_stories",

@@ -2,7 +2,7 @@ groups:
   - name: crosscurrent
     rules:
       - alert: CrosscurrentDown
-        expr: up{job="crosscurrent"} == 0
+        expr: up{job="crosscurrent"} == 0 unless max_over_time(up{port="spare"}[1d]) == 0
         for: 5m
         labels: { severity: critical }
         annotations: { summary: "The job does not answer. Start it again; it goes on from its last commit." }

@@ -10,3 +10,5 @@ scrape_configs:
       credentials_file: /run/secrets/metrics_token
     static_configs:
       - targets: ["ray-head:9464"]
+      - targets: ["ray-head:9465", "ray-head:9466", "ray-head:9467"]
+        labels: { port: spare }  # for further jobs

@@ -129,8 +129,10 @@ class Stack:
 
     def __init__(self, services, folder, broker, cleanup):
         self.services, self.folder, self.cleanup = services, folder, cleanup
-        *numbered, self.prometheus_port, self.agent_port, self.client_port = free_ports(7)
-        self.ports = dict(zip(["6379", "8265", "8750", "9464"], map(str, numbered), strict=True))
+        *numbered, self.prometheus_port, self.agent_port, self.client_port = free_ports(10)
+        self.ports = dict(
+            zip(["6379", "8265", "8750", "9464", "9465", "9466", "9467"], map(str, numbered), strict=True)
+        )
         self.swaps = self.ports | {
             "0.0.0.0": "127.0.0.1",
             "ray-head": "127.0.0.1",

@@ -12,14 +12,16 @@ def test_a_resumed_job_serves_its_stored_counts_to_those_with_the_token(monkeypa
     inputs = {"wire": InputStatus(lag=7, error="down", lost=2), "files": InputStatus()}
     metrics = Metrics(Progress(documents={'a "quoted"\n来源': 5}, inputs=inputs, restarts=3))
     metrics.on_restart()
-    (port,) = free_ports(1)
-    with serving(metrics, "127.0.0.1", port):
+    port, spare = free_ports(2)
+    with serving(metrics, "127.0.0.1", [port]):
         wrong, right = (
             requests.get(f"http://127.0.0.1:{port}/metrics", headers={"Authorization": f"Bearer {token}"}, timeout=60)
             for token in ("wrong", "dummy")
         )
-        with pytest.raises(UserError, match="cannot serve metrics"), serving(metrics, "127.0.0.1", port):
+        with pytest.raises(UserError, match="cannot serve metrics"), serving(metrics, "127.0.0.1", [port]):
             pass
+        with serving(metrics, "127.0.0.1", [port, spare]):
+            assert requests.get(f"http://127.0.0.1:{spare}/metrics", timeout=60).status_code == 401
     assert (wrong.status_code, wrong.text) == (401, "")
     assert set(right.text.splitlines()) >= {
         r'crosscurrent_documents_total{source="a \"quoted\"\n来源"} 5.0',
@@ -35,5 +37,5 @@ def test_a_resumed_job_serves_its_stored_counts_to_those_with_the_token(monkeypa
 def test_other_machines_are_not_let_in_without_a_token(monkeypatch):
     monkeypatch.delenv(TOKEN_VARIABLE, raising=False)
     monkeypatch.setattr("crosscurrent.cluster.metrics.make_server", lambda *_: pytest.fail("it must not listen"))
-    with pytest.raises(UserError, match=TOKEN_VARIABLE), serving(Metrics(Progress()), "0.0.0.0", 9464):
+    with pytest.raises(UserError, match=TOKEN_VARIABLE), serving(Metrics(Progress()), "0.0.0.0", [9464]):
         pass

@@ -127,7 +127,9 @@ def test_a_lost_node_and_a_resubmission_lose_and_double_nothing(cluster, tmp_pat
     broker.produce(topic, planted("wire", 1000, start=2000))
     assert cluster.command("stop", first).returncode == 0
     broker.produce(topic, planted("wire", 100, start=3000))
-    cluster.submit(job, "--until-idle", "--wait", "--set", "sources.wire.shards=3")
+    second = cluster.submit(job)
+    cluster.submit(job, "--replace", "--until-idle", "--wait", "--set", "sources.wire.shards=3")
+    assert f"{second}  stopped" in cluster.command("status").stdout
 
     run = open_run(s3_output)
     assert sorted(run.table("documents")["id"].astype(int)) == list(range(3100))

@@ -69,8 +69,9 @@ def test_erasing_a_person_leaves_no_trace_and_a_replay_does_not_bring_them_back(
     rows = posts(200, **columns)
     edited = rows[5] | {"text": "Zorblat has thought better of it"}
     job = job_over(tmp_path, [*rows, rows[0], rows[1]], batch_size=70)
+    unreadable = '{"author": "jdoe77", "text": "cut sh\n{"author": "ann", "text": "cut sh\n'
     with (tmp_path / "wire.jsonl").open("a") as file:
-        file.write('{"author": "jdoe77", "text": "cut sh\n{"author": "ann", "text": "cut sh\n')
+        file.write(unreadable)
     mine_locally(job)
     store = Store(job.output)
     housekeeping.tidy(store, 600, None)
@@ -88,9 +89,11 @@ def test_erasing_a_person_leaves_no_trace_and_a_replay_does_not_bring_them_back(
     assert verify(store).is_whole
 
     write_jsonl(tmp_path / "replay.jsonl", [*rows, edited, *planted("wire", 20, start=200)])
+    with (tmp_path / "replay.jsonl").open("a") as file:
+        file.write(unreadable)
     (tmp_path / "replay.jsonl").replace(tmp_path / "wire.jsonl")
     assert len(mine_locally(job)) == 180
-    assert (open_run(job.output).table("rejects")["reason"] == "erased").sum() == 41
+    assert (open_run(job.output).table("rejects")["reason"] == "erased").sum() == 42
     assert files_with(job.output, *SECRETS) == set()
 
 

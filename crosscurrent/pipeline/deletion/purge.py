@@ -10,6 +10,7 @@ from functools import cache
 import numpy as np
 import pandas as pd
 
+from crosscurrent.actors.identity import hash_texts
 from crosscurrent.actors.messages import Rows, take_rows
 from crosscurrent.config import Job
 from crosscurrent.errors import CrosscurrentError
@@ -25,7 +26,7 @@ from crosscurrent.store.manifest import Checkpoint, DamagedFileError, Manifest, 
 from crosscurrent.store.parquet import Encoded, decode_frame, decode_table, encode_frame, encode_table
 from crosscurrent.store.snapshot import Snapshot
 
-_WORDLESS_TABLES = ("metrics", "moves", "erasures", "lessons", "losses", "watch_edits", "live_topics")
+_WORDLESS_TABLES = ("metrics", "moves", "erasures", "erased_rejects", "lessons", "losses", "watch_edits", "live_topics")
 _OWN_TEXT = ("title", "text", "url", "attributes", "label", "id")
 # Those who write these files give up if there has been a deletion since they began, so an unlisted one is rubbish.
 _DISPOSABLE = re.compile(r"\.?(documents|window|rejects|state|patch|names|spellings|boilerplate|\w+_words)-.*")
@@ -89,6 +90,7 @@ class _Purge:
         self.expired: list[tuple[str, int]] = []
         self.erased_ids: set[tuple[str, str]] = set()
         self.erased_texts: set[tuple[str, str, str]] = set()
+        self.erased_records: list[str] = []  # of rejects, which no key would know again
         self.blocks: set[int] = set()  # of the text index
         self.written: list[str] = []
         for rows, is_erased, is_gone in self._documents():
@@ -121,6 +123,9 @@ class _Purge:
             for table, files in latest.tables.items():
                 for name, kept in (pair for file in files for pair in cleaned(table, file)):
                     tables.setdefault(name, []).append(kept)
+            if self.erased_records:
+                digests = encode_table("erased_rejects", {"digest": hash_texts(self.erased_records)})
+                tables.setdefault("erased_rejects", []).append(self.store.write("erased_rejects", digests))
             changes = {"tables": tables, "checkpoints": checkpoints, "identities": identities}
             return latest.replace(**changes, deletion=None, deletions=latest.deletions + 1).appending(added)
 
@@ -212,6 +217,7 @@ class _Purge:
             return frame
         columns = frame.reindex(columns=["source", "id", "detail", "record"]).to_numpy(object, na_value=None)
         is_gone = np.array([is_theirs(*row) for row in columns], bool)
+        self.erased_records += filter(None, columns[is_gone, -1])
         return frame[~is_gone] if is_gone.any() else frame
 
     def _cleaned_checkpoint(self, checkpoint: Checkpoint) -> Checkpoint:
