@@ -37,7 +37,7 @@ def question_command(name: str, directory: str | None = None) -> click.Command:
         from crosscurrent.logs import printable
         from crosscurrent.query.sheets import text_table
 
-        analysis = open_analysis(**{"directory": directory} | given)
+        analysis = open_analysis(given.pop("directory", directory), **given)
         if not question.rows:
             click.echo(printable(orjson.dumps(question.answer(analysis, given), option=orjson.OPT_INDENT_2).decode()))
         elif not (path or format_name):

@@ -11,7 +11,7 @@ from contextlib import ExitStack, suppress
 from functools import cache, cached_property, partial
 from pathlib import Path
 from types import CodeType, FunctionType, ModuleType
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import xxhash
@@ -40,6 +40,8 @@ kernel = compiled(fastmath=True, error_model="numpy")
 bare_kernel = compiled(fastmath=True, error_model="numpy", _nrt=False)
 # ...and so would passing those arrays to their parts, which are therefore inlined and cannot be called from Python.
 kernel_part = register_jitable(forceinline=True, no_cfunc_wrapper=True, _nrt=False, fastmath=True, error_model="numpy")
+# Kernels widen an argument with this, or numba would compile a part again for each narrower type.
+int64 = cast(Callable[[Any], int], np.int64)
 
 
 class _FingerprintedCache:

@@ -55,8 +55,12 @@ def _spread(context: Any, builder: Any, signature: Any, arguments: Any) -> list[
     return spread
 
 
+def _element(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    return builder.gep(context.make_array(signature.args[0])(context, builder, arguments[0]).data, [arguments[1]])
+
+
 def _address(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-    element = builder.gep(context.make_array(signature.args[0])(context, builder, arguments[0]).data, [arguments[1]])
+    element = _element(context, builder, signature, arguments)
     return builder.bitcast(element, ir.VectorType(context.get_data_type(signature.args[0].dtype), LANES).as_pointer())
 
 
@@ -84,7 +88,7 @@ def prefetch(typing: Any, array: Any, start: Any) -> Any:
     """Have the processor fetch this part of an array, which is soon to be read. Any place is harmless."""
 
     def emit(context: Any, builder: Any, *call: Any) -> None:
-        address, flag = builder.bitcast(_address(context, builder, *call), ir.IntType(8).as_pointer()), ir.IntType(32)
+        address, flag = builder.bitcast(_element(context, builder, *call), ir.IntType(8).as_pointer()), ir.IntType(32)
         kind = ir.FunctionType(ir.VoidType(), [address.type, flag, flag, flag])
         builder.call(
             cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0"), [address, *map(flag, (0, 3, 1))]

@@ -40,8 +40,10 @@ def labels_before(snapshot: Snapshot, is_earlier: str) -> Labels:
         SELECT topic, theme, went_on, texts FROM drawn LEFT JOIN (
             SELECT topic, string_agg(opening, chr(10) ORDER BY source, sequence) AS texts
             FROM (SELECT topic, unnest(keys, recursive := true) FROM drawn)
-            JOIN (SELECT source, sequence, left({TEXT}, {_CHARACTERS}) AS opening FROM stored.all_documents
-                  WHERE {is_earlier}) USING (source, sequence)
+            JOIN (SELECT source, sequence, left({TEXT}, {_CHARACTERS}) AS opening
+                  FROM (FROM stored.all_documents WHERE {is_earlier})
+                  SEMI JOIN (SELECT unnest(keys, recursive := true) FROM drawn) USING (source, sequence)
+            ) USING (source, sequence)
             GROUP BY topic) USING (topic) ORDER BY topic"""
     ).fetchall()
     catalogue, labels, of_themes = snapshot.catalogue, Labels({}, {}), defaultdict[int, list[str]](list)

@@ -60,16 +60,14 @@ class StoryTables:
     @cached_property
     def stories(self) -> ScratchTable:
         """The view `stories`. At the end of a period, a story has the headline of its latest turn."""
-        table = ScratchTable(self._snapshot, stories_of(self.documents, str(self.arrivals)))
+        tracked = "stored.story_rows"
         if self.end is not None:
-            self._snapshot.execute(
-                f"""UPDATE {table} AS own SET headline = latest.headline, headline_number = latest.headline_number,
-                    announced = if(own.announced < {self._end}, own.announced, NULL),
-                    open = open OR own.story IN (SELECT story FROM {self._later})
-                FROM (FROM {self.turns} QUALIFY turn = max(turn) OVER (PARTITION BY story)) AS latest
-                WHERE own.story = latest.story"""
-            )
-        return table
+            tracked = f"""(
+                SELECT * REPLACE (latest AS headline, if(announced < {self._end}, announced, NULL) AS announced,
+                                  open OR story IN (SELECT story FROM {self._later}) AS open)
+                FROM (SELECT story, arg_max(headline_number, turn) AS latest FROM {self.turns} GROUP BY story)
+                LEFT JOIN {tracked} USING (story))"""
+        return ScratchTable(self._snapshot, stories_of(self.documents, str(self.arrivals), tracked))
 
     @cached_property
     def turns(self) -> ScratchTable:

@@ -24,15 +24,15 @@ def _in_lead(word: str) -> str:
     return f"contains(lead, if(unicode({word}) < 768, ' ', '') || {word}[:{_STEM_LETTERS}])"
 
 
-def stories_of(documents: str, first_reports: str) -> str:
+def stories_of(documents: str, first_reports: str, tracked: str = "stored.story_rows") -> str:
     """Return a query for the stories of a relation like the view `documents`, given its `first_reports.arrivals`.
 
-    If the document that the tracker named as the headline is not there, the story's earliest takes its place.
+    If the document that `tracked` names as the headline is not there, the story's earliest takes its place.
     `main_topic` has most of a story's documents. It is the story's `topic` only if it has half of them and is about
     the story: it is mostly this story, or the headline or the lead has its first key word and a word of its name.
     """
     return f"""
-    WITH tracked AS (FROM stored.story_rows),
+    WITH tracked AS (FROM {tracked}),
     counted AS (
         SELECT story, count(*) AS documents, count(DISTINCT source) AS sources, max(time) AS last_time,
                1 + count(DISTINCT turn) FILTER (turn > 0) AS turn_count,

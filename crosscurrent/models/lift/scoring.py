@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from crosscurrent.models.jit import kernel_part
+from crosscurrent.models.jit import int64, kernel_part
 from crosscurrent.models.lift.bags import Bags
 from crosscurrent.models.lift.table import BANDS, BOOST_STEPS, IMPOSSIBLE, SweepTable
 from crosscurrent.models.simd import LANES, ONE, ZERO, above, at_least, fast_log, first_lane, load, store, total
@@ -96,11 +96,11 @@ def _read(level: ScoringLevel, bags: Bags, document: int, old: int) -> tuple[int
             for entry in range(start, end):
                 topic = table.topics[entry]
                 sums[topic] += step * np.float32(table.boosts[entry])
-                own = entry if topic == old else own
+                own = np.uint64(entry) if topic == old else own
             held = table.observed[own] if own != end else ZERO
         level.held[size], size, length = held, size + STEP, length + weight
-    _add_dense_rows(level, np.int64(dense))
-    return np.int64(size), length
+    _add_dense_rows(level, int64(dense))
+    return int64(size), length
 
 
 @kernel_part
@@ -156,7 +156,7 @@ def _shortlist(level: ScoringLevel, length: np.float32, old: int, floor: np.floa
     for place in range(count):
         column = np.uint64(found.columns[place])
         found.own_mass[place], found.other_mass[place] = table.own_mass[column], table.other_mass[column]
-    return np.int64(count)
+    return int64(count)
 
 
 @kernel_part
@@ -204,7 +204,7 @@ def _keep(found: Shortlist, count: int, merits: np.ndarray, floor: np.float32) -
         found.columns[kept], found.scores[kept] = found.columns[place], found.scores[place]
         found.own_mass[kept], found.other_mass[kept] = found.own_mass[place], found.other_mass[place]
         kept += np.uint64(is_kept)
-    return np.int64(kept)
+    return int64(kept)
 
 
 @kernel_part

@@ -9,10 +9,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from numba.extending import register_jitable
 
-from crosscurrent.models.jit import kernel, kernel_part
+from crosscurrent.models.jit import int64, kernel, kernel_part
 from crosscurrent.models.stories.link_model import FEATURES, HIDDEN, log_odds, take_logarithms
 from crosscurrent.models.stories.neighbours import MAX_GAP, SOON
-from crosscurrent.models.stories.window import CAPACITY, NEIGHBOURS, NONE, SKETCH, UNIT, Window, int64, record
+from crosscurrent.models.stories.window import CAPACITY, NEIGHBOURS, NONE, SKETCH, UNIT, Window, record
 
 CANDIDATES = 3  # groups that one is measured against
 MOST_GAINED = 3_000.0  # weight, of some 500 documents, at which a story is taken apart however large it is

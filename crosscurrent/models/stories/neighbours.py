@@ -10,9 +10,10 @@ from typing import Any
 
 import numpy as np
 
-from crosscurrent.models.jit import kernel, kernel_part
+from crosscurrent.models.jit import int64, kernel, kernel_part
+from crosscurrent.models.simd import prefetch
 from crosscurrent.models.stories.terms import LEAD_WORDS, MAX_TERMS, WORD
-from crosscurrent.models.stories.window import KEPT_TERMS, NEIGHBOURS, NONE, SKETCH, SLOTS, UNIT, Window, int64, record
+from crosscurrent.models.stories.window import KEPT_TERMS, NEIGHBOURS, NONE, SKETCH, SLOTS, UNIT, Window, record
 
 KIND_WEIGHTS = (1.0, 0.85, 0.35, 1.0, 0.5)  # word, prefix, pair, character, pair of characters
 NAME_WEIGHT, BODY_WEIGHT, ONCE_WEIGHT = 1.4, 0.6, 0.5  # a word with a capital; one after the lead; one never seen again
@@ -164,6 +165,7 @@ def _gather(
         cursor.key, cursor.weight, cursor.place = posting.key, posting.weight, posting.previous
         while cursor.place >= document.start:  # two of its own terms share a slot
             cursor.place = window.postings[cursor.place].previous
+        prefetch(window.postings, cursor.place)
         cursor.left, cursor.is_name = min(POSTINGS_READ * posting.weight, MOST_POSTINGS_READ), rate.capitals > 0
     while active:
         kept = 0
@@ -172,6 +174,7 @@ def _gather(
             if cursor.place and cursor.left:
                 posting = window.postings[np.uint32(cursor.place)]
                 cursor.place, cursor.left = posting.previous, cursor.left - 1
+                prefetch(window.postings, cursor.place)
                 if posting.key == cursor.key:
                     match, product = matches[np.uint32(posting.document)], cursor.weight * posting.weight
                     touched[count] = posting.document

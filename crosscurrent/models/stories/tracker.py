@@ -106,8 +106,8 @@ class StoryTracker:
         """
         dated = np.flatnonzero(is_dated(batch.times))
         dated = dated[np.lexsort((batch.numbers[dated], batch.times[dated]))]
-        times, read, starts = batch.times[dated], self._window.habits["counted"][0], []
-        end = 0
+        times, read, end = batch.times[dated], self._window.habits["counted"][0], 0
+        starts: list[int] = []
         for step in np.array_split(dated, ceil(len(dated) / STEP)) if len(dated) else ():
             start, end = end, end + len(step)
             longest = DENSE_STEP_SHARE * min(read + start, MOST_HELD)

@@ -3,8 +3,7 @@
 Rows are in the order read. Times are in days.
 """
 
-from collections.abc import Callable
-from typing import Any, NamedTuple, cast
+from typing import NamedTuple
 
 import numpy as np
 
@@ -18,9 +17,6 @@ NEIGHBOURS = 12
 SKETCH = 512  # dimensions into which a document's terms are hashed, so that groups can be compared quickly
 UNIT = 127  # the length of a sketch or an embedding, as bytes
 SLOTS = 1 << 20  # terms that share a slot share their counts
-
-# Kernels widen an argument with this, or numba would compile a part again for each narrower type.
-int64 = cast(Callable[[Any], int], np.int64)
 
 
 def record(**fields: object) -> np.dtype:
