@@ -9,10 +9,10 @@ from pathlib import Path
 from benchmarks.corpora import argument_parser
 
 ON_CORPORA = ("quality", "peers", "shapes", "speed", "budget", "streaming")
-ON_CORPORA += ("boilerplate", "calibration", "kafka_reading", "budget", "sensitivity", "lda_speed")
-ON_CORPORA += ("blda", "uvm", "rhdp", "queries", "filters", "scaling", "many_sources")
+ON_CORPORA += ("boilerplate", "calibration", "kafka_reading", "sensitivity", "lda_speed")
+ON_CORPORA += ("blda", "uvm", "rhdp", "queries", "filters", "scaling", "many_sources", "small_commits")
 ON_STREAMS = ("stories", "firsts", "briefs", "alerts", "steering", "names", "repeats")
-ALL = (*ON_CORPORA, *ON_STREAMS, "languages", "bursts", "faults", "soak", "year", "startup")
+ALL = (*ON_CORPORA, *ON_STREAMS, "languages", "bursts", "faults", "soak", "year", "s3_requests", "startup")
 ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "NUMBA_NUM_THREADS"), "1")
 BERTOPIC_CORPORA = ("three_newsrooms", "tweet89")
 
@@ -28,6 +28,7 @@ def commands(names: Sequence[str], corpora: Path, work: Path) -> Iterator[list[s
         "peers": ["--bertopic", bertopic],
         "stories": ["--vectors", work / "stream_vectors", "--corpora", corpora],
         "names": [corpora],
+        "small_commits": [corpora.parent / "streams"],
         "languages": [corpora.parent / "languages", "--mixed"],
     }
     for name in names:

@@ -16,6 +16,7 @@ from unittest.mock import patch
 from urllib.parse import urlsplit
 
 import psutil
+import s3fs
 
 from benchmarks.timing import print_table
 from crosscurrent.cluster.embedded import embedded_ray
@@ -28,7 +29,7 @@ from crosscurrent.store.commits import Store
 from crosscurrent.store.manifest import Manifest
 from harness.jobs import job_for, write_jsonl
 from harness.news import planted_news
-from tests.cluster.servers import BUCKET, seaweedfs
+from harness.servers import BUCKET, seaweedfs
 
 PAGES = ("/", "/topics", "/documents", "/stories")
 HEARTBEATS = 60  # in an hour
@@ -56,8 +57,6 @@ def counting() -> Iterator[list[tuple[str, str]]]:
     with socketserver.ThreadingTCPServer(("127.0.0.1", 0), Relay) as relay:
         relay.daemon_threads = True
         threading.Thread(target=relay.serve_forever, daemon=True).start()
-        import s3fs
-
         s3fs.S3FileSystem.clear_instance_cache()
         with patch.dict(os.environ, AWS_ENDPOINT_URL=f"http://127.0.0.1:{relay.server_address[1]}"):
             yield requests

@@ -6,8 +6,8 @@ from pathlib import Path
 
 import pytest
 
+from harness.servers import BUCKET, seaweedfs
 from tests.cluster.nodes import Cluster
-from tests.cluster.servers import BUCKET, seaweedfs
 
 
 @pytest.fixture(scope="module")

@@ -18,9 +18,9 @@ from crosscurrent.cluster.embedded import loopback_environment
 from crosscurrent.store.commits import Store
 from harness.apache_kafka import ApacheKafka
 from harness.jobs import planted
+from harness.servers import BUCKET, patiently, seaweedfs
 from harness.streams import job_file
 from tests.cluster.hosts import PROJECT, Host, Network, address, unrouted_packets
-from tests.cluster.servers import BUCKET, patiently, seaweedfs
 
 COMPOSE = yaml.safe_load((PROJECT / "deploy/compose.yaml").read_text())["services"]
 OUTPUT = f"s3://{BUCKET}/news"

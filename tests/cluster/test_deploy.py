@@ -24,7 +24,7 @@ from crosscurrent.cluster.embedded import loopback_environment
 from crosscurrent.config import job_from
 from harness.jobs import planted
 from harness.ports import free_ports
-from tests.cluster.servers import patiently, program, running
+from harness.servers import patiently, program, running
 
 ROOT = Path(__file__).parents[2]
 DEPLOY = ROOT / "deploy"

@@ -4,8 +4,8 @@ import sys
 
 import pytest
 
+from harness.servers import program
 from tests.cluster.hosts import ISOLATED, PROJECT
-from tests.cluster.servers import program
 
 
 @pytest.mark.slow

@@ -15,7 +15,7 @@ from crosscurrent.store import housekeeping
 from crosscurrent.store.commits import TABLES, Store
 from crosscurrent.store.parquet import encode_frame
 from harness.jobs import command, planted, write_jsonl
-from tests.cluster.servers import SECRET_KEY
+from harness.servers import SECRET_KEY
 
 pytestmark = pytest.mark.slow
 

@@ -13,8 +13,8 @@ import crosscurrent
 from crosscurrent import open_run
 from crosscurrent.store.commits import Store
 from harness.jobs import planted, write_jsonl
+from harness.servers import patiently
 from harness.streams import job_file
-from tests.cluster.servers import patiently
 from tests.feed_server import stories
 
 pytestmark = pytest.mark.slow

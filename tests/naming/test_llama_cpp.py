@@ -13,7 +13,7 @@ from safetensors import deserialize
 
 from crosscurrent.config import NamingSettings
 from harness.ports import free_ports
-from tests.cluster.servers import patiently, program, running
+from harness.servers import patiently, program, running
 from tests.naming.test_naming import add, refreshed
 
 MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"

@@ -6,8 +6,8 @@ import pytest
 from crosscurrent.ingest.documents import Health
 from crosscurrent.ingest.feeds import polling
 from crosscurrent.ingest.feeds.spool import Folder
+from harness.servers import BUCKET, seaweedfs
 from harness.streams import eventually, read_count, read_to_end
-from tests.cluster.servers import BUCKET, seaweedfs
 from tests.feed_server import stories
 
 
