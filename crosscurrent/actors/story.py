@@ -59,9 +59,7 @@ def _joined(batches: list[StoryBatch]) -> StoryBatch:
 
 
 def _columns(stories: Sequence[StoryRow]) -> Rows:
-    fields: dict[str, list[Any]] = {
-        name: [row[place] for row in stories] for place, name in enumerate(StoryRow._fields)
-    }
+    fields = {name: [getattr(row, name) for row in stories] for name in StoryRow._fields}
     related = [",".join(map(str, each)) if each else "" for each in fields.pop("related")]
     turns = [json.dumps([turn._asdict() for turn in each]) if each else None for each in fields.pop("turns")]
     numbers = {name: np.array(column, float) for name, column in fields.items()}  # None becomes NaN
