@@ -12,6 +12,7 @@ import subprocess
 import time
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property, partial
 from pathlib import Path
 from statistics import median
@@ -81,6 +82,7 @@ class Budget:
         for name, how, options in (("`20ng`", "whole", ()), (STREAMS[0], "in rounds", IN_ROUNDS)):
             one, two = (partial(self.fit, HERE, name, cores, *options, clock=time.monotonic) for cores in (1, 2))
             yield f"Clock s: {name} {how}, on one core and on two", one, two
+        yield "Clock s: two separate jobs, in turn and at once", *(partial(self.twice, cores) for cores in (1, 2))
 
     def kafka(self) -> Iterator[tuple[str, Measure, Measure]]:
         from benchmarks.streaming import publish
@@ -118,10 +120,16 @@ class Budget:
 
     def fit(self, checkout: Path, name: str, cores: int, *options: str, clock: Measure = cpu_seconds) -> float:
         """Return the seconds that the whole command takes."""
-        allowed, started = ",".join(map(str, sorted(os.sched_getaffinity(0))[:cores])), clock()
-        command = command_line("fit", self.files[name], "--out", mkdtemp(dir=self.scratch), *options)
-        subprocess.run(["taskset", "-c", allowed, *command], check=True, capture_output=True, **_within(checkout))
+        started = clock()
+        self._fit_on(sorted(os.sched_getaffinity(0))[:cores], checkout, name, *options)
         return clock() - started
+
+    def twice(self, cores: int) -> float:
+        """Return the seconds that two jobs take. They share nothing, so this is the most that a second core gives."""
+        started, allowed = time.monotonic(), sorted(os.sched_getaffinity(0))
+        with ThreadPoolExecutor(cores) as pool:
+            list(pool.map(lambda core: self._fit_on([core], HERE, STREAMS[1], *IN_ROUNDS), allowed[:2]))
+        return time.monotonic() - started
 
     def rate(self, checkout: Path, kafka: dict[str, str], documents: int) -> float:
         """Return the documents a second from a job's first commit that holds any to its last."""
@@ -140,6 +148,11 @@ class Budget:
         first = min(filter(None, times), default=documents)
         assert process.returncode == 0 and first < documents == max(times), "the job failed, or made one commit"
         return (documents - first) / (times[documents] - times[first])
+
+    def _fit_on(self, cores: Sequence[int], checkout: Path, name: str, *options: str) -> None:
+        command = command_line("fit", self.files[name], "--out", mkdtemp(dir=self.scratch), *options)
+        pinned = ["taskset", "-c", ",".join(map(str, cores)), *command]
+        subprocess.run(pinned, check=True, capture_output=True, **_within(checkout))
 
 
 def _within(checkout: Path) -> dict:

@@ -33,8 +33,8 @@ def fit(
     from crosscurrent.errors import UserError
     from crosscurrent.ingest.sources import read_files
     from crosscurrent.logs import log
-    from crosscurrent.models.precompile import compiling_ahead
     from crosscurrent.pipeline.local import fit_records
+    from crosscurrent.pipeline.precompile import compiling_ahead
     from crosscurrent.pipeline.sequels import continued_source
     from crosscurrent.store.commits import Store
 

@@ -9,8 +9,8 @@ from crosscurrent.cluster.observer import Observer
 from crosscurrent.cluster.reloading import SourceWatcher
 from crosscurrent.config import Job
 from crosscurrent.logs import log
-from crosscurrent.models.precompile import compiling_ahead
 from crosscurrent.models.registry import require_streaming
+from crosscurrent.pipeline.precompile import compiling_ahead
 from crosscurrent.store.commits import Store
 from crosscurrent.store.manifest import Manifest
 

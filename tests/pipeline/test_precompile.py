@@ -4,7 +4,7 @@ import psutil
 import pytest
 
 from crosscurrent.models.kernel_cache import compiled_kernels
-from crosscurrent.models.precompile import compiling_ahead
+from crosscurrent.pipeline.precompile import compiling_ahead
 from harness.jobs import command, write_jsonl
 from harness.news import planted_news
 
@@ -13,7 +13,7 @@ from harness.news import planted_news
 def started(tmp_path, monkeypatch):
     """With two cores and no kernel compiled, gives the processes that have been started since."""
     monkeypatch.setenv("NUMBA_CACHE_DIR", str(tmp_path / "kernels"))
-    monkeypatch.setattr("crosscurrent.models.precompile.usable_cores", lambda: 2)
+    monkeypatch.setattr("crosscurrent.pipeline.precompile.usable_cores", lambda: 2)
     before = set(psutil.Process().children())
     return lambda: set(psutil.Process().children()) - before
 

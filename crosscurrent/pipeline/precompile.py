@@ -43,8 +43,11 @@ def _example() -> Tokens:
 
 
 def _mine_topics() -> None:
+    from crosscurrent.actors.identity import identify
+    from crosscurrent.ingest.documents import Document
     from crosscurrent.models.lift.model import build
 
+    identify([Document(source="", id="", text="an example", position="")])
     model = build(ModelSettings(), LiftSettings(), lambda words: [])
     synchroniser = Synchroniser(model.coordinator(), 0)
     group = SamplerGroup(model, 0, synchroniser.coordinator.publish(), {})
