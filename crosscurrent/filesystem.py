@@ -23,7 +23,8 @@ class Folder:
 
     def __init__(self, url: str | os.PathLike[str]) -> None:
         try:
-            self.fs, self.root = fsspec.url_to_fs(os.fspath(url), use_listings_cache=False)
+            # With more concurrency, s3fs would ask for a file's size before every read.
+            self.fs, self.root = fsspec.url_to_fs(os.fspath(url), use_listings_cache=False, max_concurrency=1)
         except ImportError as error:
             raise UserError(f"{url}: {error}. For S3: pip install 'crosscurrent[s3]'") from error
         except ValueError as error:
