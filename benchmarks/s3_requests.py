@@ -75,7 +75,7 @@ def idle_hour(requests: list[tuple[str, str]], folder: Path, speed: float) -> Co
                 stop.set()
 
     usual = {"commit_seconds": 10, "evaluate_seconds": 60, "linger_seconds": 1, "grace_seconds": 120}
-    sources = {"news": {"files": [write_jsonl(folder / "news.jsonl", rows)]}}
+    sources = {"news": {"files": [write_jsonl(folder / "news.jsonl", rows)], "fields": {"source": "source"}}}
     job = job_for(f"s3://{BUCKET}/idle", sources, **{name: seconds / speed for name, seconds in usual.items()})
     with (
         embedded_ray(),

@@ -18,7 +18,7 @@ from crosscurrent.pipeline.local import LocalJob
 from crosscurrent.store.commits import Store
 from harness.jobs import job_for
 
-# All of these are full within the first quarter.
+# All of these are full within the first quarter, and the window of stories within the second.
 CAPS = {"max_words": 5_000, "max_topics": 100, "max_retired_topics": 100, "window": 500, "half_life_documents": 2_000}
 DAY = 86_400
 
@@ -50,8 +50,8 @@ def simulate(retention_days: float | None, days_a_commit: int, batch: int) -> It
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--days", type=int, default=1, help="between two commits")
-    parser.add_argument("--batch", type=int, default=300, help="documents a commit")
+    parser.add_argument("--days", type=int, default=4, help="between two commits")
+    parser.add_argument("--batch", type=int, default=1_000, help="documents a commit")
     given = parser.parse_args()
     header = ["retention_days", "day", "memory, MB", "files", "manifest, kB", "checkpoint, kB", "CPU s a commit"]
     print_table(header, (row for days in (None, 30) for row in simulate(days, given.days, given.batch)))
