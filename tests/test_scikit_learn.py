@@ -52,6 +52,7 @@ def test_named_parameters_have_the_job_files_defaults_and_others_survive_cloning
     assert clone(TopicMiner(max_topics=9, seed=4)).get_params().items() >= {"max_topics": 9, "seed": 4}.items()
 
 
+@pytest.mark.slow
 def test_a_pipeline_predicts_and_a_grid_search_scores():
     assert len(set(make_pipeline(TopicMiner()).fit(TEXTS).predict(TEXTS))) == len(STORIES)
     pipeline = make_pipeline(TopicMiner(), LogisticRegression())

@@ -59,6 +59,7 @@ def test_killing_any_actor_changes_no_assignment(tmp_path):
 
 
 @pytest.mark.usefixtures("ray_session")
+@pytest.mark.slow
 def test_six_kafka_sources_share_two_cores_through_an_outage(tmp_path, broker):
     topics = {f"source{n}": broker.create_topic(f"source{n}", partitions=2) for n in range(6)}
     for name, topic in topics.items():
